@@ -1,0 +1,130 @@
+import { spawnSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { chown, mkdir, open, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import pg from 'pg';
+import { postgresBin } from '../../scripts/programs.mjs';
+import { endOrphan } from './orphans.ts';
+import { choosePort, LOOPBACK } from './ports.ts';
+import { serverEnvironment, startServer } from './server-process.ts';
+
+const SUPERUSER = 'rowbell';
+const isRoot = process.getuid?.() === 0;
+
+export interface LocalPostgres {
+  url(database: string): string;
+  port: number;
+  stop(): Promise<void>;
+}
+
+interface Account {
+  uid: number;
+  gid: number;
+}
+
+/** Starts a private PostgreSQL that keeps its data and its superuser's password in `dir`. */
+export async function startPostgres(options: { dir: string; port?: number }): Promise<LocalPostgres> {
+  const dir = resolve(options.dir);
+  const cluster = join(dir, 'cluster');
+  const passwordFile = join(dir, 'password');
+  const bin = postgresBin();
+  await mkdir(dir, { recursive: true, mode: 0o700 });
+
+  // PostgreSQL would believe its stale lock if another process now had that id.
+  if (await endOrphan(dir)) await rm(join(cluster, 'data', 'postmaster.pid'), { force: true });
+  if (!existsSync(cluster)) await createCluster(bin, cluster, passwordFile);
+
+  const password = await readFile(passwordFile, 'utf8');
+  const port = await choosePort(join(dir, 'port'), options.port);
+  const url = (database: string): string =>
+    `postgres://${SUPERUSER}:${password}@${LOOPBACK}:${port}/${encodeURIComponent(database)}`;
+
+  const { uid, gid } = await stat(cluster);
+  const settings = [`listen_addresses=${LOOPBACK}`, `port=${port}`, 'unix_socket_directories=', 'max_connections=300'];
+  const { stop } = await handOver(cluster, (path, descriptor) =>
+    startServer({
+      name: 'PostgreSQL',
+      command: join(bin, 'postgres'),
+      args: ['-D', join(path, 'data'), ...settings.flatMap((setting) => ['-c', setting])],
+      dir,
+      account: isRoot ? { uid, gid } : undefined,
+      descriptors: [descriptor],
+      graceMs: 30_000,
+      ping: () => ping(url('postgres')),
+    }),
+  );
+  return { url, port, stop };
+}
+
+/** Works aside, so that an interrupted first start leaves no half-made cluster. */
+async function createCluster(bin: string, cluster: string, passwordFile: string): Promise<void> {
+  const aside = `${cluster}.new`;
+  await rm(aside, { recursive: true, force: true });
+  await mkdir(aside, { mode: 0o700 });
+
+  const password = randomBytes(24).toString('hex');
+  await writeFile(passwordFile, password, { mode: 0o600 });
+  await writeFile(join(aside, 'password'), password, { mode: 0o600 });
+  const account = isRoot ? unprivilegedAccount() : undefined;
+  if (account) {
+    await chown(join(aside, 'password'), account.uid, account.gid);
+    await chown(aside, account.uid, account.gid);
+  }
+
+  const { status, stderr, error } = await handOver(aside, async (path, descriptor) =>
+    spawnSync(
+      join(bin, 'initdb'),
+      [
+        `--pgdata=${join(path, 'data')}`,
+        `--username=${SUPERUSER}`,
+        `--pwfile=${join(path, 'password')}`,
+        '--auth=scram-sha-256',
+        '--encoding=UTF8',
+        `--locale=${process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8'}`,
+      ],
+      {
+        ...account,
+        cwd: '/',
+        env: serverEnvironment(),
+        stdio: ['ignore', 'ignore', 'pipe', descriptor],
+        encoding: 'utf8',
+      },
+    ),
+  );
+  if (status !== 0) throw new Error(`Could not create a database in ${cluster}: ${error?.message ?? stderr}`);
+  await rm(join(aside, 'password'));
+  await rename(aside, cluster);
+}
+
+/** PostgreSQL refuses to run as root. */
+function unprivilegedAccount(): Account {
+  for (const name of ['postgres', 'nobody']) {
+    const id = (flag: string): number => Number(spawnSync('id', [flag, name], { encoding: 'utf8' }).stdout);
+    const uid = id('-u');
+    if (uid > 0) return { uid, gid: id('-g') };
+  }
+  throw new Error('PostgreSQL refuses to run as root. Add an account named postgres, or run as an ordinary user.');
+}
+
+/**
+ * Gives `use` the folder as an open descriptor, and the path by which a child that inherits it as number 3 finds it.
+ * That is how PostgreSQL's account reaches a folder under /root, with nothing above it opened to other users.
+ */
+async function handOver<T>(folder: string, use: (path: string, descriptor: number) => Promise<T>): Promise<T> {
+  const handle = await open(folder);
+  try {
+    return await use(isRoot && process.platform === 'linux' ? '/proc/self/fd/3' : folder, handle.fd);
+  } finally {
+    await handle.close();
+  }
+}
+
+async function ping(url: string): Promise<void> {
+  const client = new pg.Client({ connectionString: url, ssl: false, connectionTimeoutMillis: 5_000 });
+  try {
+    await client.connect();
+  } finally {
+    await client.end();
+  }
+}

@@ -1,0 +1,84 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, openSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { forgetServer, recordServer } from './orphans.ts';
+
+const START_TIMEOUT_MS = 120_000;
+const POLL_MS = 50;
+
+// The server replaces this shell, and leaves a watcher on our end of a pipe. The pipe closes however we end, even by
+// kill -9, and the watcher then interrupts the server's process group.
+const TETHER = 'exec 9<&0; (read -r _ <&9; kill -s INT 0) & exec "$@" </dev/null 9<&-';
+
+export interface ServerOptions {
+  name: string;
+  command: string;
+  args: string[];
+  /** Keeps its log and its process id. */
+  dir: string;
+  account?: { uid: number; gid: number };
+  /** Open files, which it inherits as descriptors 3 and up. */
+  descriptors?: number[];
+  /** How long it may take to stop before it is killed. */
+  graceMs: number;
+  /** Rejects until the server is ready. */
+  ping(): Promise<unknown>;
+}
+
+export interface ServerProcess {
+  stop(): Promise<void>;
+}
+
+/** Our environment holds the user's secrets, and settings meant for their own PostgreSQL or Temporal. */
+export function serverEnvironment(): NodeJS.ProcessEnv {
+  const { PATH, HOME } = process.env;
+  return { PATH, HOME, LC_ALL: 'C' };
+}
+
+/** Starts a server that stops on SIGINT, and resolves once it is ready. */
+export async function startServer(options: ServerOptions): Promise<ServerProcess> {
+  const { name, command, args, dir, account, descriptors = [], graceMs, ping } = options;
+  const logFile = join(dir, 'server.log');
+  const log = openSync(logFile, 'w', 0o600);
+  const child = spawn('/bin/sh', ['-c', TETHER, 'sh', command, ...args], {
+    ...account,
+    cwd: '/',
+    env: serverEnvironment(),
+    stdio: ['pipe', log, log, ...descriptors],
+    // Out of reach of the terminal's Ctrl-C, so that it still answers while our workers drain.
+    detached: true,
+  });
+  closeSync(log);
+  await once(child, 'spawn');
+  const exited = once(child, 'exit');
+  recordServer(dir, child.pid as number, args);
+
+  async function end(): Promise<void> {
+    child.kill('SIGINT');
+    const timer = setTimeout(() => child.kill('SIGKILL'), graceMs);
+    await exited;
+    clearTimeout(timer);
+    forgetServer(dir);
+  }
+
+  const deadline = Date.now() + START_TIMEOUT_MS;
+  while (true) {
+    try {
+      await ping();
+      break;
+    } catch (cause) {
+      if (child.exitCode !== null || child.signalCode !== null || Date.now() > deadline) {
+        await end();
+        const lastLines = (await readFile(logFile, 'utf8')).trim().split('\n').slice(-10).join('\n');
+        throw new Error(`${name} did not start. The end of ${logFile}:\n${lastLines}`, { cause });
+      }
+      await delay(POLL_MS);
+    }
+  }
+
+  let ending: Promise<void> | undefined;
+  return { stop: () => (ending ??= end()) };
+}

@@ -1,0 +1,66 @@
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { Connection } from '@temporalio/client';
+import { temporalPath } from '../../scripts/programs.mjs';
+import { endOrphan } from './orphans.ts';
+import { choosePort, LOOPBACK } from './ports.ts';
+import { startServer } from './server-process.ts';
+
+export interface LocalTemporal {
+  address: string;
+  port: number;
+  uiUrl?: string;
+  stop(): Promise<void>;
+}
+
+/** Starts Temporal's dev server. It keeps its data in `dir`, or in memory when there is none. */
+export async function startTemporal(
+  options: { dir?: string; port?: number; ui?: boolean } = {},
+): Promise<LocalTemporal> {
+  const command = temporalPath();
+  const dir = options.dir ? resolve(options.dir) : await mkdtemp(join(tmpdir(), 'rowbell-temporal-'));
+  await mkdir(dir, { recursive: true, mode: 0o700 });
+  await endOrphan(dir);
+
+  const port = await choosePort(join(dir, 'port'), options.port);
+  const uiPort = options.ui ? await choosePort(join(dir, 'ui-port')) : undefined;
+  const address = `${LOOPBACK}:${port}`;
+  const server = await startServer({
+    name: 'Temporal',
+    command,
+    args: [
+      'server',
+      'start-dev',
+      `--ip=${LOOPBACK}`,
+      `--port=${port}`,
+      uiPort ? `--ui-port=${uiPort}` : '--headless',
+      ...(options.dir ? [`--db-filename=${join(dir, 'temporal.db')}`] : []),
+    ],
+    dir,
+    graceMs: 10_000,
+    ping: () => ping(address),
+  });
+
+  return {
+    address,
+    port,
+    uiUrl: uiPort ? `http://${LOOPBACK}:${uiPort}` : undefined,
+    async stop() {
+      await server.stop();
+      if (!options.dir) await rm(dir, { recursive: true, force: true });
+    },
+  };
+}
+
+async function ping(address: string): Promise<void> {
+  // A new connection with no retries, since their back-off would outlast the start.
+  const connection = Connection.lazy({ address, interceptors: [] });
+  try {
+    await connection.withDeadline(Date.now() + 5_000, () =>
+      connection.workflowService.describeNamespace({ namespace: 'default' }),
+    );
+  } finally {
+    await connection.close();
+  }
+}
