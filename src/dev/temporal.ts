@@ -38,7 +38,8 @@ export async function startTemporal(
       ...(options.dir ? [`--db-filename=${join(dir, 'temporal.db')}`] : []),
     ],
     dir,
-    graceMs: 10_000,
+    // In memory there is nothing to save, and a clean stop takes seconds.
+    graceMs: options.dir ? 10_000 : 0,
     ping: () => ping(address),
   });
 
