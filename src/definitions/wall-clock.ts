@@ -8,9 +8,6 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
-/** From the first instant, up to but without the second. */
-export type Span = [number, number];
-
 export interface ClockChange {
   at: number;
   /** Offsets from UTC, in milliseconds. */
@@ -25,6 +22,16 @@ export function dayOf(wall: number): number {
 /** 1 for Monday to 7 for Sunday. */
 export function weekdayOf(day: number): number {
   return modulo(day + 3, 7) + 1;
+}
+
+export function dateOf(day: number): { year: number; month: number; dayOfMonth: number } {
+  const date = new Date(day * DAY);
+  return { year: date.getUTCFullYear(), month: date.getUTCMonth() + 1, dayOfMonth: date.getUTCDate() };
+}
+
+/** Month 13 is the next year's January. */
+export function firstDayOf(year: number, month = 1): number {
+  return Date.UTC(year, month - 1) / DAY;
 }
 
 export function formatDay(day: number): string {

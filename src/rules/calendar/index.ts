@@ -1,0 +1,7 @@
+export { addDuration, calendarRunsOut } from './business-days.ts';
+export { describeSchedule } from './describe.ts';
+export { dueTimes, isDue } from './due-times.ts';
+export { excludedSpans } from './exclusions.ts';
+export { type FiringSpec, firesAt, firingSpec } from './firing-spec.ts';
+export type { Pattern } from './patterns.ts';
+export { scheduleProblems } from './problems.ts';
