@@ -78,20 +78,27 @@ function isAllDay({ start, end }: Occurrence, event: Component): boolean {
   return start.isDate || (flagged && modulo(start.wall, DAY) === 0 && modulo(end.wall, DAY) === 0);
 }
 
-/** The rule runs on bare clock times, and UNTIL is judged here, since ical.js knows only the zones a file defines. */
+/** The rule runs on bare clock times, and its end is judged here, since ical.js knows only the zones a file defines. */
 function* repeats(rule: Recur, start: Moment): Generator<number> {
   const { until } = rule;
   const last = until ? wallOf(until) + (until.isDate ? DAY - 1 : 0) : HORIZON;
   const inUtc = until?.zone === ICAL.Timezone.utcTimezone;
   const isOver = (wall: number) =>
     inUtc ? start.toInstant(wall) > last && (!start.isDate || wall > last) : wall > last;
-  const open = rule.clone();
-  open.until = null;
-  const iterator = open.iterator(floating(start.wall, start.isDate));
-  for (let count = 0, time = iterator.next(); time; count++, time = iterator.next()) {
+  const first = floating(start.wall, start.isDate);
+  const plainYearly = rule.freq === 'YEARLY' && Object.keys(rule.parts).length === 0;
+  const months = rule.parts.BYMONTH ?? (plainYearly ? [first.month] : undefined);
+  const open = Object.assign(rule.clone(), { until: null, count: null });
+  // Months are checked below, since ical.js would look for a 30 February for ever.
+  if (rule.freq === 'DAILY') delete open.parts.BYMONTH;
+  const iterator = open.iterator(first);
+  let count = 0;
+  for (let time = iterator.next(); time && count !== rule.count; time = iterator.next()) {
     const wall = wallOf(time);
     if (wall > HORIZON || (until && isOver(wall))) return;
-    if (count > MOST_OCCURRENCES) throw new Error('it repeats too often. Give it an end, or list it under "times".');
+    // ical.js turns 29 February into 1 March, where the standard leaves that year out.
+    if (months && !months.includes(time.month)) continue;
+    if (++count > MOST_OCCURRENCES) throw new Error('it repeats too often. Give it an end, or list it under "times".');
     yield wall;
   }
 }
