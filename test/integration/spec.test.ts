@@ -38,7 +38,7 @@ async function matchingTimes(spec, from, to) {
 
 async function expectAgreement({ written, from }) {
   const schedule = scheduleOf(written, { calendars: CALENDARS });
-  const spec = firingSpec(schedule, from);
+  const spec = firingSpec(schedule);
   const fired = await matchingTimes(spec, from, from + SPAN);
 
   const missed = take(dueTimes(schedule, from), -1, from + SPAN).filter((time) => !fired.includes(time));

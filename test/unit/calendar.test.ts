@@ -145,7 +145,7 @@ describe('counted from the last run', () => {
   });
 
   test('Temporal polls well within the misfire threshold', () => {
-    const poll = (written) => firingSpec(scheduleOf({ ...written, ...counted }), NOW).intervals[0].every;
+    const poll = (written) => firingSpec(scheduleOf({ ...written, ...counted })).intervals[0].every;
     expect(poll({ every: '5s' })).toBe(1000);
     expect(poll({ every: '1d', misfire: { threshold: '1m' } })).toBe(30_000);
   });
@@ -308,7 +308,7 @@ describe('properties', () => {
     fc.assert(
       fc.property(scheduleNearAChange, ({ written, from }) => {
         const schedule = resolved(written);
-        const spec = firingSpec(schedule, from);
+        const spec = firingSpec(schedule);
         expect(spec.patterns.length + spec.intervals.length).toBeLessThanOrEqual(200);
         expect(take(dueTimes(schedule, from), 400, Date.UTC(2099, 0)).filter((time) => !firesAt(spec, time))).toEqual(
           [],
@@ -331,12 +331,11 @@ describe('properties', () => {
   ])('the spec of %j fires at no other time in a year', (written) => {
     for (const timezone of ['Europe/Berlin', 'America/New_York']) {
       const schedule = scheduleOf({ ...written, timezone });
-      const spec = firingSpec(schedule, NOW);
+      const spec = firingSpec(schedule);
       const quarters = Array.from({ length: 365 * 96 }, (_, index) => NOW + (index + 1) * 15 * MINUTE);
       expect(quarters.filter((time) => firesAt(spec, time))).toEqual(
         take(dueTimes(schedule, NOW), -1, quarters.at(-1)),
       );
-      expect(firingSpec(schedule, NOW + 400 * DAY)).toEqual(spec);
     }
   });
 

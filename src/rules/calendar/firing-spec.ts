@@ -170,8 +170,17 @@ function zonedPatterns(rules: Rule[], most: number): Pick<FiringSpec, 'timezone'
   return { timezone: 'UTC', patterns: patternsIn('UTC') };
 }
 
-/** Fires at every due time, and for common rules at no other. It walks 75 years, so keep it if it is needed often. */
-export function firingSpec(schedule: Schedule, _now?: number): FiringSpec {
+/** Fires at every due time, and for common rules at no other. */
+export function firingSpec(schedule: Schedule): FiringSpec {
+  const spec = specs.get(schedule) ?? makeSpec(schedule);
+  specs.set(schedule, spec);
+  return spec;
+}
+
+// Every firing asks for its spec, which takes tens of milliseconds to make.
+const specs = new WeakMap<Schedule, FiringSpec>();
+
+function makeSpec(schedule: Schedule): FiringSpec {
   const { rules, misfire } = schedule;
   const most = Math.max(1, Math.floor(MOST_ENTRIES / rules.length));
   const intervals = rules.map((rule) => intervalsOf(rule, misfire.threshold, most));

@@ -1,0 +1,14 @@
+# `npm start` runs this on local servers, and needs none of the variables. docker-compose.yml sets them all.
+timezone: Europe/Berlin
+locale: en-GB
+admin: ops@example.com
+store: ${ROWBELL_STORE}
+sources:
+  purchasing:
+    url: ${PURCHASING_URL}
+    dev_seed: purchasing.sql
+mail:
+  url: ${MAIL_URL}
+  from: Purchasing Alerts <alerts@example.com>
+lists:
+  accounts: [payables@example.com]

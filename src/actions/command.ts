@@ -1,0 +1,66 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import type { CommandAction } from '../definitions/action.ts';
+import { formatDuration } from '../definitions/time.ts';
+import { render } from '../templates/render.ts';
+import type { Job, Means, Outcome } from './job.ts';
+
+const KEPT_OUTPUT = 2000;
+
+/** The rest of Rowbell's environment holds its passwords. */
+const INHERITED = ['PATH', 'HOME', 'USER', 'LANG', 'LC_ALL', 'TZ', 'TMPDIR'];
+
+export function draftCommand({ alert, action, scope }: Job<CommandAction>): string[] {
+  return action.command.map((argument) => render(argument, scope, 'exact', alert));
+}
+
+export async function performCommand(job: Job<CommandAction>, { dir, signal }: Means): Promise<Outcome> {
+  const { alert, action, scope } = job;
+  const env = {
+    ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])),
+    ...Object.fromEntries(
+      Object.entries(action.env).map(([name, value]) => [name, render(value, scope, 'exact', alert)]),
+    ),
+    ROWBELL_IDEMPOTENCY_KEY: job.id,
+    ROWBELL_ALERT: alert.name,
+    ROWBELL_CHECK: job.facts.check.id,
+  };
+  const command = draftCommand(job);
+  signal.throwIfAborted();
+  const keeper = fork(new URL('./command-keeper.js', import.meta.url), {
+    cwd: dir,
+    env: {},
+    execArgv: [],
+    detached: true,
+    stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+  });
+  let output = '';
+  for (const stream of [keeper.stdout, keeper.stderr]) {
+    stream?.setEncoding('utf8').on('data', (text: string) => {
+      output = (output + text).slice(-KEPT_OUTPUT);
+    });
+  }
+  let ending: { problem?: string } | undefined;
+  keeper.on('message', (message: { problem?: string }) => {
+    ending = message;
+  });
+  keeper.send({ command, env });
+
+  const timer = AbortSignal.timeout(action.timeout);
+  const stop = AbortSignal.any([signal, timer]);
+  const kill = (): void => {
+    if (keeper.connected) keeper.disconnect();
+  };
+  stop.addEventListener('abort', kill);
+  const closed = once(keeper, 'close');
+  await once(keeper, 'exit');
+  stop.removeEventListener('abort', kill);
+  // A daemon that left the group may hold the pipes open for ever.
+  await Promise.race([closed, once(AbortSignal.timeout(500), 'abort')]);
+
+  const said = output.trim();
+  if (ending && !ending.problem) return { status: 'done', result: { summary: said || 'exit 0' } };
+  if (!ending && !timer.aborted) return { status: 'pending', error: 'it was stopped before it had ended' };
+  const problem = ending?.problem ?? `ran longer than its timeout of ${formatDuration(action.timeout)}, and was killed`;
+  return { status: 'failed', error: `${command[0]} ${problem}${said && `: ${said}`}` };
+}

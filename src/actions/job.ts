@@ -1,0 +1,79 @@
+import type { Client } from '@temporalio/client';
+import type { Action } from '../definitions/action.ts';
+import { needsOf } from '../definitions/action-templates.ts';
+import type { Alert } from '../definitions/alert.ts';
+import type { Mailer } from '../mail/mailer.ts';
+import { scopeOf } from '../rules/facts.ts';
+import type { Facts } from '../rules/payload.ts';
+import type { Source } from '../sources/source.ts';
+import type { ActionResult } from '../store/actions.ts';
+import type { Sql } from '../store/database.ts';
+import { summaryRows } from '../store/evaluations.ts';
+import { Total, totalsOf } from '../templates/filters.ts';
+import type { Scope } from '../templates/render.ts';
+import { Cell, type Row, toLiquidRecord, typedRow } from '../templates/values.ts';
+
+/** A recorded action, ready to be shown or performed. */
+export interface Job<A extends Action = Action> {
+  id: string;
+  alert: Alert;
+  action: A;
+  facts: Facts;
+  scope: Scope;
+  /** All of its rows, where a template or a bind needs them. */
+  listed: Row[];
+  pages(): AsyncIterable<Row[]>;
+}
+
+/** What performing needs from the process around it. */
+export interface Means {
+  dir: string;
+  mailer: Mailer;
+  temporal: Client;
+  source(name: string): Source;
+  signal: AbortSignal;
+  /** What earlier attempts achieved. */
+  before: ActionResult;
+  debug?: (message: string) => void;
+}
+
+export type Outcome =
+  | { status: 'done' | 'previewed' | 'unmet'; result?: ActionResult }
+  | { status: 'failed' | 'partial'; error: string; result?: ActionResult }
+  /** To be tried again: after `delay`, or else ever less often. `outage` puts off the rest of its step too. */
+  | { status: 'pending'; error?: string; result?: ActionResult; delay?: number; outage?: boolean };
+
+export async function loadJob(sql: Sql, id: string, alert: Alert, action: Action, facts: Facts): Promise<Job> {
+  const { columns, summary, row } = facts;
+  const scope = scopeOf(alert, facts, action.groupBy);
+  const job: Job = {
+    id,
+    alert,
+    action,
+    facts,
+    scope,
+    listed: row && !summary ? [row] : [],
+    async *pages() {
+      if (summary) yield* summaryRows(sql, facts.check.id, id, summary);
+      else yield job.listed;
+    },
+  };
+  if (!summary) return job;
+  const names = columns.map(({ name }) => name);
+  const needs = needsOf(action, names);
+  const totals = needs.totals.map((name) => ({ name, index: names.indexOf(name), total: new Total() }));
+  if (needs.listsRows || totals.length > 0) {
+    for await (const page of job.pages()) {
+      if (needs.listsRows) job.listed.push(...page);
+      for (const { index, total } of totals) for (const each of page) total.add(each[index]);
+    }
+  }
+  const rows = job.listed.map((each) => toLiquidRecord(typedRow(columns, each), alert));
+  const sums = Object.fromEntries(
+    totals.map(({ name, total }) => [name, new Cell(total.toString(), 'numeric', alert, alert.formats[name])]),
+  );
+  totalsOf.set(rows, sums);
+  for (const [name, value] of Object.entries({ rows, sum: sums }))
+    if (!action.groupBy.includes(name)) scope[name] = value;
+  return job;
+}

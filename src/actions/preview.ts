@@ -1,0 +1,71 @@
+import type {
+  CheckAction,
+  CommandAction,
+  EmailAction,
+  SqlAction,
+  WebhookAction,
+  WorkflowAction,
+} from '../definitions/action.ts';
+import { letterHtml, letterSubject, letterText } from '../mail/layout.ts';
+import { draftInputs } from './check.ts';
+import { draftCommand } from './command.ts';
+import { type Draft, draftEmail } from './email.ts';
+import type { Job } from './job.ts';
+import { boundStatements } from './sql.ts';
+import { draftCall } from './webhook.ts';
+import { draftArguments } from './workflow.ts';
+
+/** What an action does, for a person to read. */
+export interface Preview {
+  text: string;
+  to?: string[];
+  cc?: string[];
+  bcc?: string[];
+  subject?: string;
+  html?: string;
+  attachment?: string;
+  problem?: string;
+}
+
+export function previewDraft({ letter, to, cc = [], bcc = [], bad, attachment }: Draft): Preview {
+  const plain = (addresses: typeof to): string[] => addresses.map(({ address }) => address);
+  const problem =
+    bad.length > 0 ? `"${bad[0]}" is not an address` : to.length === 0 ? '"to" is empty for this row' : undefined;
+  return {
+    to: plain(to),
+    cc: plain(cc),
+    bcc: plain(bcc),
+    subject: letterSubject(letter),
+    text: letterText(letter),
+    html: letterHtml(letter),
+    attachment: attachment?.filename,
+    problem,
+  };
+}
+
+export async function preview(job: Job): Promise<Preview> {
+  switch (job.action.type) {
+    case 'email':
+      return previewDraft(await draftEmail(job as Job<EmailAction>));
+    case 'sql': {
+      const statements = boundStatements(job as Job<SqlAction>);
+      return {
+        text: statements
+          .map(({ text, values }) => `${text.trim()}${values.length ? `\n-- with ${JSON.stringify(values)}` : ''}`)
+          .join('\n'),
+      };
+    }
+    case 'webhook': {
+      const { method, url, body } = draftCall(job as Job<WebhookAction>);
+      return { text: `${method} ${url}\n${body}` };
+    }
+    case 'command':
+      return { text: JSON.stringify(draftCommand(job as Job<CommandAction>)) };
+    case 'check':
+      return { text: `check ${job.action.alert} ${JSON.stringify(draftInputs(job as Job<CheckAction>))}` };
+    case 'workflow':
+      return {
+        text: `${job.action.workflow.type} on ${job.action.workflow.task_queue} ${JSON.stringify(draftArguments(job as Job<WorkflowAction>))}`,
+      };
+  }
+}

@@ -1,0 +1,95 @@
+import pg from 'pg';
+import type { SqlAction } from '../definitions/action.ts';
+import { type Statement, verbOf } from '../definitions/statement.ts';
+import { arrayLiteral } from '../definitions/types.ts';
+import { bindsOf } from '../rules/facts.ts';
+import { type Bound, bind } from '../sources/binds.ts';
+import { markPerformed } from '../sources/performed.ts';
+import { explainError, type Session } from '../sources/session.ts';
+import { SourceTimeout } from '../sources/source.ts';
+import type { Column, Row, Typed } from '../templates/values.ts';
+import type { Job, Means, Outcome } from './job.ts';
+
+class WrongCount extends Error {}
+
+/** In a summary, a column outside `group_by` stands for all its values: `where id = any(:order_id)`. */
+export function arrayBinds(columns: Column[], groupBy: string[], rows: Row[]): Record<string, Typed> {
+  return Object.fromEntries(
+    columns.flatMap(({ name, type }, index) =>
+      groupBy.includes(name)
+        ? []
+        : [[name, { type: `${type}[]`, value: arrayLiteral(rows.map((row) => row[index] ?? null)) }]],
+    ),
+  );
+}
+
+export function boundStatements({ alert, action, facts, listed }: Job<SqlAction>): Bound[] {
+  const binds = {
+    ...bindsOf(alert, facts, action.groupBy),
+    ...(facts.summary && arrayBinds(facts.columns, action.groupBy, listed)),
+  };
+  return action.statements.map((statement) => bind(statement, binds));
+}
+
+function checkCount(action: SqlAction, statement: Statement, count: number | null): void {
+  const verb = verbOf(statement);
+  const changes = (each: Statement): boolean => ['insert', 'update', 'delete', 'merge'].includes(verbOf(each));
+  // Beside statements that change rows, a SELECT only takes a lock or makes a setting.
+  if (action.expectRows === 'any' || count === null || (!changes(statement) && action.statements.some(changes))) return;
+  if (action.expectRows !== undefined && count !== action.expectRows) {
+    throw new WrongCount(
+      `${verb.toUpperCase()} touched ${count} rows where ${action.expectRows} was expected, so it was rolled back.`,
+    );
+  }
+  // An approval that changed nothing must not look as if it had worked.
+  if (
+    action.expectRows === undefined &&
+    count === 0 &&
+    'response' in action.extras &&
+    (verb === 'update' || verb === 'delete')
+  ) {
+    throw new WrongCount(
+      `${verb.toUpperCase()} touched no row, so it was rolled back. The row may have changed since the request.`,
+    );
+  }
+}
+
+/** Whether the statement may work later as it stands: a lost connection, a deadlock, a lock that was not free. */
+function isPassing(error: unknown): boolean {
+  if (error instanceof pg.DatabaseError) return /^(08|28|3D|40|53|55P03|57P|25P03|25006)/.test(error.code ?? '');
+  return !(error instanceof WrongCount || error instanceof SourceTimeout);
+}
+
+export async function performSql(job: Job<SqlAction>, { source, signal, debug, before }: Means): Promise<Outcome> {
+  const { alert, action } = job;
+  const statements = boundStatements(job);
+  let session: Session | undefined;
+  // Whether this attempt has seen that no earlier one took effect.
+  let certain = !before.doubtful;
+  try {
+    const use = { timezone: alert.timezone, timeout: action.timeout, signal, debug };
+    const summary = await source(alert.source as string).write(use, async (opened) => {
+      session = opened;
+      if (!(await markPerformed(opened, job.id))) return 'it had taken effect already';
+      certain = true;
+      const done: string[] = [];
+      for (const [index, bound] of statements.entries()) {
+        const { command, rowCount } = await opened.run(bound);
+        checkCount(action, action.statements[index] as Statement, rowCount);
+        done.push(`${command} ${rowCount ?? ''}`.trim());
+      }
+      await opened.commit();
+      return done.join(', ');
+    });
+    return { status: 'done', result: { summary } };
+  } catch (error) {
+    const refusedAtCommit = error instanceof pg.DatabaseError && error.severity === 'ERROR';
+    if (!certain || (session?.committing && !refusedAtCommit))
+      return { status: 'pending', error: explainError(error), result: { doubtful: true } };
+    return {
+      status: isPassing(error) ? 'pending' : 'failed',
+      error: explainError(error),
+      outage: !session && !signal.aborted,
+    };
+  }
+}

@@ -1,0 +1,106 @@
+import { Webhook } from 'standardwebhooks';
+import type { WebhookAction } from '../definitions/action.ts';
+import { formatDuration } from '../definitions/time.ts';
+import { render, renderJson } from '../templates/render.ts';
+import { plainRow } from '../templates/values.ts';
+import type { Job, Means, Outcome } from './job.ts';
+
+export interface Call {
+  method: string;
+  url: string;
+  headers: Record<string, string>;
+  body: string;
+}
+
+const LONGEST_RETRY_AFTER = 86_400_000;
+
+export function draftCall({ id, alert, action, facts, scope, listed }: Job<WebhookAction>): Call {
+  const { url, method, headers, json } = action.webhook;
+  const target = render(url, scope, 'url', alert);
+  // Escaping leaves dots alone, and a value of ".." would climb to another path.
+  if (target !== url && /\/\.\.?(\/|$)/.test(target.split(/[?#]/)[0] as string))
+    throw new Error('a value of "." or ".." cannot stand in a URL\'s path.');
+  const rows = listed.map((row) => plainRow(facts.columns, row));
+  const standard = {
+    alert: alert.name,
+    check: facts.check.id,
+    level: action.level,
+    ...(facts.summary ? { rows } : { row: rows[0] ?? null }),
+  };
+  // A header holds only printable ASCII, and a line break in one would start another.
+  const header = (value: string): string =>
+    render(value, scope, 'exact', alert).replace(/[^\x20-\x7e]+/g, encodeURIComponent);
+  return {
+    method: method.toUpperCase(),
+    url: target,
+    headers: {
+      'content-type': 'application/json',
+      'user-agent': 'Rowbell',
+      'idempotency-key': id,
+      ...Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), header(value)])),
+    },
+    body: JSON.stringify(json === undefined ? standard : renderJson(json, scope, alert)),
+  };
+}
+
+function signature(id: string, body: string, secret: string): Record<string, string> {
+  const now = new Date();
+  const signer = secret.startsWith('whsec_')
+    ? new Webhook(secret)
+    : new Webhook(Buffer.from(secret), { format: 'raw' });
+  return {
+    'webhook-id': id,
+    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
+    'webhook-signature': signer.sign(id, now, body),
+  };
+}
+
+function retryAfter(value: string | null): number | undefined {
+  const delay = /^\d+$/.test(value ?? '') ? Number(value) * 1000 : Date.parse(value ?? '') - Date.now();
+  return Number.isNaN(delay) ? undefined : Math.min(Math.max(delay, 1000), LONGEST_RETRY_AFTER);
+}
+
+export async function performWebhook(job: Job<WebhookAction>, { signal }: Means): Promise<Outcome> {
+  const { webhook, timeout } = job.action;
+  const call = draftCall(job);
+  const url = new URL(call.url);
+  const headers = { ...call.headers, ...(webhook.secret && signature(job.id, call.body, webhook.secret)) };
+  if (url.username)
+    headers.authorization ??= `Basic ${Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString('base64')}`;
+  url.username = url.password = '';
+  const timer = AbortSignal.timeout(timeout);
+  try {
+    const response = await fetch(url, {
+      method: call.method,
+      headers,
+      body: call.body,
+      redirect: 'manual',
+      signal: AbortSignal.any([signal, timer]),
+    });
+    const { status } = response;
+    // The first chunk says why, and the rest may have no end.
+    const reader = response.body?.getReader();
+    const said = response.ok ? '' : Buffer.from((await reader?.read())?.value ?? []).toString('utf8', 0, 300);
+    await reader?.cancel();
+    if (response.ok) return { status: 'done', result: { summary: `HTTP ${status}` } };
+    const error =
+      `HTTP ${status} ${status < 400 ? 'is a redirect, which is never followed. Use the final URL.' : said}`.trim();
+    if (status === 408 || status === 429 || status >= 500)
+      return {
+        status: 'pending',
+        error,
+        delay: retryAfter(response.headers.get('retry-after')),
+        outage: status === 429 || status === 503,
+      };
+    return { status: 'failed', error };
+  } catch (error) {
+    const cause = (error as { cause?: NodeJS.ErrnoException }).cause;
+    return {
+      status: 'pending',
+      outage: !signal.aborted,
+      error: timer.aborted
+        ? `no answer within ${formatDuration(timeout)}`
+        : `the call failed: ${cause?.code ?? cause?.message ?? (error as Error).message}`,
+    };
+  }
+}

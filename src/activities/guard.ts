@@ -1,0 +1,43 @@
+import { Context as Activity, ApplicationFailure } from '@temporalio/activity';
+import { type Context, Held, type Run } from '../engine/context.ts';
+import { isOutage } from '../store/database.ts';
+import { isTemporalFailure } from '../temporal/connection.ts';
+
+const PULSE = 500;
+const ATTEMPTS_AT_A_FAULT = 5;
+
+/** Heartbeats while a step works, and keeps the text of its errors, which may quote a row, out of Temporal. */
+export async function guarded<T>(context: Context, step: (run: Run) => Promise<T>): Promise<T> {
+  const activity = Activity.current();
+  const { workflowExecution, attempt, taskQueue, activityType } = activity.info;
+  const signal = activity.cancellationSignal;
+  const pulse = setInterval(() => activity.heartbeat(), PULSE);
+  try {
+    return await step({
+      workflowId: workflowExecution?.workflowId ?? '',
+      runId: workflowExecution?.runId ?? '',
+      queue: taskQueue,
+      signal,
+    });
+  } catch (error) {
+    if (signal.aborted) return await activity.cancelled;
+    if (error instanceof Held) {
+      throw ApplicationFailure.create({
+        type: 'Held',
+        message: error.message,
+        category: 'BENIGN',
+        nextRetryDelay: Math.min(500 * attempt, 4000),
+      });
+    }
+    const outage = isOutage(error) || isTemporalFailure(error);
+    context.warn(error, `${activityType} failed in ${workflowExecution?.workflowId}`);
+    throw ApplicationFailure.create({
+      type: outage ? 'Outage' : 'Fault',
+      message: outage ? 'the store or Temporal cannot be reached' : "an unexpected error: see the worker's log",
+      // Ending a check has to succeed, or it would stay running with nothing behind it.
+      nonRetryable: !outage && attempt >= ATTEMPTS_AT_A_FAULT && activityType !== 'finish',
+    });
+  } finally {
+    clearInterval(pulse);
+  }
+}

@@ -1,0 +1,32 @@
+import { claim } from '../engine/claim.ts';
+import type { Context } from '../engine/context.ts';
+import { evaluate } from '../engine/evaluate.ts';
+import { abandonBatch, finishRun } from '../engine/finish.ts';
+import { perform } from '../engine/perform.ts';
+import { carryOutPlan } from '../engine/plans.ts';
+import { sweep } from '../engine/sweep.ts';
+import type { Batch, CheckInput, Claim, Ending, Evaluated, Progress } from '../temporal/contract.ts';
+import { guarded } from './guard.ts';
+
+/** Each is safe to run twice, even at the same time. */
+export interface Activities {
+  claim(input: CheckInput, firedAt: number | null): Promise<Claim>;
+  evaluate(check: string, position: number): Promise<Evaluated>;
+  perform(batch: Batch): Promise<Progress>;
+  finish(input: CheckInput, ending: Ending): Promise<void>;
+  abandon(batch: string): Promise<void>;
+  carryOut(plan: number): Promise<void>;
+  sweep(): Promise<void>;
+}
+
+export function createActivities(context: Context): Activities {
+  return {
+    claim: (input, firedAt) => guarded(context, (run) => claim(context, run, input, firedAt ?? undefined)),
+    evaluate: (check, position) => guarded(context, (run) => evaluate(context, run, check, position)),
+    perform: (batch) => guarded(context, (run) => perform(context, run, batch)),
+    finish: (input, ending) => guarded(context, (run) => finishRun(context, run, input, ending)),
+    abandon: (batch) => guarded(context, () => abandonBatch(context, batch)),
+    carryOut: (plan) => guarded(context, () => carryOutPlan(context, plan)),
+    sweep: () => guarded(context, () => sweep(context)),
+  };
+}

@@ -1,0 +1,128 @@
+import { alertLines, pauseOrResume, silence } from '../operations/alerts.ts';
+import { plans, unplan } from '../operations/plans.ts';
+import { type Why, why } from '../operations/why.ts';
+import { describeActions } from './history.ts';
+import { command, type Invocation, type Register } from './invocation.ts';
+import { fields, indent, pairs, paragraphs, table } from './output.ts';
+
+function describeWhy(cli: Invocation, answer: Why): string {
+  const {
+    action_set,
+    inputs,
+    status,
+    explanation,
+    row,
+    first_seen,
+    reports,
+    reported_at,
+    due_again_at,
+    actions,
+    checks,
+  } = answer;
+  return paragraphs(
+    fields({
+      'Action set': action_set,
+      Inputs: pairs(inputs),
+      Status: status,
+      Why: explanation,
+      Row: row && pairs(row),
+      'First seen': cli.time(first_seen),
+      Reports: reports,
+      'Last report': cli.time(reported_at),
+      'Due again':
+        status === 'open' && reports && !due_again_at ? 'only if it goes away and returns' : cli.time(due_again_at),
+    }),
+    actions.length > 0 && `Its last report:\n${indent(describeActions(cli, actions))}`,
+    checks.length > 0 &&
+      table(
+        ['check', 'at', 'what happened'],
+        checks.map((each) => [each.check, cli.time(each.at), each.explanation]),
+      ),
+  );
+}
+
+export const alertCommands: Register = (program, cli) => {
+  command(program, 'alerts', 'list the applied alerts', 'alerts').action(async () => {
+    const alerts = await alertLines(await cli.open(), true);
+    const rows = alerts.map(({ name, state, silences, last_checked, last_check, next }) => [
+      name,
+      silences.some(({ key }) => key === null) ? `${state}, silenced` : state,
+      cli.time(last_checked),
+      last_check?.exceptions,
+      next.map(cli.time).join(', '),
+    ]);
+    cli.print(alerts, () =>
+      rows.length > 0
+        ? table(['alert', 'state', 'last checked', 'exceptions', `next (${cli.configuration.settings.timezone})`], rows)
+        : 'No alert has been applied.',
+    );
+  });
+
+  for (const kind of ['pause', 'resume'] as const) {
+    command(
+      program,
+      `${kind} [alert]`,
+      kind === 'pause' ? 'stop checking' : 'check again',
+      `${kind} --all --at "2027-01-31 22:00"`,
+    )
+      .option('--all', kind === 'pause' ? 'every alert' : 'every alert that --all paused')
+      .option('--at <time>', 'do it later')
+      .action(async (alert, options) => {
+        const result = await pauseOrResume(await cli.open(), kind, { alert, ...options }, cli.user);
+        const names = result.alerts.join(', ');
+        cli.print(result, () => {
+          if (result.at)
+            return `${names || 'All alerts'} will be ${kind}d at ${cli.time(result.at)}. To call that off: rowbell unplan ${result.plan}`;
+          return names ? `${kind === 'pause' ? 'Paused' : 'Resumed'} ${names}.` : `There was nothing to ${kind}.`;
+        });
+      });
+  }
+
+  command(program, 'plans', 'list the pauses, resumptions and windows that are planned with --at', 'plans').action(
+    async () => {
+      const planned = await plans(await cli.open());
+      cli.print(planned, () =>
+        planned.length > 0
+          ? table(
+              ['plan', 'at', 'what', 'actor'],
+              planned.map(({ id, at, what, actor }) => [id, cli.time(at), what, actor]),
+            )
+          : 'Nothing is planned.',
+      );
+    },
+  );
+
+  command(program, 'unplan <plan>', 'call one of them off', 'unplan 3').action(async (id) => {
+    await unplan(await cli.open(), id);
+    cli.print({ id }, () => `Plan ${id} is called off.`);
+  });
+
+  command(
+    program,
+    'silence <alert>',
+    'go on checking, but report nothing for a time',
+    'silence late-orders --key 10248 --for 2h',
+  )
+    .requiredOption('--for <duration>', 'how long; 0 ends a silence')
+    .option('--key <key>', 'only this exception')
+    .action(async (name, options) => {
+      const made = await silence(await cli.open(), name, { key: options.key, duration: options.for }, cli.user);
+      const what = made.key === null ? name : `${made.key} of ${name}`;
+      cli.print(made, () =>
+        made.until > new Date()
+          ? `${what} is silenced until ${cli.time(made.until)}.`
+          : `${what} is no longer silenced.`,
+      );
+    });
+
+  command(program, 'why <alert> <key>', 'say why an exception was or was not reported', 'why late-orders 10248').action(
+    async (name, key) => {
+      const answers = await why(await cli.open(), name, key);
+      cli.print(
+        answers,
+        () =>
+          answers.map((answer) => describeWhy(cli, answer)).join('\n\n') || `No check of ${name} has succeeded yet.`,
+      );
+    },
+  );
+};

@@ -1,0 +1,102 @@
+import { UsageError } from '../definitions/problem.ts';
+import { awaitCheck, cancel, pending, requestCheck, reschedule, retry } from '../operations/checks.ts';
+import { type DryRun, dryRunFile } from '../operations/dry-run.ts';
+import type { CheckLine } from '../operations/history.ts';
+import { describeActionSet } from './history.ts';
+import { collectPair, command, type Invocation, type Register, wholeNumber } from './invocation.ts';
+import { counted, fields, indent, pairs, paragraphs, progress, table } from './output.ts';
+
+function describeDryRun({ action_sets, messages, exceptions, actions }: DryRun): string {
+  return paragraphs(
+    ...action_sets.map(describeActionSet),
+    ...messages.map(({ name, to, cc, bcc, subject, attachment, problem, text }) => {
+      const head = {
+        To: to?.join(', '),
+        Cc: cc?.join(', '),
+        Bcc: bcc?.join(', '),
+        Subject: subject,
+        Attached: attachment,
+        Problem: problem,
+      };
+      return `── ${name}\n${indent(paragraphs(fields(head), text))}`;
+    }),
+    `A check would find ${counted(exceptions, 'exception')} and perform ${counted(actions, 'action')}${actions > messages.length ? `, of which ${messages.length} are shown` : ''}. Nothing was changed.`,
+  );
+}
+
+async function report(cli: Invocation, asked: CheckLine, wait: boolean): Promise<void> {
+  const check = wait ? await awaitCheck(cli.connect(), asked.id, progress) : asked;
+  const { id, alert, status, exceptions, actions, error, run_at } = check;
+  const found = `${counted(exceptions, 'exception')}, ${counted(actions, 'action')}`;
+  const outcome: Partial<Record<typeof status, string>> = {
+    pending: run_at ? `is to run at ${cli.time(run_at)}.` : 'is pending.',
+    running: 'is running.',
+    delivering: `is delivering: ${found}. Some have to wait, and are kept: rowbell show ${id}`,
+    succeeded: `succeeded: ${found}.`,
+    failed: `failed: ${error}\nFor details: rowbell show ${id}`,
+  };
+  cli.print(check, () => `Check ${id} of ${alert} ${outcome[status] ?? `was ${status}: ${error}.`}`);
+  if (status === 'failed' || (status === 'aborted' && wait)) process.exitCode = 1;
+}
+
+export const checkCommands: Register = (program, cli) => {
+  command(
+    program,
+    'check <alert>',
+    'check an alert or a suite, and wait for the outcome',
+    'check late-orders --input days=3 --dry-run',
+  )
+    .option('--dry-run', 'show the rows and messages of its file as it is now, and change nothing')
+    .option('--baseline', 'take its exceptions as known, and report none')
+    .option('--input <name=value>', 'may be repeated', collectPair)
+    .option('--as-of <time>', 'set :scheduled_for')
+    .option('--at <time>', 'run it later')
+    .option('--as <user>', 'record who it is for')
+    .option('--no-wait', 'only ask for it')
+    .option('--limit <n>', 'the most rows and messages that a dry run shows', wholeNumber, 100)
+    .action(async (name, options) => {
+      const request = { ...options, inputs: options.input };
+      if (!options.dryRun)
+        return report(cli, await requestCheck(await cli.open(), name, request, cli.user), options.wait && !options.at);
+      if (options.at) throw new UsageError('A dry run happens now. To set :scheduled_for, use --as-of.');
+      progress(`Running the query of ${name}`);
+      const result = await dryRunFile(cli.connect(), name, request, options.limit);
+      cli.print(result, () => describeDryRun(result));
+    });
+
+  command(program, 'retry <check>', 'perform only what a check has not done', 'retry 42 --action 3f9c21aa')
+    .option('--action <id>', 'only this action, and those that waited for it')
+    .option('--no-wait', 'only ask for it')
+    .action(async (id, { action, wait }) => report(cli, await retry(await cli.open(), id, cli.user, action), wait));
+
+  command(program, 'pending', 'list the checks that were asked for and have not run', 'pending --user ann@example.com')
+    .option('--user [user]', "only this person's (default: yours)")
+    .action(async ({ user }) => {
+      const checks = await pending(await cli.open(), user === true ? cli.user : user);
+      const rows = checks.map(({ id, alert, run_at, actor, inputs }) => [
+        id,
+        alert,
+        cli.time(run_at) || 'now',
+        actor,
+        pairs(inputs),
+      ]);
+      cli.print(checks, () =>
+        rows.length > 0 ? table(['check', 'alert', 'runs at', 'actor', 'inputs'], rows) : 'No check is pending.',
+      );
+    });
+
+  command(program, 'reschedule <check>', 'change a pending check', 'reschedule 42 --at "2027-01-31 18:00"')
+    .option('--at <time>', 'when it is to run')
+    .option('--input <name=value>', 'may be repeated', collectPair)
+    .action(async (id, { at, input }) =>
+      report(cli, await reschedule(await cli.open(), id, { at, inputs: input }, cli.user), false),
+    );
+
+  command(program, 'cancel <check>', 'cancel a check, pending or running', 'cancel 42')
+    .option('--no-wait', 'only ask for it')
+    .action(async (id, { wait }) => {
+      const context = await cli.open();
+      const check = await cancel(context, id, cli.user);
+      await report(cli, wait ? await awaitCheck(context, id, progress, 30_000) : check, false);
+    });
+};

@@ -1,0 +1,155 @@
+import { Option } from 'commander';
+import { purge } from '../engine/purge.ts';
+import {
+  type ActionLine,
+  type ActionSetLine,
+  type CheckDetail,
+  type CheckLine,
+  history,
+  showCheck,
+} from '../operations/history.ts';
+import { CHECK_STATUSES } from '../store/checks.ts';
+import { command, type Invocation, type Register, wholeNumber } from './invocation.ts';
+import { counted, fields, indent, pairs, paragraphs, table } from './output.ts';
+
+export function describeActionSet({ name, inputs, exceptions, actions, counts, columns, rows }: ActionSetLine): string {
+  const reasons = Object.entries(counts)
+    .map(([reason, count]) => `${count} ${reason}`)
+    .join(', ');
+  const title = [name && `Action set ${name}`, pairs(inputs)].filter(Boolean).join(', ');
+  const head = `${title && `${title}: `}${counted(exceptions, 'exception')}${reasons && ` (${reasons})`}, ${counted(actions, 'action')}`;
+  return rows.length === 0
+    ? head
+    : `${head}\n${indent(
+        table(
+          [...columns, 'reason'],
+          rows.map(({ values, reason }) => [...columns.map((column) => values[column]), reason]),
+        ),
+      )}`;
+}
+
+export function describeActions(cli: Invocation, actions: ActionLine[]): string {
+  const rows = actions.map(({ id, name, status, to, summary, error, next_attempt_at }) => [
+    id.slice(0, 8),
+    name,
+    next_attempt_at ? `${status} until ${cli.time(next_attempt_at)}` : status,
+    to?.join(', '),
+    error ?? summary,
+  ]);
+  return table(['action', 'name', 'status', 'to', 'outcome'], rows);
+}
+
+function describeChecks(cli: Invocation, checks: CheckLine[]): string {
+  const rows = checks.map(
+    ({
+      id,
+      alert,
+      status,
+      scheduled_for,
+      started_at,
+      finished_at,
+      actor,
+      cause,
+      exceptions,
+      actions,
+      error,
+      due_times,
+      purged_at,
+      baseline,
+    }) => [
+      id,
+      alert,
+      status,
+      cli.time(scheduled_for),
+      started_at && finished_at ? `${((finished_at.getTime() - started_at.getTime()) / 1000).toFixed(1)}s` : '',
+      actor ?? cause,
+      started_at && exceptions,
+      started_at && actions,
+      [
+        due_times > 1 && `${due_times} due times`,
+        baseline && 'baseline',
+        error,
+        purged_at && `purged ${cli.time(purged_at)}`,
+      ]
+        .filter(Boolean)
+        .join('; '),
+    ],
+  );
+  return table(
+    [
+      'check',
+      'alert',
+      'status',
+      `due (${cli.configuration.settings.timezone})`,
+      'took',
+      'actor',
+      'exceptions',
+      'actions',
+      'note',
+    ],
+    rows,
+  );
+}
+
+function describeCheck(cli: Invocation, check: CheckDetail): string {
+  const { action_sets, ledger, started, log } = check;
+  return paragraphs(
+    fields({
+      Check: `${check.id} of ${check.alert}`,
+      Status: check.status,
+      Why: check.error,
+      Actor: check.actor ?? check.cause,
+      'Submitted by': check.submitted_by === check.actor ? null : check.submitted_by,
+      'Started by': check.parent_id && `check ${check.parent_id}`,
+      Inputs: pairs(check.inputs),
+      Due: [cli.time(check.scheduled_for), cli.time(check.covers_through)].filter(Boolean).join(' to '),
+      Started: cli.time(check.started_at),
+      Finished: cli.time(check.finished_at),
+      Purged: cli.time(check.purged_at),
+      Workflow: check.workflow_id,
+    }),
+    ...action_sets.map(describeActionSet),
+    ledger.length > 0 && describeActions(cli, ledger),
+    check.actions > ledger.length &&
+      !check.purged_at &&
+      `These are ${ledger.length} of ${check.actions} actions. --limit shows more.`,
+    started.length > 0 && `It started:\n${indent(describeChecks(cli, started))}`,
+    log.length > 0 && `Log:\n${indent(log.map(({ at, message }) => `${cli.time(at)}  ${message}`).join('\n'))}`,
+  );
+}
+
+export const historyCommands: Register = (program, cli) => {
+  command(
+    program,
+    'history [alert]',
+    'list checks, newest first',
+    'history late-orders --from 2027-01-01 --status failed',
+  )
+    .option('--from <time>', 'those that began at or after this')
+    .option('--to <time>', 'those that began up to this; a date includes its whole day')
+    .addOption(new Option('--status <status...>', 'only these').choices(CHECK_STATUSES))
+    .option('--limit <n>', 'the most to list (default: 50, or 10000 with --json)', wholeNumber)
+    .action(async (alert, options) => {
+      const limit = options.limit ?? (cli.json ? 10_000 : 50);
+      const checks = await history(await cli.open(), { ...options, alert, limit });
+      cli.print(checks, () =>
+        checks.length > 0
+          ? paragraphs(describeChecks(cli, checks), checks.length === limit && '--limit shows more.')
+          : 'There are no such checks.',
+      );
+    });
+
+  command(program, 'show <check>', "show a check's action sets, rows, actions and log", 'show 42')
+    .option('--limit <n>', 'the most rows and actions to show', wholeNumber, 100)
+    .action(async (id, { limit }) => {
+      const check = await showCheck(await cli.open(), id, limit);
+      cli.print(check, () => describeCheck(cli, check));
+    });
+
+  command(program, 'purge', 'remove the details of checks that are older than their "keep"', 'purge').action(
+    async () => {
+      const purged = await purge(await cli.open());
+      cli.print({ purged }, () => `Purged ${counted(purged, 'check')}.`);
+    },
+  );
+};

@@ -1,0 +1,76 @@
+import Table from 'cli-table3';
+import { DateTime } from 'luxon';
+
+type Cell = string | number | null | undefined;
+
+/** A row's value must not be able to move the cursor or recolour the terminal. */
+export function harmless(text: string): string {
+  return text.replace(/\r\n/g, '\n').replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
+}
+
+const BORDERS = [
+  'top',
+  'top-mid',
+  'top-left',
+  'top-right',
+  'bottom',
+  'bottom-mid',
+  'bottom-left',
+  'bottom-right',
+  'left',
+  'left-mid',
+  'mid',
+  'mid-mid',
+  'right',
+  'right-mid',
+  'middle',
+];
+
+export function table(head: string[], rows: Cell[][]): string {
+  const made = new Table({
+    head,
+    chars: Object.fromEntries(BORDERS.map((name) => [name, ''])),
+    style: { head: [], border: [], 'padding-left': 0, 'padding-right': 2 },
+  });
+  const short = (text: string): string => (text.length > 160 ? `${text.slice(0, 159)}…` : text);
+  for (const row of rows) made.push(row.map((cell) => short(harmless(String(cell ?? '')).replace(/\s+/g, ' '))));
+  return made.toString().replace(/ +$/gm, '');
+}
+
+export function fields(entries: Record<string, Cell>): string {
+  const shown = Object.entries(entries).filter(([, value]) => value !== null && value !== undefined && value !== '');
+  const width = Math.max(...shown.map(([name]) => name.length)) + 2;
+  return shown.map(([name, value]) => `${name}:`.padEnd(width) + value).join('\n');
+}
+
+export function paragraphs(...parts: (string | false | undefined | null)[]): string {
+  return parts.filter(Boolean).join('\n\n');
+}
+
+export function indent(text: string): string {
+  return text.trimEnd().replace(/^(?=.)/gm, '  ');
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function pairs(values: Record<string, unknown>): string {
+  return Object.entries(values)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(', ');
+}
+
+export function clock(zone: string): (time: Date | null | undefined) => string {
+  return (time) => (time ? DateTime.fromJSDate(time, { zone }).toFormat('yyyy-MM-dd HH:mm:ss', { locale: 'en' }) : '');
+}
+
+/** One line that is written over, on a terminal only. A lasting message goes to any standard error. */
+export function progress(message: string, lasting = false): void {
+  const { stderr } = process;
+  if (stderr.isTTY)
+    stderr.write(
+      `\r\x1b[K${lasting ? `${harmless(message)}\n` : harmless(message).slice(0, (stderr.columns || 80) - 1)}`,
+    );
+  else if (lasting) stderr.write(`${harmless(message)}\n`);
+}

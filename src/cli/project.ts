@@ -1,0 +1,69 @@
+import { describeMistake } from '../definitions/yaml-file.ts';
+import { next, whenInWords } from '../operations/alerts.ts';
+import { init, newAlert, recipes, writeSchemas } from '../operations/scaffold.ts';
+import { unsetVariables, validate } from '../operations/validate.ts';
+import { command, type Register, wholeNumber } from './invocation.ts';
+import { clock, counted, paragraphs, table } from './output.ts';
+
+/** The commands that need no server. */
+export const projectCommands: Register = (program, cli) => {
+  command(program, 'init', 'start a project, with a sample that runs as it stands', '-C my-alerts init').action(() => {
+    const files = init(cli.dir);
+    cli.print(
+      { files },
+      () => `Wrote ${files.join(', ')}.\nNext: rowbell ${cli.dir === '.' ? '' : `-C ${cli.dir} `}dev`,
+    );
+  });
+
+  command(program, 'new <alert>', 'start an alert', 'new locks --from blocked-locks')
+    .option('--from <recipe>', `one of: ${recipes().join(', ')}`)
+    .option('--schedule <name>', 'copy this schedule from rowbell.yaml')
+    .action((name, options) => {
+      const file = newAlert(cli.configuration, name, options);
+      cli.print({ file }, () => `Wrote ${file}.\nTo try it: rowbell check ${name} --dry-run`);
+    });
+
+  command(program, 'schema', 'write the JSON Schemas for editors into schema/', 'schema').action(() => {
+    const files = writeSchemas(cli.configuration.dir);
+    cli.print({ files }, () => `Wrote ${files.join(', ')}.`);
+  });
+
+  command(program, 'validate', 'check the files, with no server', 'validate').action(() => {
+    const project = validate(cli.configuration);
+    const alerts = project.alerts.map(({ alert }) => ({ name: alert.name, schedule: whenInWords(alert) }));
+    const warnings = unsetVariables(project).map(describeMistake);
+    const width = Math.max(...alerts.map(({ name }) => name.length)) + 2;
+    cli.print({ valid: true, alerts, warnings }, () =>
+      paragraphs(
+        alerts.map(({ name, schedule }) => name.padEnd(width) + schedule).join('\n'),
+        warnings.join('\n'),
+        `${counted(alerts.length, 'alert')}, and no mistakes.`,
+      ),
+    );
+  });
+
+  command(
+    program,
+    'next <alert>',
+    'list its due times, with no server',
+    'next late-orders --from 2027-03-27 --count 10',
+  )
+    .option('--from <time>', 'list those after this (default: now)')
+    .option('--count <n>', 'how many', wholeNumber, 5)
+    .action((name, { from, count }) => {
+      const { words, timezone, times } = next(cli.configuration, name, from, count);
+      const instants = times.map((time) => time.toISOString().replace('.000Z', 'Z'));
+      const day = new Intl.DateTimeFormat('en', { weekday: 'short', timeZone: timezone });
+      cli.print(instants, () =>
+        paragraphs(
+          `${name}: ${words}`,
+          times.length === 0
+            ? 'No due time is left.'
+            : table(
+                ['UTC', timezone],
+                times.map((time, index) => [instants[index], `${day.format(time)} ${clock(timezone)(time)}`]),
+              ),
+        ),
+      );
+    });
+};

@@ -1,0 +1,90 @@
+import { once } from 'node:events';
+import { pino } from 'pino';
+import { queueName } from '../definitions/action-schema.ts';
+import { UsageError } from '../definitions/problem.ts';
+import type { Stack } from '../dev/stack.ts';
+import type { Context } from '../engine/context.ts';
+import { explainError } from '../sources/session.ts';
+import { describeApplied } from './apply.ts';
+import { collect, command, type Invocation, type Register, untilStopped } from './invocation.ts';
+import { fields, harmless, indent, progress } from './output.ts';
+
+/** One line for a person, or for a program. */
+function announce(cli: Invocation, event: object, text: string): void {
+  process.stdout.write(`${cli.json ? JSON.stringify(event) : harmless(text)}\n`);
+}
+
+function places({ settings, local }: Context, { temporal, mailbox, dir }: Stack): Record<string, string | undefined> {
+  return {
+    'Temporal UI': temporal.uiUrl,
+    Temporal: temporal.address,
+    Mailbox: mailbox?.dir,
+    Store: settings.store,
+    ...Object.fromEntries((local?.sources ?? []).map((name) => [`Source ${name}`, settings.sources[name]?.url])),
+    Data: dir,
+  };
+}
+
+// The workers take a second to load, which no other command should pay.
+export const serveCommands: Register = (program, cli) => {
+  command(program, 'serve', 'run the workers until stopped', 'serve --queue checks --queue reports')
+    .option('--queue <name>', 'work only on this queue; may be repeated (default: all)', collect)
+    .action(async ({ queue = [] }: { queue?: string[] }) => {
+      const wrong = queue.find((name) => !queueName.safeParse(name).success);
+      if (wrong !== undefined)
+        throw new UsageError(`"${wrong}" is not the name of a queue. For several, repeat --queue.`);
+      const stopping = untilStopped();
+      const context = cli.connect();
+      const { serve } = await import('../workers/serve.ts');
+      const serving = await serve(context, {
+        queues: queue,
+        onFatal(error) {
+          context.warn(error, 'a worker has failed, so this process stops');
+          process.exitCode = 1;
+          stopping.abort();
+        },
+      });
+      announce(
+        cli,
+        { event: 'ready', queues: serving.queues },
+        `Rowbell is ready, on the queues ${serving.queues.join(', ')}.`,
+      );
+      if (!stopping.signal.aborted) await once(stopping.signal, 'abort');
+      context.log.info('finishing the work in hand');
+      // With a server gone, a worker would wait for ever to report. Nothing is lost by leaving.
+      setTimeout(() => process.exit(), 30_000).unref();
+      await serving.stop();
+    });
+
+  command(program, 'dev', 'run local servers and the workers, and apply on every save', 'dev')
+    .option('--live', 'use the configured mail and sources, and perform every action')
+    .option('--fresh', 'throw away the local data first')
+    .action(async ({ live, fresh }) => {
+      const { signal } = untilStopped();
+      const { dev } = await import('../dev/dev.ts');
+      const write = (line: string): void => {
+        const { msg, error, preview, notice } = JSON.parse(line);
+        progress(`${[msg, error, notice].filter(Boolean).join(': ')}${preview ? `:\n${indent(preview)}` : ''}`, true);
+      };
+      progress('Starting PostgreSQL and Temporal…', true);
+      signal.addEventListener('abort', () => progress('Stopping…', true));
+      await dev(cli.configuration, {
+        live,
+        fresh,
+        signal,
+        log: pino({ level: process.env.ROWBELL_LOG ?? 'info' }, { write }),
+        onApplied: (applied) => announce(cli, { event: 'applied', ...applied }, describeApplied(applied)),
+        onMail: (mail) =>
+          announce(cli, { event: 'mail', ...mail }, `Mail ${mail.id} to ${mail.to.join(', ')}: ${mail.subject}`),
+        onError: (error) => progress(cli.redact(explainError(error)), true),
+        onReady(context, stack) {
+          const where = places(context, stack);
+          announce(
+            cli,
+            { event: 'ready', places: where },
+            `\nRowbell is ready. Ctrl-C stops it.\n${indent(fields(where))}\n`,
+          );
+        },
+      });
+    });
+};

@@ -1,0 +1,69 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseEnv } from 'node:util';
+import { type Path, UsageError } from './problem.ts';
+
+const REFERENCE = /\$(\$?)\{([A-Za-z_]\w*)\}/g;
+
+// Hiding every "5" or "UTC" would make messages unreadable, and protect nothing.
+const SHORTEST_SECRET = 6;
+
+export interface Unset {
+  name: string;
+  path: Path;
+}
+
+export function readText(file: string): string {
+  return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+}
+
+export function unsetMessage(name: string): string {
+  return `${name} is not set. Set it in the environment or in .env.`;
+}
+
+/** Fills in `${NAME}`, and remembers the values so that they can be kept out of whatever is stored or logged. */
+export class Environment {
+  readonly variables: Record<string, string | undefined>;
+  readonly #secrets = new Map<string, string>();
+
+  constructor(dir: string, overrides: Record<string, string | undefined> = process.env) {
+    const file = join(dir, '.env');
+    this.variables = { ...(existsSync(file) ? parseEnv(readText(file)) : {}), ...overrides };
+  }
+
+  /** A copy with every reference filled in. One that is not set stays as written, and is added to `unset`. */
+  expand(value: unknown, unset: Unset[] = [], path: Path = []): unknown {
+    if (Array.isArray(value)) return value.map((item, index) => this.expand(item, unset, [...path, index]));
+    if (value !== null && typeof value === 'object') {
+      return Object.fromEntries(
+        Object.entries(value).map(([key, item]) => [key, this.expand(item, unset, [...path, key])]),
+      );
+    }
+    if (typeof value !== 'string') return value;
+    return value.replace(REFERENCE, (written, escaped: string, name: string) => {
+      if (escaped) return written.slice(1);
+      const found = this.variables[name];
+      if (found === undefined) unset.push({ name, path });
+      else if (found.length >= SHORTEST_SECRET) this.#secrets.set(found, written);
+      return found ?? written;
+    });
+  }
+
+  /** Puts `${NAME}` back wherever its value shows, and hides passwords in URLs. */
+  redact(text: string): string {
+    let hidden = text;
+    for (const [value, reference] of [...this.#secrets].sort(([a], [b]) => b.length - a.length)) {
+      hidden = hidden.replaceAll(value, () => reference);
+    }
+    return hidden.replace(/(:\/\/[^\s/:@]*:)[^\s/]+@/g, '$1***@').replaceAll('\0', '');
+  }
+}
+
+/** A setting that is about to be used, and so can no longer do without its variable. */
+export function required(value: string | undefined, setting: string): string {
+  if (!value)
+    throw new UsageError(`rowbell.yaml has no "${setting}". Add it, or run \`rowbell dev\` to try things locally.`);
+  const missing = /\$\{(\w+)\}/.exec(value)?.[1];
+  if (missing) throw new UsageError(`rowbell.yaml: ${setting}: ${unsetMessage(missing)}`);
+  return value;
+}

@@ -1,0 +1,141 @@
+import { namesUsed } from '../templates/names.ts';
+import { type Action, actionsOf, followUpsOf } from './action.ts';
+import { type TemplateAt, templatesOf } from './action-templates.ts';
+import { type Alert, CHECK_BINDS } from './alert.ts';
+import { type Path, Problem, suggest } from './problem.ts';
+
+export const FIELDS: Record<string, string[]> = {
+  alert: ['name', 'description', 'owner'],
+  check: ['id', 'scheduled_for', 'actor', 'action_set'],
+};
+
+const ROW_NAMES = ['row', 'rows', 'count', 'sum'];
+
+/** Without columns, as when no server is at hand, any unknown name may be one. */
+type Columns = string[] | undefined;
+
+function noColumn(name: string, known: string[]): string {
+  return `the query has no column "${name}". ${suggest(name, known)}`;
+}
+
+/** Why a column cannot be named at this action's level, if it cannot. */
+function outOfReach(action: Action, name: string, addresses: boolean): string | undefined {
+  if (action.level === 'no-exception' || action.level === 'error') {
+    return `there is no row at this level, so "${name}" has no value.`;
+  }
+  if (action.level !== 'summary' || action.groupBy.includes(name)) return undefined;
+  return addresses
+    ? `a summary addressed by "${name}" would hold other people's rows. Add "group_by: [${name}]".`
+    : `a summary has many rows, so "${name}" has no one value. Group by it, or use {% for row in rows %}{{ row.${name} }}{% endfor %}.`;
+}
+
+function templateProblems(alert: Alert, action: Action, { source, addresses }: TemplateAt, columns: Columns): string[] {
+  let used: ReturnType<typeof namesUsed>;
+  try {
+    used = namesUsed(source);
+  } catch (error) {
+    return [`this template cannot be read: ${(error as Error).message.replace(/, line:\d+, col:\d+$/, '')}.`];
+  }
+  const fields: Record<string, Columns> = { ...FIELDS, inputs: Object.keys(alert.inputs), row: columns, sum: columns };
+  const own = [...Object.keys(FIELDS), 'inputs', ...ROW_NAMES, 'first_seen', ...Object.keys(action.extras)];
+  const problems = used.columns.flatMap((name) => (columns && !columns.includes(name) ? noColumn(name, columns) : []));
+  const single = action.level === 'detail' || action.level === 'resolved';
+  for (const { name, field } of used.globals) {
+    const isColumn = columns?.includes(name) && (single || action.groupBy.includes(name) || !own.includes(name));
+    if (name in action.extras) continue;
+    if (isColumn || (!columns && !own.includes(name))) {
+      problems.push(...[outOfReach(action, name, addresses) ?? []].flat());
+    } else if (!own.includes(name)) {
+      const mend =
+        name in alert.inputs
+          ? `"${name}" is an input: write inputs.${name}.`
+          : noColumn(name, [...(columns ?? []), ...own]);
+      problems.push(mend);
+    } else if (addresses && action.level === 'summary' && (name === 'rows' || name === 'row')) {
+      problems.push('a summary may be addressed only by the columns of its "group_by".');
+    } else if (field && fields[name] && !fields[name].includes(field)) {
+      problems.push(`"${name}" has no "${field}". ${suggest(field, fields[name])}`);
+    } else if (name === 'row' && field) {
+      problems.push(...[outOfReach(action, field, addresses) ?? []].flat());
+    }
+  }
+  return problems;
+}
+
+/** The binds that a SQL action may use beside the row's columns, with their types. */
+export function ownBinds(alert: Alert, action: Action): Record<string, string> {
+  const inputs = Object.fromEntries(Object.entries(alert.inputs).map(([name, { type }]) => [name, type]));
+  return { scheduled_for: 'timestamptz', check_id: 'bigint', count: 'bigint', ...inputs, ...action.extras };
+}
+
+function actionProblems(alert: Alert, action: Action, columns: Columns): Problem[] {
+  const problems = templatesOf(action).flatMap((template) =>
+    templateProblems(alert, action, template, columns).map((message) => new Problem(template.path, message)),
+  );
+  const needColumns = (names: string[], path: Path): void => {
+    for (const name of names)
+      if (columns && !columns.includes(name))
+        problems.push(new Problem([...action.path, ...path], noColumn(name, columns)));
+  };
+  needColumns(action.groupBy, ['group_by']);
+  if (action.type === 'email') {
+    needColumns(action.email.attach?.columns ?? [], ['email', 'attach', 'columns']);
+    for (const { keyword, variables } of action.responses?.choices ?? []) {
+      // A reply must not be able to change which row its SQL touches.
+      for (const name of Object.keys(variables).filter((each) => columns?.includes(each) || each in alert.inputs)) {
+        problems.push(
+          new Problem(
+            [...action.path, 'responses', 'valid', keyword, 'variables', name],
+            `"${name}" is a column or an input already. Choose another name.`,
+          ),
+        );
+      }
+    }
+  }
+  for (const name of Object.keys(action.extras).filter((each) => action.level !== 'error' && columns?.includes(each))) {
+    problems.push(
+      new Problem(action.path, `"${name}" comes from the reply here, and is a column too. Rename the column with AS.`),
+    );
+  }
+  if (action.type === 'sql') {
+    const own = Object.keys(ownBinds(alert, action));
+    const rowless = action.level === 'no-exception' || action.level === 'error';
+    for (const [index, { binds }] of action.statements.entries()) {
+      for (const { name } of binds.filter((bind) => !own.includes(bind.name))) {
+        const unknown = columns && !columns.includes(name) ? noColumn(name, [...columns, ...own]) : undefined;
+        const message = unknown ?? (rowless ? outOfReach(action, name, false) : undefined);
+        if (message) problems.push(new Problem([...action.path, 'sql', index], message));
+      }
+    }
+  }
+  return problems;
+}
+
+/** Every name in an alert that refers to nothing. */
+export function referenceProblems(alert: Alert, columns: Columns): Problem[] {
+  const problems: Problem[] = [];
+  const binds = [...Object.keys(alert.inputs), ...Object.keys(CHECK_BINDS)];
+  for (const { name } of alert.query?.binds ?? []) {
+    if (!binds.includes(name))
+      problems.push(new Problem(['query'], `:${name} is not an input. ${suggest(name, binds)}`));
+  }
+  if (columns) {
+    const twice = columns.find((name, index) => columns.indexOf(name) !== index);
+    if (twice) problems.push(new Problem(['query'], `the query has two columns named "${twice}". Rename one with AS.`));
+    const named = [
+      ...alert.sets.flatMap((set) => set.key.map((name) => ({ name, path: [...set.path, 'key'] }))),
+      ...Object.keys(alert.formats).map((name) => ({ name, path: ['formats', name] })),
+    ];
+    const variables = [...alert.actions.values()].flatMap((action) => Object.keys(action.extras));
+    for (const { name, path } of named) {
+      const formatsOther =
+        path[0] === 'formats' && (name in alert.inputs || name === 'first_seen' || variables.includes(name));
+      if (!columns.includes(name) && !formatsOther) problems.push(new Problem(path, noColumn(name, columns)));
+    }
+  }
+  const actions = new Set([...alert.sets.flatMap((set) => actionsOf(set.entries)), ...alert.errorActions]);
+  for (const action of [...actions].flatMap((each) => [each, ...followUpsOf(each)])) {
+    problems.push(...actionProblems(alert, action, columns));
+  }
+  return problems;
+}

@@ -1,0 +1,115 @@
+import { z } from 'zod';
+import { address } from './addresses.ts';
+import { ALERT_NAME, locale, notifySchema } from './alert-schema.ts';
+import { calendarSchema } from './calendar.ts';
+import { flag, list, parsed, text, whole } from './fields.ts';
+import { scheduleSchema } from './schedule.ts';
+import { elapsed, parseElapsed, timezone } from './time.ts';
+
+/** The message never repeats the value, which may hold a password. */
+function url(...schemes: string[]) {
+  return parsed((value) => {
+    const scheme = /^(\w+):\/\//.exec(value)?.[1]?.toLowerCase() ?? '';
+    if (value.includes('${') || schemes.includes(scheme)) return value;
+    throw new Error(`this is not a URL that begins with ${schemes.map((each) => `${each}://`).join(' or ')}.`);
+  });
+}
+
+export function parseHostPort(value: string): { host: string; port: number } {
+  const [, host, port] = /^(?:\[?([\w.:-]*?)\]?:)?(\d{1,5})$/.exec(value) ?? [];
+  if (!port || Number(port) > 65535) throw new Error(`"${value}" is not a host and port such as 127.0.0.1:8080.`);
+  return { host: host || '127.0.0.1', port: Number(port) };
+}
+
+const hostPort = parsed((value) => {
+  if (!value.includes('${')) parseHostPort(value);
+  return value;
+});
+
+const postgres = url('postgres', 'postgresql');
+
+/** As milliseconds between two mails. */
+const rate = parsed((value) => {
+  const [, count, per] = /^([1-9]\d*)\s*(?:\/|per)\s*(.+)$/i.exec(value) ?? [];
+  if (!per) throw new Error(`"${value}" is not a rate such as 30/m.`);
+  return parseElapsed(/^\d/.test(per) ? per : `1 ${per}`) / Number(count);
+});
+
+const oauth2 = z.strictObject({
+  token_url: url('https', 'http'),
+  client_id: text,
+  client_secret: text.optional(),
+  refresh_token: text.optional().describe('Without it, the client-credentials grant is used.'),
+  scope: text.optional(),
+});
+
+/** What an alert's meaning depends on. A revision keeps its own copy of these. */
+export const sharedSchema = z.strictObject({
+  timezone: timezone.default('UTC'),
+  locale: locale.default('en'),
+  lists: z.record(z.string(), list(address)).default({}),
+  calendar: text.optional().describe('The default calendar of business days.'),
+  calendars: z.record(z.string(), calendarSchema).default({}),
+  schedules: z.record(z.string(), scheduleSchema).default({}),
+});
+
+export const settingsSchema = z.strictObject({
+  ...sharedSchema.shape,
+  admin: list(text).default([]).describe('Hears of every failure.'),
+  store: postgres.optional().describe("The PostgreSQL database for Rowbell's own tables."),
+  temporal: z
+    .strictObject({
+      address: text.optional(),
+      namespace: text.optional(),
+      ui: url('https', 'http').optional().describe("Temporal's web UI, for links."),
+    })
+    .default({}),
+  sources: z
+    .record(
+      z.string(),
+      z.strictObject({
+        url: postgres.optional(),
+        write_url: postgres.optional().describe('For SQL actions and triggers. Default: url.'),
+        dev_seed: text.optional().describe('`rowbell dev` makes a local database from this SQL file instead.'),
+        connections: whole(2, 1000).default(10).describe('The most queries at once, per process.'),
+      }),
+    )
+    .default({}),
+  mail: z
+    .strictObject({
+      url: url('smtp', 'smtps').optional(),
+      from: address.optional(),
+      connections: whole(1, 100).default(5).describe('Per process.'),
+      rate: rate.optional().describe('For all processes together, such as 30/m.'),
+      oauth2: oauth2.optional(),
+    })
+    .prefault({}),
+  inbound: z
+    .strictObject({
+      address: address.describe('Where replies go.'),
+      smtp: hostPort.optional(),
+      tls: z.strictObject({ key: text, cert: text }).optional().describe('PEM files for STARTTLS.'),
+      imap: url('imaps', 'imap').optional(),
+      oauth2: oauth2.optional(),
+      grace: elapsed.default(900_000),
+      plus_addressing: flag.default(true),
+      banners: list(text).default([]).describe('Text that your mail system puts above external mail.'),
+    })
+    .optional(),
+  heartbeat_url: url('https', 'http').optional(),
+  suites: z
+    .record(
+      z.string().regex(ALERT_NAME, 'a name has only letters, digits, ".", "_" and "-".'),
+      z.strictObject({
+        alerts: list(text),
+        description: text.optional(),
+        owner: list(text).default([]),
+        schedule: scheduleSchema.optional(),
+        notify: notifySchema,
+      }),
+    )
+    .default({}),
+});
+
+export type Settings = z.output<typeof settingsSchema>;
+export type OAuth2 = z.output<typeof oauth2>;

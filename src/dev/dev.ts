@@ -1,0 +1,101 @@
+import { existsSync, type FSWatcher, watch } from 'node:fs';
+import { join } from 'node:path';
+import PQueue from 'p-queue';
+import type { Logger } from 'pino';
+import { UsageError } from '../definitions/problem.ts';
+import { type Configuration, loadConfiguration } from '../definitions/project.ts';
+import { Context } from '../engine/context.ts';
+import { type Applied, apply } from '../operations/apply.ts';
+import { validate } from '../operations/validate.ts';
+import { type Serving, serve } from '../workers/serve.ts';
+import type { ArrivedMail } from './mailbox.ts';
+import { readMarker, removeMarker, withMarker, writeMarker } from './marker.ts';
+import { type Stack, standIns, startStack } from './stack.ts';
+
+export interface DevOptions {
+  live?: boolean;
+  fresh?: boolean;
+  log: Logger;
+  /** Stops it. */
+  signal: AbortSignal;
+  onApplied(applied: Applied): void;
+  onReady(context: Context, stack: Stack): Promise<void> | void;
+  onMail(mail: ArrivedMail): void;
+  onError(error: unknown): void;
+}
+
+/** Calls back once a burst of saves is over. `settings` says whether more than the alerts changed. */
+function watchProject(dir: string, changed: (settings: boolean) => void): () => void {
+  let timer: NodeJS.Timeout | undefined;
+  let settings = false;
+  let alerts: FSWatcher | undefined;
+  const note = (): void => {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      changed(settings);
+      settings = false;
+    }, 200);
+  };
+  // Watching the whole project would walk node_modules and .git.
+  const watchAlerts = (): void => {
+    alerts?.close();
+    alerts = existsSync(join(dir, 'alerts')) ? watch(join(dir, 'alerts'), note).on('error', () => {}) : undefined;
+  };
+  const root = watch(dir, (_, name) => {
+    if (name === 'alerts') watchAlerts();
+    else if (/^rowbell\.ya?ml$|^\.env$|\.(sql|ics)$/i.test(name ?? '')) settings = true;
+    else return;
+    note();
+  });
+  watchAlerts();
+  return () => {
+    clearTimeout(timer);
+    root.close();
+    alerts?.close();
+  };
+}
+
+/** The local stack, `apply` on every save, and `serve`, until the signal comes. */
+export async function dev(first: Configuration, options: DevOptions): Promise<void> {
+  const { dir } = first;
+  const { signal, onError } = options;
+  const other = readMarker(dir);
+  if (other) throw new UsageError(`rowbell dev is running for this project already, as process ${other.pid}.`);
+  validate(first);
+  const stack = await startStack(dir, options, options.onMail);
+  const turns = new PQueue({ concurrency: 1 });
+  let running: { context: Context; serving?: Serving } | undefined;
+
+  const halt = async (): Promise<void> => {
+    await running?.serving?.stop();
+    await running?.context.close();
+    running = undefined;
+  };
+  const load = async (restart: boolean): Promise<void> => {
+    if (signal.aborted) return;
+    if (restart || !running) {
+      const configuration = loadConfiguration(dir);
+      await halt();
+      const marker = await standIns(stack, configuration);
+      writeMarker(dir, marker);
+      running = { context: new Context(withMarker(configuration, marker), marker.local, options.log) };
+    }
+    // A mistake in one file must not stop the alerts that were applied before.
+    await apply(running.context).then(options.onApplied, onError);
+    if (running.serving || signal.aborted) return;
+    running.serving = await serve(running.context, { onFatal: onError });
+    await options.onReady(running.context, stack);
+  };
+
+  const unwatch = watchProject(dir, (settings) => void turns.add(() => load(settings)).catch(onError));
+  try {
+    await turns.add(() => load(true));
+    if (!signal.aborted) await new Promise((stopped) => signal.addEventListener('abort', stopped));
+  } finally {
+    unwatch();
+    await turns.onIdle();
+    removeMarker(dir);
+    await halt();
+    await stack.stop();
+  }
+}

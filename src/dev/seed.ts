@@ -1,0 +1,63 @@
+import { execFile } from 'node:child_process';
+import { hash } from 'node:crypto';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import pg from 'pg';
+import { postgresBin } from '../../scripts/programs.mjs';
+import { readText } from '../definitions/environment.ts';
+import { UsageError } from '../definitions/problem.ts';
+import type { LocalPostgres } from './postgres.ts';
+
+/** By psql, since a dump holds COPY data and commands that only it reads. */
+async function load(url: string, file: string, script: string): Promise<void> {
+  const { hostname, port, username, password, pathname } = new URL(url);
+  const env = {
+    PGHOST: hostname,
+    PGPORT: port,
+    PGUSER: username,
+    PGPASSWORD: password,
+    PGDATABASE: decodeURIComponent(pathname.slice(1)),
+    PGCLIENTENCODING: 'UTF8',
+  };
+  const run = promisify(execFile)(
+    join(postgresBin(), 'psql'),
+    ['-Xq', '-v', 'ON_ERROR_STOP=1', '-o', '/dev/null', '-f', '-'],
+    { env, maxBuffer: 2 ** 26 },
+  );
+  run.child.stdin?.on('error', () => {}).end(script);
+  await run.catch(({ stderr, message }) => {
+    throw new UsageError(
+      String(stderr || message)
+        .replaceAll('psql:<stdin>', file)
+        .trim(),
+    );
+  });
+}
+
+/** Makes the database, and fills it from the seed. It keeps its data for as long as the seed is unchanged. */
+export async function ensureDatabase(postgres: LocalPostgres, name: string, seed?: string): Promise<string> {
+  let script = '';
+  try {
+    if (seed) script = readText(seed);
+  } catch (error) {
+    throw new UsageError(`The dev_seed ${seed} cannot be read: ${(error as Error).message}`);
+  }
+  const stamp = hash('sha256', script);
+  const client = new pg.Client(postgres.url('postgres'));
+  await client.connect();
+  try {
+    const { rows } = await client.query(
+      "select shobj_description(oid, 'pg_database') as stamp from pg_database where datname = $1",
+      [name],
+    );
+    if (rows[0]?.stamp !== stamp) {
+      await client.query(`drop database if exists ${pg.escapeIdentifier(name)} with (force)`);
+      await client.query(`create database ${pg.escapeIdentifier(name)}`);
+      if (seed) await load(postgres.url(name), seed, script);
+      await client.query(`comment on database ${pg.escapeIdentifier(name)} is '${stamp}'`);
+    }
+  } finally {
+    await client.end();
+  }
+  return postgres.url(name);
+}

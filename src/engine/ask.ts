@@ -1,0 +1,127 @@
+import type { Alert } from '../definitions/alert.ts';
+import { UsageError } from '../definitions/problem.ts';
+import { type ActionStatus, reviveActions } from '../store/actions.ts';
+import { type AlertRecord, lockAlert } from '../store/alerts.ts';
+import {
+  addLog,
+  type CheckRecord,
+  findByCause,
+  getCheck,
+  insertCheck,
+  isUnfinished,
+  type NamedCheck,
+  updateCheck,
+} from '../store/checks.ts';
+import type { Transaction } from '../store/database.ts';
+import { evaluationsOf } from '../store/evaluations.ts';
+import { checkBatch, ids } from '../temporal/contract.ts';
+import { cancelWorkflow, startCheck, wakeDelivery } from '../temporal/workflows.ts';
+import type { Context } from './context.ts';
+import { finishCheck } from './finish.ts';
+
+const NOT_DONE: ActionStatus[] = ['failed', 'partial', 'skipped', 'aborted'];
+
+export function startWorkflowOf(context: Context, check: NamedCheck, alert: Alert): Promise<void> {
+  const summary = `${check.alert}: check ${check.id}${check.actor ? `, for ${check.actor}` : ''}`;
+  return startCheck(
+    context.temporal,
+    check.workflow_id as string,
+    { alert: check.alert, alertId: check.alert_id, check: check.id },
+    alert,
+    summary,
+  );
+}
+
+/** Gives a pending check its workflow, which starts once the transaction has committed. */
+export async function startPending(context: Context, tx: Transaction, check: NamedCheck, alert: Alert): Promise<void> {
+  const workflow_id = ids.check(check.alert, check.id, check.attempt);
+  await updateCheck(tx, check.id, { workflow_id, run_id: null });
+  tx.afterCommit(() => startWorkflowOf(context, { ...check, workflow_id }, alert));
+}
+
+export type Ask = Pick<CheckRecord, 'cause' | 'cause_key' | 'scheduled_for'> & Partial<CheckRecord>;
+
+/** Asking twice under one cause gives the same check. */
+export async function askForCheck(
+  context: Context,
+  tx: Transaction,
+  record: AlertRecord,
+  ask: Ask,
+): Promise<NamedCheck> {
+  const check = await insertCheck(tx, {
+    alert_id: record.id,
+    revision_id: record.revision_id,
+    status: 'pending',
+    ...ask,
+  });
+  if (check?.status === 'pending')
+    await startPending(context, tx, { ...check, alert: record.name }, await context.revision(record.revision_id, tx));
+  return (await findByCause(tx, record.id, ask.cause, ask.cause_key)) as NamedCheck;
+}
+
+/** Starts a check anew under its own id. Its evaluations and the ledger make it skip what is done. */
+export async function restart(
+  context: Context,
+  tx: Transaction,
+  record: AlertRecord,
+  check: NamedCheck,
+): Promise<void> {
+  // With nothing evaluated, nothing ties it to the revision whose query may be what failed.
+  const revision_id = (await evaluationsOf(tx, check.id)).length > 0 ? check.revision_id : record.revision_id;
+  const fresh = {
+    status: 'pending',
+    attempt: check.attempt + 1,
+    revision_id,
+    error: null,
+    stop: false,
+    finished_at: null,
+    retry_at: null,
+    run_at: null,
+    maintenance_id: null,
+    slow_notices: 0,
+  } as const;
+  await updateCheck(tx, check.id, fresh);
+  await startPending(context, tx, { ...check, ...fresh }, await context.revision(revision_id, tx));
+}
+
+/** Performs only what is not done: all of it, or one action and those that waited for it. */
+export async function retryCheck(context: Context, id: string, by: string, action?: string): Promise<void> {
+  const { alert_id } = await getCheck(context.store, id);
+  await context.store.transaction(async (tx) => {
+    const record = await lockAlert(tx, alert_id);
+    const check = await getCheck(tx, id);
+    if (record.dropped_at) throw new UsageError(`The alert of check ${id} was dropped.`);
+    if (check.purged_at) throw new UsageError(`Check ${id} was purged.`);
+    if (check.status === 'pending' || check.status === 'running')
+      throw new UsageError(`Check ${id} is ${check.status}.`);
+    if (check.due_times > 1)
+      throw new UsageError(
+        `This line stands for ${check.due_times} due times. Check one with \`rowbell check ${check.alert} --as-of TIME\`.`,
+      );
+    const batches = await reviveActions(tx, id, NOT_DONE, action);
+    const unevaluated =
+      (await evaluationsOf(tx, id)).length < (await context.revision(check.revision_id, tx)).sets.length;
+    const own =
+      batches.includes(checkBatch(id)) ||
+      (!action && check.status !== 'succeeded' && (unevaluated || check.status === 'aborted'));
+    if (!own && batches.length === 0) {
+      throw new UsageError(
+        `Check ${id} has nothing left to do${check.status === 'failed' && !action ? ': a later check has replaced what failed' : ''}.`,
+      );
+    }
+    await addLog(tx, id, `Retried by ${by}.`);
+    if (own) await restart(context, tx, record, check);
+    for (const batch of batches.filter((each) => each !== checkBatch(id)))
+      tx.afterCommit(() => wakeDelivery(context.temporal, batch));
+  });
+}
+
+/** A running check is stopped through its workflow, which waits for the query or action in hand to end. */
+export async function cancelCheck(context: Context, id: string, by: string): Promise<void> {
+  const aborted = `cancelled by ${by}`;
+  if (!isUnfinished(await getCheck(context.store, id))) return;
+  await finishCheck(context, id, { aborted }, ({ status }) => status !== 'running');
+  const check = await getCheck(context.store, id);
+  if (check.status === 'running') await updateCheck(context.store, id, { error: aborted });
+  if (check.workflow_id) await cancelWorkflow(context.temporal, check.workflow_id);
+}

@@ -1,0 +1,154 @@
+import type { Alert } from '../definitions/alert.ts';
+import { firesAt, firingSpec, isDue } from '../rules/calendar/index.ts';
+import { reviveActions } from '../store/actions.ts';
+import { type AlertRecord, getAlert, getRevision, lockAlert, updateAlert } from '../store/alerts.ts';
+import {
+  addLog,
+  type Cause,
+  type CheckRecord,
+  findByCause,
+  getCheck,
+  insertCheck,
+  runningChecksOf,
+  updateCheck,
+} from '../store/checks.ts';
+import { now, type Transaction } from '../store/database.ts';
+import { gateIsOpen } from '../store/maintenance.ts';
+import type { CheckInput, Claim } from '../temporal/contract.ts';
+import { type Context, Held, type Run } from './context.ts';
+import { claimDueTime, nextDueAt } from './due-times.ts';
+import { finishCheck } from './finish.ts';
+
+export const GATE_CLOSED = 'waiting for the end of maintenance';
+
+function claimed(check: CheckRecord, alert: Alert, more: boolean): Claim {
+  return { check: check.id, actionSets: alert.sets.map(({ name }) => name), more };
+}
+
+/** Nothing flags a trigger or a backfill, so they are told from a firing by their nominal time. */
+async function causeOf(
+  context: Context,
+  record: AlertRecord,
+  revisionId: number,
+  firedAt: number,
+): Promise<Cause | undefined> {
+  const { schedule } = await context.revision(revisionId);
+  if (schedule && firedAt < record.scheduled_since.getTime() && isDue(schedule, firedAt)) return 'backfill';
+  if (schedule && firesAt(firingSpec(schedule), firedAt)) return undefined;
+  // A firing that waited through an apply has the old spec's time and the new revision's input.
+  const { applied_at } = await getRevision(context.store, revisionId);
+  return firedAt >= Math.floor(applied_at.getTime() / 1000) * 1000 ? 'trigger' : undefined;
+}
+
+/** Starts a check that is in the store already: one that was asked for, triggered, or is being retried. */
+async function claimPending(context: Context, run: Run, id: string, more: boolean): Promise<Claim> {
+  const { alert_id } = await getCheck(context.store, id);
+  const result = await context.store.transaction(async (tx): Promise<Claim | 'dropped'> => {
+    const open = await gateIsOpen(tx);
+    const record = await lockAlert(tx, alert_id);
+    const check = await getCheck(tx, id);
+    if (check.workflow_id !== run.workflowId) return { more };
+    if (check.status !== 'pending') {
+      const resumed =
+        check.status === 'running' ||
+        (check.status === 'aborted' && check.run_id !== run.runId && check.run_id !== null);
+      return resumed ? claimed(check, await context.revision(check.revision_id, tx), more) : { more };
+    }
+    if (record.dropped_at) return 'dropped';
+    const time = await now(tx);
+    if (check.run_at && check.run_at.getTime() > time) return { until: check.run_at.getTime(), more };
+    if (!open) throw new Held(GATE_CLOSED);
+    // Until it has begun, a check follows the alert's latest revision.
+    const revisionId = check.attempt === 1 ? record.revision_id : check.revision_id;
+    const alert = await context.revision(revisionId, tx);
+    const [before] = alert.schedule?.concurrent ? [] : await runningChecksOf(tx, alert_id);
+    if (before) throw new Held(`waiting for check ${before.id} to end`);
+    const started = {
+      status: 'running',
+      revision_id: revisionId,
+      started_at: new Date(time),
+      run_id: run.runId,
+    } as const;
+    await updateCheck(tx, id, { ...started, group_open: alert.notify.when === 'group' });
+    if (!check.baseline && check.cause !== 'schedule' && alert.schedule?.countedFromLastRun) {
+      await updateAlert(tx, alert_id, { last_run: new Date(time), next_due_at: nextDueAt(alert.schedule, time, time) });
+    }
+    return claimed(check, alert, more);
+  });
+  if (result !== 'dropped') return result;
+  await finishCheck(context, id, { aborted: 'its alert was dropped' });
+  return { more: false };
+}
+
+export async function claim(
+  context: Context,
+  run: Run,
+  input: CheckInput,
+  firedAt: number | undefined,
+): Promise<Claim> {
+  if (input.check) return claimPending(context, run, input.check, false);
+  const record = await getAlert(context.store, input.alertId);
+  if (!record || record.dropped_at) return { more: false };
+  const cause =
+    input.revision && firedAt !== undefined ? await causeOf(context, record, input.revision, firedAt) : undefined;
+  if (!cause || firedAt === undefined) {
+    const { check, alert, more } = await claimDueTime(context, run, record, firedAt);
+    return check ? claimed(check, alert, more) : { more };
+  }
+  const scheduled_for = new Date(firedAt);
+  const key = cause === 'backfill' ? scheduled_for.toISOString() : `${scheduled_for.toISOString()} ${run.runId}`;
+  const fields = { alert_id: record.id, revision_id: record.revision_id, cause, cause_key: key, scheduled_for };
+  await insertCheck(context.store, {
+    ...fields,
+    status: 'pending',
+    actor: `temporal schedule ${cause}`,
+    workflow_id: run.workflowId,
+  });
+  return claimPending(
+    context,
+    run,
+    ((await findByCause(context.store, record.id, cause, key)) as CheckRecord).id,
+    false,
+  );
+}
+
+/** Takes an aborted check up again, with the actions that the abort had stopped. */
+export async function retake(tx: Transaction, check: CheckRecord, fields: Partial<CheckRecord>): Promise<void> {
+  await reviveActions(tx, check.id, ['aborted']);
+  await updateCheck(tx, check.id, {
+    status: 'running',
+    error: null,
+    finished_at: null,
+    maintenance_id: null,
+    slow_notices: 0,
+    ...fields,
+  });
+  await addLog(tx, check.id, 'Resumed.');
+}
+
+/**
+ * The check, where this run may work on it. A run made by resetting a cancelled one takes the check up again.
+ * The cancelled run itself waits, since anything that it returned would be replayed after a reset.
+ */
+export async function enter(context: Context, run: Run, id: string): Promise<CheckRecord | undefined> {
+  let check = await getCheck(context.store, id);
+  if (check.workflow_id !== run.workflowId) return undefined;
+  if (check.status === 'aborted') {
+    await context.store.transaction(async (tx) => {
+      if (!(await gateIsOpen(tx))) throw new Held(GATE_CLOSED);
+      await lockAlert(tx, check.alert_id);
+      check = await getCheck(tx, id);
+      if (check.status !== 'aborted') return;
+      if (check.run_id === run.runId) throw new Held('the check was aborted');
+      const [other] = (await context.revision(check.revision_id, tx)).schedule?.concurrent
+        ? []
+        : await runningChecksOf(tx, check.alert_id);
+      if (other) throw new Held(`waiting for check ${other.id} to end`);
+      await retake(tx, check, { run_id: run.runId });
+    });
+    check = await getCheck(context.store, id);
+  }
+  if (check.status !== 'running') return undefined;
+  if (check.run_id !== run.runId && !run.signal.aborted) await updateCheck(context.store, id, { run_id: run.runId });
+  return check;
+}

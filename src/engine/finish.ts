@@ -1,0 +1,173 @@
+import { randomUUID } from 'node:crypto';
+import type { Alert } from '../definitions/alert.ts';
+import { bindsName } from '../definitions/statement.ts';
+import { abortBatch, type Tally, tallyOf } from '../store/actions.ts';
+import { type AlertRecord, lockAlert, updateAlert } from '../store/alerts.ts';
+import {
+  addLog,
+  type CheckRecord,
+  childrenOf,
+  findByWorkflow,
+  findCheck,
+  getCheck,
+  isUnfinished,
+  type NamedCheck,
+  supersedeRetries,
+  updateCheck,
+} from '../store/checks.ts';
+import { now, type Transaction } from '../store/database.ts';
+import { type CheckInput, checkBatch, type Ending } from '../temporal/contract.ts';
+import { wakeDelivery } from '../temporal/workflows.ts';
+import { cancelCheck } from './ask.ts';
+import { tellAborted, tellEnd, tellFailure, tellGroups } from './check-notices.ts';
+import { enter } from './claim.ts';
+import type { Context, Run } from './context.ts';
+import { checkFacts } from './gather.ts';
+import { recordActions } from './ledger.ts';
+import { pauseSoon } from './plans.ts';
+
+const DAY = 86_400_000;
+
+/** With neither, the ledger says how the check went. */
+export interface Conclusion {
+  failed?: string;
+  aborted?: string;
+}
+
+function actionFailures(check: CheckRecord, tally: Tally[]): { count: number; errors: string[] } {
+  // An action that was replaced had failed, unless a retry has since made a fresh start.
+  const failed = tally.filter(
+    ({ status, errors }) =>
+      ['failed', 'partial'].includes(status) ||
+      (errors && (status === 'aborted' || (status === 'replaced' && check.attempt === 1))),
+  );
+  const causes = failed.some(({ status }) => status !== 'aborted')
+    ? failed.filter(({ status }) => status !== 'aborted')
+    : failed;
+  return {
+    count: causes.reduce((sum, { count }) => sum + count, 0),
+    errors: causes.flatMap(({ errors }) => errors ?? []),
+  };
+}
+
+async function onFailure(
+  context: Context,
+  tx: Transaction,
+  record: AlertRecord,
+  alert: Alert,
+  check: NamedCheck,
+): Promise<void> {
+  if (!record.failing_since) await updateAlert(tx, record.id, { failing_since: check.finished_at });
+  const facts = { check: checkFacts(check, ''), columns: [], extras: { error: { type: 'text', value: check.error } } };
+  await recordActions(
+    context,
+    tx,
+    { batch: `errors/${check.id}/${randomUUID().slice(0, 8)}`, check_id: check.id },
+    { alert, revision: check.revision_id, actions: alert.errorActions, facts },
+  );
+  if (alert.on_failure === 'pause') await pauseSoon(context, tx, record, `check ${check.id} failed`);
+}
+
+async function abort(
+  context: Context,
+  tx: Transaction,
+  alert: Alert,
+  check: NamedCheck,
+  reason: string,
+): Promise<void> {
+  await abortBatch(tx, checkBatch(check.id), reason);
+  const ended = { status: 'aborted', error: reason, finished_at: new Date(await now(tx)) } as const;
+  await updateCheck(tx, check.id, ended);
+  await addLog(tx, check.id, `Aborted: ${reason}.`);
+  await tellAborted(context, tx, alert, { ...check, ...ended });
+  // A suite takes its running member with it. Maintenance aborts each check itself.
+  const members = alert.source || check.maintenance_id ? [] : (await childrenOf(tx, check.id)).filter(isUnfinished);
+  for (const member of members) tx.afterCommit(() => cancelCheck(context, member.id, `the end of check ${check.id}`));
+}
+
+/** Records how a check ended, and tells whoever should hear. `only` keeps a stale caller from ending a newer attempt. */
+export async function finishCheck(
+  context: Context,
+  id: string,
+  { failed, aborted }: Conclusion,
+  only: (check: CheckRecord) => boolean = () => true,
+): Promise<void> {
+  const { alert_id } = await getCheck(context.store, id);
+  const ended = await context.store.transaction(async (tx) => {
+    const record = await lockAlert(tx, alert_id);
+    let check = await getCheck(tx, id);
+    if (!only(check) || (!isUnfinished(check) && check.status !== 'failed')) return undefined;
+    const alert = await context.revision(check.revision_id, tx);
+    if (aborted && isUnfinished(check)) {
+      await abort(context, tx, alert, check, check.status === 'running' ? (check.error ?? aborted) : aborted);
+      return check;
+    }
+
+    const tally = await tallyOf(tx, id);
+    const failures = actionFailures(check, tally);
+    const summary =
+      failures.count > 0 ? `${failures.count} of ${check.actions} actions failed. ${failures.errors[0]}` : null;
+    const waiting = tally.some(({ status }) => status === 'pending');
+    if (waiting && check.status !== 'delivering' && check.status !== 'failed')
+      tx.afterCommit(() => wakeDelivery(context.temporal, checkBatch(id), alert.queue));
+    // What has failed is told at once, though other mail may wait for days.
+    if (check.status === 'failed' || (waiting && !failed)) {
+      if (check.status !== 'failed') await updateCheck(tx, id, { status: 'delivering', error: null });
+      if (summary) await tellFailure(context, tx, alert, { ...check, error: summary }, failures.errors);
+      return undefined;
+    }
+
+    const error = failed ?? summary;
+    const time = new Date(await now(tx));
+    const fields = {
+      status: error ? 'failed' : 'succeeded',
+      error,
+      finished_at: time,
+      retry_at: failed ? new Date(time.getTime() + DAY) : null,
+    } as const;
+    await updateCheck(tx, id, fields);
+    await addLog(tx, id, error ? `Failed: ${error}` : 'Succeeded.');
+    check = { ...check, ...fields };
+    if (check.cause !== 'event' && !bindsName(alert.query, 'scheduled_for')) await supersedeRetries(tx, check);
+    if (!failed && (check.started_at ?? time) > (record.last_checked ?? new Date(0)))
+      await updateAlert(tx, record.id, { last_checked: check.started_at });
+    if (error) await onFailure(context, tx, record, alert, check);
+    if (error) await tellFailure(context, tx, alert, check, failed ? [failed, ...failures.errors] : failures.errors);
+    else await tellEnd(context, tx, record, alert, check);
+    return check;
+  });
+  if (ended && (ended.group_open || ended.root_id)) await tellGroups(context);
+}
+
+/** The end of a `check` workflow. A run that was cancelled while claiming may not know its check's id. */
+export async function finishRun(context: Context, run: Run, input: CheckInput, ending: Ending): Promise<void> {
+  const check = await (input.check
+    ? findCheck(context.store, input.check)
+    : findByWorkflow(context.store, input.alertId, run.workflowId));
+  if (!check || (ending === 'completed' && !(await enter(context, run, check.id)))) return;
+  const conclusion = {
+    completed: {},
+    cancelled: { aborted: 'its workflow was cancelled' },
+    broken: { failed: "Rowbell met an unexpected error. The worker's log has it." },
+  }[ending];
+  await finishCheck(
+    context,
+    check.id,
+    conclusion,
+    ({ workflow_id, status }) => workflow_id === run.workflowId && (status === 'running' || status === 'pending'),
+  );
+}
+
+/** After a delivery's round: its check, if it has one, may now be over. */
+export async function concludeDelivery(context: Context, batch: string): Promise<void> {
+  const id = /^check\/(\d+)$/.exec(batch)?.[1];
+  if (id) await finishCheck(context, id, {}, ({ status }) => status === 'delivering' || status === 'failed');
+}
+
+/** Someone cancelled a delivery workflow. */
+export async function abandonBatch(context: Context, batch: string): Promise<void> {
+  const aborted = 'its delivery workflow was cancelled';
+  const id = /^check\/(\d+)$/.exec(batch)?.[1];
+  if (id) await finishCheck(context, id, { aborted }, ({ status }) => status === 'delivering');
+  await context.store.transaction((tx) => abortBatch(tx, batch, aborted));
+}

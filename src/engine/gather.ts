@@ -1,0 +1,97 @@
+import { randomUUID } from 'node:crypto';
+import { Fingerprints } from '../rules/fingerprints.ts';
+import { dueBefore } from '../rules/judge.ts';
+import { type Digest, digest, keyHasher, toHex } from '../rules/keys.ts';
+import type { Facts } from '../rules/payload.ts';
+import { CheckFailure, Planner } from '../rules/planner.ts';
+import { undeliveredOf } from '../store/actions.ts';
+import type { CheckRecord } from '../store/checks.ts';
+import { now } from '../store/database.ts';
+import { fingerprintsOf } from '../store/exceptions.ts';
+import type { Column, Row } from '../templates/values.ts';
+import type { Context } from './context.ts';
+import { type Reading, readRows, type Subject } from './rows.ts';
+import { Spool } from './spool.ts';
+
+/** The source failed, or the query did. Unlike a failure of the store, this counts against `retries`. */
+export class QueryFailure extends Error {}
+
+export interface Gathered {
+  columns: Column[];
+  rows: number;
+  queriedAt: number;
+  dueTime: number;
+  /** Rows that the planner has to judge, each after its key in hex. Known ones are only marked in `known`. */
+  spool: Spool<[string, Row]>;
+  known: Fingerprints;
+  planner: Planner;
+}
+
+export function checkFacts(check: CheckRecord, actionSet: string): Facts['check'] {
+  return {
+    id: check.id,
+    scheduledFor: check.scheduled_for.getTime(),
+    actor: check.actor,
+    actionSet,
+    inputs: check.inputs,
+  };
+}
+
+/** Runs the query and sifts its rows. It writes nothing, and the caller closes the spool. */
+export async function gather(context: Context, subject: Subject, reading: Omit<Reading, 'onPage'>): Promise<Gathered> {
+  const { alert, check, set, position, scope } = subject;
+  const { sql } = reading;
+  const queriedAt = await now(sql);
+  const dueTime = Math.min(check.scheduled_for.getTime(), queriedAt);
+  const pages: Buffer[] = [];
+  if (set.remembers) {
+    const undelivered = [...(await undeliveredOf(sql, scope.id)).keys()];
+    for await (const page of fingerprintsOf(sql, scope.id, dueBefore(dueTime, set.repeat, alert.timezone), undelivered))
+      pages.push(page);
+  }
+  const known = new Fingerprints(pages);
+  const spool = new Spool<[string, Row]>();
+  let begun: { columns: Column[]; planner: Planner; keyOf: (row: Row) => Digest } | undefined;
+  let count = 0;
+
+  async function onPage(columns: Column[], rows: Row[]): Promise<void> {
+    begun ??= {
+      columns,
+      keyOf: keyHasher(set.key, columns),
+      planner: new Planner({
+        alert,
+        set,
+        position,
+        columns,
+        check: checkFacts(check, set.name),
+        allowance: alert.limits.actions - check.actions,
+        newId: randomUUID,
+      }),
+    };
+    count += rows.length;
+    if (count > alert.limits.rows) {
+      throw new CheckFailure(
+        `the query returned more than ${alert.limits.rows} rows, so nothing was sent. Narrow it, or raise "limits: {rows: …}".`,
+      );
+    }
+    const { planner, keyOf } = begun;
+    // An exception resolves with its last row, so then a change to the row is worth a write.
+    const followsRows = planner.announcesResolved;
+    const unsettled: [string, Row][] = [];
+    for (const row of rows) {
+      const key = keyOf(row);
+      planner.see(row);
+      if (!known.see(key, followsRows ? digest(row) : undefined)) unsettled.push([toHex(key), row]);
+    }
+    await spool.add(unsettled);
+  }
+
+  try {
+    await readRows(context, subject, { ...reading, onPage });
+  } catch (cause) {
+    await spool.close();
+    throw cause instanceof CheckFailure ? cause : new QueryFailure(context.explain(cause), { cause });
+  }
+  const { columns, planner } = begun as NonNullable<typeof begun>;
+  return { columns, planner, rows: count, queriedAt, dueTime, spool, known };
+}

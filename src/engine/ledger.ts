@@ -1,0 +1,59 @@
+import { randomUUID } from 'node:crypto';
+import type { Action } from '../definitions/action.ts';
+import type { Alert } from '../definitions/alert.ts';
+import type { Facts, LetterPayload } from '../rules/payload.ts';
+import { insertActions, type NewAction } from '../store/actions.ts';
+import type { Transaction } from '../store/database.ts';
+import { SYSTEM_QUEUE } from '../temporal/contract.ts';
+import { wakeDelivery } from '../temporal/workflows.ts';
+import type { Context } from './context.ts';
+
+export type Belonging = Pick<NewAction, 'batch' | 'check_id' | 'request_id' | 'scope_id' | 'key'>;
+
+async function record(context: Context, tx: Transaction, actions: NewAction[]): Promise<void> {
+  const [first] = actions;
+  if (!first) return;
+  await insertActions(tx, actions);
+  tx.afterCommit(() => wakeDelivery(context.temporal, first.batch, first.queue));
+}
+
+/** Records an alert's actions outside a check's evaluation, each after the one before, and has them performed. */
+export function recordActions(
+  context: Context,
+  tx: Transaction,
+  belonging: Belonging,
+  { alert, revision, actions, facts }: { alert: Alert; revision: number; actions: Action[]; facts: Facts },
+): Promise<void> {
+  const ids = actions.map(() => randomUUID());
+  return record(
+    context,
+    tx,
+    actions.map((action, step) => ({
+      ...belonging,
+      id: ids[step] as string,
+      step,
+      after_id: ids[step - 1],
+      type: action.type,
+      name: action.name,
+      queue: action.queue ?? alert.queue,
+      on_error: action.onError,
+      payload: { revision, action: action.id, facts },
+    })),
+  );
+}
+
+/** Records mail in Rowbell's own words, and has it sent. */
+export function recordLetters(
+  context: Context,
+  tx: Transaction,
+  belonging: Belonging,
+  name: string,
+  letters: LetterPayload[],
+): Promise<void> {
+  const common = { ...belonging, step: 0, type: 'email', name, queue: SYSTEM_QUEUE, on_error: 'continue' } as const;
+  return record(
+    context,
+    tx,
+    letters.map((payload) => ({ ...common, id: randomUUID(), payload })),
+  );
+}

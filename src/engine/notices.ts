@@ -1,0 +1,74 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { DateTime } from 'luxon';
+import { peopleIn } from '../definitions/alert.ts';
+import type { Block, Letter } from '../rules/payload.ts';
+import type { Transaction } from '../store/database.ts';
+import { takeTurnToTell } from '../store/notices.ts';
+import { addToStream } from '../store/stream.ts';
+import type { Context } from './context.ts';
+import { recordLetters } from './ledger.ts';
+
+const DAY = 86_400_000;
+
+export interface Notice {
+  to: string[];
+  subject: string;
+  blocks: Block[];
+  /** Keys of lasting troubles. The notice goes out only if one of them has not been told within `every`. */
+  troubles?: string[];
+  every?: number;
+}
+
+export function admins({ settings }: Context): string[] {
+  return peopleIn(settings.admin, settings.lists);
+}
+
+export function showTime(time: Date | number, zone: string): string {
+  return DateTime.fromJSDate(new Date(time), { zone }).toFormat('yyyy-MM-dd HH:mm:ss ZZZZ', { locale: 'en-GB' });
+}
+
+/** The same for two errors that differ only in their numbers, as those of one persisting failure do. */
+export function gist(error: string): string {
+  return createHash('sha256')
+    .update(error.replace(/\b[\da-f-]{8,}\b|\d+/gi, ''))
+    .digest('hex')
+    .slice(0, 16);
+}
+
+/** Mails a notice through the ledger, and puts it in each person's stream. False where it was told already. */
+export async function tell(
+  context: Context,
+  tx: Transaction,
+  { to, subject, blocks, troubles, every = DAY }: Notice,
+): Promise<boolean> {
+  let fresh = troubles === undefined;
+  for (const trouble of [...new Set(troubles)].sort()) fresh = (await takeTurnToTell(tx, trouble, every)) || fresh;
+  if (!fresh) return false;
+  const people = [...new Set(to)];
+  const letter: Letter = {
+    subject: `[Rowbell] ${subject}`,
+    blocks,
+    footer: 'A notice from Rowbell about its own work.',
+  };
+  context.log.info({ notice: subject }, people.length > 0 ? 'notice' : 'a notice has nobody to go to: set "admin"');
+  if (people.length === 0) return true;
+  await recordLetters(context, tx, { batch: `notice/${randomUUID()}` }, 'notice', [{ to: people, letter }]);
+  await addToStream(
+    tx,
+    people.map((person) => ({ person, message: { notice: { subject, blocks } } })),
+  );
+  return true;
+}
+
+/** A lasting trouble of the installation, told once a day. */
+export function tellAdmin(
+  context: Context,
+  trouble: string,
+  subject: string,
+  text: string,
+  every?: number,
+): Promise<boolean> {
+  return context.store.transaction((tx) =>
+    tell(context, tx, { to: admins(context), subject, blocks: [{ text }], troubles: [trouble], every }),
+  );
+}

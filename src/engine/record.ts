@@ -1,0 +1,262 @@
+import { differingInputs } from '../definitions/alert.ts';
+import {
+  dueBefore,
+  type ExceptionState,
+  isDueReason,
+  isHeldBack,
+  judgeFound,
+  judgeMissing,
+  type Occasion,
+  type Reason,
+  reportNumber,
+  type Verdict,
+} from '../rules/judge.ts';
+import { digest, hashTypedKey, toHex } from '../rules/keys.ts';
+import type { PlannedAction } from '../rules/planner.ts';
+import { insertActions, replaceActions, undeliveredOf } from '../store/actions.ts';
+import { updateAlert } from '../store/alerts.ts';
+import type { Transaction } from '../store/database.ts';
+import { type CheckRow, type Evaluation, insertCheckRows, insertEvaluation } from '../store/evaluations.ts';
+import {
+  findExceptions,
+  rearrangeRows,
+  type StoredException,
+  saveExceptions,
+  updateScope,
+} from '../store/exceptions.ts';
+import { silencesOf } from '../store/silences.ts';
+import type { Row } from '../templates/values.ts';
+import { checkBatch } from '../temporal/contract.ts';
+import type { Context } from './context.ts';
+import type { Gathered } from './gather.ts';
+import type { Subject } from './rows.ts';
+
+const PAGE = 2000;
+
+function sameState(before: ExceptionState, after: ExceptionState): boolean {
+  return (Object.keys(after) as (keyof ExceptionState)[]).every((field) => before[field] === after[field]);
+}
+
+/** Judges what a query found, and writes state, rows and actions in the caller's one transaction. */
+class Recorder {
+  readonly counts: Evaluation['counts'] = {};
+  changed = false;
+  reported = false;
+  #n = 0;
+
+  constructor(
+    private readonly tx: Transaction,
+    private readonly subject: Subject,
+    private readonly gathered: Gathered,
+    private readonly occasion: Occasion,
+    private readonly silenced: (key: string) => boolean,
+  ) {}
+
+  /** A threshold needs to know how many are due before the first of them gets an action. */
+  async countDue(): Promise<void> {
+    const { planner, spool } = this.gathered;
+    const due = new Set<string | number>();
+    if (planner.highestThreshold < 0) return;
+    for await (const page of spool.pages()) {
+      const states = await this.#load(page.map(([key]) => key));
+      for (const [key] of page) {
+        if (isDueReason(judgeFound(states.get(key), this.occasion, this.silenced(key)).reason))
+          due.add(this.subject.set.remembers ? key : due.size);
+      }
+      if (due.size > planner.highestThreshold) break;
+    }
+    planner.dueCount = due.size;
+  }
+
+  async found(page: [string, Row][]): Promise<void> {
+    const { check, set } = this.subject;
+    const states = await this.#load(page.map(([key]) => key));
+    const saves = new Map<string, StoredException>();
+    const rows: CheckRow[] = [];
+    const replaced = new Set<string>();
+    for (const [key, row] of page) {
+      const before = saves.get(key) ?? states.get(key);
+      // Rows that share a key share its verdict.
+      const judged = before?.checkId === check.id && (isDueReason(before.reason) || before.reason === 'unconfirmed');
+      const verdict: Verdict = judged
+        ? { reason: before.reason, state: before }
+        : judgeFound(before, this.occasion, this.silenced(key));
+      let { reason, state } = verdict;
+      let report = { ids: [] as string[], groups: [] as string[] };
+      if (isDueReason(reason)) {
+        const nth = judged ? state.reports : reportNumber(verdict);
+        const planned = this.gathered.planner.report({ n: this.#n, key, row, firstSeen: state.firstSeen }, nth);
+        if (planned.declined) {
+          reason = planned.declined;
+          if (!judged) state = { ...state, reason };
+        } else {
+          if (reason === 'retry' && !judged) for (const id of state.actionIds) replaced.add(id);
+          const actionIds = judged ? [...new Set([...state.actionIds, ...planned.ids])] : planned.ids;
+          state = { ...state, reports: nth, reportedAt: this.occasion.dueTime, actionIds };
+          report = planned;
+          this.reported ||= planned.ids.length > 0;
+        }
+      }
+      this.#count(reason);
+      if (isDueReason(reason) || isHeldBack(reason))
+        rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: report.ids, groups: report.groups });
+      if (!set.remembers) continue;
+      const rowHash = toHex(digest(row));
+      if (before && sameState(before, state) && before.rowHash === rowHash) continue;
+      // Only a verdict reached in this check may speak for its later rows.
+      const checkId = reason === 'known' && before ? before.checkId : check.id;
+      saves.set(key, { ...state, key, row, rowHash, checkId });
+    }
+    await replaceActions(this.tx, [...replaced]);
+    await this.#write([...saves.values()], rows, this.gathered.planner.take());
+  }
+
+  async missing(keys: string[]): Promise<void> {
+    const saves: StoredException[] = [];
+    const rows: CheckRow[] = [];
+    for (const before of (await this.#load(keys)).values()) {
+      const { reason, state } = judgeMissing(before, this.occasion);
+      const { key, row, firstSeen } = before;
+      this.#count(reason);
+      if (!sameState(before, state)) saves.push({ ...before, ...state, checkId: this.subject.check.id });
+      if (reason !== 'resolved') continue;
+      const report = before.actionIds.findLast((id) => this.occasion.undelivered.get(id)) ?? null;
+      const ids = this.gathered.planner.resolve({ n: this.#n, key, row, firstSeen }, report);
+      if (ids.length > 0) rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: ids, groups: [] });
+    }
+    await this.#write(saves, rows, this.gathered.planner.take());
+  }
+
+  async actions(planned: PlannedAction[]): Promise<void> {
+    const { alert, check, scope } = this.subject;
+    for (let at = 0; at < planned.length; at += PAGE) {
+      await insertActions(
+        this.tx,
+        planned.slice(at, at + PAGE).map(({ id, action, step, after, key, facts }) => ({
+          id,
+          batch: checkBatch(check.id),
+          step,
+          after_id: after,
+          check_id: check.id,
+          scope_id: this.subject.set.remembers ? scope.id : null,
+          key,
+          type: action.type,
+          name: action.name,
+          queue: action.queue ?? alert.queue,
+          on_error: action.onError,
+          payload: { revision: check.revision_id, action: action.id, facts },
+        })),
+      );
+    }
+  }
+
+  #count(reason: Reason): void {
+    this.counts[reason] = (this.counts[reason] ?? 0) + 1;
+  }
+
+  async #load(keys: string[]): Promise<Map<string, StoredException>> {
+    const { set, scope } = this.subject;
+    return new Map(
+      (set.remembers ? await findExceptions(this.tx, scope.id, [...new Set(keys)]) : []).map((state) => [
+        state.key,
+        state,
+      ]),
+    );
+  }
+
+  async #write(saves: StoredException[], rows: CheckRow[], planned: PlannedAction[]): Promise<void> {
+    this.changed ||= saves.length > 0;
+    await saveExceptions(this.tx, this.subject.scope.id, saves);
+    await insertCheckRows(this.tx, this.subject.check.id, this.subject.position, rows);
+    await this.actions(planned);
+  }
+}
+
+async function silencer(
+  tx: Transaction,
+  { record, alert, set }: Subject,
+  { columns }: Gathered,
+): Promise<{ all: boolean; keys: Set<string> }> {
+  const silences = await silencesOf(tx, record.id);
+  const keys = silences.flatMap(({ key }) => {
+    try {
+      return key === null || set.key.length === 0 ? [] : hashTypedKey(key, set.key, columns, alert.timezone);
+    } catch {
+      // It is the key of another action set, or of an earlier revision.
+      return [];
+    }
+  });
+  return { all: silences.some(({ key }) => key === null), keys: new Set(keys) };
+}
+
+export async function recordEvaluation(
+  context: Context,
+  tx: Transaction,
+  subject: Subject,
+  gathered: Gathered,
+): Promise<Evaluation> {
+  const { record, alert, check, set, position, scope } = subject;
+  const { columns, dueTime, queriedAt, planner } = gathered;
+  const silence = await silencer(tx, subject, gathered);
+  const quiet =
+    alert.quiet_for > 0 &&
+    record.quiet_since !== null &&
+    record.quiet_check_id !== check.id &&
+    record.quiet_since.getTime() > dueBefore(dueTime, alert.quiet_for, alert.timezone);
+  const occasion: Occasion = {
+    now: queriedAt,
+    dueTime,
+    dueBefore: dueBefore(dueTime, set.repeat, alert.timezone),
+    confirm: alert.confirm,
+    resolveAfter: alert.resolve_after,
+    baseline: check.baseline,
+    quiet,
+    undelivered: set.remembers ? await undeliveredOf(tx, scope.id) : new Map(),
+  };
+  const [stored, names] = [scope.columns, columns].map((each) => each.map(({ name }) => name)) as [string[], string[]];
+  if (stored.length > 0 && stored.join('\0') !== names.join('\0'))
+    await rearrangeRows(
+      tx,
+      scope.id,
+      names.map((name) => stored.indexOf(name)),
+    );
+
+  const recorder = new Recorder(tx, subject, gathered, occasion, (key) => silence.all || silence.keys.has(key));
+  await recorder.countDue();
+  let judged = 0;
+  for await (const page of gathered.spool.pages()) {
+    await recorder.found(page);
+    judged += page.length;
+  }
+  for (const keys of gathered.known.missing(PAGE)) await recorder.missing(keys);
+  await recorder.actions(planner.finish(check.baseline || silence.all || quiet));
+
+  const { counts } = recorder;
+  if (gathered.rows > judged) counts.known = (counts.known ?? 0) + gathered.rows - judged;
+  const heldBack = (Object.keys(counts) as Reason[]).some(isHeldBack);
+  await updateScope(tx, scope.id, {
+    columns,
+    queried_at: new Date(queriedAt),
+    version: recorder.changed ? String(BigInt(scope.version) + 1n) : undefined,
+    last_checked: heldBack ? undefined : check.started_at,
+  });
+  if (recorder.reported && alert.quiet_for > 0)
+    await updateAlert(tx, record.id, { quiet_since: new Date(dueTime), quiet_check_id: check.id });
+  const inputs = {
+    ...Object.fromEntries(Object.entries(set.inputs).map(([name, value]) => [name, value && context.redact(value)])),
+    ...differingInputs(alert, set, check.inputs),
+  };
+  const evaluation = {
+    check_id: check.id,
+    position,
+    action_set: set.name,
+    scope_id: scope.id,
+    columns,
+    inputs,
+    counts,
+    exceptions: gathered.rows,
+    actions: planner.count,
+  };
+  await insertEvaluation(tx, evaluation);
+  return evaluation;
+}

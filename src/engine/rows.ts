@@ -1,0 +1,63 @@
+import { type ActionSet, type Alert, inputsFor, unsetIn } from '../definitions/alert.ts';
+import { unsetMessage } from '../definitions/environment.ts';
+import { timestamp } from '../rules/facts.ts';
+import { CheckFailure } from '../rules/planner.ts';
+import { bind } from '../sources/binds.ts';
+import type { AlertRecord } from '../store/alerts.ts';
+import type { CheckRecord } from '../store/checks.ts';
+import type { Sql } from '../store/database.ts';
+import type { Scope } from '../store/exceptions.ts';
+import type { Column, Row, Typed } from '../templates/values.ts';
+import type { Context } from './context.ts';
+
+/** One action set of one check. */
+export interface Subject {
+  record: AlertRecord;
+  alert: Alert;
+  check: CheckRecord;
+  set: ActionSet;
+  position: number;
+  scope: Scope;
+}
+
+export interface Reading {
+  sql: Sql;
+  signal?: AbortSignal;
+  debug?: (message: string) => void;
+  /** Whether it shares the source with other checks, and so gives way when it is slow. */
+  shares?: boolean;
+  /** Called at least once. */
+  onPage(columns: Column[], rows: Row[]): Promise<void>;
+}
+
+export function queryBinds({ record, alert, check, set, scope }: Subject): Record<string, Typed> {
+  const lastChecked = Math.max((scope.last_checked?.getTime() ?? 0) - alert.lookback, record.applied_at.getTime());
+  return {
+    ...inputsFor(alert, set, check.inputs),
+    scheduled_for: timestamp(check.scheduled_for.getTime(), alert.timezone),
+    last_checked: timestamp(lastChecked, alert.timezone),
+  };
+}
+
+/** Streams the rows that a check finds. */
+export async function readRows(
+  context: Context,
+  subject: Subject,
+  { signal, debug, shares, onPage }: Reading,
+): Promise<void> {
+  const { alert, set } = subject;
+  const { query, source } = alert;
+  if (!query || !source) return onPage([], []);
+  const unset = unsetIn(alert, [query.text, alert.inputs, set.inputs]);
+  if (unset) throw new CheckFailure(unsetMessage(unset));
+  const use = {
+    timezone: alert.timezone,
+    timeout: alert.timeout,
+    signal,
+    debug,
+    label: shares ? `${alert.name} ${set.name}` : undefined,
+  };
+  await context.source(source).read(use, async (session) => {
+    for await (const { columns, rows } of session.stream(bind(query, queryBinds(subject)))) await onPage(columns, rows);
+  });
+}

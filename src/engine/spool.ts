@@ -1,0 +1,44 @@
+import { randomUUID } from 'node:crypto';
+import { type FileHandle, open, unlink } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+const PAGE_ITEMS = 2000;
+
+/**
+ * Holds the rows that need judging between the query and the commit, so that neither memory nor a connection to the
+ * store is taken up meanwhile. The file has no name, so even a crash leaves no row on the disk.
+ */
+export class Spool<T> {
+  #file?: FileHandle;
+  readonly #sizes: number[] = [];
+  #last: T[] = [];
+
+  async add(items: T[]): Promise<void> {
+    if (this.#last.push(...items) < PAGE_ITEMS) return;
+    if (!this.#file) {
+      const path = join(tmpdir(), `rowbell-${randomUUID()}`);
+      this.#file = await open(path, 'ax+', 0o600);
+      await unlink(path);
+    }
+    const bytes = Buffer.from(JSON.stringify(this.#last));
+    this.#last = [];
+    await this.#file.appendFile(bytes);
+    this.#sizes.push(bytes.length);
+  }
+
+  async *pages(): AsyncGenerator<T[]> {
+    let position = 0;
+    for (const size of this.#sizes) {
+      const buffer = Buffer.allocUnsafe(size);
+      await this.#file?.read(buffer, 0, size, position);
+      position += size;
+      yield JSON.parse(buffer.toString());
+    }
+    if (this.#last.length > 0) yield this.#last;
+  }
+
+  async close(): Promise<void> {
+    await this.#file?.close();
+  }
+}

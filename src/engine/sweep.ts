@@ -1,0 +1,138 @@
+import { calendarRunsOut } from '../rules/calendar/index.ts';
+import { listAlerts, queuesInUse } from '../store/alerts.ts';
+import { checksWithStatus, dueForRetry } from '../store/checks.ts';
+import { evaluationsOf } from '../store/evaluations.ts';
+import { idleBatches, nextWaiting } from '../store/leases.ts';
+import { gateIsOpen } from '../store/maintenance.ts';
+import { installationId } from '../store/migrate.ts';
+import { forgetTold } from '../store/notices.ts';
+import { listPlans } from '../store/plans.ts';
+import { checkBatch } from '../temporal/contract.ts';
+import { claimNamespace } from '../temporal/schedules.ts';
+import { lastPolls, wakeDelivery, workflowStatus } from '../temporal/workflows.ts';
+import { retryCheck, startWorkflowOf } from './ask.ts';
+import { tellGroups, tellSlowChecks } from './check-notices.ts';
+import type { Context } from './context.ts';
+import { concludeDelivery, finishCheck } from './finish.ts';
+import { showTime, tellAdmin } from './notices.ts';
+import { carryOutPlan } from './plans.ts';
+import { purge } from './purge.ts';
+import { syncSchedules, wakeAlert } from './schedules.ts';
+
+/** Work younger than this is probably on its way. */
+const SETTLING = 10_000;
+const DAY = 86_400_000;
+
+/** One failure must not keep the rest from being mended. */
+async function each<T>(context: Context, items: Iterable<T>, mend: (item: T) => Promise<unknown>): Promise<void> {
+  for (const item of items) await mend(item).catch((error) => context.warn(error, 'the sweep will come back to this'));
+}
+
+export async function wakeOverdue(context: Context, settling = SETTLING): Promise<void> {
+  const busy = new Set((await checksWithStatus(context.store, 'running')).map(({ alert_id }) => alert_id));
+  const overdue = (await listAlerts(context.store)).filter(
+    ({ id, paused, next_due_at }) =>
+      !paused && !busy.has(id) && next_due_at && next_due_at.getTime() <= Date.now() - settling,
+  );
+  await each(context, overdue, (record) => wakeAlert(context, record));
+}
+
+export async function wakeDeliveries(context: Context, settling = SETTLING): Promise<void> {
+  await each(context, await idleBatches(context.store, settling), (batch) => wakeDelivery(context.temporal, batch));
+}
+
+async function mendChecks(context: Context): Promise<void> {
+  const { store, temporal } = context;
+  await each(context, await checksWithStatus(store, 'pending', 'running', 'delivering'), async (check) => {
+    const alert = await context.revision(check.revision_id);
+    if (check.status === 'delivering')
+      return (await nextWaiting(store, checkBatch(check.id))) ?? concludeDelivery(context, checkBatch(check.id));
+    if (check.status === 'pending')
+      return (
+        (check.run_at ?? check.created_at).getTime() > Date.now() + 60_000 || startWorkflowOf(context, check, alert)
+      );
+    const status = await workflowStatus(temporal, check.workflow_id as string);
+    if (status === 'RUNNING') return;
+    // What it had recorded is still delivered. Only a query that never ran makes it fail.
+    const evaluated = (await evaluationsOf(store, check.id)).length === alert.sets.length;
+    const reason = `its workflow ${status ? `ended as ${status.toLowerCase()}` : 'is gone'}`;
+    const conclusion = check.error ? { aborted: check.error } : evaluated ? {} : { failed: reason };
+    return finishCheck(
+      context,
+      check.id,
+      conclusion,
+      (current) => current.status === 'running' && current.attempt === check.attempt && current.run_id === check.run_id,
+    );
+  });
+}
+
+/** Temporal remembers a worker for five minutes, and a live one asks for work at least every minute. */
+async function tellIdleQueues(context: Context): Promise<void> {
+  const { store } = context;
+  const waiting = new Set<string>();
+  for (const record of await listAlerts(store)) {
+    if (!record.paused && record.next_due_at && record.next_due_at.getTime() < Date.now() - SETTLING)
+      waiting.add((await context.revision(record.revision_id)).queue);
+  }
+  for (const check of await checksWithStatus(store, 'pending', 'running', 'delivering')) {
+    if ((check.run_at ?? check.created_at).getTime() > Date.now() - SETTLING) continue;
+    waiting.add(
+      (await nextWaiting(store, checkBatch(check.id)))?.queue ?? (await context.revision(check.revision_id)).queue,
+    );
+  }
+  for (const batch of await idleBatches(store, SETTLING)) waiting.add((await nextWaiting(store, batch))?.queue ?? '');
+  await each(context, await queuesInUse(store), async (queue) => {
+    const idle =
+      waiting.has(queue) && !(await lastPolls(context.temporal, queue)).some((time) => time > Date.now() - 90_000);
+    if (!idle) return forgetTold(store, `queue/${queue}/`);
+    return tellAdmin(
+      context,
+      `queue/${queue}/`,
+      `the queue ${queue} has work and no worker`,
+      `Nothing is lost: the work waits. To have it done, run:\n\nrowbell serve --queue ${queue}`,
+    );
+  });
+}
+
+async function tellEndingCalendars(context: Context): Promise<void> {
+  for (const record of await listAlerts(context.store)) {
+    const { calendars, timezone } = await context.revision(record.revision_id);
+    for (const [name, calendar] of Object.entries(calendars)) {
+      const end = calendarRunsOut(calendar);
+      if (end === undefined || end > Date.now() + 30 * DAY || end < Date.now() - 7 * DAY) continue;
+      const text = `The last date that the calendar "${name}" lists ends at ${showTime(end, timezone)}. After it, every weekday counts as a business day. Add the dates to come, and run: rowbell apply`;
+      await tellAdmin(context, `calendar/${name}`, `the calendar ${name} is running out`, text, 7 * DAY);
+    }
+  }
+}
+
+/** Whatever is committed first and then started or signalled may be missed. This repeats it. */
+export async function sweep(context: Context): Promise<void> {
+  const { store } = context;
+  const always = [
+    async () => claimNamespace(context.temporal, await installationId(store)),
+    () => syncSchedules(context),
+    async () =>
+      each(
+        context,
+        (await listPlans(store)).filter(({ at }) => at.getTime() < Date.now() - SETTLING),
+        ({ id }) => carryOutPlan(context, id),
+      ),
+    () => mendChecks(context),
+    () => wakeDeliveries(context),
+  ];
+  const outsideMaintenance = [
+    () => wakeOverdue(context),
+    async () => each(context, await dueForRetry(store), ({ id }) => retryCheck(context, id, 'the daily retry')),
+    () => tellGroups(context),
+    () => tellSlowChecks(context),
+    () => tellIdleQueues(context),
+    () => tellEndingCalendars(context),
+    () => purge(context, 5000),
+  ];
+  await each<() => Promise<unknown>>(
+    context,
+    [...always, ...((await gateIsOpen(store)) ? outsideMaintenance : [])],
+    (step) => step(),
+  );
+}

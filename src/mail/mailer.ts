@@ -1,0 +1,144 @@
+import { createTransport, type NodemailerError, type SendMailOptions, type Transporter } from 'nodemailer';
+import PQueue from 'p-queue';
+import { type Address, readAddresses } from '../definitions/addresses.ts';
+import { required } from '../definitions/environment.ts';
+import type { Settings } from '../definitions/settings.ts';
+import type { Letter } from '../rules/payload.ts';
+import { letterHtml, letterSubject, letterText } from './layout.ts';
+import { AccessTokens } from './oauth.ts';
+
+export interface Mail {
+  /** The part of the Message-ID before the @. It stays the same over every attempt. */
+  id: string;
+  letter: Letter;
+  to: Address[];
+  cc?: Address[];
+  /** Who this attempt goes to, blind copies included. */
+  recipients: string[];
+  replyTo?: string;
+  references?: string[];
+  inReplyTo?: string;
+  attachment?: { filename: string; content: NodeJS.ReadableStream };
+}
+
+export interface Sent {
+  accepted: string[];
+  /** By address, what the server said. */
+  refused: Record<string, string>;
+  deferred: Record<string, string>;
+  /** The server could not be used at all, so other mail would fare no better. */
+  outage?: string;
+}
+
+export class Mailer {
+  /** One place for each connection. A sender keeps its place until it has recorded the outcome. */
+  readonly connections: PQueue;
+  #transport?: Transporter;
+  #from?: Address;
+
+  constructor(private readonly settings: Settings['mail']) {
+    this.connections = new PQueue({ concurrency: settings.connections });
+  }
+
+  get from(): Address {
+    this.#from ??= readAddresses(required(this.settings.from, 'mail.from')).good[0] as Address;
+    return this.#from;
+  }
+
+  messageId(id: string): string {
+    return `<${id}@${this.from.address.split('@')[1]}>`;
+  }
+
+  async send(mail: Mail): Promise<Sent> {
+    const sent: Sent = { accepted: [], refused: {}, deferred: {} };
+    const sort = (error: NodemailerError, addresses: string[]): void => {
+      // 530 asks for a login or for TLS: the settings are at fault, and the mail must be kept.
+      const lasting = (error.responseCode ?? 500) >= 500 && error.responseCode !== 530;
+      for (const address of addresses)
+        (lasting ? sent.refused : sent.deferred)[address] = error.response ?? error.message;
+    };
+    // Nodemailer reports a domain in punycode, so answers are matched by the part before the @ where they must be.
+    const own = (reported = ''): string[] => {
+      const exact = mail.recipients.filter((address) => address === reported.toLowerCase());
+      return exact.length > 0
+        ? exact
+        : mail.recipients.filter((address) => address.split('@')[0] === reported.split('@')[0]);
+    };
+    try {
+      const info = await this.#open().sendMail(this.#compose(mail));
+      for (const error of (info.rejectedErrors ?? []) as NodemailerError[]) sort(error, own(error.recipient));
+      sent.accepted = mail.recipients.filter((address) => !(address in sent.refused || address in sent.deferred));
+    } catch (thrown) {
+      const error = thrown as NodemailerError;
+      const aboutMessage =
+        error.code === 'EMESSAGE' ||
+        (error.code === 'EENVELOPE' && error.command !== 'MAIL FROM') ||
+        error.responseCode === 552;
+      if (error.rejectedErrors?.length) for (const each of error.rejectedErrors) sort(each, own(each.recipient));
+      else if (aboutMessage && error.responseCode !== 421) sort(error, mail.recipients);
+      else sent.outage = error.message;
+    }
+    return sent;
+  }
+
+  async verify(): Promise<void> {
+    await this.#open().verify();
+  }
+
+  close(): void {
+    this.#transport?.close();
+  }
+
+  #compose({ id, letter, to, cc, recipients, replyTo, references, inReplyTo, attachment }: Mail): SendMailOptions {
+    return {
+      from: this.from,
+      to,
+      cc,
+      envelope: { from: this.from.address, to: recipients },
+      messageId: this.messageId(id),
+      replyTo,
+      references,
+      inReplyTo,
+      subject: letterSubject(letter),
+      text: letterText(letter),
+      html: letterHtml(letter),
+      headers: {
+        'Auto-Submitted': inReplyTo ? 'auto-replied' : 'auto-generated',
+        'X-Auto-Response-Suppress': 'OOF, AutoReply',
+      },
+      attachments: attachment && [{ ...attachment, contentType: 'text/csv; charset=utf-8' } as never],
+    };
+  }
+
+  #open(): Transporter {
+    if (this.#transport) return this.#transport;
+    const url = new URL(required(this.settings.url, 'mail.url'));
+    const tokens = this.settings.oauth2 && new AccessTokens(this.settings.oauth2);
+    const user = decodeURIComponent(url.username);
+    if (tokens) url.username = '';
+    this.#transport = createTransport({
+      url: url.href,
+      pool: true,
+      maxConnections: this.settings.connections,
+      maxMessages: 10_000,
+      connectionTimeout: 15_000,
+      greetingTimeout: 15_000,
+      socketTimeout: 60_000,
+      // A password never crosses a network in the clear, unless the URL asks for that.
+      requireTLS: user !== '' && !isLoopback(url.hostname),
+      disableFileAccess: true,
+      disableUrlAccess: true,
+      auth: tokens && {
+        type: 'OAuth2',
+        user,
+        provisionCallback: (_user, renew, done) =>
+          void tokens.get(renew).then(({ token, expires }) => done(null, token, expires), done),
+      },
+    }) as Transporter;
+    return this.#transport;
+  }
+}
+
+export function isLoopback(host: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[?::1\]?|::ffff:127(\.\d+){3})$/i.test(host);
+}

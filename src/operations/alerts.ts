@@ -1,0 +1,149 @@
+import PQueue from 'p-queue';
+import type { Alert } from '../definitions/alert.ts';
+import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
+import type { Configuration } from '../definitions/project.ts';
+import { parseElapsed, parseTime } from '../definitions/time.ts';
+import type { Context } from '../engine/context.ts';
+import { makePlan } from '../engine/plans.ts';
+import { setPauses } from '../engine/schedules.ts';
+import { dueTimes, describeSchedule as inWords } from '../rules/calendar/index.ts';
+import { hashTypedKey } from '../rules/keys.ts';
+import { take } from '../rules/misfires.ts';
+import { type AlertRecord, listAlerts } from '../store/alerts.ts';
+import { type CheckRecord, latestChecks } from '../store/checks.ts';
+import { scopesOf } from '../store/exceptions.ts';
+import { type Silence, setSilence, silencesOf } from '../store/silences.ts';
+import { ids } from '../temporal/contract.ts';
+import { describeSchedule } from '../temporal/schedules.ts';
+import { alertNamed, asUsage, readFutureTime } from './find.ts';
+import { validate } from './validate.ts';
+
+export interface AlertLine {
+  name: string;
+  description?: string;
+  state: 'active' | 'paused' | 'failing' | 'disabled';
+  paused: boolean;
+  schedule: string;
+  last_checked: Date | null;
+  last_check: Pick<CheckRecord, 'id' | 'status' | 'exceptions' | 'error'> | null;
+  next: Date[];
+  silences: Silence[];
+}
+
+export function whenInWords(alert: Alert): string {
+  return alert.schedule ? inWords(alert.schedule) : 'on demand';
+}
+
+function nextTimes({ schedule }: Alert, after: number, count: number, lastRun?: number): Date[] {
+  return schedule ? take(dueTimes(schedule, after, lastRun), count).map((time) => new Date(time)) : [];
+}
+
+async function alertLine(
+  context: Context,
+  record: AlertRecord,
+  paused: boolean,
+  last: CheckRecord | undefined,
+): Promise<AlertLine> {
+  const alert = await context.revision(record.revision_id);
+  const state = alert.enabled ? (paused ? 'paused' : record.failing_since ? 'failing' : 'active') : 'disabled';
+  return {
+    name: record.name,
+    description: alert.description,
+    state,
+    paused,
+    schedule: whenInWords(alert),
+    last_checked: record.last_checked,
+    last_check: last ? { id: last.id, status: last.status, exceptions: last.exceptions, error: last.error } : null,
+    next: alert.enabled && !paused ? nextTimes(alert, Date.now(), 3, record.last_run?.getTime()) : [],
+    silences: await silencesOf(context.store, record.id),
+  };
+}
+
+/** With `askTemporal`, a pause made there shows at once. The store's copy of the flag may be a minute old. */
+export async function alertLines(context: Context, askTemporal: boolean, only?: string): Promise<AlertLine[]> {
+  const latest = new Map((await latestChecks(context.store)).map((check) => [check.alert_id, check]));
+  const records = only === undefined ? await listAlerts(context.store) : [(await alertNamed(context, only)).record];
+  let reachable = askTemporal;
+  return new PQueue({ concurrency: 8 }).addAll(
+    records.map((record) => async () => {
+      const described = reachable
+        ? await describeSchedule(context.temporal, ids.schedule(record.name)).catch(() => {
+            reachable = false;
+          })
+        : undefined;
+      return alertLine(context, record, described?.state.paused ?? record.paused, latest.get(record.id));
+    }),
+  );
+}
+
+/** From the files alone, with no server. */
+export function next(
+  configuration: Configuration,
+  name: string,
+  from: string | undefined,
+  count: number,
+): { words: string; timezone: string; times: Date[] } {
+  const alerts = validate(configuration).alerts.map(({ alert }) => alert);
+  const alert = alerts.find((each) => each.name === name);
+  if (!alert)
+    throw new NotFound(
+      `There is no alert "${name}". ${suggest(
+        name,
+        alerts.map((each) => each.name),
+      )}`,
+    );
+  const after = from === undefined ? Date.now() : asUsage('--from', () => parseTime(from, alert.timezone));
+  return {
+    words: whenInWords(alert),
+    timezone: alert.schedule?.timezone ?? alert.timezone,
+    times: nextTimes(alert, after, count),
+  };
+}
+
+export interface PauseRequest {
+  alert?: string;
+  all?: boolean;
+  at?: string;
+}
+
+export async function pauseOrResume(
+  context: Context,
+  kind: 'pause' | 'resume',
+  request: PauseRequest,
+  by: string,
+): Promise<{ alerts: string[]; at?: Date; plan?: number }> {
+  if ((request.alert === undefined) === !request.all) throw new UsageError(`Name one alert to ${kind}, or pass --all.`);
+  const record = request.alert === undefined ? undefined : (await alertNamed(context, request.alert)).record;
+  const at = readFutureTime(context, request.at);
+  if (!at) return { alerts: await setPauses(context, record?.id, kind === 'pause', by) };
+  const { id } = await makePlan(context, at.getTime(), { kind, alert: record?.id }, by);
+  return { alerts: record ? [record.name] : [], at, plan: id };
+}
+
+/** A duration of 0 ends the silence. */
+export async function silence(
+  context: Context,
+  name: string,
+  { key, duration }: { key?: string; duration: string },
+  by: string,
+): Promise<Silence & { alert: string }> {
+  const { record, alert } = await alertNamed(context, name);
+  const until = new Date(Date.now() + asUsage('--for', () => parseElapsed(duration)));
+  if (key !== undefined) {
+    const [set] = alert.sets.filter((each) => each.key.length > 0);
+    if (!set) throw new UsageError(`${name} has no "key", so it can only be silenced as a whole.`);
+    // A key that cannot be read would silence nothing, and nobody would know.
+    const { columns = [] } =
+      (await scopesOf(context.store, record.id)).find((scope) => scope.action_set === set.name) ?? {};
+    if (alert.sets.every((each) => each.key.length === set.key.length))
+      hashTypedKey(
+        key,
+        set.key,
+        set.key.map((each) => columns.find((column) => column.name === each) ?? { name: each, type: 'text' }),
+        alert.timezone,
+      );
+  }
+  const made = { key: key ?? null, until, actor: by };
+  await setSilence(context.store, record.id, made);
+  return { alert: name, ...made };
+}

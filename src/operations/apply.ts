@@ -1,0 +1,136 @@
+import PQueue from 'p-queue';
+import { UsageError } from '../definitions/problem.ts';
+import type { Project } from '../definitions/project.ts';
+import { DefinitionError } from '../definitions/yaml-file.ts';
+import type { Context } from '../engine/context.ts';
+import { syncSchedules } from '../engine/schedules.ts';
+import { lock } from '../store/database.ts';
+import { installationId, isMigrated, migrate } from '../store/migrate.ts';
+import type { Column } from '../templates/values.ts';
+import { checkNamespace, claimNamespace } from '../temporal/schedules.ts';
+import { type Difference, differences } from './difference.ts';
+import { type Counted, countExceptions, inspect } from './inspect.ts';
+import { revise } from './revise.ts';
+import { setUpSources } from './source-set-up.ts';
+import { unsetVariables, validate } from './validate.ts';
+
+export interface ApplyOptions {
+  dryRun?: boolean;
+  baseline?: boolean;
+  reset?: boolean;
+  progress?: (message: string) => void;
+}
+
+export interface Applied {
+  alerts: {
+    name: string;
+    change: Difference['change'];
+    keys: string[];
+    exceptions?: number;
+    note?: string;
+    baseline?: boolean;
+  }[];
+  /** What was run, or would be, in each source. */
+  sql: Record<string, string[]>;
+  /** How many Temporal Schedules were written. */
+  schedules: number;
+}
+
+function refuseLosses(found: Difference[], { baseline, reset }: ApplyOptions): void {
+  const losses = found
+    .filter(({ open }) => open > 0)
+    .map(({ name, change, open, entry }) => {
+      if (change === 'dropped')
+        return `${name} has no file any more, and has ${open} open exceptions or requests. To drop it, pass --reset. If it was renamed, add "renamed_from: ${name}" to its new file.`;
+      const { file, line } = entry?.mistake(['key'], '') ?? {};
+      return `${file}:${line}: the key or the action sets of ${name} have changed, so its ${open} open exceptions or requests would look new. Pass --baseline to take what is there as known, or --reset to report it again.`;
+    });
+  if (losses.length > 0 && !baseline && !reset) throw new UsageError(losses.join('\n'));
+}
+
+async function inspectAll(
+  context: Context,
+  { alerts }: Project,
+  { progress }: ApplyOptions,
+): Promise<Map<string, Column[]>> {
+  let done = 0;
+  const inspections = await new PQueue({ concurrency: 4 }).addAll(
+    alerts.map((entry) => async () => {
+      progress?.(`Checking ${entry.alert.name} (${++done} of ${alerts.length})`);
+      return inspect(context, entry).catch((error) => {
+        throw error instanceof UsageError
+          ? error
+          : new Error(`The source "${entry.alert.source}" cannot be used: ${context.explain(error)}`);
+      });
+    }),
+  );
+  const mistakes = inspections.flatMap((inspection) => inspection.mistakes);
+  if (mistakes.length > 0) throw new DefinitionError(mistakes);
+  return new Map(alerts.map(({ alert }, index) => [alert.name, inspections[index]?.columns ?? []]));
+}
+
+async function countAll(
+  context: Context,
+  found: Difference[],
+  { progress }: ApplyOptions,
+): Promise<Map<string, Counted>> {
+  const counts = new Map<string, Counted>();
+  await new PQueue({ concurrency: 8 }).addAll(
+    found.map(({ name, change, entry, keys, orphaned }) => async () => {
+      if (!entry || !(change === 'new' || keys.includes('query') || orphaned.length > 0)) return;
+      progress?.(`Counting the exceptions of ${name}`);
+      counts.set(name, await countExceptions(context, entry));
+    }),
+  );
+  const mistakes = [...counts.values()].flatMap(({ mistake }) => mistake ?? []);
+  if (mistakes.length > 0) throw new DefinitionError(mistakes);
+  return counts;
+}
+
+/** Everything is checked before anything is written, so bad definitions change nothing. */
+export async function apply(context: Context, options: ApplyOptions = {}): Promise<Applied> {
+  const { store, temporal } = context;
+  if (options.baseline && options.reset) throw new UsageError('Pass --baseline or --reset, not both.');
+  const project = validate(context.configuration);
+  const unset = context.local?.preview ? [] : unsetVariables(project);
+  if (unset.length > 0) throw new DefinitionError(unset);
+  const columns = await inspectAll(context, project, options);
+
+  const migrated = await isMigrated(store);
+  let found = await differences(context, migrated ? store : undefined, project.alerts, columns);
+  refuseLosses(found, options);
+  const counts = await countAll(context, found, options);
+  await checkNamespace(temporal, await installationId(store).catch(() => undefined));
+
+  const baselined = new Set<string>();
+  const applied = (sql: Applied['sql'], schedules: number): Applied => ({
+    alerts: found.map(({ name, change, keys }) => ({
+      name,
+      change,
+      keys,
+      ...counts.get(name),
+      baseline: baselined.has(name) || undefined,
+    })),
+    sql,
+    schedules,
+  });
+  if (options.dryRun) return applied(await setUpSources(context, project, true), 0);
+
+  await migrate(store);
+  await claimNamespace(temporal, await installationId(store));
+  const sql = await setUpSources(context, project, false);
+  await store.transaction(async (tx) => {
+    await lock(tx, 'apply');
+    found = await differences(context, tx, project.alerts, columns);
+    refuseLosses(found, options);
+    // Dropped ones go first, since a name must be free before it is taken.
+    for (const difference of found.toSorted(
+      (a, b) => Number(b.change === 'dropped') - Number(a.change === 'dropped'),
+    )) {
+      if (difference.change === 'unchanged') continue;
+      options.progress?.(`Recording ${difference.name}`);
+      if (await revise(context, tx, difference, options.baseline === true)) baselined.add(difference.name);
+    }
+  });
+  return applied(sql, await syncSchedules(context, (name) => options.progress?.(`Scheduling ${name}`)));
+}

@@ -1,0 +1,147 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as pause } from 'node:timers/promises';
+import { type Alert, type Inputs, missingInputs, readInputs } from '../definitions/alert.ts';
+import { UsageError } from '../definitions/problem.ts';
+import { askForCheck, cancelCheck, retryCheck } from '../engine/ask.ts';
+import type { Context } from '../engine/context.ts';
+import { actionsOfCheck } from '../store/actions.ts';
+import { lockAlert } from '../store/alerts.ts';
+import { addLog, checksWithStatus, getCheck, isUnfinished, updateCheck } from '../store/checks.ts';
+import { gateIsOpen } from '../store/maintenance.ts';
+import { lastPolls, wake } from '../temporal/workflows.ts';
+import { alertNamed, asUsage, checkNumbered, readFutureTime, readTime } from './find.ts';
+import { type CheckLine, checkLine } from './history.ts';
+
+export interface CheckRequest {
+  inputs?: Record<string, string>;
+  baseline?: boolean;
+  asOf?: string;
+  at?: string;
+  as?: string;
+}
+
+export function givenInputs(alert: Alert, given: Record<string, string> = {}, kept: Inputs = {}): Inputs {
+  const inputs = { ...kept };
+  for (const [name, value] of Object.entries(given))
+    Object.assign(
+      inputs,
+      asUsage(`--input ${name}`, () => readInputs(alert, { [name]: value })),
+    );
+  const [missing] = missingInputs(alert, inputs);
+  if (missing)
+    throw new UsageError(`${alert.name} needs the input "${missing}", which has no default. Pass --input ${missing}=…`);
+  return inputs;
+}
+
+export async function requestCheck(
+  context: Context,
+  name: string,
+  request: CheckRequest,
+  by: string,
+): Promise<CheckLine> {
+  const { record, alert } = await alertNamed(context, name);
+  if (!alert.enabled) throw new UsageError(`${name} has "enabled: false". To try it, use --dry-run.`);
+  if (request.baseline && !alert.sets.some((set) => set.remembers))
+    throw new UsageError(`${name} remembers no exceptions, so a baseline would do nothing. Give it a "key".`);
+  const at = readFutureTime(context, request.at);
+  const ask = {
+    cause: 'manual',
+    cause_key: randomUUID(),
+    inputs: givenInputs(alert, request.inputs),
+    baseline: request.baseline,
+    scheduled_for: readTime(context, '--as-of', request.asOf) ?? at ?? new Date(),
+    run_at: at,
+    actor: request.as ?? by,
+    submitted_by: by,
+  } as const;
+  return checkLine(await context.store.transaction((tx) => askForCheck(context, tx, record, ask)));
+}
+
+async function whyWaiting(context: Context, queue: string): Promise<string> {
+  if (!(await gateIsOpen(context.store))) return 'It waits for the end of maintenance.';
+  const polls = await lastPolls(context.temporal, queue).catch(() => undefined);
+  if (!polls) return 'Temporal cannot be reached. The check runs when it is back.';
+  return polls.some((time) => time > Date.now() - 70_000)
+    ? 'It waits for its turn, or for `rowbell serve`.'
+    : `No worker is on the queue "${queue}". Start \`rowbell serve\`.`;
+}
+
+/** Waits until the check is over, or has passed what is left to its delivery workflow. */
+export async function awaitCheck(
+  context: Context,
+  id: string,
+  say?: (message: string, lasting?: boolean) => void,
+  patience = Number.POSITIVE_INFINITY,
+): Promise<CheckLine> {
+  const began = Date.now();
+  for (let told = false; ; ) {
+    const check = await getCheck(context.store, id);
+    const waited = Date.now() - began;
+    if ((check.status !== 'pending' && check.status !== 'running') || waited > patience) return checkLine(check);
+    say?.(`Check ${id} is ${check.status} (${Math.round(waited / 1000)}s)`);
+    if (check.status === 'pending' && waited > 5000 && !told) {
+      told = true;
+      say?.(
+        `Check ${id} has not begun. ${await whyWaiting(context, (await context.revision(check.revision_id)).queue)}`,
+        true,
+      );
+    }
+    await pause(Math.min(500, 50 + waited / 20));
+  }
+}
+
+/** `action` is an action's id, or its beginning. */
+export async function retry(context: Context, id: string, by: string, action?: string): Promise<CheckLine> {
+  await checkNumbered(context, id);
+  const matching = action
+    ? (await actionsOfCheck(context.store, id, 100_000)).filter((each) => each.id.startsWith(action.toLowerCase()))
+    : [];
+  if (action && matching.length !== 1)
+    throw new UsageError(
+      `${matching.length} actions of check ${id} have an id that begins with "${action}". \`rowbell show ${id}\` lists them.`,
+    );
+  await retryCheck(context, id, by, matching[0]?.id);
+  return checkLine(await getCheck(context.store, id));
+}
+
+export async function cancel(context: Context, id: string, by: string): Promise<CheckLine> {
+  const check = await checkNumbered(context, id);
+  if (!isUnfinished(check)) throw new UsageError(`Check ${id} has ended already: it is ${check.status}.`);
+  await cancelCheck(context, id, by);
+  return checkLine(await getCheck(context.store, id));
+}
+
+export async function pending(context: Context, user?: string): Promise<CheckLine[]> {
+  const checks = await checksWithStatus(context.store, 'pending');
+  return checks
+    .filter(
+      ({ actor, submitted_by }) =>
+        !user || [actor, submitted_by].some((each) => each?.toLowerCase() === user.toLowerCase()),
+    )
+    .map(checkLine);
+}
+
+export async function reschedule(
+  context: Context,
+  id: string,
+  change: Pick<CheckRequest, 'at' | 'inputs'>,
+  by: string,
+): Promise<CheckLine> {
+  const { alert_id } = await checkNumbered(context, id);
+  const at = readFutureTime(context, change.at);
+  if (!at && Object.keys(change.inputs ?? {}).length === 0)
+    throw new UsageError('Say what to change, with --at or --input.');
+  await context.store.transaction(async (tx) => {
+    const record = await lockAlert(tx, alert_id);
+    const check = await getCheck(tx, id);
+    if (check.status !== 'pending' || check.started_at)
+      throw new UsageError(`Check ${id} has begun or ended, and can no longer be changed.`);
+    const inputs = givenInputs(await context.revision(record.revision_id, tx), change.inputs, check.inputs);
+    // A due time that --as-of set stays; one that only followed --at moves with it.
+    const followsAt = check.run_at?.getTime() === check.scheduled_for.getTime();
+    await updateCheck(tx, id, { inputs, run_at: at, scheduled_for: followsAt ? at : undefined });
+    await addLog(tx, id, `Changed by ${by}.`);
+    tx.afterCommit(() => wake(context.temporal, check.workflow_id as string));
+  });
+  return checkLine(await getCheck(context.store, id));
+}

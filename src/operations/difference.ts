@@ -1,0 +1,87 @@
+import { hash } from 'node:crypto';
+import type { Alert, Definition } from '../definitions/alert.ts';
+import type { AlertInFile } from '../definitions/project.ts';
+import type { Context } from '../engine/context.ts';
+import { type AlertRecord, getRevision, listAlerts } from '../store/alerts.ts';
+import type { Sql } from '../store/database.ts';
+import { countOpen, type Scope, scopesOf } from '../store/exceptions.ts';
+import type { Column } from '../templates/values.ts';
+
+/** How one alert in the files differs from the store. Without `entry` it is dropped, and without `record` it is new. */
+export interface Difference {
+  name: string;
+  change: 'new' | 'changed' | 'renamed' | 'unchanged' | 'dropped';
+  entry?: AlertInFile;
+  record?: AlertRecord;
+  before?: Alert;
+  /** The keys of its file that differ. */
+  keys: string[];
+  /** Scopes whose exceptions could no longer be recognised. */
+  orphaned: Scope[];
+  /** What is open in them. */
+  open: number;
+}
+
+export function hashOf(definition: Definition): string {
+  return hash('sha256', JSON.stringify(definition));
+}
+
+function differingKeys(before: Definition, after: Definition): string[] {
+  const parts = ({ file, shared, ics, source }: Definition): Record<string, unknown> => ({
+    ...(shared as object),
+    ics,
+    ...(file as object),
+    source,
+  });
+  const [old, current] = [parts(before), parts(after)];
+  return Object.keys({ ...old, ...current }).filter((key) => JSON.stringify(old[key]) !== JSON.stringify(current[key]));
+}
+
+function isOrphaned(scope: Scope, before: Alert, after: Alert | undefined, columns: Column[] | undefined): boolean {
+  const [old, current] = [before.keys[scope.action_set], after?.keys[scope.action_set]];
+  if (!old || !current) return true;
+  // Without a key, the whole row is the key.
+  const whole = (key: string[], all: Column[] | undefined): string =>
+    (key.length > 0 ? key : (all ?? []).map(({ name }) => name)).toSorted().join();
+  return whole(old, scope.columns) !== whole(current, columns ?? scope.columns);
+}
+
+/** `sql` is absent where the store has no tables yet. */
+export async function differences(
+  context: Context,
+  sql: Sql | undefined,
+  entries: AlertInFile[],
+  columns: Map<string, Column[]>,
+): Promise<Difference[]> {
+  const records = new Map((sql ? await listAlerts(sql) : []).map((record) => [record.name, record]));
+  const pairs: { entry?: AlertInFile; record?: AlertRecord }[] = entries.map((entry) => ({
+    entry,
+    record: records.get(entry.alert.name) ?? records.get(entry.alert.renamed_from ?? ''),
+  }));
+  for (const record of records.values()) if (!pairs.some((pair) => pair.record === record)) pairs.push({ record });
+
+  const found: Difference[] = [];
+  for (const { entry, record } of pairs) {
+    const name = entry?.alert.name ?? record?.name ?? '';
+    const difference: Difference = { name, change: 'new', entry, record, keys: [], orphaned: [], open: 0 };
+    found.push(difference);
+    if (!record || !sql) continue;
+    const revision = await getRevision(sql, record.revision_id);
+    if (entry && revision.hash === hashOf(entry.definition)) {
+      difference.change = 'unchanged';
+      continue;
+    }
+    const before = await context.revision(revision.id, sql);
+    difference.before = before;
+    difference.change = entry ? (record.name === name ? 'changed' : 'renamed') : 'dropped';
+    difference.keys = entry ? differingKeys(revision.definition, entry.definition) : [];
+    difference.orphaned = (await scopesOf(sql, record.id)).filter((scope) =>
+      isOrphaned(scope, before, entry?.alert, columns.get(name)),
+    );
+    difference.open = await countOpen(
+      sql,
+      difference.orphaned.map(({ id }) => id),
+    );
+  }
+  return found;
+}

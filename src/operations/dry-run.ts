@@ -1,0 +1,139 @@
+import { randomUUID } from 'node:crypto';
+import { loadJob } from '../actions/job.ts';
+import { type Preview, preview } from '../actions/preview.ts';
+import type { Action } from '../definitions/action.ts';
+import { queuesOf } from '../definitions/alert.ts';
+import { NotFound, suggest } from '../definitions/problem.ts';
+import type { AlertInFile } from '../definitions/project.ts';
+import { DefinitionError } from '../definitions/yaml-file.ts';
+import type { Context } from '../engine/context.ts';
+import { evaluateWithin } from '../engine/evaluate.ts';
+import type { DefinedPayload } from '../rules/payload.ts';
+import { actionsOfCheck } from '../store/actions.ts';
+import { findAlert, getRevision, insertAlert, insertRevision } from '../store/alerts.ts';
+import { type CheckRecord, insertCheck } from '../store/checks.ts';
+import type { Transaction } from '../store/database.ts';
+import { migrateWithin } from '../store/migrate.ts';
+import { holds } from '../templates/render.ts';
+import { type CheckRequest, givenInputs } from './checks.ts';
+import { alertNamed, readTime } from './find.ts';
+import { type ActionSetLine, actionSetLine, safePreview } from './history.ts';
+import { inspect } from './inspect.ts';
+import { validate } from './validate.ts';
+
+export interface DryRun {
+  alert: string;
+  status: 'dry-run';
+  exceptions: number;
+  actions: number;
+  action_sets: ActionSetLine[];
+  messages: (Preview & { name: string; type: string })[];
+}
+
+type Subject = Pick<AlertInFile, 'alert' | 'definition'>;
+
+/** The very evaluation of a real check, in a transaction that is rolled back. */
+async function rehearse(
+  context: Context,
+  tx: Transaction,
+  { alert, definition }: Subject,
+  request: CheckRequest,
+  limit: number,
+): Promise<DryRun> {
+  await migrateWithin(tx);
+  const record =
+    (await findAlert(tx, alert.name)) ??
+    (await findAlert(tx, alert.renamed_from ?? '')) ??
+    (await insertAlert(tx, randomUUID()));
+  const revision = await insertRevision(tx, {
+    alert_id: record.id,
+    hash: '',
+    definition,
+    queues: queuesOf(alert),
+    keep: 0,
+  });
+  const scheduled_for = readTime(context, '--as-of', request.asOf) ?? new Date();
+  const asked = {
+    alert_id: record.id,
+    revision_id: revision.id,
+    cause: 'manual',
+    cause_key: randomUUID(),
+    status: 'running',
+    scheduled_for,
+  } as const;
+  const check = (await insertCheck(tx, {
+    ...asked,
+    inputs: givenInputs(alert, request.inputs),
+    baseline: request.baseline,
+    started_at: new Date(),
+    actor: request.as,
+  })) as CheckRecord;
+  const result: DryRun = {
+    alert: alert.name,
+    status: 'dry-run',
+    exceptions: 0,
+    actions: 0,
+    action_sets: [],
+    messages: [],
+  };
+  for (const position of alert.sets.keys()) {
+    // Going back after each action set keeps its locks from holding up a real check during the next query.
+    await tx.run('savepoint action_set');
+    const evaluation = await evaluateWithin(
+      context,
+      tx,
+      record,
+      alert,
+      { ...check, actions: result.actions },
+      position,
+    );
+    result.exceptions += evaluation.exceptions;
+    result.actions += evaluation.actions;
+    result.action_sets.push(await actionSetLine(tx, evaluation, limit));
+    for (const { id, name, type, payload } of await actionsOfCheck(tx, check.id, limit)) {
+      const { action, facts } = payload as DefinedPayload;
+      let unmet = false;
+      const message = await safePreview(context, async () => {
+        const job = await loadJob(tx, id, alert, alert.actions.get(action) as Action, facts);
+        unmet = job.action.condition !== undefined && !holds(job.action.condition, job.scope, alert);
+        return preview(job);
+      });
+      if (!unmet) result.messages.push({ name, type, ...message });
+    }
+    await tx.run('rollback to savepoint action_set');
+  }
+  return result;
+}
+
+/** Tries the alert's file as it is now, applied or not. */
+export async function dryRunFile(
+  context: Context,
+  name: string,
+  request: CheckRequest,
+  limit: number,
+): Promise<DryRun> {
+  const { alerts } = validate(context.configuration);
+  const entry = alerts.find(({ alert }) => alert.name === name);
+  if (!entry)
+    throw new NotFound(
+      `There is no alert "${name}". ${suggest(
+        name,
+        alerts.map(({ alert }) => alert.name),
+      )}`,
+    );
+  const { mistakes } = await inspect(context, entry);
+  if (mistakes.length > 0) throw new DefinitionError(mistakes);
+  return context.store.transaction((tx) => rehearse(context, tx, entry, request, limit), 'rollback');
+}
+
+/** Tries the applied revision, for a process that may not have the files. */
+export async function dryRunApplied(
+  context: Context,
+  name: string,
+  request: CheckRequest,
+  limit: number,
+): Promise<DryRun> {
+  const { record, alert } = await alertNamed(context, name);
+  const { definition } = await getRevision(context.store, record.revision_id);
+  return context.store.transaction((tx) => rehearse(context, tx, { alert, definition }, request, limit), 'rollback');
+}

@@ -1,0 +1,55 @@
+import type { Alert } from '../definitions/alert.ts';
+import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
+import { parseTime, parseTimeEnd } from '../definitions/time.ts';
+import type { Context } from '../engine/context.ts';
+import { type AlertRecord, findAlert, listAlerts } from '../store/alerts.ts';
+import { findCheck, type NamedCheck } from '../store/checks.ts';
+
+/** What a person typed may be wrong, which is bad usage and not a failure. */
+export function asUsage<T>(what: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw new UsageError(`${what}: ${(error as Error).message}`);
+  }
+}
+
+export function readTime(
+  { settings }: Context,
+  what: string,
+  text: string | undefined,
+  endOfDay = false,
+): Date | undefined {
+  return text === undefined
+    ? undefined
+    : new Date(asUsage(what, () => (endOfDay ? parseTimeEnd : parseTime)(text, settings.timezone)));
+}
+
+/** A time for something to happen at. One that has passed is more likely a slip than a wish for "now". */
+export function readFutureTime(context: Context, text: string | undefined): Date | undefined {
+  const time = readTime(context, '--at', text);
+  if (time && time.getTime() < Date.now() - 60_000)
+    throw new UsageError(
+      `--at: ${time.toISOString()} has passed. Times are in ${context.settings.timezone} unless they name a zone.`,
+    );
+  return time;
+}
+
+export function isId(text: string): boolean {
+  return /^\d{1,18}$/.test(text);
+}
+
+export async function alertNamed(context: Context, name: string): Promise<{ record: AlertRecord; alert: Alert }> {
+  const record = name.includes('\0') ? undefined : await findAlert(context.store, name);
+  if (record) return { record, alert: await context.revision(record.revision_id) };
+  const known = (await listAlerts(context.store)).map((each) => each.name);
+  throw new NotFound(
+    `No alert "${name}" has been applied. ${suggest(name, known)} If it is new, run \`rowbell apply\`.`,
+  );
+}
+
+export async function checkNumbered(context: Context, id: string): Promise<NamedCheck> {
+  const check = isId(id) ? await findCheck(context.store, id) : undefined;
+  if (!check) throw new NotFound(`There is no check "${id}". \`rowbell history\` lists them.`);
+  return check;
+}

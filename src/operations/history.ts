@@ -1,0 +1,201 @@
+import { draftLetter } from '../actions/email.ts';
+import { type Preview, preview, previewDraft } from '../actions/preview.ts';
+import { NotFound } from '../definitions/problem.ts';
+import { jobOf } from '../engine/attempt.ts';
+import type { Context } from '../engine/context.ts';
+import type { Reason } from '../rules/judge.ts';
+import { type ActionRecord, type ActionStatus, actionsOfCheck, findAction } from '../store/actions.ts';
+import { type CheckStatus, childrenOf, listHistory, logOf, type NamedCheck } from '../store/checks.ts';
+import type { Sql } from '../store/database.ts';
+import { checkRowsOf, type Evaluation, evaluationsOf } from '../store/evaluations.ts';
+import { plainRow, type Value } from '../templates/values.ts';
+import { alertNamed, checkNumbered, readTime } from './find.ts';
+
+export interface CheckLine
+  extends Pick<
+    NamedCheck,
+    | 'id'
+    | 'alert'
+    | 'status'
+    | 'scheduled_for'
+    | 'started_at'
+    | 'finished_at'
+    | 'actor'
+    | 'exceptions'
+    | 'actions'
+    | 'cause'
+    | 'submitted_by'
+    | 'run_at'
+    | 'inputs'
+    | 'error'
+    | 'due_times'
+    | 'covers_through'
+    | 'purged_at'
+    | 'baseline'
+  > {}
+
+export function checkLine(check: NamedCheck): CheckLine {
+  const { id, alert, status, scheduled_for, started_at, finished_at, actor, exceptions, actions } = check;
+  const { cause, submitted_by, run_at, inputs, error, due_times, covers_through, purged_at, baseline } = check;
+  return {
+    id,
+    alert,
+    status,
+    scheduled_for,
+    started_at,
+    finished_at,
+    actor,
+    exceptions,
+    actions,
+    cause,
+    submitted_by,
+    run_at,
+    inputs,
+    error,
+    due_times,
+    covers_through,
+    purged_at,
+    baseline,
+  };
+}
+
+export interface HistoryRequest {
+  alert?: string;
+  status?: CheckStatus[];
+  from?: string;
+  to?: string;
+  before?: string;
+  limit: number;
+}
+
+export async function history(context: Context, request: HistoryRequest): Promise<CheckLine[]> {
+  const filter = {
+    ...request,
+    from: readTime(context, '--from', request.from),
+    to: readTime(context, '--to', request.to, true),
+  };
+  const checks = await listHistory(context.store, filter);
+  // A dropped alert keeps its history, so a name is wrong only where it finds nothing.
+  if (
+    checks.length === 0 &&
+    request.alert &&
+    (await listHistory(context.store, { alert: request.alert, limit: 1 })).length === 0
+  )
+    await alertNamed(context, request.alert);
+  return checks.map(checkLine);
+}
+
+export interface ActionLine {
+  id: string;
+  name: string;
+  type: string;
+  status: ActionStatus;
+  action_set?: string;
+  to?: string[];
+  summary?: string;
+  error: string | null;
+  attempts: number;
+  next_attempt_at: Date | null;
+  finished_at: Date | null;
+}
+
+export function actionLine({
+  id,
+  name,
+  type,
+  status,
+  result,
+  error,
+  attempts,
+  not_before,
+  finished_at,
+  payload,
+}: ActionRecord): ActionLine {
+  const action_set = 'facts' in payload ? payload.facts.check.actionSet || undefined : undefined;
+  return {
+    id,
+    name,
+    type,
+    status,
+    action_set,
+    to: result?.to,
+    summary: result?.summary,
+    error,
+    attempts,
+    next_attempt_at: status === 'pending' ? not_before : null,
+    finished_at,
+  };
+}
+
+export interface ActionSetLine extends Pick<Evaluation, 'inputs' | 'exceptions' | 'actions' | 'counts'> {
+  name: string;
+  columns: string[];
+  /** Those that were acted on or held back. */
+  rows: { reason: Reason; values: Record<string, Value> }[];
+}
+
+export async function actionSetLine(sql: Sql, evaluation: Evaluation, limit: number): Promise<ActionSetLine> {
+  const { check_id, position, action_set, inputs, exceptions, actions, counts, columns } = evaluation;
+  const rows = (await checkRowsOf(sql, check_id, position, limit)).map(({ row, reason }) => ({
+    reason,
+    values: plainRow(columns, row),
+  }));
+  return { name: action_set, inputs, exceptions, actions, counts, columns: columns.map(({ name }) => name), rows };
+}
+
+export interface CheckDetail extends CheckLine {
+  workflow_id: string | null;
+  parent_id: string | null;
+  action_sets: ActionSetLine[];
+  /** Those that are not done come first. */
+  ledger: ActionLine[];
+  started: CheckLine[];
+  log: { at: Date; message: string }[];
+}
+
+export async function showCheck(context: Context, id: string, limit: number): Promise<CheckDetail> {
+  const { store } = context;
+  const check = await checkNumbered(context, id);
+  return {
+    ...checkLine(check),
+    workflow_id: check.workflow_id,
+    parent_id: check.parent_id,
+    action_sets: await Promise.all(
+      (await evaluationsOf(store, id)).map((evaluation) => actionSetLine(store, evaluation, limit)),
+    ),
+    ledger: (await actionsOfCheck(store, id, limit)).map(actionLine),
+    started: (await childrenOf(store, id)).slice(0, limit).map(checkLine),
+    log: await logOf(store, id),
+  };
+}
+
+/** What an action renders to, with the value of every `${NAME}` hidden again. */
+export async function safePreview(context: Context, render: () => Promise<Preview>): Promise<Preview> {
+  try {
+    const { text, html, subject, ...rest } = await render();
+    return {
+      ...rest,
+      text: context.redact(text),
+      html: html && context.redact(html),
+      subject: subject && context.redact(subject),
+    };
+  } catch (error) {
+    return { text: '', problem: context.explain(error) };
+  }
+}
+
+/** An action as it was or will be performed. Its revision and its facts never change, so it renders the same. */
+export async function showAction(
+  context: Context,
+  id: string,
+): Promise<ActionLine & { check: string | null; message: Preview }> {
+  const action = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(id) ? await findAction(context.store, id) : undefined;
+  if (!action) throw new NotFound(`There is no action "${id}".`);
+  const { payload } = action;
+  const message = await safePreview(context, async () =>
+    'letter' in payload
+      ? previewDraft(draftLetter(id, payload))
+      : preview(await jobOf(context, context.store, id, payload)),
+  );
+  return { ...actionLine(action), check: action.check_id ?? null, message };
+}

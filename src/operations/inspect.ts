@@ -1,0 +1,155 @@
+import pg from 'pg';
+import { arrayBinds } from '../actions/sql.ts';
+import type { SqlAction } from '../definitions/action.ts';
+import { type Alert, inputsFor, missingInputs } from '../definitions/alert.ts';
+import type { Path } from '../definitions/problem.ts';
+import type { AlertInFile } from '../definitions/project.ts';
+import { ownBinds, referenceProblems } from '../definitions/references.ts';
+import { type Statement, verbOf } from '../definitions/statement.ts';
+import type { Mistake } from '../definitions/yaml-file.ts';
+import type { Context } from '../engine/context.ts';
+import { timestamp } from '../rules/facts.ts';
+import { type Bound, bind } from '../sources/binds.ts';
+import type { Session } from '../sources/session.ts';
+import { SourceTimeout } from '../sources/source.ts';
+import { isOutage } from '../store/database.ts';
+import type { Column, Typed } from '../templates/values.ts';
+
+/** `apply` waits no longer than this to say how many exceptions an alert has. */
+const COUNT_TIME = 4000;
+const INSPECT_TIME = 30_000;
+
+export interface Inspection {
+  columns: Column[];
+  mistakes: Mistake[];
+}
+
+function nulls(types: Record<string, string>): Record<string, Typed> {
+  return Object.fromEntries(Object.entries(types).map(([name, type]) => [name, { type, value: null }]));
+}
+
+function trialBinds(alert: Alert, position = 0): Record<string, Typed> {
+  const now = timestamp(Date.now(), alert.timezone);
+  return { ...inputsFor(alert, alert.sets[position], {}), scheduled_for: now, last_checked: now };
+}
+
+function isWrite(error: pg.DatabaseError): boolean {
+  return error.code === '25006' || /data-modifying|INTO is not allowed|cannot specify INTO/.test(error.message);
+}
+
+const WRITES = 'a query may only read, and this one writes. Use a "sql" action for that.';
+
+/** PostgreSQL's complaint, at its line in the file. Anything else is the source's fault, not the file's. */
+function complaint(context: Context, { mistake }: AlertInFile, path: Path, error: unknown, sent: string): Mistake {
+  if (!(error instanceof pg.DatabaseError) || /^(28|3D)/.test(error.code ?? '') || (isOutage(error) && !isWrite(error)))
+    throw error;
+  if (isWrite(error) && path[0] === 'query') return mistake(path, WRITES);
+  const line = error.position
+    ? [...sent].slice(0, Number(error.position)).filter((character) => character === '\n').length
+    : undefined;
+  const object = /^permission denied for (?:table|view|materialized view) (.+)$/.exec(error.message)?.[1];
+  const mend = object
+    ? `. Its owner can allow it: GRANT ${path[0] === 'query' ? 'SELECT' : 'SELECT, INSERT, UPDATE, DELETE'} ON ${object} TO the source's role`
+    : '';
+  return mistake(path, `${context.explain(error).replace(/\.$/, '')}${mend}.`, line);
+}
+
+async function inspectSql(
+  context: Context,
+  entry: AlertInFile,
+  action: SqlAction,
+  columns: Column[],
+): Promise<Mistake[]> {
+  const { alert } = entry;
+  const own = nulls(ownBinds(alert, action));
+  const row = nulls(Object.fromEntries(columns.map(({ name, type }) => [name, type])));
+  const binds = {
+    ...own,
+    ...row,
+    ...(action.level === 'summary' && arrayBinds(columns, action.groupBy, [])),
+    ...nulls(action.extras),
+  };
+  const source = context.source(alert.source as string);
+  let at: { index: number; bound: Bound } | undefined;
+  const explainAll = async (session: Session): Promise<void> => {
+    for (const [index, statement] of action.statements.entries()) {
+      // Anything else cannot be planned, and may make what the statements after it need.
+      if (!['select', 'insert', 'update', 'delete', 'merge'].includes(verbOf(statement))) return;
+      const bound = bind(statement, binds);
+      at = { index, bound: { ...bound, text: `explain ${bound.text}` } };
+      await session.run(at.bound);
+    }
+  };
+  try {
+    await source.write({ timezone: alert.timezone, timeout: INSPECT_TIME }, explainAll);
+    return [];
+  } catch (error) {
+    return [complaint(context, entry, [...action.path, 'sql', at?.index ?? 0], error, at?.bound.text ?? '')];
+  }
+}
+
+/** Checks an alert's query, templates and statements against its source, running none of them. */
+export async function inspect(context: Context, entry: AlertInFile): Promise<Inspection> {
+  const { alert, mistake } = entry;
+  const { query, source } = alert;
+  if (!query || !source) return { columns: [], mistakes: [] };
+  if (/^(insert|update|delete|merge|call|do|create|drop|alter|truncate|copy|grant|set|lock)$/.test(verbOf(query))) {
+    return { columns: [], mistakes: [mistake(['query'], WRITES)] };
+  }
+  const bound = bind(query, trialBinds(alert));
+  let columns: Column[];
+  try {
+    columns = await context
+      .source(source)
+      .read({ timezone: alert.timezone, timeout: INSPECT_TIME }, (session) => session.describe(bound));
+  } catch (error) {
+    return {
+      columns: [],
+      mistakes: [complaint(context, entry, ['query'], error, `declare rowbell_probe cursor for ${bound.text}`)],
+    };
+  }
+  const mistakes = referenceProblems(
+    alert,
+    columns.map(({ name }) => name),
+  ).map(({ path, message }) => mistake(path, message));
+  if (mistakes.length > 0) return { columns, mistakes };
+  for (const action of alert.actions.values())
+    if (action.type === 'sql') mistakes.push(...(await inspectSql(context, entry, action, columns)));
+  return { columns, mistakes };
+}
+
+export interface Counted {
+  exceptions?: number;
+  /** Why they could not be counted. */
+  note?: string;
+  mistake?: Mistake;
+}
+
+/** Runs the query, which also shows up a write that hides in a function. */
+export async function countExceptions(context: Context, { alert, mistake }: AlertInFile): Promise<Counted> {
+  const { query, source } = alert;
+  if (!query || !source || !alert.enabled || missingInputs(alert, {}).length > 0) return {};
+  const count = async (session: Session, statement: Statement): Promise<number> => {
+    let rows = 0;
+    for (const position of alert.sets.keys())
+      for await (const page of session.stream(bind(statement, trialBinds(alert, position)))) rows += page.rows.length;
+    return rows;
+  };
+  try {
+    return {
+      exceptions: await context
+        .source(source)
+        .read({ timezone: alert.timezone, timeout: Math.min(alert.timeout, COUNT_TIME) }, (session) =>
+          count(session, query),
+        ),
+    };
+  } catch (error) {
+    if (error instanceof pg.DatabaseError && isWrite(error)) return { mistake: mistake(['query'], WRITES) };
+    return {
+      note:
+        error instanceof SourceTimeout
+          ? 'its query is too slow to count here'
+          : `its query fails now: ${context.explain(error)}`,
+    };
+  }
+}

@@ -1,0 +1,77 @@
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { parseDocument } from 'yaml';
+import { z } from 'zod';
+import { ALERT_NAME, alertSchema } from '../definitions/alert-schema.ts';
+import { suggest, UsageError } from '../definitions/problem.ts';
+import type { Configuration } from '../definitions/project.ts';
+import { settingsSchema } from '../definitions/settings.ts';
+
+const STARTER = fileURLToPath(new URL('./starter/', import.meta.url));
+const RECIPES = fileURLToPath(new URL('./recipes/', import.meta.url));
+
+/** Writes the JSON Schemas that editors use to complete and check the files. */
+export function writeSchemas(dir: string): string[] {
+  mkdirSync(join(dir, 'schema'), { recursive: true });
+  return Object.entries({ 'schema/rowbell.json': settingsSchema, 'schema/alert.json': alertSchema }).map(
+    ([name, schema]) => {
+      writeFileSync(
+        join(dir, name),
+        `${JSON.stringify(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any', target: 'draft-7' }), null, 1)}\n`,
+      );
+      return name;
+    },
+  );
+}
+
+export function init(folder: string): string[] {
+  const dir = resolve(folder);
+  const files = readdirSync(STARTER, { recursive: true, encoding: 'utf8' }).filter((name) => name.includes('.'));
+  const taken = [...files, 'rowbell.yml'].find((name) => existsSync(join(dir, name)));
+  if (taken) throw new UsageError(`${join(dir, taken)} is there already, and init overwrites nothing.`);
+  cpSync(STARTER, dir, { recursive: true });
+  const ignored = existsSync(join(dir, '.gitignore')) ? readFileSync(join(dir, '.gitignore'), 'utf8') : '';
+  if (!/^\/?\.env\s*$/m.test(ignored))
+    writeFileSync(join(dir, '.gitignore'), `${ignored}${ignored && !ignored.endsWith('\n') ? '\n' : ''}.env\n`);
+  return [...files, ...writeSchemas(dir), '.gitignore'];
+}
+
+export function recipes(): string[] {
+  return readdirSync(RECIPES)
+    .map((name) => name.replace(/\.yaml$/, ''))
+    .filter((name) => name !== 'blank');
+}
+
+export function newAlert(
+  { dir, settings, file }: Configuration,
+  name: string,
+  options: { from?: string; schedule?: string },
+): string {
+  const { from, schedule } = options;
+  if (!ALERT_NAME.test(name)) throw new UsageError('An alert\'s name has only letters, digits, ".", "_" and "-".');
+  if (from !== undefined && !recipes().includes(from))
+    throw new UsageError(`There is no recipe "${from}". ${suggest(from, recipes())}`);
+  const path = join('alerts', `${name}.yaml`);
+  mkdirSync(join(dir, 'alerts'), { recursive: true });
+  const taken = readdirSync(join(dir, 'alerts')).find(
+    (each) => each.toLowerCase().replace(/\.ya?ml$/, '') === name.toLowerCase(),
+  );
+  if (taken) throw new UsageError(`alerts/${taken} is there already.`);
+
+  const document = parseDocument(readFileSync(join(RECIPES, `${from ?? 'blank'}.yaml`), 'utf8'));
+  const written = file.value as { admin?: unknown; schedules?: Record<string, unknown> };
+  if (schedule !== undefined) {
+    if (!Object.hasOwn(settings.schedules, schedule))
+      throw new UsageError(
+        `rowbell.yaml has no schedule "${schedule}". ${suggest(schedule, Object.keys(settings.schedules))}`,
+      );
+    document.set('schedule', document.createNode(written.schedules?.[schedule]));
+  }
+  if (written.admin)
+    for (const at of [['owner'], ['actions', 0, 'email', 'to']]) document.setIn(at, document.createNode(written.admin));
+  const [source, second] = Object.keys(settings.sources);
+  const header = `# yaml-language-server: $schema=../schema/alert.json\n${second ? `source: ${JSON.stringify(source)}\n` : ''}`;
+  writeFileSync(join(dir, path), header + document.toString({ lineWidth: 0, flowCollectionPadding: false }));
+  return path;
+}

@@ -1,0 +1,27 @@
+import { unsetMessage } from '../definitions/environment.ts';
+import { linkProblems } from '../definitions/links.ts';
+import { Problem } from '../definitions/problem.ts';
+import { type Configuration, loadProject, type Project } from '../definitions/project.ts';
+import { referenceProblems } from '../definitions/references.ts';
+import { DefinitionError, type Mistake } from '../definitions/yaml-file.ts';
+import { scheduleProblems } from '../rules/calendar/index.ts';
+
+/** All that can be checked with no server. Throws every mistake at once. */
+export function validate(configuration: Configuration): Project {
+  const project = loadProject(configuration);
+  const mistakes = project.alerts.flatMap(({ alert, mistake }) => {
+    const neverFires = alert.schedule
+      ? scheduleProblems(alert.schedule, Date.now()).map((message) => new Problem(['schedule'], message))
+      : [];
+    return [...referenceProblems(alert, undefined), ...linkProblems(alert, project), ...neverFires].map(
+      ({ path, message }) => mistake(path, message),
+    );
+  });
+  if (mistakes.length > 0) throw new DefinitionError(mistakes);
+  return project;
+}
+
+/** Variables that alerts need and that are not set. Files can be valid without them; `apply` cannot do without. */
+export function unsetVariables({ alerts }: Project): Mistake[] {
+  return alerts.flatMap(({ alert, mistake }) => alert.unset.map(({ name, path }) => mistake(path, unsetMessage(name))));
+}

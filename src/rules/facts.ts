@@ -1,0 +1,74 @@
+import { DateTime } from 'luxon';
+import { type Alert, inputsFor } from '../definitions/alert.ts';
+import type { Scope } from '../templates/render.ts';
+import { Named, type Typed, toLiquid, toLiquidRecord, typedRow } from '../templates/values.ts';
+import type { Facts } from './payload.ts';
+
+/** As PostgreSQL would write it in that zone, so that it looks and formats like a column. */
+export function timestamp(instant: number, zone: string): Typed {
+  const time = DateTime.fromMillis(instant, { zone });
+  const text = time.toFormat(time.millisecond ? 'yyyy-MM-dd HH:mm:ss.SSSZZ' : 'yyyy-MM-dd HH:mm:ssZZ', {
+    locale: 'en-US',
+  });
+  return { type: 'timestamptz', value: text.replace(/:00$/, '') };
+}
+
+function inputsOf(alert: Alert, { check }: Facts): Record<string, Typed> {
+  return inputsFor(
+    alert,
+    alert.sets.find((set) => set.name === check.actionSet),
+    check.inputs,
+  );
+}
+
+/** The columns that have one value: all of a row's, or those that a summary is grouped by. */
+function valuesOf({ columns, row, summary }: Facts, groupBy: string[]): Record<string, Typed> {
+  const all = row ? typedRow(columns, row) : {};
+  return summary ? Object.fromEntries(Object.entries(all).filter(([name]) => groupBy.includes(name))) : all;
+}
+
+/** What templates see. A summary's `rows` and `sum` are added by whoever has loaded them. */
+export function scopeOf(alert: Alert, facts: Facts, groupBy: string[] = []): Scope {
+  const { check, firstSeen = check.scheduledFor } = facts;
+  const row = toLiquidRecord(valuesOf(facts, groupBy), alert);
+  const moment = (instant: number, name: string): unknown =>
+    toLiquid(name, timestamp(Math.floor(instant / 1000) * 1000, alert.timezone), alert);
+  return {
+    alert: new Named(alert.name, {
+      name: alert.name,
+      description: alert.description ?? null,
+      owner: alert.owner.join(', '),
+    }),
+    // Most templates use neither of these times, and writing one costs more than all the rest.
+    get check() {
+      return new Named(check.id, {
+        id: check.id,
+        scheduled_for: moment(check.scheduledFor, 'scheduled_for'),
+        actor: check.actor,
+        action_set: check.actionSet,
+      });
+    },
+    get first_seen() {
+      return moment(firstSeen, 'first_seen');
+    },
+    inputs: toLiquidRecord(inputsOf(alert, facts), alert),
+    count: facts.summary?.count ?? (facts.row ? 1 : 0),
+    rows: facts.row && !facts.summary ? [row] : [],
+    sum: facts.row ? row : Object.fromEntries(facts.columns.map(({ name }) => [name, 0])),
+    row,
+    ...row,
+    ...toLiquidRecord(facts.extras ?? {}, alert),
+  };
+}
+
+/** What a SQL action can bind. A summary's other columns are added, as arrays, by whoever has loaded them. */
+export function bindsOf(alert: Alert, facts: Facts, groupBy: string[]): Record<string, Typed> {
+  return {
+    scheduled_for: timestamp(facts.check.scheduledFor, alert.timezone),
+    check_id: { type: 'bigint', value: facts.check.id },
+    count: { type: 'bigint', value: String(facts.summary?.count ?? (facts.row ? 1 : 0)) },
+    ...inputsOf(alert, facts),
+    ...valuesOf(facts, groupBy),
+    ...facts.extras,
+  };
+}

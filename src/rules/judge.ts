@@ -1,0 +1,124 @@
+import { IANAZone } from 'luxon';
+
+/** Why an exception was or was not reported. The key is stored, and `rowbell why` prints the words. */
+export const REASONS = {
+  new: 'it was new, so it was reported',
+  repeat: '"repeat" had passed, so it was reported again',
+  retry: 'none of its actions had got through, so it was reported again',
+  baseline: 'a baseline took it as known, so it was not reported',
+  known: 'it is known, and "repeat" has not passed',
+  pending: 'the actions of its last report were still pending',
+  unconfirmed: 'fewer checks in a row had found it than "confirm" asks for',
+  quiet: 'it was held back by "quiet_for"',
+  silenced: 'it was held back by a silence',
+  unmet: 'the "if" of every action was false for it',
+  asked: 'its request was still open',
+  stopped: '"escalate" had reached "stop"',
+  missing: 'it was gone, but not yet for as long as "resolve_after"',
+  resolved: 'it was gone, so it has resolved',
+  forgotten: 'it was gone, and there was nothing to announce',
+} as const;
+
+export type Reason = keyof typeof REASONS;
+
+export function isDueReason(reason: Reason): boolean {
+  return reason === 'new' || reason === 'repeat' || reason === 'retry';
+}
+
+export function isHeldBack(reason: Reason): boolean {
+  return reason === 'unconfirmed' || reason === 'quiet' || reason === 'silenced';
+}
+
+export interface ExceptionState {
+  firstSeen: number;
+  /** Consecutive checks that found it, counted up to `confirm`. */
+  streak: number;
+  reports: number;
+  /** The due time of its last report, or of the baseline that took it as known. */
+  reportedAt: number | null;
+  actionIds: string[];
+  reason: Reason;
+  missingSince: number | null;
+  resolvedAt: number | null;
+}
+
+export interface Occasion {
+  now: number;
+  dueTime: number;
+  /** An exception last reported at or before this is due again. */
+  dueBefore: number;
+  confirm: number;
+  resolveAfter: number;
+  baseline: boolean;
+  quiet: boolean;
+  /** Actions that have reached nobody: true while they still may. */
+  undelivered: ReadonlyMap<string, boolean>;
+}
+
+export interface Verdict {
+  reason: Reason;
+  /** Before any report that this verdict calls for. */
+  state: ExceptionState;
+}
+
+const HOUR = 3_600_000;
+
+/** A week with a clock change in it is an hour short, which must not make `7d` on a daily check slip a day. */
+export function dueBefore(dueTime: number, repeat: number, zone: string): number {
+  if (repeat === 0) return Number.POSITIVE_INFINITY;
+  if (repeat % (24 * HOUR) !== 0) return dueTime - repeat;
+  const offset = (instant: number): number => IANAZone.create(zone).offset(instant) * 60_000;
+  return dueTime - repeat + Math.abs(offset(dueTime) - offset(dueTime - repeat - 3 * HOUR));
+}
+
+function deliveryOf({ actionIds }: ExceptionState, { undelivered }: Occasion): 'pending' | 'failed' | 'delivered' {
+  if (actionIds.some((id) => undelivered.get(id))) return 'pending';
+  return actionIds.length > 0 && actionIds.every((id) => undelivered.has(id)) ? 'failed' : 'delivered';
+}
+
+/** An exception that this check found. */
+export function judgeFound(before: ExceptionState | undefined, occasion: Occasion, silenced: boolean): Verdict {
+  const open = before?.resolvedAt === null ? before : undefined;
+  const state: ExceptionState = {
+    firstSeen: open?.firstSeen ?? occasion.now,
+    streak: Math.min((open?.streak ?? 0) + 1, occasion.confirm),
+    reports: open?.reports ?? 0,
+    reportedAt: open?.reportedAt ?? null,
+    actionIds: open?.actionIds ?? [],
+    reason: open?.reason ?? 'new',
+    missingSince: null,
+    resolvedAt: null,
+  };
+  const because = (reason: Reason): Verdict => ({ reason, state: { ...state, reason } });
+  const delivery = deliveryOf(state, occasion);
+  const known = state.reportedAt !== null && state.reportedAt > occasion.dueBefore && delivery !== 'failed';
+
+  // The stored reason stays that of the report, so that a known exception costs no write.
+  if (known)
+    return isDueReason(state.reason) || state.reason === 'baseline' ? { reason: 'known', state } : because('known');
+  if (delivery === 'pending') return because('pending');
+  if (occasion.baseline)
+    return { reason: 'baseline', state: { ...state, reason: 'baseline', reportedAt: occasion.dueTime, actionIds: [] } };
+  if (state.reportedAt === null && state.streak < occasion.confirm) return because('unconfirmed');
+  if (silenced) return because('silenced');
+  if (occasion.quiet) return because('quiet');
+  if (delivery === 'failed') return because('retry');
+  return because(state.reportedAt === null ? 'new' : 'repeat');
+}
+
+/** Which report this is, from 1. One that never arrived is made again, and climbs no step. */
+export function reportNumber({ reason, state }: Verdict): number {
+  return reason === 'retry' ? state.reports : state.reports + 1;
+}
+
+/** An open exception that this check did not find. */
+export function judgeMissing(before: ExceptionState, occasion: Occasion): Verdict {
+  const missingSince = before.missingSince ?? occasion.dueTime;
+  const state = { ...before, streak: 0, missingSince };
+  if (before.reportedAt !== null && !occasion.baseline && occasion.dueTime - missingSince < occasion.resolveAfter) {
+    return { reason: 'missing', state: { ...state, reason: 'missing' } };
+  }
+  const heard = before.reports > (deliveryOf(before, occasion) === 'failed' ? 1 : 0);
+  const reason = heard && !occasion.baseline ? 'resolved' : 'forgotten';
+  return { reason, state: { ...state, reason, resolvedAt: occasion.now } };
+}

@@ -1,0 +1,57 @@
+import type { Inputs } from '../definitions/alert.ts';
+import type { Column, Row, Typed } from '../templates/values.ts';
+
+/** A part of a message, which is laid out both as text and as HTML. */
+export type Block =
+  | { text: string }
+  | { html: string; plain?: string }
+  | { note: string }
+  | { code: string }
+  | { fields: [string, string][] }
+  | { table: { columns: { name: string; numeric: boolean }[]; rows: string[][] } }
+  | { buttons: { label: string; href: string }[] }
+  | { link: { label: string; href: string } };
+
+export interface Letter {
+  subject: string;
+  blocks: Block[];
+  footer?: string;
+}
+
+/** Where a summary's rows are among those of its check. */
+export interface Summary {
+  position: number;
+  grouped: boolean;
+  /** The numbers of its first and last row. */
+  span: [number, number];
+  count: number;
+  /** Rows that the query found too, and that were not due. */
+  leftOut: number;
+}
+
+/** All that an action's templates and binds can see. With its revision, this fixes what the action does. */
+export interface Facts {
+  check: { id: string; scheduledFor: number; actor: string | null; actionSet: string; inputs: Inputs };
+  columns: Column[];
+  /** For a summary, its first row. */
+  row?: Row;
+  firstSeen?: number;
+  summary?: Summary;
+  extras?: Record<string, Typed>;
+  /** Which of its action set's requests this is, or follows from. */
+  ask?: number;
+}
+
+export interface DefinedPayload {
+  revision: number;
+  action: string;
+  facts: Facts;
+}
+
+/** A message in Rowbell's own words. */
+export interface LetterPayload {
+  to: string[];
+  letter: Letter;
+}
+
+export type Payload = DefinedPayload | LetterPayload;

@@ -1,0 +1,219 @@
+import { type Action, actionsOf } from '../definitions/action.ts';
+import { MAX_LISTED_ROWS, needsOf } from '../definitions/action-templates.ts';
+import type { ActionSet, Alert } from '../definitions/alert.ts';
+import { holds } from '../templates/render.ts';
+import type { Column, Row } from '../templates/values.ts';
+import { scopeOf } from './facts.ts';
+import type { Reason } from './judge.ts';
+import type { Facts, Summary } from './payload.ts';
+
+/** Fails a check for good: trying again would meet the same. Its message says how to go on. */
+export class CheckFailure extends Error {}
+
+export interface PlannedAction {
+  id: string;
+  action: Action;
+  /** Its place in the file's order. */
+  step: number;
+  after: string | null;
+  key: string | null;
+  facts: Facts;
+}
+
+export interface Found {
+  /** Its number among the check's recorded rows. */
+  n: number;
+  key: string;
+  row: Row;
+  firstSeen: number;
+}
+
+export interface Report {
+  ids: string[];
+  groups: string[];
+  /** Why it has no action, where its alert has some. */
+  declined?: Reason;
+}
+
+export interface PlannerOptions {
+  alert: Alert;
+  set: ActionSet;
+  position: number;
+  columns: Column[];
+  check: Facts['check'];
+  /** How many more actions the check may record. */
+  allowance: number;
+  newId(): string;
+}
+
+/** Past this many groups, a summary does not say how many known rows it leaves out. */
+const MAX_COUNTED_GROUPS = 100_000;
+
+/** Turns due exceptions into actions, a row at a time. It touches nothing outside itself. */
+export class Planner {
+  /** As far as any threshold cares: set it before the first `report`. */
+  dueCount = 0;
+  count = 0;
+  readonly #actions: Action[];
+  readonly #requests: Action[];
+  readonly #groupings: { action: Action; indexes: number[]; sizes: Map<string, number> }[];
+  readonly #summaries = new Map<string, PlannedAction & { facts: { summary: Summary }; group: string }>();
+  #ready: PlannedAction[] = [];
+  #rows = 0;
+
+  constructor(private readonly options: PlannerOptions) {
+    const names = options.columns.map(({ name }) => name);
+    this.#actions = actionsOf(options.set.entries);
+    this.#requests = this.#actions.filter((action) => action.type === 'email' && action.responses);
+    this.#groupings = this.#actions
+      .filter((action) => action.groupBy.length > 0)
+      .map((action) => ({ action, indexes: indexesOf(action.groupBy, names), sizes: new Map() }));
+  }
+
+  /** Counting due exceptions can stop here, since no threshold is higher. */
+  get highestThreshold(): number {
+    return Math.max(-1, ...this.options.set.entries.map((entry) => (entry.type === 'threshold' ? entry.above : -1)));
+  }
+
+  get announcesResolved(): boolean {
+    return this.#actions.some((action) => action.level === 'resolved');
+  }
+
+  /** Every row of the query passes here, due or not. */
+  see(row: Row): void {
+    this.#rows++;
+    for (const { indexes, sizes } of this.#groupings) {
+      const group = JSON.stringify(indexes.map((index) => row[index]));
+      const size = sizes.get(group);
+      if (size !== undefined || sizes.size < MAX_COUNTED_GROUPS) sizes.set(group, (size ?? 0) + 1);
+    }
+  }
+
+  /** The nth report of an exception. `open` says which of its requests are still waiting. */
+  report(found: Found, nth: number, open: readonly number[] = []): Report {
+    const report: Report = { ids: [], groups: [] };
+    let declined: Reason | undefined;
+    let last: string | null = null;
+    let lastSummary: string | null = null;
+    for (const entry of this.options.set.entries) {
+      let chosen: Action[];
+      if (entry.type === 'escalate') chosen = entry.steps[Math.min(nth, entry.steps.length) - 1] ?? [];
+      else if (entry.type === 'threshold') chosen = this.dueCount > entry.above ? entry.summary : entry.detail;
+      else chosen = [entry];
+      if (entry.type === 'escalate' && chosen.length === 0) declined ??= 'stopped';
+
+      for (const action of chosen) {
+        if (action.level === 'summary') {
+          last = this.#join(action, found, lastSummary);
+          lastSummary = last;
+          if (action.groupBy.length > 0) report.groups.push(last);
+        } else if (action.level === 'detail') {
+          const ask = this.#requests.indexOf(action);
+          const id: string | undefined = open.includes(ask) ? undefined : this.#single(action, found, last, ask);
+          if (!id) {
+            declined ??= open.includes(ask) ? 'asked' : 'unmet';
+            continue;
+          }
+          last = id;
+        } else continue;
+        report.ids.push(last);
+      }
+    }
+    return report.ids.length === 0 && declined ? { ...report, declined } : report;
+  }
+
+  /** `after` is an action of its report that is still pending. */
+  resolve(found: Found, after: string | null): string[] {
+    return this.#chain('resolved', found, after);
+  }
+
+  /** The actions that are complete so far. Summaries come with `finish`. */
+  take(): PlannedAction[] {
+    const ready = this.#ready;
+    this.#ready = [];
+    return ready;
+  }
+
+  finish(muted: boolean): PlannedAction[] {
+    if (this.#rows === 0 && !muted) this.#chain('no-exception', undefined, null);
+    const names = this.options.columns.map(({ name }) => name);
+    for (const { action, facts, group } of this.#summaries.values()) {
+      const { summary } = facts;
+      const all = summary.grouped
+        ? this.#groupings.find((each) => each.action === action)?.sizes.get(group)
+        : this.#rows;
+      summary.leftOut = (all ?? summary.count) - summary.count;
+      if (summary.count > MAX_LISTED_ROWS && needsOf(action, names).listsRows) {
+        throw new CheckFailure(
+          `the summary "${action.name}" lists its rows, and ${summary.count} are due where ${MAX_LISTED_ROWS} can be listed. Nothing was sent. Use "attach: csv", "count" and "sum", which have no limit.`,
+        );
+      }
+    }
+    return [...this.take(), ...this.#summaries.values()];
+  }
+
+  #chain(level: Action['level'], found: Found | undefined, after: string | null): string[] {
+    const ids: string[] = [];
+    for (const action of this.#actions.filter((each) => each.level === level)) {
+      const id = this.#single(action, found, ids.at(-1) ?? after, -1);
+      if (id) ids.push(id);
+    }
+    return ids;
+  }
+
+  #single(action: Action, found: Found | undefined, after: string | null, ask: number): string | undefined {
+    const { alert, check, columns } = this.options;
+    const facts: Facts = {
+      check,
+      columns,
+      row: found?.row,
+      firstSeen: found?.firstSeen,
+      ask: ask < 0 ? undefined : ask,
+    };
+    try {
+      if (action.condition !== undefined && !holds(action.condition, scopeOf(alert, facts), alert)) return undefined;
+    } catch (error) {
+      throw new CheckFailure(`the "if" of "${action.name}" cannot be judged: ${(error as Error).message}`);
+    }
+    const planned = this.#plan(action, after, found?.key ?? null, facts);
+    this.#ready.push(planned);
+    return planned.id;
+  }
+
+  /** A summary waits only for an earlier summary that holds every one of its rows. */
+  #join(action: Action, { n, row, firstSeen }: Found, after: string | null): string {
+    const { check, columns, position } = this.options;
+    const grouping = this.#groupings.find((each) => each.action === action);
+    const group = grouping ? JSON.stringify(grouping.indexes.map((index) => row[index])) : '';
+    let planned = this.#summaries.get(action.id + group);
+    if (!planned) {
+      const summary: Summary = { position, grouped: grouping !== undefined, span: [n, n], count: 0, leftOut: 0 };
+      const facts = { check, columns, row, firstSeen, summary };
+      planned = { ...this.#plan(action, after, null, facts), facts, group };
+      this.#summaries.set(action.id + group, planned);
+    }
+    if (planned.after !== after) planned.after = null;
+    planned.facts.firstSeen = Math.min(planned.facts.firstSeen ?? firstSeen, firstSeen);
+    planned.facts.summary.count++;
+    planned.facts.summary.span[1] = n;
+    return planned.id;
+  }
+
+  #plan(action: Action, after: string | null, key: string | null, facts: Facts): PlannedAction {
+    const { alert, allowance, newId, position } = this.options;
+    if (++this.count > allowance) {
+      throw new CheckFailure(
+        `it would perform more than ${alert.limits.actions} actions, so nothing was sent. Raise "limits: {actions: …}", use a summary, or take these rows as known with \`rowbell check ${alert.name} --baseline\`.`,
+      );
+    }
+    return { id: newId(), action, step: position * 100_000 + this.#actions.indexOf(action), after, key, facts };
+  }
+}
+
+/** A column can vanish between `apply` and a check, when a view behind `select *` changes. */
+export function indexesOf(wanted: string[], names: string[]): number[] {
+  return wanted.map((name) => {
+    if (!names.includes(name)) throw new CheckFailure(`the query no longer has the column "${name}".`);
+    return names.indexOf(name);
+  });
+}

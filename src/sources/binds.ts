@@ -1,0 +1,23 @@
+import type { Statement } from '../definitions/statement.ts';
+import type { Typed, Value } from '../templates/values.ts';
+
+export interface Bound {
+  text: string;
+  values: Value[];
+}
+
+/** Each bind gets its type, since PostgreSQL guesses wrong or not at all in `:x is null` and `current_date - :x`. */
+export function bind({ text, binds }: Statement, given: Record<string, Typed>): Bound {
+  const names = [...new Set(binds.map(({ name }) => name))];
+  const typed = (name: string): Typed => {
+    if (!Object.hasOwn(given, name)) throw new Error(`there is no value for :${name}.`);
+    return given[name] as Typed;
+  };
+  let bound = '';
+  let from = 0;
+  for (const { name, start, end } of binds) {
+    bound += `${text.slice(from, start)}($${names.indexOf(name) + 1}::${typed(name).type})`;
+    from = end;
+  }
+  return { text: bound + text.slice(from), values: names.map((name) => typed(name).value) };
+}

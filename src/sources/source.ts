@@ -1,0 +1,181 @@
+import pg from 'pg';
+import { formatDuration } from '../definitions/time.ts';
+import { AS_TEXT, Session, TYPE_NAMES } from './session.ts';
+
+/** A query that runs longer than this counts as slow, and needs one of the connections that slow ones may take. */
+const QUICK = 1000;
+const WRITERS = 4;
+const TYPE_NAMES_LIFE = 60_000;
+
+/** Every connection that a slow query may use is taken. The query is to be tried again shortly. */
+export class SourceBusy extends Error {}
+export class SourceTimeout extends Error {}
+
+export interface SourceSettings {
+  name: string;
+  url: () => string;
+  writeUrl: () => string;
+  connections: number;
+}
+
+export interface Use {
+  timezone: string;
+  timeout: number;
+  signal?: AbortSignal;
+  debug?: (message: string) => void;
+  /** Tells this query from others, to remember whether it is slow. */
+  label?: string;
+}
+
+/** Sessions are found under this name in pg_stat_activity, and only while they do users' work. */
+export const WORK_NAME = 'rowbell work';
+
+/** A user's database. */
+export class Source {
+  readonly #pools = new Map<'read' | 'write', pg.Pool>();
+  readonly #slow = new Set<string>();
+  #slowRunning = 0;
+  #typeNames = { at: 0, names: new Map<number, string>() };
+
+  constructor(readonly settings: SourceSettings) {}
+
+  /** Read-only, and always rolled back: `set_config` can undo READ ONLY. */
+  async read<T>(use: Use, work: (session: Session) => Promise<T>): Promise<T> {
+    const { label } = use;
+    if (label === undefined) return this.#session('read', use, work);
+    // A fifth of the connections, and at least one, stay free for quick queries.
+    const room = (): boolean =>
+      this.#slowRunning < this.settings.connections - Math.ceil(this.settings.connections / 5);
+    const busy = new AbortController();
+    let counted = false;
+    const countAsSlow = (): void => {
+      this.#slow.add(label);
+      if (counted) return;
+      counted = room();
+      if (counted) this.#slowRunning++;
+      else busy.abort(new SourceBusy(`waiting for a connection to ${this.settings.name}`));
+    };
+    if (this.#slow.has(label)) countAsSlow();
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      const signal = AbortSignal.any([busy.signal, ...(use.signal ? [use.signal] : [])]);
+      return await this.#session('read', { ...use, signal }, (session) => {
+        this.#slow.delete(label);
+        timer = setTimeout(countAsSlow, QUICK);
+        return work(session);
+      });
+    } finally {
+      clearTimeout(timer);
+      if (counted) this.#slowRunning--;
+    }
+  }
+
+  /** Rolled back unless `work` commits. */
+  write<T>(use: Use, work: (session: Session) => Promise<T>): Promise<T> {
+    return this.#session('write', use, work);
+  }
+
+  /** A connection outside the pools. The caller connects and ends it. */
+  client(kind: 'read' | 'write'): pg.Client {
+    return new pg.Client({ ...this.#config(kind), connectionTimeoutMillis: 5000, query_timeout: 30_000 }).on(
+      'error',
+      () => {},
+    );
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#pools.values()].map((pool) => pool.end()));
+  }
+
+  #config(kind: 'read' | 'write'): pg.ClientConfig {
+    const connectionString = kind === 'read' ? this.settings.url() : this.settings.writeUrl();
+    return { connectionString, application_name: 'rowbell', keepAlive: true, types: AS_TEXT };
+  }
+
+  #pool(kind: 'read' | 'write'): pg.Pool {
+    let pool = this.#pools.get(kind);
+    if (!pool) {
+      const max = kind === 'read' ? this.settings.connections : WRITERS;
+      pool = new pg.Pool({ ...this.#config(kind), max, connectionTimeoutMillis: 30_000 });
+      pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+      this.#pools.set(kind, pool);
+    }
+    return pool;
+  }
+
+  async #session<T>(kind: 'read' | 'write', use: Use, work: (session: Session) => Promise<T>): Promise<T> {
+    use.signal?.throwIfAborted();
+    const client = await this.#pool(kind).connect();
+    const stop = new AbortController();
+    const onAbort = (): void => stop.abort(use.signal?.reason);
+    use.signal?.addEventListener('abort', onAbort);
+    if (use.signal?.aborted) onAbort();
+    const timer = setTimeout(
+      () =>
+        stop.abort(
+          new SourceTimeout(`it ran longer than its timeout of ${formatDuration(use.timeout)}, and was cancelled.`),
+        ),
+      Math.min(use.timeout, 2 ** 31 - 1),
+    );
+    let pid: string | undefined;
+    // The driver ignores signals, and a connection that has gone quiet would never answer.
+    const stopped = new Promise<never>((_, reject) => {
+      if (stop.signal.aborted) reject(stop.signal.reason);
+      stop.signal.addEventListener('abort', () => reject(stop.signal.reason));
+    });
+    const run = async (): Promise<T> => {
+      pid = await this.#begin(client, kind, use);
+      const session = new Session(client, this.#typeNames.names, stop.signal, use.debug);
+      const result = await work(session);
+      if (!session.committing) await client.query('rollback');
+      await client.query('discard all');
+      return result;
+    };
+    try {
+      const result = await Promise.race([run(), stopped]);
+      client.release();
+      return result;
+    } catch (error) {
+      // Closing the socket alone would leave the query running.
+      if (pid && !(error instanceof pg.DatabaseError)) await this.#cancel(kind, pid);
+      client.release(true);
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      use.signal?.removeEventListener('abort', onAbort);
+    }
+  }
+
+  async #begin(client: pg.PoolClient, kind: 'read' | 'write', { timezone, timeout }: Use): Promise<string> {
+    if (kind === 'read' && Date.now() - this.#typeNames.at > TYPE_NAMES_LIFE) {
+      const { rows } = await client.query(TYPE_NAMES);
+      this.#typeNames = { at: Date.now(), names: new Map(rows.map(({ oid, name }) => [Number(oid), name])) };
+    }
+    // The server's own limits end the work of a process that was killed or frozen.
+    const results = (await client.query(
+      `begin ${kind === 'read' ? 'read only' : 'read write'};
+       set local timezone = ${pg.escapeLiteral(timezone)}; set local datestyle = 'ISO, YMD'; set local intervalstyle = postgres;
+       set local extra_float_digits = 3; set local bytea_output = hex; set local standard_conforming_strings = on;
+       set local statement_timeout = ${Math.min(Math.ceil(timeout) + 2000, 2 ** 31 - 1)}; set local idle_in_transaction_session_timeout = 30000;
+       set local application_name = '${WORK_NAME}';
+       select pg_backend_pid() as pid, case when current_setting('client_connection_check_interval', true) is not null and version() ~ 'linux'
+         then set_config('client_connection_check_interval', '1000', true) end`,
+    )) as unknown as pg.QueryResult[];
+    return results.at(-1)?.rows[0].pid;
+  }
+
+  async #cancel(kind: 'read' | 'write', pid: string): Promise<void> {
+    const client = this.client(kind);
+    try {
+      await client.connect();
+      await client.query(
+        'select pg_cancel_backend(pid) from pg_stat_activity where pid = $1 and application_name = $2',
+        [pid, WORK_NAME],
+      );
+    } catch {
+      // A server that cannot be reached ends the statement at its own timeout.
+    } finally {
+      void client.end();
+    }
+  }
+}

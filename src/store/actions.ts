@@ -1,0 +1,157 @@
+import type { Payload } from '../rules/payload.ts';
+import type { Sql } from './database.ts';
+
+/**
+ * `partial`: some recipients have the mail and others were refused. `skipped`: an earlier action failed.
+ * `unmet`: its condition was false. `replaced`: a later check made a new action for the same exception.
+ */
+export type ActionStatus =
+  'pending' | 'done' | 'previewed' | 'partial' | 'failed' | 'skipped' | 'aborted' | 'unmet' | 'replaced';
+
+export interface NewAction {
+  id: string;
+  batch: string;
+  step: number;
+  after_id?: string | null;
+  check_id?: string | null;
+  request_id?: string | null;
+  scope_id?: number | null;
+  /** In hex. */
+  key?: string | null;
+  type: string;
+  name: string;
+  queue: string;
+  on_error: 'stop' | 'continue' | 'abort';
+  payload: Payload;
+}
+
+export interface ActionResult {
+  /** What was done, in a line. */
+  summary?: string;
+  to?: string[];
+  /** Recipients who have the mail, and those who were refused for good. */
+  delivered?: string[];
+  refused?: Record<string, string>;
+  /** Those whom the server put off, in the order in which they get their next turn. */
+  deferred?: string[];
+  check?: string;
+  /** An attempt ended with its outcome unknown, so only this very action may settle it. */
+  doubtful?: boolean;
+}
+
+export interface ActionRecord extends NewAction {
+  seq: string;
+  status: ActionStatus;
+  attempts: number;
+  first_tried_at: Date | null;
+  not_before: Date | null;
+  error: string | null;
+  result: ActionResult | null;
+  created_at: Date;
+  finished_at: Date | null;
+}
+
+export const ALL = "a.*, encode(a.key_hash, 'hex') as key";
+
+export async function insertActions(sql: Sql, actions: NewAction[]): Promise<void> {
+  if (actions.length === 0) return;
+  await sql.run(
+    `insert into rowbell.actions (id, batch, step, after_id, check_id, request_id, scope_id, key_hash, type, name, queue, on_error, payload)
+     select id, batch, step, after_id, check_id, request_id, scope_id, decode(key, 'hex'), type, name, queue, on_error, payload
+     from jsonb_to_recordset($1) as a(id uuid, batch text, step integer, after_id uuid, check_id bigint, request_id bigint,
+       scope_id integer, key text, type text, name text, queue text, on_error text, payload jsonb)`,
+    [JSON.stringify(actions)],
+  );
+}
+
+export function findAction(sql: Sql, id: string): Promise<ActionRecord | undefined> {
+  return sql.one(`select ${ALL} from rowbell.actions a where id = $1`, [id]);
+}
+
+export function actionsOfCheck(sql: Sql, checkId: string, limit: number): Promise<ActionRecord[]> {
+  return sql.rows(
+    `select ${ALL} from rowbell.actions a where check_id = $1 and request_id is null order by status in ('done', 'previewed'), step, seq limit $2`,
+    [checkId, limit],
+  );
+}
+
+export function actionsOfRequest(sql: Sql, requestId: string): Promise<ActionRecord[]> {
+  return sql.rows(`select ${ALL} from rowbell.actions a where request_id = $1 order by seq`, [requestId]);
+}
+
+export async function skipDependents(sql: Sql, ids: string[]): Promise<void> {
+  await sql.run(
+    `with recursive later as (
+       select id from rowbell.actions where after_id = any($1)
+       union select a.id from rowbell.actions a join later on a.after_id = later.id)
+     update rowbell.actions set status = 'skipped', error = 'an earlier action failed', finished_at = now()
+     where id in (select id from later) and status = 'pending'`,
+    [ids],
+  );
+}
+
+/** Spares an action that may have happened: aborted, it would be replaced under a new id, and could happen twice. */
+export async function abortBatch(sql: Sql, batch: string, reason: string): Promise<void> {
+  const aborted = await sql.rows<{ id: string }>(
+    `update rowbell.actions set status = 'aborted', error = $2, finished_at = now()
+     where batch = $1 and status = 'pending' and lease_until is null and not coalesce(result ? 'doubtful', false) returning id`,
+    [batch, reason],
+  );
+  await skipDependents(
+    sql,
+    aborted.map(({ id }) => id),
+  );
+}
+
+/** Makes what is not done pending again: all of a check's, or one action and those that waited for it. Returns their batches. */
+export async function reviveActions(
+  sql: Sql,
+  checkId: string,
+  statuses: ActionStatus[],
+  only?: string,
+): Promise<string[]> {
+  const rows = await sql.rows<{ batch: string }>(
+    `with recursive chosen as (
+       select id from rowbell.actions where check_id = $1 and batch not like 'errors/%' and ($3::uuid is null or id = $3)
+       union select a.id from rowbell.actions a join chosen on a.after_id = chosen.id where $3::uuid is not null),
+     revived as (
+       update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused'
+       where id in (select id from chosen) and status = any($2) returning batch)
+     select distinct batch from revived`,
+    [checkId, statuses, only],
+  );
+  return rows.map(({ batch }) => batch);
+}
+
+export async function replaceActions(sql: Sql, ids: string[]): Promise<void> {
+  if (ids.length === 0) return;
+  await sql.run(
+    "update rowbell.actions set status = 'replaced' where id = any($1) and status in ('failed', 'skipped', 'aborted', 'unmet')",
+    [ids],
+  );
+}
+
+/** A scope's actions that have not reached anyone, by id: true while they still may. */
+export async function undeliveredOf(sql: Sql, scopeId: number): Promise<Map<string, boolean>> {
+  const rows = await sql.rows<{ id: string; pending: boolean }>(
+    `select id, status = 'pending' or coalesce(lease_until > now(), false) as pending from rowbell.actions
+     where scope_id = $1 and status in ('pending', 'failed', 'skipped', 'aborted', 'unmet')`,
+    [scopeId],
+  );
+  return new Map(rows.map(({ id, pending }) => [id, pending]));
+}
+
+export interface Tally {
+  status: ActionStatus;
+  count: number;
+  /** A few of their different errors, each after its action's name. */
+  errors: string[] | null;
+}
+
+export function tallyOf(sql: Sql, checkId: string): Promise<Tally[]> {
+  return sql.rows(
+    `select status, count(*)::int, (array_agg(distinct name || ': ' || error) filter (where error is not null))[1:20] as errors
+     from rowbell.actions where check_id = $1 and batch = 'check/' || $1 group by status`,
+    [checkId],
+  );
+}

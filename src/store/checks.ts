@@ -1,0 +1,180 @@
+import type { Inputs } from '../definitions/alert.ts';
+import { insert, type Sql, update } from './database.ts';
+
+export const CHECK_STATUSES = [
+  'pending',
+  'running',
+  'delivering',
+  'succeeded',
+  'failed',
+  'aborted',
+  'misfired',
+  'skipped',
+] as const;
+export type CheckStatus = (typeof CHECK_STATUSES)[number];
+export type Cause = 'schedule' | 'trigger' | 'backfill' | 'manual' | 'check' | 'event';
+
+export interface CheckRecord {
+  id: string;
+  alert_id: number;
+  revision_id: number;
+  cause: Cause;
+  cause_key: string;
+  parent_id: string | null;
+  root_id: string | null;
+  status: CheckStatus;
+  inputs: Inputs;
+  baseline: boolean;
+  actor: string | null;
+  submitted_by: string | null;
+  scheduled_for: Date;
+  covers_through: Date | null;
+  due_times: number;
+  run_at: Date | null;
+  created_at: Date;
+  started_at: Date | null;
+  finished_at: Date | null;
+  attempt: number;
+  workflow_id: string | null;
+  run_id: string | null;
+  exceptions: number;
+  actions: number;
+  error: string | null;
+  stop: boolean;
+  retry_at: Date | null;
+  maintenance_id: number | null;
+  slow_notices: number;
+  group_open: boolean;
+  purged_at: Date | null;
+}
+
+/** With the alert's present name. */
+export type NamedCheck = CheckRecord & { alert: string };
+export type NewCheck = Pick<
+  CheckRecord,
+  'alert_id' | 'revision_id' | 'cause' | 'cause_key' | 'status' | 'scheduled_for'
+> &
+  Partial<CheckRecord>;
+
+const NAMED = 'select c.*, a.name as alert from rowbell.checks c join rowbell.alerts a on a.id = c.alert_id';
+
+export function isUnfinished({ status }: Pick<CheckRecord, 'status'>): boolean {
+  return status === 'pending' || status === 'running' || status === 'delivering';
+}
+
+/** Nothing, where that cause has its check already. */
+export function insertCheck(sql: Sql, check: NewCheck): Promise<CheckRecord | undefined> {
+  return insert(sql, 'checks', check);
+}
+
+export function updateCheck(sql: Sql, id: string, fields: Partial<CheckRecord>): Promise<void> {
+  return update(sql, 'checks', id, fields);
+}
+
+export function findCheck(sql: Sql, id: string): Promise<NamedCheck | undefined> {
+  return sql.one(`${NAMED} where c.id = $1`, [id]);
+}
+
+export async function getCheck(sql: Sql, id: string): Promise<NamedCheck> {
+  return (await findCheck(sql, id)) as NamedCheck;
+}
+
+export function findByCause(sql: Sql, alertId: number, cause: Cause, key: string): Promise<NamedCheck | undefined> {
+  return sql.one(`${NAMED} where c.alert_id = $1 and cause = $2 and cause_key = $3`, [alertId, cause, key]);
+}
+
+export function runningChecksOf(sql: Sql, alertId: number): Promise<CheckRecord[]> {
+  return sql.rows("select * from rowbell.checks where alert_id = $1 and status = 'running' order by id", [alertId]);
+}
+
+export function checksWithStatus(
+  sql: Sql,
+  ...statuses: ('pending' | 'running' | 'delivering')[]
+): Promise<NamedCheck[]> {
+  return sql.rows(
+    `${NAMED} where status in ('pending', 'running', 'delivering') and status = any($1) order by run_at, c.id`,
+    [statuses],
+  );
+}
+
+export function childrenOf(sql: Sql, id: string): Promise<NamedCheck[]> {
+  return sql.rows(`${NAMED} where parent_id = $1 order by c.id`, [id]);
+}
+
+/** A check and all that it started. */
+export function groupOf(sql: Sql, id: string): Promise<NamedCheck[]> {
+  return sql.rows(
+    `with recursive started as (select $1::bigint as id union select c.id from rowbell.checks c join started on c.parent_id = started.id)
+     ${NAMED} where c.id in (select id from started) order by c.id`,
+    [id],
+  );
+}
+
+export function openGroups(sql: Sql): Promise<NamedCheck[]> {
+  return sql.rows(`${NAMED} where group_open`);
+}
+
+export function dueForRetry(sql: Sql): Promise<NamedCheck[]> {
+  return sql.rows(
+    `${NAMED} where retry_at <= now() and status = 'failed' and a.dropped_at is null and not a.paused order by c.id`,
+  );
+}
+
+/** A later check with the same inputs covers what earlier failed ones would have found. */
+export async function supersedeRetries(sql: Sql, check: CheckRecord): Promise<void> {
+  await sql.run(
+    'update rowbell.checks set retry_at = null where alert_id = $1 and retry_at is not null and id < $2 and inputs = $3',
+    [check.alert_id, check.id, check.inputs],
+  );
+}
+
+export interface HistoryFilter {
+  alert?: string;
+  status?: CheckStatus[];
+  from?: Date;
+  to?: Date;
+  /** For paging: only checks older than this one. */
+  before?: string;
+  limit: number;
+}
+
+export function listHistory(
+  sql: Sql,
+  { alert, status, from, to, before, limit }: HistoryFilter,
+): Promise<NamedCheck[]> {
+  return sql.rows(
+    `${NAMED}
+     where ($1::text is null or c.alert_id = any(array(select id from rowbell.alerts where name = $1)))
+       and ($2::text[] is null or status = any($2))
+       and ($3::timestamptz is null or coalesce(started_at, covers_through, scheduled_for) >= $3)
+       and ($4::timestamptz is null or coalesce(started_at, scheduled_for) <= $4)
+       and ($5::bigint is null or c.id < $5)
+     order by c.id desc limit $6`,
+    [alert, status, from, to, before, limit],
+  );
+}
+
+/** Each alert's last check that ran to an end. */
+export function latestChecks(sql: Sql): Promise<CheckRecord[]> {
+  return sql.rows(
+    `select c.* from rowbell.alerts a, lateral (
+       select * from rowbell.checks where alert_id = a.id and status in ('succeeded', 'failed', 'delivering', 'aborted')
+       order by id desc limit 1) c
+     where a.dropped_at is null`,
+  );
+}
+
+export async function addLog(sql: Sql, checkId: string, message: string): Promise<void> {
+  await insert(sql, 'logs', { check_id: checkId, message });
+}
+
+export function logOf(sql: Sql, checkId: string): Promise<{ at: Date; message: string }[]> {
+  return sql.rows('select at, message from rowbell.logs where check_id = $1 order by id limit 5000', [checkId]);
+}
+
+export function findByWorkflow(sql: Sql, alertId: number, workflowId: string): Promise<NamedCheck | undefined> {
+  return sql.one(`${NAMED} where c.alert_id = $1 and status in ('pending', 'running') and workflow_id = $2`, [
+    alertId,
+    workflowId,
+  ]);
+}

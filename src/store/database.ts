@@ -1,0 +1,125 @@
+import pg from 'pg';
+
+/** A statement that takes longer than this is taken for a connection that has gone quiet. */
+const PATIENCE = 60_000;
+
+/** Ids are text wherever they travel, and counts are cast to integer, so no bigint is ever rounded. */
+export interface Sql {
+  rows<T>(text: string, values?: unknown[]): Promise<T[]>;
+  one<T>(text: string, values?: unknown[]): Promise<T | undefined>;
+  /** Returns how many rows the statement touched. */
+  run(text: string, values?: unknown[]): Promise<number>;
+}
+
+export interface Transaction extends Sql {
+  /** For starting or signalling a workflow. If it fails, the sweep repeats it. */
+  afterCommit(step: () => Promise<unknown>): void;
+}
+
+class Statements implements Sql {
+  constructor(private readonly target: pg.Pool | pg.PoolClient) {}
+
+  async rows<T>(text: string, values?: unknown[]): Promise<T[]> {
+    return (await this.target.query(text, values)).rows;
+  }
+
+  async one<T>(text: string, values?: unknown[]): Promise<T | undefined> {
+    return (await this.rows<T>(text, values))[0];
+  }
+
+  async run(text: string, values?: unknown[]): Promise<number> {
+    return (await this.target.query(text, values)).rowCount ?? 0;
+  }
+}
+
+export class Store extends Statements {
+  readonly pool: pg.Pool;
+
+  constructor(
+    url: string,
+    private readonly warn: (error: unknown, message: string) => void,
+  ) {
+    const pool = new pg.Pool({
+      connectionString: url,
+      max: 20,
+      application_name: 'rowbell store',
+      connectionTimeoutMillis: 20_000,
+      query_timeout: PATIENCE,
+      keepAlive: true,
+      // A frozen process must not keep its locks for ever.
+      idle_in_transaction_session_timeout: 30_000,
+      // The driver reads only ISO dates, and compiling a statement costs more than running ours.
+      options: '-c datestyle=ISO -c jit=off',
+    });
+    super(pool);
+    this.pool = pool;
+    // A lost connection also fails whatever uses it next; without a listener it would end the process.
+    pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+  }
+
+  async transaction<T>(work: (tx: Transaction) => Promise<T>, end: 'commit' | 'rollback' = 'commit'): Promise<T> {
+    const steps: (() => Promise<unknown>)[] = [];
+    const client = await this.pool.connect();
+    let result: T;
+    try {
+      await client.query('begin isolation level read committed');
+      result = await work(Object.assign(new Statements(client), { afterCommit: steps.push.bind(steps) }));
+      await client.query(end);
+      client.release();
+    } catch (error) {
+      const lost =
+        isOutage(error) ||
+        (await client.query('rollback').then(
+          () => false,
+          () => true,
+        ));
+      client.release(lost);
+      throw error;
+    }
+    for (const step of end === 'commit' ? steps : [])
+      await step().catch((error) => this.warn(error, 'left for the sweep to repeat'));
+    return result;
+  }
+
+  close(): Promise<void> {
+    return this.pool.end();
+  }
+}
+
+/** Whether trying again later may help: the server or the way to it failed, not the statement. */
+export function isOutage(error: unknown): boolean {
+  if (error instanceof pg.DatabaseError) return /^(08|53|57P|40|25P03|55P03|25006)/.test(error.code ?? '');
+  if (!(error instanceof Error)) return false;
+  const code = (error as NodeJS.ErrnoException).code;
+  if (typeof code === 'string' && /^E(CONN|TIMEDOUT|PIPE|HOST|NET|NOTFOUND|AI_)/.test(code)) return true;
+  return /connection terminated|timeout exceeded when trying to connect|query read timeout|not queryable|timeout expired/i.test(
+    error.message,
+  );
+}
+
+/** Serialises transactions that work on the same thing. */
+export async function lock(tx: Transaction, name: string): Promise<void> {
+  await tx.run('select pg_advisory_xact_lock(hashtextextended($1, 1919907682))', [name]);
+}
+
+/** The store's clock, which all processes share. */
+export async function now(sql: Sql): Promise<number> {
+  return ((await sql.one<{ now: Date }>('select clock_timestamp() as now')) as { now: Date }).now.getTime();
+}
+
+/** Sets the given columns of one row. Their names come from our code, never from input. */
+export async function update(sql: Sql, table: string, id: string | number, fields: object): Promise<void> {
+  const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
+  const assignments = entries.map(([name], index) => `${name} = $${index + 2}`).join(', ');
+  await sql.run(`update rowbell.${table} set ${assignments} where id = $1`, [id, ...entries.map(([, value]) => value)]);
+}
+
+/** Inserts one row, unless a unique key has it already. */
+export function insert<T>(sql: Sql, table: string, fields: object): Promise<T | undefined> {
+  const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return sql.one<T>(
+    `insert into rowbell.${table} (${entries.map(([name]) => name).join(', ')})
+     values (${entries.map((_, index) => `$${index + 1}`).join(', ')}) on conflict do nothing returning *`,
+    entries.map(([, value]) => value),
+  );
+}

@@ -1,0 +1,143 @@
+import { createHash } from 'node:crypto';
+import type { Inputs } from '../definitions/alert.ts';
+import type { ExceptionState } from '../rules/judge.ts';
+import type { Column, Row } from '../templates/values.ts';
+import { insert, type Sql, update } from './database.ts';
+
+export interface Scope {
+  id: number;
+  alert_id: number;
+  action_set: string;
+  inputs: Inputs;
+  columns: Column[];
+  version: string;
+  queried_at: Date | null;
+  last_checked: Date | null;
+}
+
+/** Hashes are in hex, and times in milliseconds, as the planner has them. */
+export interface StoredException extends ExceptionState {
+  key: string;
+  rowHash: string;
+  row: Row;
+  checkId: string;
+}
+
+const millis = (column: string): string => `(extract(epoch from ${column}) * 1000)::float8`;
+const FIELDS = `encode(key_hash, 'hex') as key, encode(row_hash, 'hex') as "rowHash", "row", ${millis('first_seen')} as "firstSeen",
+  streak, reports, ${millis('reported_at')} as "reportedAt", action_ids as "actionIds", reason, check_id as "checkId",
+  ${millis('missing_since')} as "missingSince", ${millis('resolved_at')} as "resolvedAt"`;
+
+function inputsHash(inputs: Inputs): Buffer {
+  return createHash('sha256')
+    .update(JSON.stringify(Object.entries(inputs).sort()))
+    .digest();
+}
+
+export function findScope(sql: Sql, alertId: number, actionSet: string, inputs: Inputs): Promise<Scope | undefined> {
+  return sql.one('select * from rowbell.scopes where alert_id = $1 and action_set = $2 and inputs_hash = $3', [
+    alertId,
+    actionSet,
+    inputsHash(inputs),
+  ]);
+}
+
+export async function ensureScope(sql: Sql, alertId: number, actionSet: string, inputs: Inputs): Promise<Scope> {
+  return ((await findScope(sql, alertId, actionSet, inputs)) ??
+    (await insert(sql, 'scopes', {
+      alert_id: alertId,
+      action_set: actionSet,
+      inputs,
+      inputs_hash: inputsHash(inputs),
+    })) ??
+    (await findScope(sql, alertId, actionSet, inputs))) as Scope;
+}
+
+export function scopesOf(sql: Sql, alertId: number): Promise<Scope[]> {
+  return sql.rows('select * from rowbell.scopes where alert_id = $1 order by id', [alertId]);
+}
+
+export function updateScope(sql: Sql, id: number, fields: Partial<Scope>): Promise<void> {
+  return update(sql, 'scopes', id, { ...fields, columns: fields.columns && JSON.stringify(fields.columns) });
+}
+
+/** Forgets every exception of these scopes. */
+export async function clearScopes(sql: Sql, ids: number[]): Promise<void> {
+  await sql.run('delete from rowbell.exceptions where scope_id = any($1)', [ids]);
+  await sql.run('update rowbell.scopes set version = version + 1 where id = any($1)', [ids]);
+}
+
+/**
+ * Every open exception as 33 bytes: its key's hash, its row's hash, and 1 where finding it again would change nothing.
+ * That test only saves work: the planner judges whatever it leaves out.
+ */
+export async function* fingerprintsOf(
+  sql: Sql,
+  scopeId: number,
+  dueBefore: number,
+  undelivered: string[],
+): AsyncGenerator<Buffer> {
+  const size = 100_000;
+  for (let after: Buffer = Buffer.alloc(0); ; ) {
+    const page = await sql.one<{ packed: string | null }>(
+      `select encode(string_agg(key_hash || row_hash || case when
+          reported_at > to_timestamp($3::float8 / 1000) and missing_since is null and reason in ('new', 'repeat', 'retry', 'baseline', 'known')
+          and not coalesce(action_ids[1] = any($4::uuid[]), false) then '\\x01'::bytea else '\\x00' end, ''), 'base64') as packed
+       from (select * from rowbell.exceptions where scope_id = $1 and key_hash > $2 and resolved_at is null order by key_hash limit ${size}) page`,
+      [scopeId, after, dueBefore, undelivered],
+    );
+    const packed = Buffer.from(page?.packed ?? '', 'base64');
+    yield packed;
+    if (packed.length < size * 33) return;
+    after = packed.subarray(-33, -17);
+  }
+}
+
+export function findExceptions(sql: Sql, scopeId: number, keys: string[]): Promise<StoredException[]> {
+  return sql.rows(
+    `select e.* from unnest($2::text[]) as wanted(key), lateral (
+       select ${FIELDS} from rowbell.exceptions where scope_id = $1 and key_hash = decode(wanted.key, 'hex') limit 1) e`,
+    [scopeId, keys],
+  );
+}
+
+export async function saveExceptions(sql: Sql, scopeId: number, exceptions: StoredException[]): Promise<void> {
+  if (exceptions.length === 0) return;
+  await sql.run(
+    `insert into rowbell.exceptions
+     select $1, decode(key, 'hex'), decode("rowHash", 'hex'), "row", to_timestamp("firstSeen" / 1000), streak, reports,
+       to_timestamp("reportedAt" / 1000), "actionIds", reason, "checkId", to_timestamp("missingSince" / 1000), to_timestamp("resolvedAt" / 1000)
+     from jsonb_to_recordset($2) as e(key text, "rowHash" text, "row" jsonb, "firstSeen" float8, streak integer, reports integer,
+       "reportedAt" float8, "actionIds" uuid[], reason text, "checkId" bigint, "missingSince" float8, "resolvedAt" float8)
+     on conflict (scope_id, key_hash) do update set
+       (row_hash, "row", first_seen, streak, reports, reported_at, action_ids, reason, check_id, missing_since, resolved_at) =
+       (excluded.row_hash, excluded."row", excluded.first_seen, excluded.streak, excluded.reports, excluded.reported_at,
+        excluded.action_ids, excluded.reason, excluded.check_id, excluded.missing_since, excluded.resolved_at)`,
+    [scopeId, JSON.stringify(exceptions)],
+  );
+}
+
+/** After a query's columns have changed, moves each stored value to where its column now is. -1 is a new column. */
+export async function rearrangeRows(sql: Sql, scopeId: number, from: number[]): Promise<void> {
+  await sql.run(
+    `update rowbell.exceptions set "row" = (
+       select coalesce(jsonb_agg(case when old >= 0 then "row" -> old end order by n), '[]') from unnest($2::int[]) with ordinality as c(old, n))
+     where scope_id = $1`,
+    [scopeId, from],
+  );
+}
+
+export async function countOpen(sql: Sql, scopeIds: number[]): Promise<number> {
+  const row = await sql.one<{ count: number }>(
+    'select count(*)::int from rowbell.exceptions where scope_id = any($1) and resolved_at is null',
+    [scopeIds],
+  );
+  return row?.count ?? 0;
+}
+
+export function listOpen(sql: Sql, scopeId: number, limit: number): Promise<StoredException[]> {
+  return sql.rows(`select ${FIELDS} from rowbell.exceptions where scope_id = $1 and resolved_at is null limit $2`, [
+    scopeId,
+    limit,
+  ]);
+}

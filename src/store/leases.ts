@@ -1,0 +1,120 @@
+import { type ActionRecord, type ActionResult, type ActionStatus, ALL, type NewAction } from './actions.ts';
+import type { Sql } from './database.ts';
+
+/** Long enough to outlast a busy moment, and short enough that a crash holds nothing up for long. */
+const LEASE_SECONDS = 15;
+
+const UNBLOCKED =
+  "(a.after_id is null or not exists (select from rowbell.actions b where b.id = a.after_id and b.status = 'pending'))";
+
+/** The next actions of a batch whose turn has come, in order, after the given place. */
+export function readyActions(
+  sql: Sql,
+  batch: string,
+  after: Pick<ActionRecord, 'step' | 'seq'> | undefined,
+  limit: number,
+): Promise<ActionRecord[]> {
+  return sql.rows(
+    `select ${ALL} from rowbell.actions a
+     where batch = $1 and status = 'pending' and (step, seq) > ($2, $3) and coalesce(not_before <= now(), true) and ${UNBLOCKED}
+     order by step, seq limit $4`,
+    [batch, after?.step ?? -1, after?.seq ?? 0, limit],
+  );
+}
+
+export interface Lease {
+  attempts: number;
+  first_tried_at: Date;
+  result: ActionResult | null;
+}
+
+/** Compare-and-set: only one attempt holds an action, and none while the gate is closed. */
+export function leaseAction(sql: Sql, id: string, runningCheck: boolean): Promise<Lease | undefined> {
+  return sql.one('select * from rowbell.lease($1, $2, $3)', [id, LEASE_SECONDS, runningCheck]);
+}
+
+export async function renewLeases(sql: Sql, leases: Map<string, number>): Promise<void> {
+  await sql.run(
+    `update rowbell.actions a set lease_until = now() + $3 * interval '1 second'
+     from unnest($1::uuid[], $2::int[]) as held(id, attempts) where a.id = held.id and a.attempts = held.attempts and lease_until is not null`,
+    [[...leases.keys()], [...leases.values()], LEASE_SECONDS],
+  );
+}
+
+export interface Settlement {
+  status: ActionStatus;
+  error?: string;
+  result?: ActionResult;
+  /** Milliseconds until a pending action may be tried again. */
+  delay?: number;
+}
+
+/** A success is recorded whoever holds the action by now, since it happened. Anything else needs the lease. */
+export async function settleAction(
+  sql: Sql,
+  id: string,
+  attempts: number,
+  { status, error, result, delay }: Settlement,
+): Promise<boolean> {
+  const row = await sql.one<{ settled: boolean }>('select rowbell.settle($1, $2, $3, $4, $5, $6) as settled', [
+    id,
+    attempts,
+    status,
+    error,
+    result,
+    delay,
+  ]);
+  return row?.settled ?? false;
+}
+
+/** Puts off a whole step together, where the cause is the server and not one action. */
+export async function deferStep(sql: Sql, { batch, step }: NewAction, delay: number, error: string): Promise<void> {
+  await sql.run(
+    `update rowbell.actions
+     set not_before = greatest(not_before, now() + $3 * interval '1 millisecond'), first_tried_at = coalesce(first_tried_at, now()), error = $4
+     where id in (select id from rowbell.actions where batch = $1 and step = $2 and status = 'pending' and coalesce(lease_until < now(), true) for update skip locked)`,
+    [batch, step, delay, error],
+  );
+}
+
+export interface Waiting {
+  queue: string;
+  /** Milliseconds until its turn; null where it waits for another batch's action. */
+  delay: number | null;
+}
+
+/** The pending action of a batch whose turn comes first. */
+export function nextWaiting(sql: Sql, batch: string): Promise<Waiting | undefined> {
+  return sql.one(
+    `select queue, case when ${UNBLOCKED} then ceil(greatest(0, extract(epoch from not_before - now()) * 1000))::float8 end as delay
+     from rowbell.actions a where batch = $1 and status = 'pending' order by delay, step, seq limit 1`,
+    [batch],
+  );
+}
+
+/** Batches with work whose time came at least `idle` milliseconds ago, and that no running check is performing. */
+export async function idleBatches(sql: Sql, idle: number): Promise<string[]> {
+  const rows = await sql.rows<{ batch: string }>(
+    `select distinct batch from rowbell.actions a
+     where status = 'pending' and greatest(created_at, not_before, lease_until) <= now() - $1 * interval '1 millisecond'
+       and not exists (select from rowbell.checks c where c.id = a.check_id and a.batch = 'check/' || c.id and c.status in ('pending', 'running'))`,
+    [idle],
+  );
+  return rows.map(({ batch }) => batch);
+}
+
+/** Takes the next turn that `mail.rate` allows, if that is within `patience`. Either way, says how far off it is. */
+export async function takeMailTurn(
+  sql: Sql,
+  spacing: number,
+  patience: number,
+): Promise<{ taken: boolean; wait: number }> {
+  return (await sql.one(
+    `with turn as (
+       select greatest(0, extract(epoch from next_mail_at - clock_timestamp()) * 1000)::float8 as wait from rowbell.installation for update),
+     taken as (
+       update rowbell.installation set next_mail_at = clock_timestamp() + (wait + $1) * interval '1 millisecond' from turn where wait <= $2)
+     select wait, wait <= $2 as taken from turn`,
+    [spacing, patience],
+  )) as { taken: boolean; wait: number };
+}

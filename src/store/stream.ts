@@ -1,0 +1,32 @@
+import type { Letter } from '../rules/payload.ts';
+import type { Sql } from './database.ts';
+
+export type StreamMessage = { notice: Letter };
+
+export interface StreamRecord {
+  id: string;
+  at: Date;
+  message: StreamMessage;
+  read: boolean;
+}
+
+export async function addToStream(sql: Sql, entries: { person: string; message: StreamMessage }[]): Promise<void> {
+  if (entries.length === 0) return;
+  await sql.run(
+    'insert into rowbell.stream (person, message) select person, message from jsonb_to_recordset($1) as s(person text, message jsonb)',
+    [JSON.stringify(entries)],
+  );
+}
+
+/** Newest first. */
+export function streamOf(
+  sql: Sql,
+  person: string,
+  page: { before?: string; after?: string; limit: number },
+): Promise<StreamRecord[]> {
+  return sql.rows(
+    `select id, at, message, read from rowbell.stream
+     where person = $1 and ($2::bigint is null or id < $2) and ($3::bigint is null or id > $3) order by id desc limit $4`,
+    [person, page.before, page.after, page.limit],
+  );
+}

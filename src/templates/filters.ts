@@ -1,0 +1,99 @@
+import type { Decimal } from 'decimal.js';
+import { filters, type Liquid } from 'liquidjs';
+import type { Place } from './formats.ts';
+import { Cell, Exact, exactText, toDecimal } from './values.ts';
+
+type Handler = (this: unknown, ...values: unknown[]) => unknown;
+
+/** Totals of a summary whose `rows` are not all loaded, so that `sum` still covers every row. */
+export const totalsOf = new WeakMap<object, Record<string, unknown>>();
+
+function scaleOf(value: unknown): number {
+  return /\.(\d+)$/.exec(exactText(value))?.[1]?.length ?? 0;
+}
+
+function numberOf(value: unknown): Decimal {
+  if (value === null || value === undefined) return new Exact(0);
+  const number = toDecimal(value);
+  if (!number) throw new Error('a filter that calculates was given a value that is not a number');
+  return number;
+}
+
+/** Adds exactly, and keeps the decimals of its terms: 1.10 + 2.20 is 3.30. */
+export class Total {
+  #sum = new Exact(0);
+  #scale = 0;
+
+  add(value: unknown): void {
+    this.#sum = this.#sum.plus(numberOf(value));
+    this.#scale = Math.max(this.#scale, scaleOf(value));
+  }
+
+  toString(): string {
+    return this.#sum.toFixed(Math.max(this.#scale, this.#sum.decimalPlaces()));
+  }
+}
+
+/** Liquid's own arithmetic uses doubles, and its `date` moves a plain date to the day before, west of Greenwich. */
+export function registerExactFilters(liquid: Liquid, place: Place): void {
+  const like = (model: unknown, text: string): Cell =>
+    new Cell(text, 'numeric', place, model instanceof Cell ? model.format : undefined);
+  const field = (item: unknown, name: unknown): unknown =>
+    name === undefined ? item : (item as Record<string, unknown> | null)?.[String(name)];
+
+  for (const [name, method] of [
+    ['plus', 'plus'],
+    ['minus', 'minus'],
+    ['times', 'times'],
+    ['modulo', 'mod'],
+  ] as const) {
+    liquid.registerFilter(name, (left: unknown, right: unknown) => {
+      const result = numberOf(left)[method](numberOf(right));
+      return like(left, result.toFixed(Math.max(result.decimalPlaces() || 0, scaleOf(left), scaleOf(right))));
+    });
+  }
+  liquid.registerFilter('divided_by', (left: unknown, right: unknown) =>
+    like(left, numberOf(left).div(numberOf(right)).toDecimalPlaces(16).toString()),
+  );
+  liquid.registerFilter('round', (value: unknown, digits: unknown) =>
+    like(value, numberOf(value).toFixed(numberOf(digits).toNumber())),
+  );
+  for (const name of ['ceil', 'floor'] as const) {
+    liquid.registerFilter(name, (value: unknown) => like(value, numberOf(value)[name]().toString()));
+  }
+  liquid.registerFilter('abs', (value: unknown) => like(value, numberOf(value).abs().toFixed(scaleOf(value))));
+  liquid.registerFilter('at_least', (value: unknown, least: unknown) =>
+    numberOf(value).lt(numberOf(least)) ? like(value, exactText(least)) : value,
+  );
+  liquid.registerFilter('at_most', (value: unknown, most: unknown) =>
+    numberOf(value).gt(numberOf(most)) ? like(value, exactText(most)) : value,
+  );
+  liquid.registerFilter('sum', (items: unknown[], name: unknown) => {
+    const known = totalsOf.get(items)?.[String(name)];
+    if (known !== undefined) return known;
+    const values = [items].flat().map((item) => field(item, name));
+    const total = new Total();
+    for (const value of values) total.add(value);
+    return like(
+      values.find((value) => value !== null),
+      total.toString(),
+    );
+  });
+  liquid.registerFilter('sort', (items: unknown[], name: unknown) =>
+    [items].flat().sort((a, b) => {
+      const [left, right] = [field(a, name), field(b, name)];
+      if (left === null || right === null) return Number(left === null) - Number(right === null);
+      return (left instanceof Cell ? left : new Cell(String(left), 'text', place)).compare(right) || 0;
+    }),
+  );
+  liquid.registerFilter('default', function (this: unknown, value: unknown, ...rest: unknown[]) {
+    return value instanceof Cell ? value : (filters.default as Handler).call(this, value, ...rest);
+  });
+  liquid.registerFilter('exact', exactText);
+  liquid.registerFilter('date', function (this: unknown, value: unknown, format: unknown, zone: unknown) {
+    const wallClock = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::[\d.]+)?))?$/.exec(exactText(value));
+    const date = filters.date as Handler;
+    if (wallClock) return date.call(this, `${wallClock[1]}T${wallClock[2] ?? '00:00'}Z`, format, 0);
+    return date.call(this, value, format, zone);
+  });
+}

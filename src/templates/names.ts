@@ -1,0 +1,35 @@
+import { isTemplate, parser } from './render.ts';
+
+export interface NamesUsed {
+  /** Each name that the template takes from outside, with the field that it reads of it. */
+  globals: { name: string; field?: string }[];
+  /** Columns that it reads through `rows`. */
+  columns: string[];
+  /** Whether it needs the rows themselves, and not only their totals. */
+  listsRows: boolean;
+  /** Columns whose total it reads. */
+  totals: string[];
+}
+
+/** Throws where the template does not parse. */
+export function namesUsed(source: string): NamesUsed {
+  if (!isTemplate(source)) return { globals: [], columns: [], listsRows: false, totals: [] };
+  const liquid = parser();
+  const template = liquid.parse(source);
+  const word = (segment: unknown): string | undefined => (typeof segment === 'string' ? segment : undefined);
+  const captured = (pattern: RegExp): string[] => [...source.matchAll(pattern)].map((match) => match[1] as string);
+
+  const outer = liquid.globalVariableSegmentsSync(template);
+  const globals = outer.map(([name, field]) => ({ name: String(name), field: word(field) }));
+  const items = captured(/\{%-?\s*(?:for|tablerow)\s+(\w+)\s+in\s+rows\b/g);
+  const columns = [
+    ...liquid.variableSegmentsSync(template).map(([name, field]) => items.includes(String(name)) && word(field)),
+    ...outer.map(([name, item, field]) => name === 'rows' && item !== 'size' && word(field)),
+    ...captured(/\brows\s*\|\s*(?:sum|map|where|reject|sort|group_by|uniq)\s*:\s*["']([^"']+)/g),
+  ].filter((name) => typeof name === 'string');
+
+  const summed = captured(/\brows\s*\|\s*sum\s*:\s*["']([^"']+)/g);
+  const mentions = liquid.analyzeSync(template).globals.rows?.length ?? 0;
+  const totals = [...summed, ...globals.flatMap(({ name, field }) => (name === 'sum' && field ? [field] : []))];
+  return { globals, columns, listsRows: mentions > summed.length, totals };
+}

@@ -1,0 +1,57 @@
+// What workflows, activities and clients agree on. Only names, ids, counts and times pass through Temporal.
+
+/** Rowbell's own workflows and notices. Every `serve` works on it. */
+export const SYSTEM_QUEUE = 'system';
+
+export const ALERT_ATTRIBUTE = { name: 'RowbellAlert', type: 'KEYWORD' } as const;
+export const CHECK_ATTRIBUTE = { name: 'RowbellCheck', type: 'KEYWORD' } as const;
+
+/** Tells a waiting workflow to look at the store again. */
+export const WAKE_SIGNAL = 'wake';
+
+export const ids = {
+  schedule: (alert: string): string => `alert/${alert}`,
+  sweep: 'rowbell/sweep',
+  /** Temporal adds the nominal time. */
+  firing: (alert: string): string => `check/${alert}`,
+  wakeUp: (alert: string): string => `check/${alert}/overdue`,
+  check: (alert: string, check: string, attempt: number): string =>
+    `check/${alert}/${check}${attempt > 1 ? `/attempt-${attempt}` : ''}`,
+  delivery: (batch: string): string => `delivery/${batch}`,
+  plan: (plan: number): string => `plan/${plan}`,
+};
+
+export function checkBatch(check: string): string {
+  return `check/${check}`;
+}
+
+export interface CheckInput {
+  alert: string;
+  alertId: number;
+  /** From a Schedule: the revision whose spec it fires by. */
+  revision?: number;
+  /** A check that is in the store already. Without it, the workflow claims whatever is due. */
+  check?: string;
+}
+
+export type Claim =
+  | { check: string; actionSets: string[]; more: boolean }
+  /** Nothing to check now. `until` is when a check that was asked for later is to run. */
+  | { check?: undefined; until?: number; more: boolean };
+
+/** `ended`: the check is over, and its outcome recorded. */
+export type Evaluated = { ended: true } | { ended: false; actions: boolean };
+
+export interface Batch {
+  batch: string;
+  /** The running check that performs it, if one does. */
+  check?: string;
+}
+
+/** Empty where nothing is left. Otherwise the next action is on `queue`, and its turn comes in `wait` milliseconds. */
+export interface Progress {
+  queue?: string;
+  wait?: number;
+}
+
+export type Ending = 'completed' | 'cancelled' | 'broken';

@@ -1,0 +1,145 @@
+import {
+  type Client,
+  type Connection,
+  ScheduleAlreadyRunning,
+  type ScheduleDescription,
+  ScheduleNotFoundError,
+  type ScheduleOptions,
+  type ScheduleSpec,
+} from '@temporalio/client';
+import { UsageError } from '../definitions/problem.ts';
+import { promptly } from './connection.ts';
+import { ALERT_ATTRIBUTE, CHECK_ATTRIBUTE, type CheckInput, ids, SYSTEM_QUEUE } from './contract.ts';
+import type { Placement } from './workflows.ts';
+
+export interface AlertSchedule extends Placement {
+  input: CheckInput;
+  spec: ScheduleSpec;
+  summary: string;
+}
+
+export async function describeSchedule(client: Client, id: string): Promise<ScheduleDescription | undefined> {
+  try {
+    return await promptly(client, () => client.schedule.getHandle(id).describe());
+  } catch (error) {
+    if (error instanceof ScheduleNotFoundError) return undefined;
+    throw error;
+  }
+}
+
+/** False where it was there already. */
+async function create(client: Client, options: ScheduleOptions): Promise<boolean> {
+  try {
+    await promptly(client, () => client.schedule.create(options));
+    return true;
+  } catch (error) {
+    if (error instanceof ScheduleAlreadyRunning) return false;
+    throw error;
+  }
+}
+
+/** Creates or updates it. One that exists keeps its own paused flag, which this returns. */
+export async function putSchedule(
+  client: Client,
+  { input, spec, summary, queue, priority }: AlertSchedule,
+  paused: boolean,
+): Promise<boolean> {
+  const scheduleId = ids.schedule(input.alert);
+  const wanted = {
+    spec,
+    action: {
+      type: 'startWorkflow' as const,
+      workflowType: 'check',
+      workflowId: ids.firing(input.alert),
+      taskQueue: queue,
+      args: [input],
+      priority: { priorityKey: priority },
+      staticSummary: summary,
+      typedSearchAttributes: [{ key: ALERT_ATTRIBUTE, value: input.alert }],
+    },
+    // A firing only wakes `claim`, which finds every missed time itself. So one waiting firing is enough,
+    // and it must come however long the server was down.
+    policies: { overlap: 'BUFFER_ONE' as const, catchupWindow: '3650 days' as const },
+  };
+  if (await create(client, { scheduleId, ...wanted, state: { paused } })) return paused;
+  let kept = paused;
+  await promptly(client, () =>
+    client.schedule.getHandle(scheduleId).update(({ state }) => {
+      kept = state.paused;
+      return { ...wanted, state };
+    }),
+  );
+  return kept;
+}
+
+export async function deleteSchedule(client: Client, alert: string): Promise<void> {
+  await promptly(client, () => client.schedule.getHandle(ids.schedule(alert)).delete()).catch((error) => {
+    if (!(error instanceof ScheduleNotFoundError)) throw error;
+  });
+}
+
+export async function setPaused(client: Client, alert: string, paused: boolean, note: string): Promise<void> {
+  const handle = client.schedule.getHandle(ids.schedule(alert));
+  await promptly(client, () => (paused ? handle.pause(note) : handle.unpause(note)));
+}
+
+/** Whether each Schedule is paused, by id. The list lags, so confirm a surprise with `describeSchedule`. */
+export function listSchedules(client: Client): Promise<Map<string, boolean>> {
+  return promptly(client, async () => {
+    const found = new Map<string, boolean>();
+    for await (const { scheduleId, state } of client.schedule.list()) found.set(scheduleId, state.paused);
+    return found;
+  });
+}
+
+const KEYWORD = 2;
+
+async function addSearchAttributes(client: Client): Promise<void> {
+  const { namespace } = client.options;
+  const { operatorService } = client.connection as Connection;
+  const names = [ALERT_ATTRIBUTE.name, CHECK_ATTRIBUTE.name];
+  try {
+    const { customAttributes } = await promptly(client, () => operatorService.listSearchAttributes({ namespace }));
+    const missing = names.filter((name) => !(name in customAttributes));
+    if (missing.length === 0) return;
+    await promptly(client, () =>
+      operatorService.addSearchAttributes({
+        namespace,
+        searchAttributes: Object.fromEntries(missing.map((name) => [name, KEYWORD])),
+      }),
+    );
+  } catch (error) {
+    // Temporal Cloud has no such calls. There an administrator adds the attributes, or the first start says they lack.
+    const [PERMISSION_DENIED, UNIMPLEMENTED] = [7, 12];
+    if (![PERMISSION_DENIED, UNIMPLEMENTED].includes((error as { code: number }).code)) throw error;
+  }
+}
+
+/** Refuses a namespace that belongs to another store. False where it belongs to none yet. */
+export async function checkNamespace(client: Client, storeId: string | undefined): Promise<boolean> {
+  const sweep = await describeSchedule(client, ids.sweep);
+  if (!sweep || sweep.memo?.store === storeId) return sweep !== undefined;
+  throw new UsageError(
+    `The Temporal namespace "${client.options.namespace}" belongs to another Rowbell store. Use a namespace of its own; or, if that store is gone, delete its Schedules, "${ids.sweep}" among them.`,
+  );
+}
+
+/** The sweep's Schedule also marks the namespace as this store's. */
+export async function claimNamespace(client: Client, storeId: string): Promise<void> {
+  if (await checkNamespace(client, storeId)) return;
+  await addSearchAttributes(client);
+  const created = await create(client, {
+    scheduleId: ids.sweep,
+    memo: { store: storeId },
+    spec: { intervals: [{ every: '1m' }] },
+    action: {
+      type: 'startWorkflow',
+      workflowType: 'sweep',
+      workflowId: 'sweep',
+      taskQueue: SYSTEM_QUEUE,
+      staticSummary: 'Repeats what was missed',
+    },
+    policies: { overlap: 'SKIP', catchupWindow: '1m' },
+  });
+  if (!created) await checkNamespace(client, storeId);
+}

@@ -1,0 +1,46 @@
+import { required } from '../definitions/environment.ts';
+import type { Context } from '../engine/context.ts';
+import { sweep } from '../engine/sweep.ts';
+import { queuesInUse } from '../store/alerts.ts';
+import { installationId, migrate } from '../store/migrate.ts';
+import { SYSTEM_QUEUE } from '../temporal/contract.ts';
+import { claimNamespace } from '../temporal/schedules.ts';
+import { loop, type Stoppable } from './loop.ts';
+import { Workers } from './temporal-workers.ts';
+
+export interface Serving extends Stoppable {
+  queues: string[];
+}
+
+export interface ServeOptions {
+  /** Without any, every queue that is in use, now or later. */
+  queues?: string[];
+  onFatal(error: unknown): void;
+}
+
+export async function serve(context: Context, { queues = [], onFatal }: ServeOptions): Promise<Serving> {
+  const { store, settings } = context;
+  required(settings.mail.url, 'mail.url');
+  required(settings.mail.from, 'mail.from');
+  await migrate(store);
+  await claimNamespace(context.temporal, await installationId(store));
+
+  const workers = await Workers.connect(context, onFatal);
+  const parts: Stoppable[] = [];
+  const stop = async (): Promise<void> => {
+    context.draining = true;
+    await Promise.all(parts.map((part) => part.stop()));
+    await workers.stop();
+  };
+  try {
+    await workers.ensure([SYSTEM_QUEUE, ...(queues.length > 0 ? queues : ['checks', ...(await queuesInUse(store))])]);
+    if (queues.length === 0)
+      parts.push(loop(context, 'looking for new queues', 2000, async () => workers.ensure(await queuesInUse(store))));
+    const swept = sweep(context).catch((error) => context.warn(error, 'the first sweep failed'));
+    parts.push({ stop: () => swept });
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { queues: workers.queues, stop };
+}

@@ -1,0 +1,77 @@
+import { fileURLToPath } from 'node:url';
+import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { createActivities } from '../activities/index.ts';
+import type { Context } from '../engine/context.ts';
+import { temporalTarget } from '../temporal/connection.ts';
+
+/** How long work in hand may take to end when `serve` stops. After that it is cancelled, and another worker repeats it. */
+const DRAIN = '20s';
+
+let installed = false;
+
+function installRuntime(context: Context): void {
+  if (installed) return;
+  installed = true;
+  Runtime.install({
+    // `serve` handles signals itself, since there is more than these workers to stop.
+    shutdownSignals: [],
+    logger: new DefaultLogger('WARN', ({ level, message }) =>
+      context.log[level === 'ERROR' ? 'error' : 'debug'](`Temporal: ${message}`),
+    ),
+    telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+  });
+}
+
+/** A Temporal worker for each queue. */
+export class Workers {
+  readonly #running = new Map<string, { worker: Worker; done: Promise<void> }>();
+
+  private constructor(
+    private readonly context: Context,
+    private readonly connection: NativeConnection,
+    private readonly onFatal: (error: unknown) => void,
+  ) {}
+
+  static async connect(context: Context, onFatal: (error: unknown) => void): Promise<Workers> {
+    installRuntime(context);
+    const { address, tls, apiKey, metadata } = temporalTarget(context.configuration).options;
+    return new Workers(
+      context,
+      await NativeConnection.connect({ address, tls, apiKey, metadata: metadata as Record<string, string> }),
+      onFatal,
+    );
+  }
+
+  get queues(): string[] {
+    return [...this.#running.keys()];
+  }
+
+  async ensure(queues: string[]): Promise<void> {
+    for (const taskQueue of new Set(queues)) {
+      if (this.#running.has(taskQueue) || this.context.draining) continue;
+      const worker = await Worker.create({
+        connection: this.connection,
+        namespace: this.context.temporal.options.namespace,
+        taskQueue,
+        workflowBundle: { codePath: fileURLToPath(new URL('../workflows/bundle.js', import.meta.url)) },
+        activities: createActivities(this.context),
+        // Far more than a source has connections, so that slow queries never take every slot.
+        maxConcurrentActivityTaskExecutions: 200,
+        maxCachedWorkflows: 200,
+        maxConcurrentWorkflowTaskPolls: 4,
+        maxConcurrentActivityTaskPolls: 2,
+        nonStickyToStickyPollRatio: 1,
+        maxHeartbeatThrottleInterval: '1s',
+        stickyQueueScheduleToStartTimeout: '3s',
+        shutdownGraceTime: DRAIN,
+      });
+      this.#running.set(taskQueue, { worker, done: worker.run().catch(this.onFatal) });
+    }
+  }
+
+  async stop(): Promise<void> {
+    for (const { worker } of this.#running.values()) if (worker.getState() === 'RUNNING') worker.shutdown();
+    await Promise.all([...this.#running.values()].map(({ done }) => done));
+    await this.connection.close();
+  }
+}

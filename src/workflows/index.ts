@@ -1,0 +1,3 @@
+export { check } from './check.ts';
+export { plan, sweep } from './chores.ts';
+export { delivery } from './delivery.ts';
