@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Client, Connection } from '@temporalio/client';
 import pg from 'pg';
-import { expect, inject } from 'vitest';
+import { expect, inject, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { temporalPath } from '../../scripts/programs.mjs';
 import { loadConfiguration } from '../../src/definitions/project.ts';
@@ -102,8 +102,8 @@ export class Project {
   /** Created, applied and served. */
   static async start(options) {
     const project = await Project.create(options);
-    await project.apply();
-    await project.serve();
+    try { await project.apply();
+    await project.serve(); } catch (error) { await project.close(); throw error; }
     return project;
   }
 
@@ -171,7 +171,7 @@ export class Project {
     }
     this.servers.add(server);
     exited.then(() => this.servers.delete(server));
-    await expect.poll(() => server.output.includes('ready') || child.exitCode !== null).toBe(true);
+    await vi.waitUntil(() => server.output.includes('ready') || child.exitCode !== null, { timeout: 90_000 });
     expect(child.exitCode, server.output).toBeNull();
     return server;
   }
@@ -238,4 +238,9 @@ export class Project {
     void this.source.end();
     void this.store.end();
   }
+}
+
+/** A zombie that nobody has reaped yet counts as dead. */
+export async function isAlive(pid) {
+  return /^\s*[^Z\s]/.test((await run('ps', ['-o', 'stat=', '-p', String(pid)])).stdout);
 }

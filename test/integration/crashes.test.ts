@@ -1,0 +1,135 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { sweep } from '../../src/engine/sweep.ts';
+import { migrate } from '../../src/store/migrate.ts';
+import { Project } from '../harness/project.ts';
+
+const many = (count, subject) => ({
+  query: `select g as id from generate_series(1, ${count}) g`,
+  key: 'id',
+  actions: [{ email: { to: 'ann@example.com', subject: `${subject} {{ id }}` } }],
+});
+
+let project;
+beforeAll(async () => {
+  project = await Project.start({
+    seed: `
+      create table payments (id bigint);
+      create function stall() returns trigger language plpgsql as 'begin perform pg_advisory_xact_lock_shared(2); return null; end';
+      create constraint trigger stall after insert on payments initially deferred for each row execute function stall();`,
+    alerts: {
+      flood: many(400, 'Flood'),
+      halted: many(60, 'Halted'),
+      pay: { query: 'select 9007199254740993 as id', key: 'id', actions: [{ sql: 'insert into payments values (:id)' }] },
+      stalled: { owner: 'owen@example.com', query: 'select pg_advisory_xact_lock_shared(1)::text as id', actions: [] },
+    },
+  });
+});
+afterAll(() => project.close());
+
+/** Leaves every mail after the first few unanswered, so that a crash finds each connection in mid-flight. */
+function stallAfter(subject, count) {
+  const gate = {};
+  const opened = new Promise((open) => Object.assign(gate, { open }));
+  project.mailbox.onMail = async () => (project.mailbox.about(subject).length > count ? opened : undefined);
+  return gate.open;
+}
+
+test('kill -9 in the middle of sending loses no mail, and repeats at most one for each connection', async () => {
+  const open = stallAfter('Flood', 200);
+  const { id } = await project.ask('flood');
+  await project.mailbox.waitFor('Flood', 205);
+  await project.kill();
+  open();
+  await project.serve();
+  await project.waitForStatus(id, 'succeeded');
+
+  const mails = project.mailbox.about('Flood');
+  expect(new Set(mails.map(({ subject }) => subject)).size).toBe(400);
+  expect(mails.length).toBeLessThanOrEqual(405);
+  expect(new Set(mails.map(({ messageId }) => messageId)).size).toBe(400);
+});
+
+test("a worker killed between the source's commit and the ledger's does not repeat the SQL", async () => {
+  const release = await project.hold(2);
+  const { id } = await project.ask('pay');
+  await expect.poll(() => project.sql("select from pg_stat_activity where datname = current_database() and query = 'commit' and wait_event = 'advisory'")).toHaveLength(1);
+  for (const { child } of project.servers) child.kill('SIGSTOP');
+  release();
+  await expect.poll(() => project.sql('select id from payments')).toHaveLength(1);
+  await project.kill();
+  expect((await project.show(id)).ledger).toMatchObject([{ status: 'pending' }]);
+
+  await project.serve();
+  const { ledger } = await project.waitForStatus(id, 'succeeded');
+  expect(ledger).toMatchObject([{ attempts: 2, summary: 'it had taken effect already' }]);
+  expect(await project.sql('select id from payments')).toEqual([{ id: '9007199254740993' }]);
+});
+
+test('a check cancelled from Temporal is aborted, and a reset resumes it with nothing repeated', async () => {
+  project.mailbox.onMail = () => new Promise((accept) => setTimeout(accept, 1000));
+  const { id } = await project.ask('halted');
+  await project.mailbox.waitFor('Halted', 5);
+  const { workflow_id } = await project.show(id);
+  await project.temporalCli('workflow', 'cancel', '-w', workflow_id);
+  await project.waitForStatus(id, 'aborted');
+  expect(project.mailbox.about('Halted').length).toBeLessThan(60);
+
+  project.mailbox.onMail = async () => {};
+  const handle = project.temporal.workflow.getHandle(workflow_id);
+  await expect(handle.result()).rejects.toThrow('cancelled');
+  const { events } = await handle.fetchHistory();
+  const cancelled = events.findIndex((event) => event.workflowExecutionCancelRequestedEventAttributes);
+  const point = events.slice(0, cancelled).findLast((event) => event.workflowTaskCompletedEventAttributes);
+  await project.temporalCli('workflow', 'reset', '-w', workflow_id, '--event-id', String(point.eventId), '--reason', 'test');
+  await project.waitForStatus(id, 'succeeded');
+  expect(project.mailbox.about('Halted')).toHaveLength(60);
+});
+
+test('cancelling a check cancels its query', async () => {
+  const release = await project.hold(1);
+  const { id } = await project.ask('stalled');
+  await expect.poll(() => project.activeQueries()).toBe(1);
+  expect(await project.json('cancel', id)).toMatchObject({ status: 'aborted', error: 'cancelled by tess@example.com' });
+  await expect.poll(() => project.activeQueries()).toBe(0);
+  release();
+});
+
+test('the sweep closes a check whose workflow was terminated, and restores a deleted Schedule', async () => {
+  const release = await project.hold(1);
+  const { id } = await project.ask('stalled');
+  await expect.poll(() => project.activeQueries()).toBe(1);
+  await project.temporal.workflow.getHandle((await project.show(id)).workflow_id).terminate();
+  await project.temporal.schedule.getHandle('alert/pay').delete();
+  await sweep(project.context);
+  expect(await project.show(id)).toMatchObject({ status: 'failed', error: 'its workflow ended as terminated' });
+  await project.mailbox.waitFor('stalled failed');
+  release();
+  const restored = () => sweep(project.context).then(() => project.temporal.schedule.getHandle('alert/pay').describe());
+  await expect.poll(restored).toMatchObject({ scheduleId: 'alert/pay' });
+});
+
+test('SIGTERM finishes the mail in hand, exits with 0, and leaves the rest to the next worker', async () => {
+  await project.apply({ drained: many(40, 'Drained') });
+  const open = stallAfter('Drained', 10);
+  const { id } = await project.ask('drained');
+  await project.mailbox.waitFor('Drained', 15);
+  const [server] = project.servers;
+  const exited = server.stop('SIGTERM');
+  await expect.poll(() => server.output).toContain('finishing the work in hand');
+  open();
+  expect(await exited).toEqual([0, null]);
+  await project.serve();
+  await project.waitForStatus(id, 'succeeded');
+  expect(project.mailbox.about('Drained')).toHaveLength(40);
+});
+
+test('two starters migrate one store at once, and a newer store is refused', async () => {
+  const fresh = await Project.create();
+  await Promise.all([migrate(fresh.context.store), migrate(fresh.context.store), migrate(fresh.context.store)]);
+  expect((await fresh.store.query('select from rowbell.installation')).rowCount).toBe(1);
+  await fresh.store.query('insert into rowbell.migrations (version) values (999)');
+  for (const command of ['serve', 'apply', 'history']) {
+    expect(await fresh.cli(command)).toMatchObject({ code: 2, stderr: expect.stringContaining('Upgrade Rowbell') });
+  }
+  await fresh.close();
+});

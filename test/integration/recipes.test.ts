@@ -1,0 +1,53 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { dryRunFile } from '../../src/operations/dry-run.ts';
+import { newAlert, recipes } from '../../src/operations/scaffold.ts';
+import { Project } from '../harness/project.ts';
+
+let project;
+beforeAll(async () => {
+  project = await Project.create({ seed: 'create table things (id int); create sequence wide; create table narrow (id int default nextval(\'wide\'), roomy bigserial)' });
+  for (const name of recipes()) newAlert(project.context.configuration, name, { from: name });
+});
+afterAll(() => project.close());
+
+async function found(name, inputs) {
+  const { action_sets, messages } = await dryRunFile(project.context, name, { inputs }, 100);
+  expect(messages.filter(({ problem }) => problem)).toEqual([]);
+  return action_sets[0].rows.map(({ values }) => values);
+}
+
+test('long-transactions and blocked-locks find a real one of each', async () => {
+  const holder = await project.source.connect();
+  await holder.query('begin; lock table things');
+  const waiting = project.sql('select from things');
+  const [pid, inputs] = [String(holder.processID), { longer_than: '0s' }];
+  expect(await found('long-transactions', inputs)).toContainEqual(expect.objectContaining({ pid, state: 'idle in transaction' }));
+  await expect.poll(() => found('blocked-locks', inputs)).toContainEqual(expect.objectContaining({ blocked_by: pid, statement: 'select from things' }));
+  expect(await found('long-transactions')).toEqual([]);
+  await holder.query('rollback');
+  holder.release();
+  await waiting;
+});
+
+test('sequences-near-end finds a bigint sequence that is about to overflow its integer column', async () => {
+  await project.sql("select setval('wide', 2000000000), setval('narrow_roomy_seq', 2000000000)");
+  expect(await found('sequences-near-end')).toMatchObject([{ sequence: 'public.wide', percent_used: '93.1' }]);
+});
+
+test('inactive-replication-slots finds a slot that nobody reads', async () => {
+  await project.sql("select pg_create_physical_replication_slot('forgotten', true)");
+  expect(await found('inactive-replication-slots')).toMatchObject([{ slot_name: 'forgotten' }]);
+  await project.sql("select pg_drop_replication_slot('forgotten')");
+});
+
+test.each([
+  ['wraparound', { older_than: '1' }],
+  ['database-size', { larger_than: '1 MB' }],
+])('%s is quiet, and fires on a lowered input', async (name, inputs) => {
+  expect(await found(name)).toEqual([]);
+  expect(await found(name, inputs)).toContainEqual(expect.objectContaining({ database: project.namespace }));
+});
+
+test('those dry runs needed no apply, and left the store empty', async () => {
+  expect((await project.store.query("select from pg_namespace where nspname = 'rowbell'")).rowCount).toBe(0);
+});
