@@ -8,7 +8,7 @@ import { Environment, readText, type Unset, unsetMessage } from './environment.t
 import { parseWith, problemsOf, within } from './parse.ts';
 import { type Path, Problem, suggest, UsageError } from './problem.ts';
 import { resolveSchedule } from './schedule.ts';
-import { type Settings, settingsSchema } from './settings.ts';
+import { type Settings, settingsSchema, sharedSchema } from './settings.ts';
 import { DefinitionError, type Mistake, YamlFile } from './yaml-file.ts';
 
 const YAML = /\.ya?ml$/i;
@@ -150,7 +150,16 @@ export function loadProject(configuration: Configuration): Project {
       const twin = alerts.find((other) => other.alert.name.toLowerCase() === name.toLowerCase());
       if (twin) throw new Problem([], `the name "${name}" is taken by ${twin.mistake([], '').file}.`);
       const definition = { ...define(name, file, root.value as Raw, ics), source: source() };
-      alerts.push({ alert: compileAlert(definition, environment), definition, mistake });
+      try {
+        alerts.push({ alert: compileAlert(definition, environment), definition, mistake });
+      } catch (error) {
+        // Only with every list, schedule and calendar at hand can the message suggest the one that was meant.
+        const shared = Object.fromEntries(
+          Object.entries(root.value as Raw).filter(([key]) => key in sharedSchema.shape),
+        );
+        compileAlert({ ...definition, shared, ics }, environment);
+        throw error;
+      }
     });
 
   for (const name of alertFiles(dir)) {

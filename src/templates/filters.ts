@@ -1,5 +1,5 @@
 import type { Decimal } from 'decimal.js';
-import { filters, type Liquid } from 'liquidjs';
+import { CaseTag, filters, type Liquid } from 'liquidjs';
 import type { Place } from './formats.ts';
 import { Cell, Exact, exactText, toDecimal } from './values.ts';
 
@@ -34,12 +34,30 @@ export class Total {
   }
 }
 
+/** Liquid's `case` takes a value's text, and "10" would match no `when 10`. */
+class TypedCase extends CaseTag {
+  constructor(...parts: ConstructorParameters<typeof CaseTag>) {
+    super(...parts);
+    const evaluate = this.value.value.bind(this.value);
+    this.value.value = function* (context, lenient) {
+      const target = yield* evaluate(context, lenient);
+      return target instanceof Cell ? { ...target } : target;
+    };
+  }
+}
+
 /** Liquid's own arithmetic uses doubles, and its `date` moves a plain date to the day before, west of Greenwich. */
 export function registerExactFilters(liquid: Liquid, place: Place): void {
   const like = (model: unknown, text: string): Cell =>
     new Cell(text, 'numeric', place, model instanceof Cell ? model.format : undefined);
   const field = (item: unknown, name: unknown): unknown =>
     name === undefined ? item : (item as Record<string, unknown> | null)?.[String(name)];
+
+  // An amount stays an amount when it is scaled. A ratio of two amounts, or a percentage times 100, is a plain number.
+  const scaled = (left: unknown, right: unknown): unknown =>
+    left instanceof Cell && !left.format?.percent && !(right instanceof Cell && right.format?.currency)
+      ? left
+      : undefined;
 
   for (const [name, method] of [
     ['plus', 'plus'],
@@ -49,15 +67,28 @@ export function registerExactFilters(liquid: Liquid, place: Place): void {
   ] as const) {
     liquid.registerFilter(name, (left: unknown, right: unknown) => {
       const result = numberOf(left)[method](numberOf(right));
-      return like(left, result.toFixed(Math.max(result.decimalPlaces() || 0, scaleOf(left), scaleOf(right))));
+      return like(
+        name === 'times' ? scaled(left, right) : left,
+        result.toFixed(Math.max(result.decimalPlaces() || 0, scaleOf(left), scaleOf(right))),
+      );
     });
   }
   liquid.registerFilter('divided_by', (left: unknown, right: unknown) =>
-    like(left, numberOf(left).div(numberOf(right)).toDecimalPlaces(16).toString()),
+    like(scaled(left, right), numberOf(left).div(numberOf(right)).toDecimalPlaces(16).toString()),
   );
   liquid.registerFilter('round', (value: unknown, digits: unknown) =>
-    like(value, numberOf(value).toFixed(numberOf(digits).toNumber())),
+    like(scaled(value, digits), numberOf(value).toFixed(numberOf(digits).toNumber())),
   );
+  liquid.registerFilter('group_by', (items: unknown[], name: unknown) => {
+    const groups = new Map<string, { name: unknown; items: unknown[] }>();
+    for (const item of [items].flat()) {
+      const key = JSON.stringify(field(item, name));
+      if (!groups.has(key)) groups.set(key, { name: field(item, name), items: [] });
+      groups.get(key)?.items.push(item);
+    }
+    return [...groups.values()];
+  });
+  liquid.registerTag('case', TypedCase);
   for (const name of ['ceil', 'floor'] as const) {
     liquid.registerFilter(name, (value: unknown) => like(value, numberOf(value)[name]().toString()));
   }

@@ -1,19 +1,19 @@
 import { execFile, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Client, Connection } from '@temporalio/client';
 import pg from 'pg';
 import { expect, inject, vi } from 'vitest';
-import { stringify } from 'yaml';
 import { temporalPath } from '../../scripts/programs.mjs';
 import { loadConfiguration } from '../../src/definitions/project.ts';
 import { Context } from '../../src/engine/context.ts';
 import { apply } from '../../src/operations/apply.ts';
 import { awaitCheck, requestCheck } from '../../src/operations/checks.ts';
 import { history, showCheck } from '../../src/operations/history.ts';
+import { writeFiles } from './files.ts';
 import { Mailbox } from './mailbox.ts';
 
 export const BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -25,21 +25,6 @@ export function run(program, args, { input = '', ...options } = {}) {
     );
     child.stdin.on('error', () => {}).end(input);
   });
-}
-
-export function writeFiles(dir, files) {
-  for (const [name, content] of Object.entries(files)) {
-    const file = join(dir, name);
-    mkdirSync(dirname(file), { recursive: true });
-    if (content === null) rmSync(file);
-    else
-      writeFileSync(
-        file,
-        typeof content === 'string' || Buffer.isBuffer(content)
-          ? content
-          : stringify(content, { aliasDuplicateObjects: false }),
-      );
-  }
 }
 
 /** A project folder with its own source, store, namespace and mail server, and the processes that serve it. */
@@ -102,8 +87,13 @@ export class Project {
   /** Created, applied and served. */
   static async start(options) {
     const project = await Project.create(options);
-    try { await project.apply();
-    await project.serve(); } catch (error) { await project.close(); throw error; }
+    try {
+      await project.apply();
+      await project.serve();
+    } catch (error) {
+      await project.close();
+      throw error;
+    }
     return project;
   }
 

@@ -9,7 +9,7 @@ import { isAlive, Project } from '../harness/project.ts';
 
 const NASTY = `=1+1 'a' "b"; drop table notes; $(touch x) \`id\` \${HOME} a/b?c&d#e \\ é 山`;
 const SECRET = 'whsec_c2VjcmV0LXNlY3JldC1zZWNyZXQ=';
-const nasty = 'select value, 9007199254740993 as big, -5.10 as debt, \'abc\'::char(3) as code from nasty';
+const nasty = "select value, 9007199254740993 as big, -5.10 as debt, 'abc'::char(3) as code from nasty";
 const calls = [];
 let project;
 let server;
@@ -29,26 +29,68 @@ beforeAll(async () => {
     seed: `create table nasty (value text); create table notes (value text, big bigint, code text);
       create table stock (id int primary key, count int check (count >= 0)); insert into stock values (1, 1), (2, 0), (3, 1);`,
     files: { '.env': `\uFEFFHOOK_SECRET=${SECRET}\r\nHOOK_TOKEN="token-of-the-hook"\r\n` },
-    settings: { locale: 'de-DE', lists: { team: ['tim@example.com', 'Tina <tina@example.com>'] }, suites: { close: { alerts: ['broken', 'child'], notify: { when: 'group', to: 'gail@example.com' } } } },
+    settings: {
+      locale: 'de-DE',
+      lists: { team: ['tim@example.com', 'Tina <tina@example.com>'] },
+      suites: { close: { alerts: ['broken', 'child'], notify: { when: 'group', to: 'gail@example.com' } } },
+    },
     alerts: {
       everywhere: {
         query: nasty,
         actions: [
           { sql: ['insert into notes values (:value, :big, :code)', 'select 1'], expect_rows: 1 },
-          { webhook: { url: `${base}/hook/{{ value }}?v={{ value }}`, secret: '${HOOK_SECRET}', headers: { Authorization: '${HOOK_TOKEN}' }, json: { text: 'Got {{ value }}', big: '{{ big }}', n: 1 } } },
-          { command: node("require('fs').writeFileSync('out.json', JSON.stringify([process.argv[1], process.env.HOOK_SECRET, process.env.ROWBELL_USER]))", '{{ value }}') },
+          {
+            webhook: {
+              url: `${base}/hook/{{ value }}?v={{ value }}`,
+              secret: '${HOOK_SECRET}',
+              headers: { Authorization: '${HOOK_TOKEN}' },
+              json: { text: 'Got {{ value }}', big: '{{ big }}', n: 1 },
+            },
+          },
+          {
+            command: node(
+              "require('fs').writeFileSync('out.json', JSON.stringify([process.argv[1], process.env.HOOK_SECRET, process.env.ROWBELL_USER]))",
+              '{{ value }}',
+            ),
+          },
           { workflow: { type: 'ship', task_queue: 'erp', args: ['{{ value }}', { big: '{{ big }}' }] } },
           { check: 'child', inputs: { word: '{{ value }}' } },
-          { level: 'summary', email: { to: 'team', subject: 'Everywhere', html: '<p>{% for r in rows %}{{ r.value }}{% endfor %}</p>', attach: 'csv' } },
+          {
+            level: 'summary',
+            email: {
+              to: 'team',
+              subject: 'Everywhere',
+              html: '<p>{% for r in rows %}{{ r.value }}{% endfor %}</p>',
+              attach: 'csv',
+            },
+          },
         ],
       },
-      child: { inputs: { word: { default: 'none' } }, query: 'select :word as word', actions: { email: { to: 'ann@example.com', subject: 'Child {{ word }}' } } },
-      broken: { retries: 0, query: 'select 1 / count as id from stock', actions: [], error_actions: { email: { to: 'pager@example.com', subject: 'Page: {{ error }}' } } },
+      child: {
+        inputs: { word: { default: 'none' } },
+        query: 'select :word as word',
+        actions: { email: { to: 'ann@example.com', subject: 'Child {{ word }}' } },
+      },
+      broken: {
+        retries: 0,
+        query: 'select 1 / count as id from stock',
+        actions: [],
+        error_actions: { email: { to: 'pager@example.com', subject: 'Page: {{ error }}' } },
+      },
       groups: {
-        query: "select g as id, g * 1000.10 as amount, 'p' || g % 2 || '@example.com' as person from generate_series(1, 5) g",
+        query:
+          "select g as id, g * 1000.10 as amount, 'p' || g % 2 || '@example.com' as person from generate_series(1, 5) g",
         formats: { amount: { currency: 'EUR' } },
         actions: [
-          { level: 'summary', group_by: 'person', email: { to: '{{ person }}', subject: "Group of {{ count }}: {{ rows | sum: 'amount' }}", attach: { columns: ['id', 'amount'], delimiter: ';' } } },
+          {
+            level: 'summary',
+            group_by: 'person',
+            email: {
+              to: '{{ person }}',
+              subject: "Group of {{ count }}: {{ rows | sum: 'amount' }}",
+              attach: { columns: ['id', 'amount'], delimiter: ';' },
+            },
+          },
           { level: 'summary', if: 'count > 5', email: { to: 'team', subject: 'Group too large' } },
           { level: 'summary', sql: "insert into notes (value, big) select 'summed', sum(x) from unnest(:id) x" },
         ],
@@ -57,15 +99,37 @@ beforeAll(async () => {
         owner: 'owen@example.com',
         query: 'select id from stock order by id',
         key: 'id',
-        actions: [{ name: 'take', sql: 'update stock set count = count - 1 where id = :id' }, { if: 'id < 3', email: { to: 'ann@example.com', subject: 'Took {{ id }}' } }],
+        actions: [
+          { name: 'take', sql: 'update stock set count = count - 1 where id = :id' },
+          { if: 'id < 3', email: { to: 'ann@example.com', subject: 'Took {{ id }}' } },
+        ],
       },
-      counted: { query: 'select 1 as id', actions: [{ sql: 'update stock set count = 99', expect_rows: 1, on_error: 'continue' }, { email: { to: 'ann@example.com', subject: 'Went on' } }] },
+      counted: {
+        query: 'select 1 as id',
+        actions: [
+          { sql: 'update stock set count = 99', expect_rows: 1, on_error: 'continue' },
+          { email: { to: 'ann@example.com', subject: 'Went on' } },
+        ],
+      },
       aborting: {
         query: 'select g as id from generate_series(1, 3) g',
-        action_sets: [{ name: 'first', actions: { command: node('console.error("no luck"); process.exit(3)'), on_error: 'abort' } }, { name: 'second', actions: [] }],
+        action_sets: [
+          { name: 'first', actions: { command: node('console.error("no luck"); process.exit(3)'), on_error: 'abort' } },
+          { name: 'second', actions: [] },
+        ],
       },
-      hooks: { query: 'select 1 as id', actions: ['busy', 'moved', 'silent'].map((name) => ({ name, on_error: 'continue', webhook: { url: `${base}/${name}`, timeout: '1s' } })) },
-      hanging: { query: 'select 1 as id', actions: { timeout: '2s', command: ['sh', '-c', 'sleep 600 & echo $! > sleeper; wait'] } },
+      hooks: {
+        query: 'select 1 as id',
+        actions: ['busy', 'moved', 'silent'].map((name) => ({
+          name,
+          on_error: 'continue',
+          webhook: { url: `${base}/${name}`, timeout: '1s' },
+        })),
+      },
+      hanging: {
+        query: 'select 1 as id',
+        actions: { timeout: '2s', command: ['sh', '-c', 'sleep 600 & echo $! > sleeper; wait'] },
+      },
     },
   });
   await project.sql('insert into nasty values ($1)', [NASTY]);
@@ -103,7 +167,9 @@ describe('a value with quotes, semicolons, $(…) and a leading =', () => {
   test('reaches a workflow and another check', async () => {
     const { id } = check.ledger.find(({ type }) => type === 'workflow');
     const { events } = await project.temporal.workflow.getHandle(`everywhere/${id}`).fetchHistory();
-    expect(events[0].workflowExecutionStartedEventAttributes.input.payloads.map(({ data }) => JSON.parse(data.toString()))).toEqual([NASTY, { big: '9007199254740993' }]);
+    expect(
+      events[0].workflowExecutionStartedEventAttributes.input.payloads.map(({ data }) => JSON.parse(data.toString())),
+    ).toEqual([NASTY, { big: '9007199254740993' }]);
     expect((await project.mailbox.waitFor('Child ='))[0].subject).toBe(`Child ${NASTY}`);
   });
 
@@ -111,7 +177,9 @@ describe('a value with quotes, semicolons, $(…) and a leading =', () => {
     const [{ attachments, recipients, text }] = project.mailbox.about('Everywhere');
     expect(recipients).toEqual(['tim@example.com', 'tina@example.com']);
     expect(text).toContain(NASTY);
-    expect(attachments[0].content.toString()).toBe(`\uFEFFvalue,big,debt,code\r\n"'${NASTY.replaceAll('"', '""')}",9007199254740993,-5.10,abc\r\n`);
+    expect(attachments[0].content.toString()).toBe(
+      `\uFEFFvalue,big,debt,code\r\n"'${NASTY.replaceAll('"', '""')}",9007199254740993,-5.10,abc\r\n`,
+    );
   });
 
   test('and no secret reaches the store', async () => {
@@ -124,7 +192,13 @@ describe('a value with quotes, semicolons, $(…) and a leading =', () => {
 test('each summary by group_by holds only its own rows, in the locale, with exact values attached', async () => {
   await project.check('groups');
   const mails = project.mailbox.about('Group').toSorted((a, b) => a.subject.localeCompare(b.subject));
-  expect(mails.map(({ recipients, subject, attachments }) => [recipients[0], subject.replace(/\s/g, ' '), attachments[0].content.toString()])).toEqual([
+  expect(
+    mails.map(({ recipients, subject, attachments }) => [
+      recipients[0],
+      subject.replace(/\s/g, ' '),
+      attachments[0].content.toString(),
+    ]),
+  ).toEqual([
     ['p0@example.com', 'Group of 2: 6.000,60 €', '\uFEFFid;amount\r\n2;2000.20\r\n4;4000.40\r\n'],
     ['p1@example.com', 'Group of 3: 9.000,90 €', '\uFEFFid;amount\r\n1;1000.10\r\n3;3000.30\r\n5;5000.50\r\n'],
   ]);
@@ -159,7 +233,11 @@ test('on_error: abort ends the whole check', async () => {
 
 test('a webhook honours Retry-After, follows no redirect, and is repeated under the same key after a timeout', async () => {
   const { ledger } = await project.waitForStatus((await project.check('hooks')).id, 'failed');
-  expect(Object.fromEntries(ledger.map(({ name, status }) => [name, status]))).toEqual({ busy: 'done', moved: 'failed', silent: 'done' });
+  expect(Object.fromEntries(ledger.map(({ name, status }) => [name, status]))).toEqual({
+    busy: 'done',
+    moved: 'failed',
+    silent: 'done',
+  });
   const to = (path) => calls.filter(({ url }) => url === path);
   expect(to('/busy')[1].at - to('/busy')[0].at).toBeGreaterThanOrEqual(3000);
   expect(to('/elsewhere')).toEqual([]);
@@ -175,7 +253,10 @@ test('a command past its timeout is killed with all that it started', async () =
 test("a suite checks its alerts in order, one's failure stops no other, and the group is told once", async () => {
   const suite = await project.show((await project.check('close')).id);
   expect(suite.status).toBe('failed');
-  expect(suite.started.map(({ alert, status }) => [alert, status])).toEqual([['broken', 'failed'], ['child', 'succeeded']]);
+  expect(suite.started.map(({ alert, status }) => [alert, status])).toEqual([
+    ['broken', 'failed'],
+    ['child', 'succeeded'],
+  ]);
   expect(suite.started[1].started_at >= suite.started[0].finished_at).toBe(true);
   await project.mailbox.waitFor('Page: the query failed: division by zero');
   expect((await project.mailbox.waitFor('broken failed'))[0].recipients).toContain('gail@example.com');
@@ -185,7 +266,12 @@ test("a suite checks its alerts in order, one's failure stops no other, and the 
 test('mail.rate spaces mail out, and holds up no check', async () => {
   await project.kill();
   await project.configure({ mail: { ...project.settings.mail, rate: '30/m' } });
-  await project.apply({ paced: { query: 'select g from generate_series(1, 3) g', actions: { email: { to: 'ann@example.com', subject: 'Paced' } } } });
+  await project.apply({
+    paced: {
+      query: 'select g from generate_series(1, 3) g',
+      actions: { email: { to: 'ann@example.com', subject: 'Paced' } },
+    },
+  });
   await project.serve();
   const { id, status } = await project.check('paced');
   expect(status).toBe('delivering');

@@ -19,7 +19,11 @@ beforeAll(async () => {
     alerts: {
       flood: many(400, 'Flood'),
       halted: many(60, 'Halted'),
-      pay: { query: 'select 9007199254740993 as id', key: 'id', actions: [{ sql: 'insert into payments values (:id)' }] },
+      pay: {
+        query: 'select 9007199254740993 as id',
+        key: 'id',
+        actions: [{ sql: 'insert into payments values (:id)' }],
+      },
       stalled: { owner: 'owen@example.com', query: 'select pg_advisory_xact_lock_shared(1)::text as id', actions: [] },
     },
   });
@@ -52,7 +56,13 @@ test('kill -9 in the middle of sending loses no mail, and repeats at most one fo
 test("a worker killed between the source's commit and the ledger's does not repeat the SQL", async () => {
   const release = await project.hold(2);
   const { id } = await project.ask('pay');
-  await expect.poll(() => project.sql("select from pg_stat_activity where datname = current_database() and query = 'commit' and wait_event = 'advisory'")).toHaveLength(1);
+  await expect
+    .poll(() =>
+      project.sql(
+        "select from pg_stat_activity where datname = current_database() and query = 'commit' and wait_event = 'advisory'",
+      ),
+    )
+    .toHaveLength(1);
   for (const { child } of project.servers) child.kill('SIGSTOP');
   release();
   await expect.poll(() => project.sql('select id from payments')).toHaveLength(1);
@@ -80,7 +90,16 @@ test('a check cancelled from Temporal is aborted, and a reset resumes it with no
   const { events } = await handle.fetchHistory();
   const cancelled = events.findIndex((event) => event.workflowExecutionCancelRequestedEventAttributes);
   const point = events.slice(0, cancelled).findLast((event) => event.workflowTaskCompletedEventAttributes);
-  await project.temporalCli('workflow', 'reset', '-w', workflow_id, '--event-id', String(point.eventId), '--reason', 'test');
+  await project.temporalCli(
+    'workflow',
+    'reset',
+    '-w',
+    workflow_id,
+    '--event-id',
+    String(point.eventId),
+    '--reason',
+    'test',
+  );
   await project.waitForStatus(id, 'succeeded');
   expect(project.mailbox.about('Halted')).toHaveLength(60);
 });

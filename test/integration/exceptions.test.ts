@@ -26,14 +26,23 @@ beforeAll(async () => {
       shared: over('shared'),
       unlucky: over('unlucky'),
       moved: over('moved', { keep: '1h' }),
-      recent: over('recent', { query: "select id, note from items where alert = 'recent' and at > :last_checked", lookback: '1h' }),
-      flood: over('flood', { actions: { threshold: { above: 2, detail: say('flood one {{ id }}'), summary: say('flood of {{ count }}') } } }),
+      recent: over('recent', {
+        query: "select id, note from items where alert = 'recent' and at > :last_checked",
+        lookback: '1h',
+      }),
+      flood: over('flood', {
+        actions: { threshold: { above: 2, detail: say('flood one {{ id }}'), summary: say('flood of {{ count }}') } },
+      }),
       sets: {
         inputs: { least: { type: 'int' } },
         query: 'select g as id from generate_series(:least, 3) g',
         key: 'id',
         actions: say('sets {{ check.action_set }} {{ id }}'),
-        action_sets: [{ name: 'high', inputs: { least: 3 } }, { name: 'off', enabled: false }, { name: 'low', inputs: { least: 2 }, repeat: 'always' }],
+        action_sets: [
+          { name: 'high', inputs: { least: 3 } },
+          { name: 'off', enabled: false },
+          { name: 'low', inputs: { least: 2 }, repeat: 'always' },
+        ],
       },
     },
   });
@@ -47,7 +56,11 @@ const remove = (alert) => project.sql('delete from items where alert = $1', [ale
 async function sent(alert, request) {
   const before = project.mailbox.mails.length;
   await project.check(alert, request);
-  return project.mailbox.mails.slice(before).map(({ subject }) => subject).filter((subject) => !subject.startsWith('[Rowbell]')).sort();
+  return project.mailbox.mails
+    .slice(before)
+    .map(({ subject }) => subject)
+    .filter((subject) => !subject.startsWith('[Rowbell]'))
+    .sort();
 }
 
 test('an exception is confirmed, reported, resolved with its last row, and new when it returns', async () => {
@@ -60,7 +73,9 @@ test('an exception is confirmed, reported, resolved with its last row, and new w
   await remove('life');
   expect(await sent('life', day(4))).toEqual([]);
   expect(await sent('life', day(6))).toEqual(['life gone 1 last']);
-  expect((await project.cli('why', 'life', 'id=1')).stdout).toMatch(/Status: +resolved[\s\S]*it was new, so it was reported/);
+  expect((await project.cli('why', 'life', 'id=1')).stdout).toMatch(
+    /Status: +resolved[\s\S]*it was new, so it was reported/,
+  );
   await put('life', 1);
   await project.check('life', day(7));
   expect(await sent('life', day(8))).toEqual(['life 1']);
@@ -100,7 +115,9 @@ test('an exception whose actions all failed is due again, and the new ones repla
 });
 
 test(':last_checked reaches back for a row that committed late, but not to before the alert was applied', async () => {
-  await project.sql("insert into items (alert, id, at) values ('recent', 1, now() - interval '30 minutes'), ('recent', 2, now())");
+  await project.sql(
+    "insert into items (alert, id, at) values ('recent', 1, now() - interval '30 minutes'), ('recent', 2, now())",
+  );
   const late = await project.source.connect();
   await late.query("begin; insert into items (alert, id) values ('recent', 3)");
   expect(await sent('recent')).toEqual(['recent 2']);
@@ -120,7 +137,10 @@ test('a threshold sends one summary when more are due, and says how many known o
 test('action sets run in order, each with its own inputs and state', async () => {
   const { id } = await project.check('sets');
   expect(project.mailbox.about('sets ')[0].subject).toBe('sets high 3');
-  expect((await project.show(id)).action_sets).toMatchObject([{ name: 'high', exceptions: 1, actions: 1 }, { name: 'low', exceptions: 2, actions: 2 }]);
+  expect((await project.show(id)).action_sets).toMatchObject([
+    { name: 'high', exceptions: 1, actions: 1 },
+    { name: 'low', exceptions: 2, actions: 2 },
+  ]);
   expect(await sent('sets')).toEqual(['sets low 2', 'sets low 3']);
 });
 
@@ -150,7 +170,13 @@ describe('changing an alert causes no flood', () => {
     const [{ id }] = await project.history('renamed');
     await project.store.query("update rowbell.checks set finished_at = finished_at - interval '2 hours'");
     await purge(project.context);
-    expect(await project.show(id)).toMatchObject({ exceptions: 1, actions: 1, purged_at: expect.any(Date), ledger: [], log: [] });
+    expect(await project.show(id)).toMatchObject({
+      exceptions: 1,
+      actions: 1,
+      purged_at: expect.any(Date),
+      ledger: [],
+      log: [],
+    });
     expect((await project.history('life')).filter(({ purged_at }) => purged_at)).toEqual([]);
     expect(await sent('renamed')).toEqual([]);
   });
@@ -159,7 +185,10 @@ describe('changing an alert causes no flood', () => {
 test('history is filtered by date, and says who asked', async () => {
   const today = new Date().toLocaleDateString('sv', { timeZone: 'America/New_York' });
   await project.json('check', 'sets', '--as', 'boss@example.com');
-  expect((await project.json('history', 'sets', '--to', today))[0]).toMatchObject({ actor: 'boss@example.com', submitted_by: 'tess@example.com' });
+  expect((await project.json('history', 'sets', '--to', today))[0]).toMatchObject({
+    actor: 'boss@example.com',
+    submitted_by: 'tess@example.com',
+  });
   expect(await project.json('history', 'sets', '--to', '31-DEC-2020')).toEqual([]);
   expect(await project.json('history', '--from', '2999-01-01')).toEqual([]);
 });

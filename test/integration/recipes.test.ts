@@ -5,7 +5,9 @@ import { Project } from '../harness/project.ts';
 
 let project;
 beforeAll(async () => {
-  project = await Project.create({ seed: 'create table things (id int); create sequence wide; create table narrow (id int default nextval(\'wide\'), roomy bigserial)' });
+  project = await Project.create({
+    seed: "create table things (id int); create sequence wide; create table narrow (id int default nextval('wide'), roomy bigserial)",
+  });
   for (const name of recipes()) newAlert(project.context.configuration, name, { from: name });
 });
 afterAll(() => project.close());
@@ -21,8 +23,12 @@ test('long-transactions and blocked-locks find a real one of each', async () => 
   await holder.query('begin; lock table things');
   const waiting = project.sql('select from things');
   const [pid, inputs] = [String(holder.processID), { longer_than: '0s' }];
-  expect(await found('long-transactions', inputs)).toContainEqual(expect.objectContaining({ pid, state: 'idle in transaction' }));
-  await expect.poll(() => found('blocked-locks', inputs)).toContainEqual(expect.objectContaining({ blocked_by: pid, statement: 'select from things' }));
+  expect(await found('long-transactions', inputs)).toContainEqual(
+    expect.objectContaining({ pid, state: 'idle in transaction' }),
+  );
+  await expect
+    .poll(() => found('blocked-locks', inputs))
+    .toContainEqual(expect.objectContaining({ blocked_by: pid, statement: 'select from things' }));
   expect(await found('long-transactions')).toEqual([]);
   await holder.query('rollback');
   holder.release();

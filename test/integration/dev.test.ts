@@ -1,0 +1,61 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import pg from 'pg';
+import { expect, inject, onTestFinished, test } from 'vitest';
+import { folder, writeFiles } from '../harness/files.ts';
+import { BIN, run } from '../harness/project.ts';
+
+test('init and dev mail the sample, apply each save, touch nothing real, and leave no process', async () => {
+  const dir = folder();
+  const env = { ...process.env, XDG_STATE_HOME: join(dir, 'state'), REAL_URL: inject('postgresUrl') };
+  const rowbell = (...args) => run(process.execPath, [BIN, '-C', dir, '--json', ...args], { env });
+  await rowbell('init');
+  const dev = spawn(process.execPath, [BIN, '-C', dir, '--json', 'dev'], { env });
+  onTestFinished(() => dev.kill('SIGKILL'));
+  const events = [];
+  createInterface(dev.stdout).on('line', (line) => events.push(JSON.parse(line)));
+  const seen = (kind) => events.filter(({ event }) => event === kind);
+  await expect
+    .poll(() =>
+      seen('mail')
+        .map(({ to }) => to[0])
+        .sort(),
+    )
+    .toEqual(['ann@example.com', 'raj@example.com']);
+  expect((await fetch(seen('ready')[0].places['Temporal UI'])).status).toBe(200);
+
+  const real = new pg.Client(env.REAL_URL);
+  await real.connect();
+  await real.query('create table untouched (id int)');
+  writeFiles(dir, {
+    'rowbell.yaml': { admin: 'ops@example.com', sources: { real: { url: '${REAL_URL}' } } },
+    'alerts/late-orders.yaml': { enabled: false, query: 'select 1 as order_id', key: 'order_id', actions: [] },
+    'alerts/outside.yaml': {
+      query: 'select 1 as id',
+      actions: [
+        { sql: 'insert into untouched values (:id)' },
+        { command: ['touch', 'touched'] },
+        { webhook: { url: '${UNSET_HOOK}' } },
+      ],
+    },
+  });
+  await expect.poll(() => seen('applied').flatMap(({ alerts }) => alerts.map(({ name }) => name))).toContain('outside');
+  const { id } = JSON.parse((await rowbell('check', 'outside')).stdout);
+  expect(JSON.parse((await rowbell('show', id)).stdout).ledger.map(({ status }) => status)).toEqual([
+    'previewed',
+    'previewed',
+    'previewed',
+  ]);
+  expect(
+    (await real.query("select id from untouched union all select 1 from pg_namespace where nspname = 'rowbell'")).rows,
+  ).toEqual([]);
+  expect(existsSync(join(dir, 'touched'))).toBe(false);
+  await real.end();
+
+  dev.kill('SIGINT');
+  expect(await once(dev, 'exit')).toEqual([0, null]);
+  expect((await run('ps', ['-eww', '-o', 'args'])).stdout).not.toContain(dir);
+});

@@ -1,0 +1,50 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { Project } from '../harness/project.ts';
+
+const read = (name) => readFileSync(join(import.meta.dirname, '../../examples', name), 'utf8');
+
+let project;
+beforeAll(async () => {
+  const { store, sources, mail, web, ...settings } = parse(read('rowbell.yaml'));
+  const names = readdirSync(join(import.meta.dirname, '../../examples/alerts'));
+  // Without their schedules, so that each check is one that the test asked for.
+  const alerts = Object.fromEntries(
+    names.map((name) => [name.replace('.yaml', ''), { ...parse(read(`alerts/${name}`)), schedule: undefined }]),
+  );
+  project = await Project.start({ seed: read('purchasing.sql'), settings, alerts });
+});
+afterAll(() => project.close());
+
+test('the dunning ladder climbs a step each week, and then stops', async () => {
+  for (const day of ['05', '06', '12', '19', '26'])
+    await project.check('refund-dunning', { asOf: `2026-01-${day} 09:00` });
+  expect(project.mailbox.about(/remind/i).map(({ subject, recipients }) => [subject, recipients.length])).toEqual([
+    ['Reminder: refund for order 4701', 1],
+    ['Second reminder: refund for order 4701', 2],
+    ['Brightwater Pumps has ignored two reminders', 1],
+  ]);
+  expect(await project.sql('select on_hold from invoices where order_id = 4701')).toEqual([{ on_hold: true }]);
+});
+
+test("the weekly digest gives each buyer their own orders, and nobody else's", async () => {
+  await project.check('weekly-digest');
+  const digests = Object.fromEntries(
+    project.mailbox
+      .about('Your open orders')
+      .map((mail) => [mail.recipients, [mail.subject, mail.text.match(/^ *47\d\d/gm).map(Number)]]),
+  );
+  expect(digests).toEqual({
+    'ann@example.com': ['Your open orders: 2, worth €1,290.75', [4704, 4705]],
+    'raj@example.com': ['Your open orders: 1, worth €4,420.10', [4706]],
+    'zoe@example.com': ['Your open orders: 1, worth €2,150.00', [4703]],
+  });
+});
+
+test('an overbilled invoice is put on hold, and its buyer is told by how much', async () => {
+  await project.check('overbilled-invoices');
+  expect(await project.sql('select on_hold from invoices where invoice_id = 9002')).toEqual([{ on_hold: true }]);
+  expect(project.mailbox.about('Invoice 9002 is on hold')[0].text).toContain('€150.00 more');
+});

@@ -1,0 +1,106 @@
+import { describe, expect, test } from 'vitest';
+import { parseStatement } from '../../src/definitions/statement.ts';
+import { csv } from '../../src/mail/csv.ts';
+import { bind } from '../../src/sources/binds.ts';
+import { render } from '../../src/templates/render.ts';
+import { toLiquidRecord } from '../../src/templates/values.ts';
+
+const look = {
+  locale: 'en-US',
+  timezone: 'America/Los_Angeles',
+  formats: { money: { currency: 'USD' }, share: { percent: true }, due: { date: 'long' } },
+};
+const typed = (type, value) => ({ type, value });
+const scope = toLiquidRecord(
+  {
+    big: typed('bigint', '9007199254740993'),
+    ten: typed('integer', '10'),
+    nine: typed('integer', '9'),
+    money: typed('numeric', '12345678901234567.10'),
+    share: typed('numeric', '0.125'),
+    day: typed('date', '2027-01-01'),
+    due: typed('date', '2027-01-01'),
+    moment: typed('timestamp with time zone', '2027-01-01 00:30:00+00'),
+    no: typed('boolean', 'f'),
+    nothing: typed('text', null),
+    words: typed('text', '<a href="x">\n{{ big }}'),
+  },
+  look,
+);
+
+scope.list = ['10', '9', '10'].map((n) => toLiquidRecord({ n: typed('integer', n) }, look));
+
+describe('a template', () => {
+  test.each([
+    ['{{ big | plus: 1 }}', '9007199254740994'],
+    ['{% if ten > nine and ten == 10 and big != 9007199254740992 %}yes{% endif %}', 'yes'],
+    ['{% if no or nothing or nothing > 1 %}yes{% else %}no{% endif %}', 'no'],
+    ['{% case ten %}{% when 10 %}ten{% endcase %}', 'ten'],
+    [
+      "{% assign g = list | group_by: 'n' %}{{ g.size }} {{ list | where: 'n', 10 | size }} {{ list | sort: 'n' | map: 'n' | join }}",
+      '2 2 9 10 10',
+    ],
+    [
+      '{{ money }} {{ money | exact }} {{ money | times: 2 }}',
+      '$12,345,678,901,234,567.10 12345678901234567.10 $24,691,357,802,469,134.20',
+    ],
+    ['{{ share }} {{ ten | divided_by: 4 }} {{ share | round: 2 }}', '12.5% 2.5 0.13'],
+    [
+      "{{ day | date: '%d %b' }}; {{ due }}; {{ moment | date: '%d %b %H:%M' }}",
+      '01 Jan; January 1, 2027; 31 Dec 16:30',
+    ],
+    ["{{ nothing }}{{ nothing | default: 'none' }}", 'none'],
+  ])('renders %s', (source, expected) => {
+    expect(render(source, scope, 'text', look)).toBe(expected);
+  });
+
+  test.each(['{{ words }}', '{{ words | escape }}'])('escapes %s in HTML once', (source) => {
+    expect(render(source, scope, 'html', look)).toBe('&lt;a href=&quot;x&quot;&gt;\n{{ big }}');
+  });
+
+  test.each(['{% include "/etc/passwd" %}', '{% echo words %}', '{{ unknown }}'])('refuses %s', (source) => {
+    expect(() => render(source, scope, 'html', look)).toThrow();
+  });
+});
+
+describe('a bind', () => {
+  const bound = (text) => bind(parseStatement(text), { a: typed('int', '1'), 'Order Id': typed('text', 'x') }).text;
+  test.each([
+    'select x::a',
+    "select ':a', 'it''s :a', E'\\' :a', \"x:a\"",
+    'select $$ :a $$, $tag$ $$ :a $tag$, a$b$c',
+    'select 1 -- :a; b\n/* :a /* ; */ :a */',
+    'select list[1:a], list[b :a], f(x := 1)',
+    "select '{{1,2},{3,4}}'::int[];",
+  ])('is not seen in %s', (text) => {
+    expect(bound(text)).toBe(text);
+  });
+
+  test('is typed, and numbered once', () => {
+    expect(bound('select :a, :"Order Id", array[:a], x=:a::text')).toBe(
+      'select ($1::int), ($2::text), array[($1::int)], x=($1::int)::text',
+    );
+  });
+});
+
+test('a CSV cell that a spreadsheet would run is made text, and a negative number is not', async () => {
+  async function* pages() {
+    yield ['=A1', '+1', '-1+2', '@x', ' =A1', '\t=A1', 'a;=A1', '-1.5', '山', null].map((value) => [value, 'x']);
+  }
+  let text = '';
+  for await (const chunk of csv(['=h', 'i'], pages())) text += chunk;
+  expect(text.split(/,[xi]\r\n/)).toEqual([
+    "\uFEFF'=h",
+    "'=A1",
+    "'+1",
+    "'-1+2",
+    "'@x",
+    "' =A1",
+    '"\'\t=A1"',
+    '"a;=A1"',
+    '-1.5',
+    '山',
+    '',
+    '',
+  ]);
+});
