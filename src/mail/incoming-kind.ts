@@ -85,7 +85,9 @@ function readBounce(mail: ParsedMail, senders: string[], body: string): Verdict 
   if (
     !listed &&
     subject !== 'failure' &&
-    !/\b5\.\d\.\d|\b55\d\b|fail|could ?n.t be delivered|not be delivered|unable to deliver/i.test(words)
+    !/\b5\.\d\.\d|\b55\d\b|fail|error has occurred|could ?n.t be delivered|not be delivered|unable to deliver/i.test(
+      words,
+    )
   )
     return robot('sent by a mail system');
   const alone = words.match(/^[ \t]{0,9}<?[^\s<>@]{1,64}@[^\s<>]{1,255}>?:?(?=[ \t]{0,9}\r?$|: )/gm) ?? [];

@@ -60,7 +60,7 @@ export function readAssignments(text: string, names: string[], unwrap: boolean):
       // An empty line of the button's text was joined to the next.
       [value, length] = ['', 0];
     } else if (sign === '=' && !ownLine) {
-      value = value.split(' ', 1)[0] as string;
+      value = (value.split(' ', 1)[0] as string).replace(/[,;]$/, '');
       length = value.length;
     } else {
       if (value.split(' ').some(declared)) return `Put "${name}" and each other value on a line of its own.`;

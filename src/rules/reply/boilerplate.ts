@@ -28,7 +28,7 @@ const ALARM = `caution, warning, attention, notice, note, alert, important, secu
   vorsicht, warnung, hinweis, avertissement, atención, precaución, aviso, advertencia, attenzione, atenção, cuidado, let op,
   waarschuwing, varning, advarsel, obs, uwaga, внимание, 注意, 警告`;
 
-const EXTERNAL = `ext, extern*( (e-?mail|mail|sender|message|absender|nachricht))?,
+const EXTERNAL = `ext, extern(al|e[rs]?|o)?( (e-?mail|mail|sender|message|absender|nachricht))?,
   (e-?mail|mail|courriel|message|correo|expéditeur) e[xs]tern*, 外部(メール|邮件|郵件)?`;
 
 export const BANNER: Boilerplate = {
@@ -80,10 +80,11 @@ export const DISCLAIMER: Boilerplate = {
 /** No mail system writes these, in any sentence. */
 const PERSONAL =
   among(`my, i['’](m|ll|d|ve), i (am|will|would|want|need|do|have|think|meant?|can), p\\.? ?s, actually, wait,
-  hold (on|off), only (if|when|after|the), but only, as long as, provided that, on condition, half, price, pay, approv*, instead,
+  hold (on|off), only (if|when|after|the), but only, as long as, provided that, on condition, half, price, discount, pay, approv*, instead,
   sorry, disregard (that|the above), (sent|answered|replied) (this |it )?(in error|by mistake), ich, nur wenn, preis, hälfte,
   je, seulement si, prix, moitié, solo s[ie], precio, prezzo, mitad, ik, \\p{Sc} ?\\d+, \\d+ ?(\\p{Sc}|%|eur|usd)`);
 const COURTESY = /^(thank you|thanks)( for your (cooperation|understanding))?\.?$|^(www\.|https?:)\S+$/i;
+const DECORATION = /^(?:[-\s*_=#|~[\]⚠🌳🌲]|\ufe0f)+/u;
 const MAX_SENTENCE = 1000;
 
 /** A mail program fills a line to somewhere between these before it wraps. */
@@ -101,7 +102,7 @@ function sentencesOf(text: string): string[] {
   return text
     .replace(/<(https?|mailto):[^<>\s]{1,2000}>/g, '')
     .split(/(?<=[.!?])(?<!\b(?:No|Co|Inc|Ltd|St|e\.g|i\.e|bzw|ggf|[A-Z])\.) |(?<=[。！])/)
-    .map((sentence) => sentence.replace(/^[^\p{L}\p{N}]{1,80}/u, '').trim())
+    .map((sentence) => sentence.replace(DECORATION, '').trim())
     .filter(Boolean);
 }
 
@@ -121,16 +122,21 @@ function withoutHeadings(text: string, kind: Boilerplate): string {
 export function boilerplateLength(lines: string[], first: number, kind: Boilerplate): number {
   let end = first;
   let opened = false;
+  let headings = 0;
   for (let at = first; at < lines.length; at++) {
     let text = lines[at] as string;
     if (text === '') continue;
     while (wraps(lines[at] as string, lines[at + 1] ?? '')) text += ` ${lines[++at]}`;
     const sentences = sentencesOf(withoutHeadings(text, kind));
     // "Warning" by itself may be the person's own word, so it counts only once its text has followed.
-    if (sentences.length === 0 && !opened && !/ext|外部/i.test(text)) continue;
+    if (sentences.length === 0 && !/ext|外部/i.test(text)) {
+      if (++headings > 4) break;
+      continue;
+    }
     const onTopic = (sentence: string): boolean =>
       sentence.length <= MAX_SENTENCE &&
       !PERSONAL.test(sentence) &&
+      !sentence.endsWith('?') &&
       (distinct(sentence, kind.strong) > 0 || distinct(sentence, kind.weak) > 1 || COURTESY.test(sentence));
     if (!sentences.every(onTopic)) break;
     if (!opened && sentences[0] && !kind.opening.test(sentences[0])) break;

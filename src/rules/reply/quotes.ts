@@ -30,7 +30,7 @@ const WRAPPED = 40;
 function isDatedAttribution(text: string): boolean {
   const bare = text.replace(/^-{2,} ?/, '').replace(/ ?-{2,}$/, ':');
   if (!/[:：]$|のメール$/.test(bare) || !TIME.test(bare) || !(WROTE.test(bare) || ADDRESS.test(bare))) return false;
-  if (DATE_FIRST.test(bare)) return !HEDGE.test(bare.slice(0, bare.search(/\d/)).replace(/^no dia/i, ''));
+  if (DATE_FIRST.test(bare)) return !HEDGE.test(bare.slice(0, bare.search(/\d/)).replace(/^no dia|\w{3,6}day/gi, ''));
   return beginsWithName(bare);
 }
 
@@ -96,6 +96,13 @@ function blockEnd(lines: string[], known: number): number {
   let end = known + 1;
   while (end < known + 5 && labelOf(lines[end])) end++;
   return end;
+}
+
+/** The line after the last footer of Rowbell's own, which shows where a quote without marks ends. */
+export function afterFooter(lines: string[], from: number): number | undefined {
+  const start = lines.findLastIndex((line) => line.startsWith('Sent by Rowbell'));
+  const wrapped = lines.slice(start, start + 4).findIndex((line) => line.endsWith('.'));
+  return start < from || wrapped < 0 ? undefined : start + wrapped + 1;
 }
 
 /** Whether this is a line such as "-----Original Message-----". */

@@ -10,8 +10,11 @@ const CONTACT =
 const REGISTER =
   /\b(?:VAT|Company|Reg|Registration|HR[AB]|USt|UID|SIRE[NT]|RCS|KvK|BTW|ABN)\b[\p{L} .:-]{0,16}\d[\d ]{3,20}/gu;
 const POSTCODE = /\b[A-Z]{2} \d{5}\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b|(?:^|, )(?:[A-Z]-)?\d{5} \p{Lu}\p{Ll}|〒/u;
+const EXTENSION = /(?<= {2})x\d{1,5}\b/;
+const DATE = /(?<![\d./-])\d\d?[./-]\d\d?[./-](?:20)?\d\d(?![./-]?\d)/;
 const RULE = /^[-_=*~—–─━#+.·• ]*$/;
 const FRIENDLY = /[👍🙂😊🙏✅]\p{Emoji_Modifier}?|:-?\)/gu;
+const BY_PROXY = /^(?:i\. ?[AV]\.|ppa?\.) /;
 const CASELESS = /\p{Lo}/u;
 
 /** What is known about the lines under a response. */
@@ -90,8 +93,10 @@ function kindOf(line: string, context: Context): Kind {
   if (RULE.test(line)) return /^\.+$/.test(line) ? 'remark' : 'rule';
   const rest = afterClosing(line);
   if (rest === '') return 'closing';
-  if (rest !== undefined && isName(rest, context)) return 'signed';
-  const text = line.replace(REGISTER, ' ').replace(CONTACT, ' ');
+  if (rest !== undefined && isName(rest, context) && (!CASELESS.test(rest) || isSender(rest, context))) return 'signed';
+  // A date looks much like a telephone number.
+  if (DATE.test(line)) return 'remark';
+  const text = line.replace(REGISTER, ' ').replace(CONTACT, ' ').replace(EXTENSION, ' ');
   if (!isLabel(text, context)) return 'remark';
   const words = wordsOf(text);
   if (text !== line && words.every((word) => CONTACT_LABEL.test(word) || /^\d+$/.test(word))) return 'contact';
@@ -100,7 +105,7 @@ function kindOf(line: string, context: Context): Kind {
 }
 
 function tidy(line: string): string {
-  const text = line.replace(LINK, ' ').replace(FRIENDLY, ' ');
+  const text = line.replace(LINK, ' ').replace(FRIENDLY, ' ').replace(BY_PROXY, '');
   return (RULE.test(text) ? text : text.replace(/[*_]/g, '')).replace(/ {2,}/g, ' ').trim();
 }
 
@@ -126,7 +131,7 @@ export function firstRemark(lines: string[], sender: Sender | undefined, keyword
   for (const [at, kind] of kinds.entries()) {
     const text = texts[at] as string;
     const several = wordsOf(text).length > 1;
-    const next = kinds.slice(at + 1).find((each) => each !== 'nothing');
+    const next = kinds.slice(at + 1, at + 5).find((each) => each !== 'nothing');
     if (kind === 'signed') stage = 'signed';
     else if (kind === 'closing' || kind === 'rule') stage = stage === 'signed' ? stage : 'closed';
     else if (kind === 'nothing' || kind === 'contact') continue;
@@ -137,7 +142,9 @@ export function firstRemark(lines: string[], sender: Sender | undefined, keyword
     } else {
       const detailed = next === 'title' || next === 'contact';
       const fullName = several && !CASELESS.test(text) && (!context.named || detailed);
-      const vouched = stage === 'closed' || isSender(text, context) || fullName || /^[-–—] ?\p{Lu}/u.test(text);
+      // Without capitals, a name looks like any other word.
+      const expected = stage === 'closed' && (!CASELESS.test(text) || detailed);
+      const vouched = expected || isSender(text, context) || fullName || /^[-–—] ?\p{Lu}/u.test(text);
       if (kind === 'label' || !(vouched || (kind === 'title' && detailed))) return lines[at];
       stage = 'signed';
     }

@@ -6,14 +6,15 @@ export const HEDGE = among(`if, unless, until, only, but, not, no, nope, never, 
   actually, sorry, oops, wrong, mistake, correction, ignore, disregard, scratch, undo, retract*, revoke*, withdraw*, void,
   instead, half, partial*, partly, conditional*, provisional*, tentative*, max, maximum, up to, excluding, without,
   reject*, decline*, deny, denied, refuse*, ask, check, confirm, call, see, needs?, must, please, kidding, tomorrow,
-  (mon|tues|wednes|thurs|fri|satur|sun)day, p\\.? ?s, nb, eur, usd, gbp, chf,
+  (mon|tues|wednes|thurs|fri|satur|sun)day, p\\.? ?s, nb, to, first, required, review, approval, sign, next, week, month,
+  eur, usd, gbp, chf,
   wenn, falls, nur, aber, nicht, nein, doch, warte*, halt, stopp, moment, sofern, vorbehalt*, erst, außer, hälfte,
   storn*, abgelehnt, später, si, sauf, mais, pas, non, seulement, attend*, annul*, moitié, sous réserve, après,
   pero, solo, sólo, salvo, excepto, esper[ae]*, mitad, se, aspett*, metà, só, não, mas, apenas, metade, aguard*,
   als, alleen, maar, niet, nee, wacht, mits, tenzij, om, hvis, bara, bare, kun, inte, ikke, nej, nei, vänta, vent,
   jos, ei, vain, odota, jeśli, tylko, ale, nie, czekaj, pokud, jen, ne, nem, csak, eğer, sadece, hayır, bekle,
   если, только, но, не, нет, ні, стоп, подожд*, отмен*, όχι, לא, אם, لا, إذا,
-  不, 只, 但, 如果, 等, 半, 取消, 除, 暂, 暫, 先, 待, 保留, 条件, 却下, 中止, 撤回, 否, 아니, 취소, 보류, 경우, 절반`);
+  不, 需, 要, 须, 问, 请, 再, 只, 但, 如果, 等, 半, 取消, 除, 暂, 暫, 先, 待, 保留, 条件, 却下, 中止, 撤回, 否, 아니, 취소, 보류, 경우, 절반`);
 
 export const AFTERTHOUGHT = new RegExp(
   `^${anyOf(`p\\.? ?p?s, actually, wait, hold on, only if, but only, on second thoughts?, scratch that, sorry, oops,
@@ -80,7 +81,8 @@ export const TRADE =
   direttore, acquisti, ufficio, diretora?, hoofd, inkoop*, inköp*, kierownik, dyrektor, директор, менеджер, отдел*,
   street, st, road, rd, avenue, ave, lane, drive, boulevard, blvd, square, way, suite, floor, building, box, house,
   \\p{L}{0,20}(straße|strasse|str|weg|platz|allee|gasse|straat|laan|gatan|vägen|vej|katu), rue, cedex, calle, avenida,
-  via, piazza, rua, ul, 株式会社, 有限会社, 公司, 部, 課, 经理, 經理, 总监, 주식회사, 팀`);
+  via, piazza, rua, ul, 株式会社, 有限会社, 주식회사,
+  (公司|部|部長|課|課長|经理|經理|总监|팀|팀장)(?!\\p{L})`);
 
 export const CONNECTOR =
   exactly(`of, and, for, the, at, in, und, für, der, den, am, im, von, van, de, des, du, la, le, les,

@@ -1,5 +1,5 @@
 import { escapePattern, fold, wordsOf } from './patterns.ts';
-import { attributionLength, headerBlockLength, isSeparator } from './quotes.ts';
+import { afterFooter, attributionLength, headerBlockLength, isSeparator } from './quotes.ts';
 import { AFTERTHOUGHT } from './vocabulary.ts';
 
 /** What a person wrote themselves, by where it stands. */
@@ -87,8 +87,8 @@ function split(lines: string[]): Split {
     introduced = true;
     at = next - 1;
     if (lines[next]?.startsWith('>') || headerBlockLength(lines, next) > 0) continue;
-    // Without a date, "Raj wrote:" may as well begin a remark of the person's own.
-    if (heading > 0 || attribution > 1 || /\d/.test(line)) return { ...result, unmarked: next };
+    // Without a time or an address, "Raj wrote:" may as well begin a remark of the person's own.
+    if (heading > 0 || attribution > 1 || /\d[:.h]\d\d|@/.test(line)) return { ...result, unmarked: next };
     run.push(line);
     filled = true;
   }
@@ -121,16 +121,18 @@ export function ownWords(text: string, banners: string[], sender?: Sender): Word
   };
   const [above = [], ...later] = runs;
   const last = later.pop() ?? [];
-  // Nothing marks the end of such a quote, so only what is plainly an afterthought can be told from it.
-  const ending = unmarked === undefined ? [] : lines.slice(unmarked).filter(Boolean).slice(-3);
+  const end = unmarked === undefined ? undefined : afterFooter(lines, unmarked);
+  const trailing = end === undefined ? [] : lines.slice(end).filter((line) => !line.startsWith('>'));
+  // Without the footer, only what is plainly an afterthought can be told from such a quote.
+  const ending = unmarked === undefined || end !== undefined ? [] : lines.slice(unmarked).filter(Boolean).slice(-3);
   const afterthoughts = ending.filter((line) => AFTERTHOUGHT.test(fold(line.slice(0, 40))));
   words.above = keep(above);
   const between = keep([...later.flat(), ...afterthoughts]);
-  const below = keep(last);
+  const below = keep([...last, ...trailing]);
   if (between) words.between = between;
   if (below) words.below = below;
-  if (below && (broken || last[0] !== '')) words.loose = true;
-  if (lines.length > MAX_LINES && unmarked === undefined) words.cut = true;
+  if (below && (broken || last[0] !== '' || unmarked !== undefined)) words.loose = true;
+  if (lines.length > MAX_LINES) words.cut = true;
   if (sender) words.sender = { name: storable(sender.name ?? '', 200), address: storable(sender.address, 320) };
   return words;
 }
