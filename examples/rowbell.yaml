@@ -10,5 +10,8 @@ sources:
 mail:
   url: ${MAIL_URL}
   from: Purchasing Alerts <alerts@example.com>
+inbound:
+  address: replies@example.com
+  smtp: ${ROWBELL_INBOUND}
 lists:
   accounts: [payables@example.com]

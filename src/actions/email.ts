@@ -123,8 +123,17 @@ export async function draftEmail(job: Job<EmailAction>): Promise<Draft> {
   };
 }
 
-export function draftLetter(id: string, { to, letter }: LetterPayload): Draft {
-  return { id, letter, to: to.map((address) => ({ name: '', address })), bad: [] };
+export function draftLetter(id: string, { to, letter, thread = {} }: LetterPayload): Draft {
+  const { inReplyTo, reference, replyTo } = thread;
+  return {
+    id: reference ? `${reference}.${id}` : id,
+    letter,
+    to: to.map((address) => ({ name: '', address })),
+    bad: [],
+    inReplyTo,
+    replyTo,
+    references: inReplyTo ? [inReplyTo] : undefined,
+  };
 }
 
 const bare = (addresses: Address[] = []): string[] => [

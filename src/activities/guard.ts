@@ -9,7 +9,7 @@ const ATTEMPTS_AT_A_FAULT = 5;
 /** Heartbeats while a step works, and keeps the text of its errors, which may quote a row, out of Temporal. */
 export async function guarded<T>(context: Context, step: (run: Run) => Promise<T>): Promise<T> {
   const activity = Activity.current();
-  const { workflowExecution, attempt, taskQueue, activityType } = activity.info;
+  const { workflowExecution, attempt, taskQueue, activityType, workflowType } = activity.info;
   const signal = activity.cancellationSignal;
   const pulse = setInterval(() => activity.heartbeat(), PULSE);
   try {
@@ -34,8 +34,8 @@ export async function guarded<T>(context: Context, step: (run: Run) => Promise<T
     throw ApplicationFailure.create({
       type: outage ? 'Outage' : 'Fault',
       message: outage ? 'the store or Temporal cannot be reached' : "an unexpected error: see the worker's log",
-      // Ending a check has to succeed, or it would stay running with nothing behind it.
-      nonRetryable: !outage && attempt >= ATTEMPTS_AT_A_FAULT && activityType !== 'finish',
+      // Only a check has a way to fail. Anything else would be left open with nothing behind it.
+      nonRetryable: !outage && attempt >= ATTEMPTS_AT_A_FAULT && activityType !== 'finish' && workflowType === 'check',
     });
   } finally {
     clearInterval(pulse);

@@ -1,3 +1,4 @@
+import { advanceRequest, withdrawCancelled } from '../engine/advance.ts';
 import { claim } from '../engine/claim.ts';
 import type { Context } from '../engine/context.ts';
 import { evaluate } from '../engine/evaluate.ts';
@@ -5,7 +6,16 @@ import { abandonBatch, finishRun } from '../engine/finish.ts';
 import { perform } from '../engine/perform.ts';
 import { carryOutPlan } from '../engine/plans.ts';
 import { sweep } from '../engine/sweep.ts';
-import type { Batch, CheckInput, Claim, Ending, Evaluated, Progress } from '../temporal/contract.ts';
+import type {
+  Batch,
+  CheckInput,
+  Claim,
+  Ending,
+  Evaluated,
+  Progress,
+  RequestState,
+  Seen,
+} from '../temporal/contract.ts';
 import { guarded } from './guard.ts';
 
 /** Each is safe to run twice, even at the same time. */
@@ -15,6 +25,8 @@ export interface Activities {
   perform(batch: Batch): Promise<Progress>;
   finish(input: CheckInput, ending: Ending): Promise<void>;
   abandon(batch: string): Promise<void>;
+  advance(request: string, seen: Seen): Promise<RequestState>;
+  withdraw(request: string): Promise<void>;
   carryOut(plan: number): Promise<void>;
   sweep(): Promise<void>;
 }
@@ -26,6 +38,8 @@ export function createActivities(context: Context): Activities {
     perform: (batch) => guarded(context, (run) => perform(context, run, batch)),
     finish: (input, ending) => guarded(context, (run) => finishRun(context, run, input, ending)),
     abandon: (batch) => guarded(context, () => abandonBatch(context, batch)),
+    advance: (request, seen) => guarded(context, (run) => advanceRequest(context, run, request, seen)),
+    withdraw: (request) => guarded(context, () => withdrawCancelled(context, request)),
     carryOut: (plan) => guarded(context, () => carryOutPlan(context, plan)),
     sweep: () => guarded(context, () => sweep(context)),
   };

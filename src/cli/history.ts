@@ -8,6 +8,7 @@ import {
   history,
   showCheck,
 } from '../operations/history.ts';
+import { type RequestDetail, requestsOfCheck, showRequest } from '../operations/requests.ts';
 import { CHECK_STATUSES } from '../store/checks.ts';
 import { command, type Invocation, type Register, wholeNumber } from './invocation.ts';
 import { counted, fields, indent, pairs, paragraphs, table } from './output.ts';
@@ -118,6 +119,24 @@ function describeCheck(cli: Invocation, check: CheckDetail): string {
   );
 }
 
+function describeRequest(cli: Invocation, request: RequestDetail): string {
+  const { id, subject, status, to, responders, except, deadline, response, responder, variables, trail, ledger } =
+    request;
+  const head = {
+    Status: status,
+    Asked: to.join(', '),
+    'May answer too': responders.join(', '),
+    'May not': except.join(', '),
+    Deadline: cli.time(deadline),
+    Response: response && `${response} by ${responder}`,
+    With: pairs(variables ?? {}),
+  };
+  const lines = trail.map(
+    ({ at, message, words }) => `${cli.time(at)}  ${message}${words ? `\n${words.replace(/^/gm, '    > ')}` : ''}`,
+  );
+  return `Request ${id}: ${subject}\n${indent(paragraphs(fields(head), lines.join('\n'), ledger.length > 0 && describeActions(cli, ledger)))}`;
+}
+
 export const historyCommands: Register = (program, cli) => {
   command(
     program,
@@ -139,11 +158,25 @@ export const historyCommands: Register = (program, cli) => {
       );
     });
 
-  command(program, 'show <check>', "show a check's action sets, rows, actions and log", 'show 42')
+  command(
+    program,
+    'show <check>',
+    "show a check's action sets, rows, actions, requests and log; or one request, as request/7",
+    'show 42',
+  )
     .option('--limit <n>', 'the most rows and actions to show', wholeNumber, 100)
     .action(async (id, { limit }) => {
-      const check = await showCheck(await cli.open(), id, limit);
-      cli.print(check, () => describeCheck(cli, check));
+      const context = await cli.open();
+      const [, number] = /^(?:request|response)\/(.*)$/.exec(id) ?? [];
+      if (number !== undefined) {
+        const request = await showRequest(context, number);
+        return cli.print(request, () => describeRequest(cli, request));
+      }
+      const check = await showCheck(context, id, limit);
+      const requests = await requestsOfCheck(context, id, limit);
+      cli.print({ ...check, requests }, () =>
+        paragraphs(describeCheck(cli, check), ...requests.map((request) => describeRequest(cli, request))),
+      );
     });
 
   command(program, 'purge', 'remove the details of checks that are older than their "keep"', 'purge').action(

@@ -9,6 +9,8 @@ import { clock, harmless, progress } from './output.ts';
 
 /** One run of the command line: its project, its connections and its way of answering. */
 export class Invocation {
+  /** The exit code for any error from here on, where the usual ones would do harm. */
+  failureCode?: number;
   #configuration?: Configuration;
   #context?: Context;
 

@@ -11,8 +11,10 @@ import { applyCommands } from './apply.ts';
 import { checkCommands } from './check.ts';
 import { historyCommands } from './history.ts';
 import { Invocation } from './invocation.ts';
+import { mailboxCommands } from './mailbox.ts';
 import { progress } from './output.ts';
 import { projectCommands } from './project.ts';
+import { requestCommands } from './requests.ts';
 import { serveCommands } from './serve.ts';
 
 const program = new Command('rowbell')
@@ -24,7 +26,16 @@ const program = new Command('rowbell')
   .addHelpText('after', '\nExample:\n  rowbell init && rowbell dev')
   .exitOverride();
 const cli = new Invocation(program);
-for (const register of [projectCommands, applyCommands, serveCommands, checkCommands, alertCommands, historyCommands])
+for (const register of [
+  projectCommands,
+  applyCommands,
+  serveCommands,
+  checkCommands,
+  alertCommands,
+  historyCommands,
+  requestCommands,
+  mailboxCommands,
+])
   register(program, cli);
 
 function describe(error: unknown): string {
@@ -44,7 +55,7 @@ try {
   await program.parseAsync();
 } catch (error) {
   const commander = error instanceof CommanderError;
-  process.exitCode = commander ? error.exitCode && 2 : error instanceof UsageError ? 2 : 1;
+  process.exitCode = commander ? error.exitCode && 2 : (cli.failureCode ?? (error instanceof UsageError ? 2 : 1));
   const message = cli.redact(commander ? error.message : describe(error));
   if (!commander) progress(message, true);
   const mistakes =

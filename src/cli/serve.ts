@@ -19,6 +19,7 @@ function places({ settings, local }: Context, { temporal, mailbox, dir }: Stack)
     'Temporal UI': temporal.uiUrl,
     Temporal: temporal.address,
     Mailbox: mailbox?.dir,
+    'Replies (SMTP)': settings.inbound?.smtp,
     Store: settings.store,
     ...Object.fromEntries((local?.sources ?? []).map((name) => [`Source ${name}`, settings.sources[name]?.url])),
     Data: dir,

@@ -136,7 +136,11 @@ function readResponses(file: ResponsesFile, path: Path, setting: Setting): Respo
       seen.add(word);
     }
     const variables: Choice['variables'] = {};
-    const extras: Record<string, string> = { responder: 'text', response: 'text' };
+    const extras: Record<string, string> = {
+      responder: 'text',
+      response: 'text',
+      ...(setting.extras?.responder && { previous_responder: 'text' }),
+    };
     for (const [name, given] of Object.entries(choice?.variables ?? {})) {
       const variable = given ?? { type: 'text', required: false, max_length: 2000 };
       const at = [...path, 'valid', keyword, 'variables', name];

@@ -58,6 +58,13 @@ export function linkProblems(alert: Alert, { alerts: all, settings }: Project): 
           'replies need an address. Add "inbound: {address: …}" to rowbell.yaml.',
         ),
       );
+    if (action.responses.link && !settings.web)
+      problems.push(
+        new Problem(
+          [...action.path, 'responses', 'link'],
+          'a link needs the console. Add "web: {listen: …, url: …}" to rowbell.yaml.',
+        ),
+      );
   }
   const old = alert.renamed_from;
   if (

@@ -93,7 +93,25 @@ export const settingsSchema = z.strictObject({
       oauth2: oauth2.optional(),
       grace: elapsed.default(900_000),
       plus_addressing: flag.default(true),
+      bounces: flag
+        .optional()
+        .describe('Whether bounces of requests come here. Default: yes, unless mail.url has a login.'),
       banners: list(text).default([]).describe('Text that your mail system puts above external mail.'),
+    })
+    .optional(),
+  web: z
+    .strictObject({
+      listen: hostPort,
+      url: url('https', 'http').optional().describe('Where people reach the console. Default: from listen.'),
+      operators: list(text).optional().describe('Who sees and may do everything. Default: admin.'),
+      proxy: z
+        .strictObject({
+          header: text.describe('The header in which a proxy names the signed-in address.'),
+          addresses: list(text)
+            .default(['127.0.0.1', '::1'])
+            .describe('The addresses or networks that this proxy connects from.'),
+        })
+        .optional(),
     })
     .optional(),
   heartbeat_url: url('https', 'http').optional(),
@@ -113,3 +131,9 @@ export const settingsSchema = z.strictObject({
 
 export type Settings = z.output<typeof settingsSchema>;
 export type OAuth2 = z.output<typeof oauth2>;
+
+/** The console's address, with no slash at its end. */
+export function consoleUrl({ web }: Settings): string | undefined {
+  const url = web?.url ?? (web && `http://${web.listen.includes(':') ? web.listen : `127.0.0.1:${web.listen}`}`);
+  return url?.includes('${') ? undefined : url?.replace(/\/+$/, '');
+}

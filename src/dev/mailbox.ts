@@ -70,12 +70,12 @@ export async function startMailbox(options: MailboxOptions): Promise<Mailbox> {
   };
 }
 
-async function listMail(dir: string): Promise<string[]> {
+export async function listMail(dir: string): Promise<string[]> {
   const names = await readdir(dir);
   return names.flatMap((name) => name.match(/^\d+(?=\.eml$)/) ?? []).sort((a, b) => Number(b) - Number(a));
 }
 
-function mailFile(dir: string, id: string): string {
+export function mailFile(dir: string, id: string): string {
   if (!/^\d+$/.test(id)) throw new Error(`"${id}" is not the number of a mail.`);
   return join(dir, `${id}.eml`);
 }

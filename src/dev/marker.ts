@@ -9,6 +9,8 @@ import type { Local } from '../engine/context.ts';
 export interface Marker {
   pid: number;
   local: Local;
+  /** The folder of the local mailbox. */
+  mailbox?: string;
   /** What stands in for the configured settings. */
   settings: Partial<Settings>;
 }

@@ -5,6 +5,7 @@ import type { Settings } from '../definitions/settings.ts';
 import { dataDir } from './data-dir.ts';
 import { type ArrivedMail, type Mailbox, startMailbox } from './mailbox.ts';
 import type { Marker } from './marker.ts';
+import { choosePort, LOOPBACK } from './ports.ts';
 import { type LocalPostgres, startPostgres } from './postgres.ts';
 import { ensureDatabase } from './seed.ts';
 import { type LocalTemporal, startTemporal } from './temporal.ts';
@@ -44,7 +45,7 @@ export async function startStack(
 
 /** What stands in for the configured servers. */
 export async function standIns(
-  { postgres, temporal, mailbox }: Stack,
+  { dir: data, postgres, temporal, mailbox }: Stack,
   { dir, settings }: Configuration,
 ): Promise<Marker> {
   const sources: Settings['sources'] = {};
@@ -72,6 +73,22 @@ export async function standIns(
       rate,
     };
     own.heartbeat_url = '';
+    if (settings.inbound) {
+      const { address, grace, plus_addressing, banners } = settings.inbound;
+      const smtp = `${LOOPBACK}:${await choosePort(join(data, 'inbound-port'))}`;
+      own.inbound = {
+        address: address.includes('${') ? 'replies@localhost' : address,
+        smtp,
+        grace,
+        plus_addressing,
+        banners,
+      };
+    }
   }
-  return { pid: process.pid, local: { preview: mailbox !== undefined, sources: Object.keys(sources) }, settings: own };
+  return {
+    pid: process.pid,
+    local: { preview: mailbox !== undefined, sources: Object.keys(sources) },
+    settings: own,
+    mailbox: mailbox?.dir,
+  };
 }

@@ -24,6 +24,7 @@ import type { Lease, Settlement } from '../store/leases.ts';
 import { holds } from '../templates/render.ts';
 import { performCheck } from './check-action.ts';
 import type { Context } from './context.ts';
+import { sendRequest } from './request-mail.ts';
 
 /** What must be committed together with an action's final outcome. */
 export type Sequel = (tx: Transaction, settlement: Settlement) => Promise<void>;
@@ -48,7 +49,13 @@ function onlyShown(context: Context, { alert, action }: Job): boolean {
   return action.type === 'sql' ? !context.mayWrite(alert.source as string) : context.local?.preview === true;
 }
 
-async function performJob(context: Context, job: Job, lease: Lease, means: Means): Promise<Attempted> {
+async function performJob(
+  context: Context,
+  record: ActionRecord,
+  job: Job,
+  lease: Lease,
+  means: Means,
+): Promise<Attempted> {
   const { alert, action } = job;
   if (action.condition !== undefined && !holds(action.condition, job.scope, alert))
     return { outcome: { status: 'unmet' } };
@@ -57,10 +64,16 @@ async function performJob(context: Context, job: Job, lease: Lease, means: Means
     context.log.info({ preview: summary }, `${alert.name} would perform "${action.name}"`);
     return { outcome: { status: 'previewed', result: { summary } } };
   }
-  const unset = unsetIn(alert, action.type === 'email' ? [action.email, alert.lists] : action);
+  const unset = unsetIn(
+    alert,
+    action.type === 'email'
+      ? [action.email, action.responses?.responders, action.responses?.except, alert.lists]
+      : action,
+  );
   if (unset) return { outcome: { status: 'failed', error: unsetMessage(unset) } };
   switch (action.type) {
     case 'email':
+      if (action.responses) return sendRequest(context, record, job as Job<EmailAction>, means);
       return { outcome: await sendDraft(await draftEmail(job as Job<EmailAction>), means) };
     case 'sql':
       return { outcome: await performSql(job as Job<SqlAction>, means) };
@@ -96,7 +109,7 @@ export async function attempt(
     const job = await jobOf(context, context.store, id, payload);
     if (job.alert.debug && check_id)
       means.debug = (message) => void addLog(context.store, check_id, context.redact(message)).catch(() => {});
-    return await performJob(context, job, lease, means);
+    return await performJob(context, record, job, lease, means);
   } catch (error) {
     return {
       outcome: { status: isOutage(error) || signal.aborted ? 'pending' : 'failed', error: context.explain(error) },

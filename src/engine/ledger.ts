@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Action } from '../definitions/action.ts';
 import type { Alert } from '../definitions/alert.ts';
-import type { Facts, LetterPayload } from '../rules/payload.ts';
+import type { DefinedPayload, LetterPayload } from '../rules/payload.ts';
 import { insertActions, type NewAction } from '../store/actions.ts';
 import type { Transaction } from '../store/database.ts';
 import { SYSTEM_QUEUE } from '../temporal/contract.ts';
@@ -22,7 +22,7 @@ export function recordActions(
   context: Context,
   tx: Transaction,
   belonging: Belonging,
-  { alert, revision, actions, facts }: { alert: Alert; revision: number; actions: Action[]; facts: Facts },
+  { alert, revision, actions, facts, again }: { alert: Alert; actions: Action[] } & Omit<DefinedPayload, 'action'>,
 ): Promise<void> {
   const ids = actions.map(() => randomUUID());
   return record(
@@ -34,10 +34,10 @@ export function recordActions(
       step,
       after_id: ids[step - 1],
       type: action.type,
-      name: action.name,
+      name: again ?? action.name,
       queue: action.queue ?? alert.queue,
       on_error: action.onError,
-      payload: { revision, action: action.id, facts },
+      payload: { revision, action: action.id, facts, again },
     })),
   );
 }

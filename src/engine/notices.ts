@@ -23,8 +23,11 @@ export function admins({ settings }: Context): string[] {
   return peopleIn(settings.admin, settings.lists);
 }
 
-export function showTime(time: Date | number, zone: string): string {
-  return DateTime.fromJSDate(new Date(time), { zone }).toFormat('yyyy-MM-dd HH:mm:ss ZZZZ', { locale: 'en-GB' });
+export function showTime(time: Date | number, zone: string, seconds = true): string {
+  return DateTime.fromJSDate(new Date(time), { zone }).toFormat(
+    seconds ? 'yyyy-MM-dd HH:mm:ss ZZZZ' : 'cccc d LLLL yyyy, HH:mm ZZZZ',
+    { locale: 'en-GB' },
+  );
 }
 
 /** The same for two errors that differ only in their numbers, as those of one persisting failure do. */

@@ -24,11 +24,13 @@ import {
   saveExceptions,
   updateScope,
 } from '../store/exceptions.ts';
+import { openAsks, requestsEndingWith } from '../store/requests.ts';
 import { silencesOf } from '../store/silences.ts';
 import type { Row } from '../templates/values.ts';
 import { checkBatch } from '../temporal/contract.ts';
 import type { Context } from './context.ts';
 import type { Gathered } from './gather.ts';
+import { withdrawRequest } from './requests.ts';
 import type { Subject } from './rows.ts';
 
 const PAGE = 2000;
@@ -45,6 +47,7 @@ class Recorder {
   #n = 0;
 
   constructor(
+    private readonly context: Context,
     private readonly tx: Transaction,
     private readonly subject: Subject,
     private readonly gathered: Gathered,
@@ -69,11 +72,21 @@ class Recorder {
   }
 
   async found(page: [string, Row][]): Promise<void> {
-    const { check, set } = this.subject;
+    const { check, set, scope } = this.subject;
     const states = await this.#load(page.map(([key]) => key));
     const saves = new Map<string, StoredException>();
     const rows: CheckRow[] = [];
     const replaced = new Set<string>();
+    const asks =
+      this.gathered.planner.asks && set.remembers
+        ? await openAsks(
+            this.tx,
+            scope.id,
+            page.map(([key]) => key),
+            new Date(this.occasion.now),
+            check.id,
+          )
+        : undefined;
     for (const [key, row] of page) {
       const before = saves.get(key) ?? states.get(key);
       // Rows that share a key share its verdict.
@@ -85,7 +98,11 @@ class Recorder {
       let report = { ids: [] as string[], groups: [] as string[] };
       if (isDueReason(reason)) {
         const nth = judged ? state.reports : reportNumber(verdict);
-        const planned = this.gathered.planner.report({ n: this.#n, key, row, firstSeen: state.firstSeen }, nth);
+        const planned = this.gathered.planner.report(
+          { n: this.#n, key, row, firstSeen: state.firstSeen },
+          nth,
+          asks?.get(key),
+        );
         if (planned.declined) {
           reason = planned.declined;
           if (!judged) state = { ...state, reason };
@@ -125,6 +142,9 @@ class Recorder {
       if (ids.length > 0) rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: ids, groups: [] });
     }
     await this.#write(saves, rows, this.gathered.planner.take());
+    const gone = saves.filter(({ resolvedAt }) => resolvedAt !== null).map(({ key }) => key);
+    for (const id of await requestsEndingWith(this.tx, this.subject.scope.id, gone))
+      await withdrawRequest(this.context, this.tx, id, 'its exception resolved');
   }
 
   async actions(planned: PlannedAction[]): Promise<void> {
@@ -221,7 +241,14 @@ export async function recordEvaluation(
       names.map((name) => stored.indexOf(name)),
     );
 
-  const recorder = new Recorder(tx, subject, gathered, occasion, (key) => silence.all || silence.keys.has(key));
+  const recorder = new Recorder(
+    context,
+    tx,
+    subject,
+    gathered,
+    occasion,
+    (key) => silence.all || silence.keys.has(key),
+  );
   await recorder.countDue();
   let judged = 0;
   for await (const page of gathered.spool.pages()) {

@@ -3,20 +3,23 @@ import { listAlerts, queuesInUse } from '../store/alerts.ts';
 import { checksWithStatus, dueForRetry } from '../store/checks.ts';
 import { evaluationsOf } from '../store/evaluations.ts';
 import { idleBatches, nextWaiting } from '../store/leases.ts';
+import { listeningSince } from '../store/listening.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { installationId } from '../store/migrate.ts';
 import { forgetTold } from '../store/notices.ts';
 import { listPlans } from '../store/plans.ts';
+import { listRequests, neglectedRequests } from '../store/requests.ts';
 import { checkBatch } from '../temporal/contract.ts';
 import { claimNamespace } from '../temporal/schedules.ts';
-import { lastPolls, wakeDelivery, workflowStatus } from '../temporal/workflows.ts';
+import { lastPolls, terminatedResponses, wakeDelivery, wakeResponse, workflowStatus } from '../temporal/workflows.ts';
 import { retryCheck, startWorkflowOf } from './ask.ts';
-import { tellGroups, tellSlowChecks } from './check-notices.ts';
+import { tellGroups } from './check-notices.ts';
 import type { Context } from './context.ts';
 import { concludeDelivery, finishCheck } from './finish.ts';
 import { showTime, tellAdmin } from './notices.ts';
 import { carryOutPlan } from './plans.ts';
 import { purge } from './purge.ts';
+import { inboundChannels } from './requests.ts';
 import { syncSchedules, wakeAlert } from './schedules.ts';
 
 /** Work younger than this is probably on its way. */
@@ -39,6 +42,30 @@ export async function wakeOverdue(context: Context, settling = SETTLING): Promis
 
 export async function wakeDeliveries(context: Context, settling = SETTLING): Promise<void> {
   await each(context, await idleBatches(context.store, settling), (batch) => wakeDelivery(context.temporal, batch));
+}
+
+async function wakeRequests(context: Context): Promise<void> {
+  const terminated = (await terminatedResponses(context.temporal).catch(() => [])).filter((id) => /^\d+$/.test(id));
+  await each(context, await neglectedRequests(context.store, SETTLING, terminated), (request) =>
+    wakeResponse(context.temporal, request),
+  );
+}
+
+async function tellDeafGateway(context: Context): Promise<void> {
+  const { store } = context;
+  const [open] = await listRequests(store, { status: ['open'], limit: 1 });
+  const spans = await listeningSince(store, new Date(Date.now() - 120_000));
+  for (const channel of inboundChannels(context)) {
+    if (spans.some((span) => span.channel === channel)) await forgetTold(store, `inbound/${channel}`);
+    else if (open && process.uptime() > 60) {
+      await tellAdmin(
+        context,
+        `inbound/${channel}`,
+        `replies cannot come in by ${channel.toUpperCase()}`,
+        'Deadlines wait until they can. To find the cause: rowbell doctor',
+      );
+    }
+  }
 }
 
 async function mendChecks(context: Context): Promise<void> {
@@ -119,14 +146,15 @@ export async function sweep(context: Context): Promise<void> {
         ({ id }) => carryOutPlan(context, id),
       ),
     () => mendChecks(context),
+    () => wakeRequests(context),
     () => wakeDeliveries(context),
   ];
   const outsideMaintenance = [
     () => wakeOverdue(context),
     async () => each(context, await dueForRetry(store), ({ id }) => retryCheck(context, id, 'the daily retry')),
     () => tellGroups(context),
-    () => tellSlowChecks(context),
     () => tellIdleQueues(context),
+    () => tellDeafGateway(context),
     () => tellEndingCalendars(context),
     () => purge(context, 5000),
   ];

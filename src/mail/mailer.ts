@@ -16,6 +16,8 @@ export interface Mail {
   /** Who this attempt goes to, blind copies included. */
   recipients: string[];
   replyTo?: string;
+  /** Where bounces go, if not to the sender. */
+  bounceTo?: string;
   references?: string[];
   inReplyTo?: string;
   attachment?: { filename: string; content: NodeJS.ReadableStream };
@@ -89,12 +91,23 @@ export class Mailer {
     this.#transport?.close();
   }
 
-  #compose({ id, letter, to, cc, recipients, replyTo, references, inReplyTo, attachment }: Mail): SendMailOptions {
+  #compose({
+    id,
+    letter,
+    to,
+    cc,
+    recipients,
+    replyTo,
+    bounceTo,
+    references,
+    inReplyTo,
+    attachment,
+  }: Mail): SendMailOptions {
     return {
       from: this.from,
       to,
       cc,
-      envelope: { from: this.from.address, to: recipients },
+      envelope: { from: bounceTo ?? this.from.address, to: recipients },
       messageId: this.messageId(id),
       replyTo,
       references,

@@ -4,7 +4,7 @@ import { type Alert, type Inputs, missingInputs, readInputs } from '../definitio
 import { UsageError } from '../definitions/problem.ts';
 import { askForCheck, cancelCheck, retryCheck } from '../engine/ask.ts';
 import type { Context } from '../engine/context.ts';
-import { actionsOfCheck } from '../store/actions.ts';
+import { actionIdsOfCheck } from '../store/actions.ts';
 import { lockAlert } from '../store/alerts.ts';
 import { addLog, checksWithStatus, getCheck, isUnfinished, updateCheck } from '../store/checks.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
@@ -93,14 +93,12 @@ export async function awaitCheck(
 /** `action` is an action's id, or its beginning. */
 export async function retry(context: Context, id: string, by: string, action?: string): Promise<CheckLine> {
   await checkNumbered(context, id);
-  const matching = action
-    ? (await actionsOfCheck(context.store, id, 100_000)).filter((each) => each.id.startsWith(action.toLowerCase()))
-    : [];
+  const matching = action ? await actionIdsOfCheck(context.store, id, action.toLowerCase()) : [];
   if (action && matching.length !== 1)
     throw new UsageError(
       `${matching.length} actions of check ${id} have an id that begins with "${action}". \`rowbell show ${id}\` lists them.`,
     );
-  await retryCheck(context, id, by, matching[0]?.id);
+  await retryCheck(context, id, by, matching[0]);
   return checkLine(await getCheck(context.store, id));
 }
 

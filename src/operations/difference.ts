@@ -5,6 +5,7 @@ import type { Context } from '../engine/context.ts';
 import { type AlertRecord, getRevision, listAlerts } from '../store/alerts.ts';
 import type { Sql } from '../store/database.ts';
 import { countOpen, type Scope, scopesOf } from '../store/exceptions.ts';
+import { openRequestIds } from '../store/requests.ts';
 import type { Column } from '../templates/values.ts';
 
 /** How one alert in the files differs from the store. Without `entry` it is dropped, and without `record` it is new. */
@@ -20,6 +21,7 @@ export interface Difference {
   orphaned: Scope[];
   /** What is open in them. */
   open: number;
+  requests: string[];
 }
 
 export function hashOf(definition: Definition): string {
@@ -63,7 +65,16 @@ export async function differences(
   const found: Difference[] = [];
   for (const { entry, record } of pairs) {
     const name = entry?.alert.name ?? record?.name ?? '';
-    const difference: Difference = { name, change: 'new', entry, record, keys: [], orphaned: [], open: 0 };
+    const difference: Difference = {
+      name,
+      change: 'new',
+      entry,
+      record,
+      keys: [],
+      orphaned: [],
+      open: 0,
+      requests: [],
+    };
     found.push(difference);
     if (!record || !sql) continue;
     const revision = await getRevision(sql, record.revision_id);
@@ -78,10 +89,9 @@ export async function differences(
     difference.orphaned = (await scopesOf(sql, record.id)).filter((scope) =>
       isOrphaned(scope, before, entry?.alert, columns.get(name)),
     );
-    difference.open = await countOpen(
-      sql,
-      difference.orphaned.map(({ id }) => id),
-    );
+    const scopes = difference.orphaned.map(({ id }) => id);
+    difference.requests = await openRequestIds(sql, record.id, entry ? scopes : undefined);
+    difference.open = (await countOpen(sql, scopes)) || difference.requests.length;
   }
   return found;
 }

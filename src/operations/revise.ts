@@ -3,6 +3,7 @@ import { type Alert, missingInputs, queuesOf } from '../definitions/alert.ts';
 import type { Context } from '../engine/context.ts';
 import { nextDueAt, owedTimes, recordMissed } from '../engine/due-times.ts';
 import { evaluateWithin } from '../engine/evaluate.ts';
+import { withdrawRequest } from '../engine/requests.ts';
 import { isDue } from '../rules/calendar/index.ts';
 import { type AlertRecord, insertAlert, insertRevision, lockAlert, updateAlert } from '../store/alerts.ts';
 import { addLog, type CheckRecord, insertCheck, updateCheck } from '../store/checks.ts';
@@ -101,6 +102,10 @@ export async function revise(
     tx,
     orphaned.map(({ id }) => id),
   );
+  // Under a baseline nobody is asked anew, so those who were asked may still answer.
+  if (!entry || !baseline)
+    for (const id of difference.requests)
+      await withdrawRequest(context, tx, id, entry ? 'its alert was reset' : 'its alert was dropped');
   if (!entry) {
     await updateAlert(tx, record.id, { ...timing, dropped_at: new Date(time) });
     return false;

@@ -46,12 +46,16 @@ export interface DefinedPayload {
   revision: number;
   action: string;
   facts: Facts;
+  /** Where this sends a request that is open already to its present recipients. */
+  again?: 'reminder' | 'reassigned';
 }
 
 /** A message in Rowbell's own words. */
 export interface LetterPayload {
   to: string[];
   letter: Letter;
+  /** Where it answers a reply: that reply's Message-ID, and the reference of the request if it is still open. */
+  thread?: { inReplyTo?: string; reference?: string; replyTo?: string };
 }
 
 export type Payload = DefinedPayload | LetterPayload;

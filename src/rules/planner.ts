@@ -75,6 +75,10 @@ export class Planner {
     return Math.max(-1, ...this.options.set.entries.map((entry) => (entry.type === 'threshold' ? entry.above : -1)));
   }
 
+  get asks(): boolean {
+    return this.#requests.length > 0;
+  }
+
   get announcesResolved(): boolean {
     return this.#actions.some((action) => action.level === 'resolved');
   }

@@ -155,3 +155,11 @@ export function tallyOf(sql: Sql, checkId: string): Promise<Tally[]> {
     [checkId],
   );
 }
+
+export async function actionIdsOfCheck(sql: Sql, checkId: string, prefix: string): Promise<string[]> {
+  const rows = await sql.rows<{ id: string }>(
+    'select id from rowbell.actions where check_id = $1 and starts_with(id::text, $2)',
+    [checkId, prefix],
+  );
+  return rows.map(({ id }) => id);
+}

@@ -88,7 +88,7 @@ export class Store extends Statements {
 
 /** Whether trying again later may help: the server or the way to it failed, not the statement. */
 export function isOutage(error: unknown): boolean {
-  if (error instanceof pg.DatabaseError) return /^(08|53|57P|40|25P03|55P03|25006)/.test(error.code ?? '');
+  if (error instanceof pg.DatabaseError) return /^(08|53|57P|40|25P03|55P03|55000|25006)/.test(error.code ?? '');
   if (!(error instanceof Error)) return false;
   const code = (error as NodeJS.ErrnoException).code;
   if (typeof code === 'string' && /^E(CONN|TIMEDOUT|PIPE|HOST|NET|NOTFOUND|AI_)/.test(code)) return true;

@@ -1,7 +1,7 @@
 import type { Sql, Transaction } from './database.ts';
 
 /**
- * Checks older than their alert's `keep` that nothing unfinished needs: no pending action, no retry to come,
+ * Checks older than their alert's `keep` that nothing unfinished needs: no open request, no pending action, no retry to come,
  * and no failed action that an open exception counts on being due again.
  */
 export function expiredChecks(sql: Sql, after: string, limit: number): Promise<{ id: string; revision_id: number }[]> {
@@ -9,6 +9,7 @@ export function expiredChecks(sql: Sql, after: string, limit: number): Promise<{
     `select c.id, c.revision_id from rowbell.alerts a join rowbell.revisions r on r.id = a.revision_id, lateral (
        select * from rowbell.checks c where alert_id = a.id and purged_at is null and finished_at < now() - r.keep and id > $1
          and status not in ('pending', 'running', 'delivering') and retry_at is null and maintenance_id is null and not group_open
+         and not exists (select from rowbell.requests q where q.check_id = c.id and coalesce(q.ended_at >= now() - r.keep, true))
          and not exists (select from rowbell.actions x where x.check_id = c.id and (x.status = 'pending'
            or x.status in ('failed', 'skipped', 'aborted', 'unmet') and exists (
              select from rowbell.exceptions e where e.scope_id = x.scope_id and e.resolved_at is null and x.id = any(e.action_ids)
@@ -30,6 +31,7 @@ export function deleteCheckRows(sql: Sql, checkIds: string[]): Promise<number> {
 /** Leaves each check's summary line. Returns the SQL actions that went, whose marks in the sources can go too. */
 export async function purgeChecks(tx: Transaction, ids: string[]): Promise<{ id: string; check_id: string }[]> {
   await tx.run('update rowbell.checks set purged_at = now() where id = any($1)', [ids]);
+  await tx.run('delete from rowbell.requests where check_id = any($1)', [ids]);
   await tx.run('delete from rowbell.logs where check_id = any($1)', [ids]);
   await tx.run('delete from rowbell.evaluations where check_id = any($1)', [ids]);
   return tx.rows(
@@ -47,6 +49,8 @@ export async function purgeLeftovers(sql: Sql): Promise<void> {
      and resolved_at is not null`,
   );
   await sql.run("delete from rowbell.actions where check_id is null and finished_at < now() - interval '90 days'");
+  await sql.run("delete from rowbell.replies where request_id is null and received_at < now() - interval '90 days'");
+  await sql.run("delete from rowbell.listening where through < now() - interval '90 days'");
   await sql.run("delete from rowbell.stream where at < now() - interval '90 days'");
   await sql.run("delete from rowbell.notices where told_at < now() - interval '90 days'");
 }

@@ -40,7 +40,7 @@ class TypedCase extends CaseTag {
     super(...parts);
     const evaluate = this.value.value.bind(this.value);
     this.value.value = function* (context, lenient) {
-      const target = yield* evaluate(context, lenient);
+      const target: unknown = yield evaluate(context, lenient);
       return target instanceof Cell ? { ...target } : target;
     };
   }

@@ -9,7 +9,11 @@ export const CHECK_ATTRIBUTE = { name: 'RowbellCheck', type: 'KEYWORD' } as cons
 /** Tells a waiting workflow to look at the store again. */
 export const WAKE_SIGNAL = 'wake';
 
+/** Carries a reply to a `response` workflow: one that a gateway has stored, or one sent directly. */
+export const REPLY_SIGNAL = 'emailReply';
+
 export const ids = {
+  response: (request: string): string => `response/${request}`,
   schedule: (alert: string): string => `alert/${alert}`,
   sweep: 'rowbell/sweep',
   /** Temporal adds the nominal time. */
@@ -55,3 +59,18 @@ export interface Progress {
 }
 
 export type Ending = 'completed' | 'cancelled' | 'broken';
+
+/** What a `response` workflow has seen, at a moment when it had taken in every signal so far. */
+export interface Seen {
+  now: number;
+  /** The numbers, from 0, of this run's reply signals that came directly. Their content stays in the history. */
+  direct: number[];
+}
+
+export interface RequestState {
+  open: boolean;
+  /** When to look again, if nothing comes. */
+  wakeAt?: number;
+  /** For Temporal's UI. */
+  details: string;
+}

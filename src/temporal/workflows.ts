@@ -1,6 +1,14 @@
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { type Client, defaultPayloadConverter, WorkflowNotFoundError } from '@temporalio/client';
 import { promptly } from './connection.ts';
-import { ALERT_ATTRIBUTE, CHECK_ATTRIBUTE, type CheckInput, ids, SYSTEM_QUEUE, WAKE_SIGNAL } from './contract.ts';
+import {
+  ALERT_ATTRIBUTE,
+  CHECK_ATTRIBUTE,
+  type CheckInput,
+  ids,
+  REPLY_SIGNAL,
+  SYSTEM_QUEUE,
+  WAKE_SIGNAL,
+} from './contract.ts';
 
 export interface Placement {
   queue: string;
@@ -43,6 +51,56 @@ export async function wakeDelivery(client: Client, batch: string, queue = SYSTEM
       staticSummary: `Performs what is left of ${batch}`,
     }),
   );
+}
+
+/** Starts a request's workflow if it is not running, and tells it of a stored reply or else only to look. */
+export async function wakeResponse(
+  client: Client,
+  request: { id: string; alert: string; check_id: string },
+  reply?: string,
+): Promise<void> {
+  await promptly(client, () =>
+    client.workflow.signalWithStart('response', {
+      workflowId: ids.response(request.id),
+      taskQueue: SYSTEM_QUEUE,
+      args: [request.id],
+      signal: reply ? REPLY_SIGNAL : WAKE_SIGNAL,
+      signalArgs: [{ stored: reply }],
+      staticSummary: `${request.alert}: request ${request.id}`,
+      typedSearchAttributes: [
+        { key: ALERT_ATTRIBUTE, value: request.alert },
+        { key: CHECK_ATTRIBUTE, value: request.check_id },
+      ],
+    }),
+  );
+}
+
+/** A run's reply signals in order, each with the time of its history event. */
+export async function replySignals(
+  client: Client,
+  workflowId: string,
+  runId: string,
+): Promise<{ at: Date; value: unknown }[]> {
+  const { events } = await promptly(client, () => client.workflow.getHandle(workflowId, runId).fetchHistory());
+  return (events ?? []).flatMap(({ eventTime, workflowExecutionSignaledEventAttributes: signal }) => {
+    if (signal?.signalName !== REPLY_SIGNAL) return [];
+    const [payload] = signal.input?.payloads ?? [];
+    return {
+      at: new Date(Number(eventTime?.seconds) * 1000 + (eventTime?.nanos ?? 0) / 1e6),
+      value: payload && defaultPayloadConverter.fromPayload(payload),
+    };
+  });
+}
+
+/** The requests whose workflow someone has terminated lately. */
+export function terminatedResponses(client: Client): Promise<string[]> {
+  const query = `WorkflowType = 'response' and ExecutionStatus = 'Terminated' and CloseTime > '${new Date(Date.now() - 600_000).toISOString()}'`;
+  return promptly(client, async () => {
+    const found: string[] = [];
+    for await (const { workflowId } of client.workflow.list({ query }))
+      found.push(workflowId.slice(ids.response('').length));
+    return found;
+  });
 }
 
 export async function startPlan(client: Client, plan: number, at: number, summary: string): Promise<void> {

@@ -35,3 +35,19 @@ export function loop(
     },
   };
 }
+
+/** Several `serve` processes on one machine share a configuration. One gets the port, and the others stand by for it. */
+export async function takePort(context: Context, name: string, listen: () => Promise<Stoppable>): Promise<Stoppable> {
+  let listener: Stoppable | undefined;
+  const attempt = async (): Promise<void> => {
+    listener ??= await listen().catch((error) => {
+      if (error.code !== 'EADDRINUSE') throw error;
+      return undefined;
+    });
+  };
+  await attempt();
+  if (listener) return listener;
+  context.log.warn(`${name} is in use by another process, so this one stands by to take it over`);
+  const standby = loop(context, `taking over ${name}`, 1000, attempt);
+  return { stop: () => standby.stop().then(() => listener?.stop()) };
+}

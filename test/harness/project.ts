@@ -124,7 +124,7 @@ export class Project {
   }
 
   async json(...args) {
-    const { stdout, stderr } = await this.cli(...args, '--json');
+    const { stdout, stderr } = await this.cli('--json', ...args);
     const value = JSON.parse(stdout || expect.fail(stderr));
     return value.error && !value.id ? expect.fail(value.error) : value;
   }

@@ -3,18 +3,23 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { Project } from '../harness/project.ts';
+import { replyTo } from '../harness/replies.ts';
 
 const read = (name) => readFileSync(join(import.meta.dirname, '../../examples', name), 'utf8');
 
 let project;
 beforeAll(async () => {
-  const { store, sources, mail, web, ...settings } = parse(read('rowbell.yaml'));
+  const { store, sources, mail, web, inbound, ...settings } = parse(read('rowbell.yaml'));
   const names = readdirSync(join(import.meta.dirname, '../../examples/alerts'));
   // Without their schedules, so that each check is one that the test asked for.
   const alerts = Object.fromEntries(
     names.map((name) => [name.replace('.yaml', ''), { ...parse(read(`alerts/${name}`)), schedule: undefined }]),
   );
-  project = await Project.start({ seed: read('purchasing.sql'), settings, alerts });
+  project = await Project.start({
+    seed: read('purchasing.sql'),
+    settings: { ...settings, inbound: { address: inbound.address } },
+    alerts,
+  });
 });
 afterAll(() => project.close());
 
@@ -47,4 +52,13 @@ test('an overbilled invoice is put on hold, and its buyer is told by how much', 
   await project.check('overbilled-invoices');
   expect(await project.sql('select on_hold from invoices where invoice_id = 9002')).toEqual([{ on_hold: true }]);
   expect(project.mailbox.about('Invoice 9002 is on hold')[0].text).toContain('€150.00 more');
+});
+
+test('a reply of APPROVE approves the order, and its buyer hears of it', async () => {
+  await project.check('order-approval');
+  await project.json('inbound', { input: await replyTo(project.mailbox.about('Approve order 4711')[0], 'Approve') });
+  await project.mailbox.waitFor('Order 4711 is approved');
+  expect(await project.sql('select status, decided_by from orders where order_id = 4711')).toEqual([
+    { status: 'approved', decided_by: 'dana@example.com' },
+  ]);
 });

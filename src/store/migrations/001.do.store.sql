@@ -92,6 +92,7 @@ create index on rowbell.checks (maintenance_id) where maintenance_id is not null
 create table rowbell.logs (
   id bigserial primary key,
   check_id bigint not null,
+  request_id bigint,
   at timestamptz not null default clock_timestamp(),
   message text not null
 );
@@ -192,6 +193,81 @@ create index on rowbell.actions (check_id, seq);
 create index on rowbell.actions (request_id) where request_id is not null;
 create index on rowbell.actions (scope_id) where status in ('pending', 'failed', 'skipped', 'aborted', 'unmet');
 create index on rowbell.actions (finished_at) where check_id is null;
+
+create table rowbell.requests (
+  id bigserial primary key,
+  action_id uuid not null unique,
+  alert_id integer not null,
+  check_id bigint not null,
+  parent_id bigint,
+  scope_id integer,
+  key_hash bytea,
+  -- The payload of the action that asks, which its follow-ups are made from.
+  payload jsonb not null,
+  token text not null,
+  subject text not null,
+  recipients text[] not null,
+  responders text[] not null,
+  excepted text[] not null,
+  withdraw_when_resolved boolean not null,
+  status text not null default 'open',
+  created_at timestamptz not null default now(),
+  sent_at timestamptz,
+  deadline timestamptz,
+  reminders integer not null default 0,
+  -- When its workflow should next have looked at it.
+  wake_at timestamptz,
+  response text,
+  responder text,
+  variables jsonb,
+  ended_at timestamptz,
+  note text,
+  undeliverable boolean not null default false
+);
+create index on rowbell.requests (check_id);
+create index on rowbell.requests (scope_id, key_hash);
+create index on rowbell.requests (wake_at) where status = 'open';
+create index on rowbell.requests (alert_id, id) where status = 'open';
+create index on rowbell.requests using gin ((recipients || responders)) where status = 'open';
+
+create table rowbell.request_links (
+  hash bytea primary key,
+  request_id bigint not null references rowbell.requests on delete cascade,
+  address text not null
+);
+create index on rowbell.request_links (request_id);
+
+create table rowbell.replies (
+  id bigserial primary key,
+  -- Null where its token matches no request.
+  request_id bigint references rowbell.requests on delete cascade,
+  -- The same for the same reply delivered twice.
+  fingerprint text not null unique,
+  channel text not null,
+  sender text not null,
+  submitted_by text,
+  message_id text,
+  subject text,
+  kind text not null,
+  content jsonb not null,
+  received_at timestamptz not null,
+  -- Null until it has been judged.
+  outcome text,
+  detail text,
+  answered_at timestamptz
+);
+create index on rowbell.replies (request_id, received_at);
+create index on rowbell.replies (request_id) where outcome is null;
+create index on rowbell.replies (sender, answered_at) where answered_at is not null;
+
+-- Unbroken spans in which a gateway was taking replies in.
+create table rowbell.listening (
+  id uuid primary key,
+  channel text not null,
+  since timestamptz not null,
+  through timestamptz not null
+);
+create index on rowbell.listening (through);
 
 create table rowbell.silences (
   id serial primary key,

@@ -1,0 +1,105 @@
+import { Option } from 'commander';
+import { UsageError } from '../definitions/problem.ts';
+import { reassign, requests, respond, withdraw } from '../operations/requests.ts';
+import { REQUEST_STATUSES } from '../store/requests.ts';
+import { collect, collectPair, command, type Register, wholeNumber } from './invocation.ts';
+import { paragraphs, table } from './output.ts';
+
+async function readInput(limit: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    size += chunk.length;
+    if (size > limit) throw new UsageError('The mail is larger than 25 MB.');
+    chunks.push(chunk);
+  }
+  if (size === 0) throw new UsageError('There is no mail on standard input.');
+  return Buffer.concat(chunks);
+}
+
+/** A mail server that pipes to a command keeps the mail and tries again on this code, and bounces it on any other. */
+const EX_TEMPFAIL = 75;
+
+export const requestCommands: Register = (program, cli) => {
+  command(program, 'requests [alert]', 'list requests, newest first', 'requests --status open --user ann@example.com')
+    .addOption(new Option('--status <status...>', 'only these').choices(REQUEST_STATUSES))
+    .option('--user <address>', 'only those that this person was asked or may answer')
+    .option('--limit <n>', 'the most to list (default: 50, or 10000 with --json)', wholeNumber)
+    .action(async (alert, { status, user, limit = cli.json ? 10_000 : 50 }) => {
+      const lines = await requests(await cli.open(), { alert, status, person: user, limit });
+      const rows = lines.map((line) => [
+        line.id,
+        line.alert,
+        line.status,
+        line.to.join(', '),
+        cli.time(line.deadline),
+        line.response && `${line.response} by ${line.responder}`,
+        line.subject,
+      ]);
+      cli.print(lines, () =>
+        rows.length > 0
+          ? paragraphs(
+              table(['request', 'alert', 'status', 'to', 'deadline', 'response', 'subject'], rows),
+              rows.length === limit && '--limit shows more.',
+            )
+          : 'There are no such requests.',
+      );
+    });
+
+  command(
+    program,
+    'respond <request> <keyword>',
+    'answer a request',
+    'respond 7 REJECT reason="too dear" --as ann@example.com',
+  )
+    .argument('[name=value...]', "the answer's variables", collectPair, {})
+    .option('--as <address>', 'enter the answer of someone who may answer (default: answer as yourself)')
+    .action(async (id, keyword, variables, { as }) => {
+      const line = await respond(await cli.open(), id, {
+        keyword,
+        variables,
+        responder: as ?? cli.user,
+        channel: 'command',
+        operator: cli.user,
+      });
+      cli.print(
+        line,
+        () =>
+          `Request ${id} is answered: ${line.response} by ${line.responder}. For what ran: rowbell show request/${id}`,
+      );
+    });
+
+  command(program, 'reassign <request> <address>', 'ask someone else instead', 'reassign 7 raj@example.com').action(
+    async (id, address) => {
+      const line = await reassign(await cli.open(), id, address, cli.user);
+      cli.print(
+        line,
+        () =>
+          `Request ${id} now waits for ${line.to.join(', ')}${line.deadline ? `, until ${cli.time(line.deadline)}` : ''}.`,
+      );
+    },
+  );
+
+  command(program, 'withdraw <request>', 'end a request, and run nothing', 'withdraw 7').action(async (id) => {
+    cli.print(await withdraw(await cli.open(), id, cli.user), () => `Request ${id} is withdrawn.`);
+  });
+
+  command(program, 'inbound', 'take in one mail from standard input', 'inbound < reply.eml')
+    .option('--sender <address>', "the envelope's sender; empty for a bounce")
+    .option('--recipient <address>', "the envelope's recipient; may be repeated", collect)
+    .action(async ({ sender, recipient }) => {
+      const [{ receive }, { MAX_MAIL_BYTES }] = await Promise.all([
+        import('../engine/gateway.ts'),
+        import('../mail/incoming.ts'),
+      ]);
+      const raw = await readInput(MAX_MAIL_BYTES);
+      cli.failureCode = EX_TEMPFAIL;
+      const received = await receive(await cli.open(), 'stdin', raw, { from: sender, to: recipient });
+      const words = {
+        stored: `Stored as a reply to request ${received.request}.`,
+        duplicate: 'This reply was stored before.',
+        unknown: 'It belongs to no request, so nothing was done.',
+      };
+      cli.print(received, () => words[received.status]);
+    });
+};

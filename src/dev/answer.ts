@@ -1,0 +1,49 @@
+import { readFile } from 'node:fs/promises';
+import { type AddressObject, simpleParser } from 'mailparser';
+import { createTransport } from 'nodemailer';
+import { NotFound, UsageError } from '../definitions/problem.ts';
+import { parseHostPort } from '../definitions/settings.ts';
+import type { LocalMail, LocalMailbox } from '../web/local-mailbox.ts';
+import { listMail, mailFile } from './mailbox.ts';
+
+function addresses(field: AddressObject | AddressObject[] | undefined): string[] {
+  return [field ?? []].flat().flatMap(({ value }) => value.flatMap(({ address }) => address ?? []));
+}
+
+/** Reads the local mailbox, and replies as a mail client would: quoting the mail, by SMTP, to the real gateway. */
+export function localMailbox(dir: string, gateway: string | undefined): LocalMailbox {
+  async function read(id: string): Promise<LocalMail> {
+    if (!(await listMail(dir)).includes(id)) throw new NotFound(`There is no mail "${id}" in the local mailbox.`);
+    const mail = await simpleParser(await readFile(mailFile(dir, id)), { skipTextToHtml: true });
+    return {
+      id,
+      at: mail.date ?? new Date(0),
+      from: addresses(mail.from)[0] ?? '',
+      to: addresses(mail.to),
+      cc: addresses(mail.cc),
+      replyTo: addresses(mail.replyTo)[0],
+      messageId: mail.messageId,
+      subject: mail.subject ?? '',
+      text: mail.text ?? '',
+      html: mail.html || '',
+      attachments: mail.attachments.map(({ filename = 'attachment', content }) => ({ filename, content })),
+    };
+  }
+
+  return {
+    read,
+    list: async (limit) => Promise.all((await listMail(dir)).slice(0, limit).map(read)),
+    async reply(id, words, from) {
+      const { replyTo, to, subject, text, messageId, at, from: sender } = await read(id);
+      if (!replyTo || !gateway) throw new UsageError(`Mail ${id} is not a request, so it takes no answer.`);
+      await createTransport({ ...parseHostPort(gateway), ignoreTLS: true }).sendMail({
+        from: from || to[0],
+        to: replyTo,
+        subject: `Re: ${subject}`,
+        inReplyTo: messageId,
+        references: messageId,
+        text: `${words}\n\nOn ${at.toUTCString()}, ${sender} wrote:\n${text.trimEnd().replace(/^/gm, '> ')}\n`,
+      });
+    },
+  };
+}

@@ -1,0 +1,84 @@
+import type { Choice } from '../definitions/action.ts';
+import { isAmong } from '../definitions/addresses.ts';
+import { type Reading, readResponse, type Words } from './reply/index.ts';
+
+export interface Reply {
+  sender: string;
+  /** An `operator` answers by command, and need not be among those who were asked. */
+  kind: 'person' | 'operator' | 'forward' | 'robot' | 'bounce' | 'forged';
+  /** The words of a mail, or an answer that a form or a command has read already. */
+  content: { parts: Words[] } | { reading: Reading };
+  received_at: Date;
+}
+
+export type Outcome = 'valid' | 'invalid' | 'late' | 'stranger' | 'robot' | 'bounce' | 'unknown';
+
+export interface Asked {
+  recipients: string[];
+  responders: string[];
+  excepted: string[];
+}
+
+export function isExcepted(address: string, { excepted }: Asked): boolean {
+  // ann+x@ is still Ann.
+  const plain = (each: string): string => each.replace(/\+[^@]*@/, '@');
+  return isAmong(plain(address), excepted.map(plain));
+}
+
+export function mayAnswer(address: string, asked: Asked): boolean {
+  return isAmong(address, [...asked.recipients, ...asked.responders]) && !isExcepted(address, asked);
+}
+
+export type Judgement =
+  | { outcome: 'valid'; keyword: string; variables: Record<string, string | null> }
+  | { outcome: Exclude<Outcome, 'valid'>; problem?: string };
+
+export function judgeReply(reply: Reply, asked: Asked, open: boolean, choices: Choice[], timezone: string): Judgement {
+  const { kind, sender, content } = reply;
+  if (kind === 'robot' || kind === 'bounce') return { outcome: kind };
+  if (kind === 'forged' || (kind === 'operator' ? isExcepted(sender, asked) : !mayAnswer(sender, asked)))
+    return { outcome: 'stranger' };
+  if (!open) return { outcome: 'late' };
+  if (kind === 'forward')
+    return { outcome: 'invalid', problem: 'It was a forwarded mail. Please reply to the request instead.' };
+  const reading = 'reading' in content ? content.reading : readResponse(content.parts, choices, timezone);
+  return reading.valid
+    ? { outcome: 'valid', keyword: reading.keyword, variables: reading.variables }
+    : { outcome: 'invalid', problem: reading.problem };
+}
+
+/** An unbroken time in which a gateway took replies in. */
+export interface Span {
+  channel: string;
+  since: number;
+  through: number;
+}
+
+/**
+ * When a request really closes: at its deadline if every channel was listening then, or else once each has been
+ * listening again for the grace. `certain` is false while that time has not been reached, and `at` is then a guess.
+ */
+export function closingTime(
+  deadline: number,
+  channels: string[],
+  spans: Span[],
+  grace: number,
+  now: number,
+): { at: number; certain: boolean } {
+  let at = deadline;
+  let certain = true;
+  for (const channel of channels) {
+    const own = spans
+      .filter((span) => span.channel === channel)
+      .map((span) => ({ ...span, closes: span.since <= deadline ? deadline : span.since + grace }));
+    const reached = own.filter(({ through, closes }) => through >= closes);
+    const live = own.filter(({ through }) => through > now - 10_000);
+    const soonest = Math.min(...(reached.length > 0 ? reached : live).map(({ closes }) => closes));
+    certain &&= reached.length > 0;
+    at = Math.max(
+      at,
+      Number.isFinite(soonest) ? soonest : now + Math.min(Math.max((now - deadline) / 4, 2000), 600_000),
+    );
+  }
+  return { at, certain };
+}

@@ -1,0 +1,93 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { bareAddresses } from '../definitions/addresses.ts';
+import { required } from '../definitions/environment.ts';
+import { parseHostPort, type Settings } from '../definitions/settings.ts';
+import type { Context } from '../engine/context.ts';
+import { type Envelope, receive } from '../engine/gateway.ts';
+import { tellAdmin } from '../engine/notices.ts';
+import { ImapInbox } from '../mail/imap.ts';
+import { startListener } from '../mail/listener.ts';
+import { AccessTokens } from '../mail/oauth.ts';
+import { now } from '../store/database.ts';
+import { noteListening } from '../store/listening.ts';
+import { loop, type Stoppable, takePort } from './loop.ts';
+
+type Inbound = NonNullable<Settings['inbound']>;
+
+/** Keeps the record of when replies could come in. A failure, or a process that stood still, begins a new span. */
+class Listening {
+  #id = randomUUID();
+  #last = Date.now();
+
+  constructor(
+    private readonly context: Context,
+    private readonly channel: string,
+  ) {}
+
+  broken(): void {
+    this.#id = randomUUID();
+  }
+
+  async beat(takeIn?: () => Promise<void>): Promise<void> {
+    const { store } = this.context;
+    try {
+      const through = new Date(await now(store));
+      if (Date.now() - this.#last > 15_000) this.broken();
+      await takeIn?.();
+      await noteListening(store, this.#id, this.channel, through);
+      this.#last = Date.now();
+    } catch (error) {
+      this.broken();
+      throw error;
+    }
+  }
+}
+
+function listenBySmtp(context: Context, { smtp, address, tls }: Inbound): Promise<Stoppable> {
+  const listening = new Listening(context, 'smtp');
+  const read = (file: string): Buffer => readFileSync(resolve(context.configuration.dir, file));
+  const options = {
+    ...parseHostPort(required(smtp, 'inbound.smtp')),
+    address: bareAddresses([required(address, 'inbound.address')])[0] as string,
+    tls: tls && { key: read(tls.key), cert: read(tls.cert) },
+    async deliver(raw: Buffer, envelope: Envelope): Promise<void> {
+      await receive(context, 'smtp', raw, envelope).catch((error) => {
+        listening.broken();
+        context.warn(error, 'a reply could not be stored, so its sender was asked to try again');
+        throw error;
+      });
+    },
+  };
+  return takePort(context, `inbound.smtp (${smtp})`, async () => {
+    const listener = await startListener(options);
+    await listening.beat().catch(() => {});
+    const beats = loop(context, 'noting that replies can come in', 1000, () => listening.beat());
+    return { stop: () => beats.stop().then(() => listener.stop()) };
+  });
+}
+
+function listenByImap(context: Context, { imap, oauth2 }: Inbound): Stoppable {
+  const listening = new Listening(context, 'imap');
+  const inbox = new ImapInbox({
+    url: required(imap, 'inbound.imap'),
+    tokens: oauth2 && new AccessTokens(oauth2),
+    deliver: async (raw: Buffer, envelope: Envelope) => void (await receive(context, 'imap', raw, envelope)),
+    onRefused: (why: string) =>
+      void tellAdmin(context, 'inbound/refused', 'a mail in the reply mailbox was not read', why).catch((error) =>
+        context.warn(error, why),
+      ),
+  });
+  const polls = loop(context, 'reading the IMAP mailbox', 2000, () => listening.beat(() => inbox.drain()));
+  return { stop: () => Promise.all([polls.stop(), inbox.close()]).then(() => inbox.close()) };
+}
+
+/** Nothing listens unless `inbound` names it. */
+export async function startGateway(context: Context): Promise<Stoppable[]> {
+  const { inbound } = context.settings;
+  return [
+    ...(inbound?.smtp ? [await listenBySmtp(context, inbound)] : []),
+    ...(inbound?.imap ? [listenByImap(context, inbound)] : []),
+  ];
+}

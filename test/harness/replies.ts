@@ -1,0 +1,36 @@
+import { createServer } from 'node:net';
+import { createTransport } from 'nodemailer';
+import MailComposer from 'nodemailer/lib/mail-composer';
+
+export function freePort() {
+  return new Promise((resolve) => {
+    const server = createServer().listen(0, '127.0.0.1', () => {
+      const { port } = server.address();
+      server.close(() => resolve(port));
+    });
+  });
+}
+
+/** The bytes of a reply as a mail client would write it, quoting the request. */
+export function replyTo(mail, words, { from = mail.recipients[0], ...more } = {}) {
+  const text = `${words}\n\nOn 3 March 2027, Alerts <alerts@example.com> wrote:\n${mail.text.replace(/^/gm, '> ')}`;
+  return new MailComposer({
+    from,
+    to: mail.replyTo.text,
+    subject: `Re: ${mail.subject}`,
+    inReplyTo: mail.messageId,
+    text,
+    ...more,
+  })
+    .compile()
+    .build();
+}
+
+export function sendRaw(port, raw, envelope = {}) {
+  return createTransport({ host: '127.0.0.1', port, ignoreTLS: true }).sendMail({
+    raw,
+    envelope: { from: 'someone@example.com', to: 'replies@example.com', ...envelope },
+  });
+}
+
+export const requestIdOf = (mail) => /request (\d+)\./.exec(mail.text)[1];

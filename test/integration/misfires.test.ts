@@ -1,0 +1,72 @@
+import { join } from 'node:path';
+import { describe, expect, inject, onTestFinished, test } from 'vitest';
+import { startTemporal } from '../../src/dev/temporal.ts';
+import { Project } from '../harness/project.ts';
+
+const STRATEGIES = ['skip', 'once', 'all'];
+const iso = (time) => new Date(time).toISOString();
+const wholeSecond = (ahead) => Math.ceil(Date.now() / 1000) * 1000 + ahead;
+const until = (time) => expect.poll(() => Date.now() > time).toBe(true);
+const statuses = async (project, alert) => (await project.history(alert)).toSorted((a, b) => a.scheduled_for - b.scheduled_for).map(({ status }) => status);
+
+/** Three due times, two seconds apart, under each strategy. */
+function threeTimes(starts) {
+  const alertFor = (misfire) => ({ schedule: { every: '2s', starts: iso(starts), ends: iso(starts + 4000), misfire: { threshold: '1s', ...misfire } }, query: 'select 1 where false', actions: [] });
+  return { ...Object.fromEntries(STRATEGIES.map((strategy) => [strategy, alertFor({ strategy })])), halting: alertFor({ strategy: 'skip', then: 'pause' }) };
+}
+
+async function expectNoneOneAndAll(project) {
+  await expect.poll(() => statuses(project, 'skip')).toEqual(['misfired', 'misfired', 'misfired']);
+  await expect.poll(() => statuses(project, 'once')).toEqual(['misfired', 'misfired', 'succeeded']);
+  await expect.poll(() => statuses(project, 'all')).toEqual(['succeeded', 'succeeded', 'succeeded']);
+  await expect.poll(async () => (await project.temporal.schedule.getHandle('alert/halting').describe()).state.paused).toBe(true);
+  for (const name of STRATEGIES) expect(await project.mailbox.waitFor(`${name} misfired`)).toHaveLength(1);
+}
+
+describe('missed due times give none, one or all of their checks, by strategy', () => {
+  test('when the worker was down', async () => {
+    const project = await Project.create();
+    onTestFinished(() => project.close());
+    await project.apply();
+    const starts = wholeSecond(5000);
+    await project.apply(threeTimes(starts));
+    await until(starts + 6000);
+    await project.serve();
+    await expectNoneOneAndAll(project);
+  });
+
+  test('when Temporal was down', async () => {
+    const dir = join(inject('scratch'), 'stopped-temporal');
+    let temporal = await startTemporal({ dir });
+    const project = await Project.start({ temporalAddress: temporal.address });
+    onTestFinished(() => project.close().finally(() => temporal.stop()));
+    const starts = wholeSecond(10_000);
+    await project.apply(threeTimes(starts));
+    await temporal.stop();
+    await until(starts + 6000);
+    temporal = await startTemporal({ dir, port: temporal.port });
+    await expectNoneOneAndAll(project);
+  });
+});
+
+test('three workers run each due time once, and a check that runs long makes the next ones wait or misfire', async () => {
+  const project = await Project.start();
+  onTestFinished(() => project.close());
+  await Promise.all([project.serve(), project.serve()]);
+  const starts = wholeSecond(8000);
+  const stalling = (more) => ({ schedule: { every: '2s', starts: iso(starts), ends: iso(starts + 4000), ...more }, timeout: '2m', query: 'select pg_advisory_xact_lock_shared(1) where :scheduled_for = any(:times)', inputs: { times: { type: 'timestamptz[]', default: [0, 2000, 4000].map((offset) => iso(starts + offset)) } }, actions: [] });
+  const release = await project.hold(1);
+  await project.apply({
+    ticks: { schedule: { every: '1s', starts: iso(starts), ends: iso(starts + 7000) }, query: 'select :scheduled_for as at', actions: { email: { to: 'ann@example.com', subject: 'Tick {{ at }}' } } },
+    single: stalling({ misfire: { strategy: 'once', threshold: '5s' } }),
+    together: stalling({ concurrent: true }),
+  });
+  await expect.poll(() => statuses(project, 'together')).toEqual(['running', 'running', 'running']);
+  await until(starts + 9000);
+  expect(await statuses(project, 'single')).toEqual(['running']);
+  release();
+  await expect.poll(() => statuses(project, 'single')).toEqual(['succeeded', 'misfired', 'succeeded']);
+  await expect.poll(() => statuses(project, 'ticks')).toEqual(Array(8).fill('succeeded'));
+  expect(new Set(project.mailbox.about('Tick').map(({ subject }) => subject)).size).toBe(8);
+  expect(project.mailbox.about('Tick')).toHaveLength(8);
+});

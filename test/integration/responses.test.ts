@@ -1,0 +1,311 @@
+import { readFileSync } from 'node:fs';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { reassign, requests, respond, showRequest, withdraw } from '../../src/operations/requests.ts';
+import { startDovecot } from '../harness/dovecot.ts';
+import { refusal } from '../harness/mailbox.ts';
+import { Project } from '../harness/project.ts';
+import { freePort, replyTo, requestIdOf, sendRaw } from '../harness/replies.ts';
+
+const decide = (verdict, note = 'null') => ({
+  sql: `insert into decisions values (:id, '${verdict}', :responder, ${note})`,
+});
+const silence = { sql: "insert into decisions values (:id, 'silence')" };
+const asking = (name, responses = {}, more = {}) => ({
+  owner: 'owen@example.com',
+  query: `select id, approver from orders where alert = '${name}'`,
+  key: 'id',
+  actions: {
+    email: { to: ['{{ approver }}'], cc: 'carl@example.com', subject: 'Decide on {{ id }}.' },
+    responses: {
+      within: '1h',
+      responders: ['raj@example.com', '*@finance.example.com'],
+      except: 'eve@finance.example.com',
+      valid: {
+        APPROVE: { aliases: 'ja', actions: decide('yes') },
+        REJECT: { variables: { reason: { required: true } }, actions: decide('no', ':reason') },
+      },
+      no_response: silence,
+      ...responses,
+    },
+  },
+  ...more,
+});
+
+let project;
+let port;
+let lastId = 0;
+beforeAll(async () => {
+  port = await freePort();
+  const second = {
+    email: { to: 'cfo@example.com', subject: 'Countersign {{ id }}, approved by {{ responder }}' },
+    responses: {
+      within: '2 business days',
+      responders: '*@example.com',
+      except: '{{ responder }}',
+      valid: { APPROVE: { actions: decide('twice', ':previous_responder') } },
+    },
+  };
+  project = await Project.start({
+    seed: 'create table orders (id int, alert text, approver text); create table decisions (id int, verdict text, who text, note text)',
+    settings: { inbound: { address: 'replies@example.com', smtp: `127.0.0.1:${port}`, grace: '8s' } },
+    alerts: {
+      plain: asking('plain'),
+      quick: asking('quick', { within: '6s', remind: '2s' }),
+      nagging: asking('nagging', { withdraw_when_resolved: true }, { repeat: 'always' }),
+      double: asking('double', { valid: { APPROVE: { actions: second } } }, { repeat: 'always' }),
+      stale: asking('stale', {
+        valid: { APPROVE: { actions: { sql: 'update orders set approver = :responder where id = -1' } } },
+      }),
+    },
+  });
+});
+afterAll(() => project.close());
+
+async function ask(alert, approver = 'ann@example.com') {
+  const order = ++lastId;
+  await project.sql('insert into orders values ($1, $2, $3)', [order, alert, approver]);
+  await project.ask(alert);
+  const [mail] = await project.mailbox.waitFor(`Decide on ${order}.`);
+  const id = requestIdOf(mail);
+  return {
+    id,
+    order,
+    mail,
+    reply: async (words, options) => sendRaw(port, await replyTo(mail, words, options)),
+    show: () => showRequest(project.context, id),
+    outcomes: async () => (await showRequest(project.context, id)).replies.map(({ outcome }) => outcome),
+    decisions: () => project.sql('select verdict, who, note from decisions where id = $1', [order]),
+    answers: () => project.mailbox.about(`Re: Decide on ${order}.`),
+  };
+}
+
+const fixture = (name, mail) =>
+  readFileSync(new URL(`../fixtures/replies/${name}.eml`, import.meta.url), 'latin1').replace(
+    /\{\{(\w+)\}\}/g,
+    (_, key) =>
+      ({ FROM: 'ann@example.com', SUBJECT: mail.subject, MESSAGE_ID: mail.messageId })[key] ?? mail.replyTo.text,
+  );
+
+test('an invalid reply is told how to answer, a valid one runs its SQL, and a later one is told who decided', async () => {
+  const request = await ask('plain');
+  expect(request.mail.replyTo.text).toMatch(/^replies\+\d+-[\da-f]{32}@example.com$/);
+  expect(request.mail.html).toContain('href="mailto:replies%2B');
+  expect(request.mail.text).not.toMatch(/^\s*(APPROVE|REJECT)\s*$/m);
+  const waiting = () =>
+    project.temporal.workflow.getHandle(`response/${request.id}`).query('__temporal_workflow_metadata');
+  await expect
+    .poll(waiting)
+    .toMatchObject({ currentDetails: expect.stringContaining('Waiting for APPROVE or REJECT until 20') });
+
+  await request.reply('REJECT');
+  await expect.poll(request.answers).toHaveLength(1);
+  expect(request.answers()[0].text).toContain('reason');
+  await sendRaw(port, await replyTo(request.answers()[0], `reject reason="it's dear; drop table orders"`));
+  await expect
+    .poll(request.decisions)
+    .toEqual([{ verdict: 'no', who: 'ann@example.com', note: "it's dear; drop table orders" }]);
+
+  await request.reply('APPROVE', { from: 'raj@example.com' });
+  await expect.poll(() => request.answers()[1]?.text).toContain('ann@example.com answered REJECT');
+  const { stdout } = await project.cli('show', (await request.show()).check);
+  expect(stdout).toMatch(
+    /Asked ann@example.com[\s\S]*invalid[\s\S]*ann@example.com decided: REJECT[\s\S]*raj@example.com by smtp: too late[\s\S]*INSERT 1/,
+  );
+  expect(await request.decisions()).toHaveLength(1);
+});
+
+test('robots, strangers, copies, the excepted and unknown tokens run nothing and get no answer; a bounce tells the owner', async () => {
+  const request = await ask('plain');
+  await sendRaw(port, fixture('ooo-subject-only', request.mail), { to: request.mail.replyTo.text });
+  await request.reply('APPROVE', { headers: { 'Auto-Submitted': 'auto-replied' } });
+  for (const from of ['mallory@example.org', 'carl@example.com', 'eve+x@finance.example.com'])
+    await request.reply('APPROVE', { from });
+  await request.reply('APPROVE', { to: `replies+${request.id}-${'0'.repeat(32)}@example.com`, inReplyTo: undefined });
+  await sendRaw(port, fixture('dsn-failed', request.mail), { from: '' });
+  await expect.poll(request.outcomes).toEqual(['robot', 'robot', 'stranger', 'stranger', 'stranger', 'bounce']);
+  expect((await project.mailbox.waitFor(`request ${request.id} bounced`))[0].recipients).toContain('owen@example.com');
+  expect(await request.show()).toMatchObject({ status: 'open', ledger: [] });
+
+  const raw = await replyTo(request.mail, 'Ja.', { from: 'Fay <FAY@finance.example.com>' });
+  await sendRaw(port, raw);
+  expect(await project.json('inbound', { input: raw })).toMatchObject({ status: 'duplicate' });
+  await expect.poll(request.decisions).toEqual([{ verdict: 'yes', who: 'fay@finance.example.com', note: null }]);
+  expect(request.answers()).toEqual([]);
+});
+
+test('our answers to one sender are capped', async () => {
+  const request = await ask('plain');
+  for (let ticket = 0; ticket < 8; ticket++) await request.reply(`We have opened ticket ${ticket}`);
+  await expect.poll(request.outcomes).toEqual(Array(8).fill('invalid'));
+  expect((await request.show()).ledger).toHaveLength(5);
+});
+
+test('two people who answer at once make one ending', async () => {
+  const request = await ask('plain');
+  const byCommand = respond(project.context, request.id, {
+    keyword: 'approve',
+    variables: {},
+    responder: 'tess',
+    operator: 'tess',
+    channel: 'command',
+  }).catch(() => {});
+  await Promise.all([
+    request.reply('APPROVE'),
+    request.reply('REJECT reason=no', { from: 'raj@example.com' }),
+    byCommand,
+  ]);
+  await expect.poll(async () => (await request.outcomes()).sort()).toEqual(['late', 'late', 'valid']);
+  await expect.poll(request.decisions).toMatchObject([{ who: (await request.show()).responder }]);
+});
+
+test('silence is reminded and then escalates, and a reply that races the deadline makes one ending', async () => {
+  const silent = await ask('quick');
+  const racers = [await ask('quick'), await ask('quick'), await ask('quick')];
+  await Promise.all(
+    racers.map(async (racer, index) => {
+      await expect.poll(async () => (await racer.show()).deadline).toBeInstanceOf(Date);
+      const at = (await racer.show()).deadline.getTime() + (index - 1) * 1500;
+      await expect.poll(() => Date.now() >= at, { interval: 10 }).toBe(true);
+      await racer.reply('APPROVE');
+    }),
+  );
+  await expect.poll(silent.decisions).toMatchObject([{ verdict: 'silence' }]);
+  expect(project.mailbox.about(`Reminder: Decide on ${silent.order}.`).map(({ recipients }) => recipients)).toEqual([
+    ['ann@example.com'],
+  ]);
+  for (const racer of racers) {
+    await project.temporal.workflow.getHandle(`response/${racer.id}`).result();
+    const { status, replies, deadline } = await racer.show();
+    await expect.poll(racer.decisions).toMatchObject([{ verdict: status === 'answered' ? 'yes' : 'silence' }]);
+    if (replies[0].received_at <= deadline) expect(status).toBe('answered');
+  }
+});
+
+test('a follow-up is a request itself, and while either is open no second one is made', async () => {
+  const request = await ask('double');
+  expect(await project.check('double')).toMatchObject({ actions: 0 });
+  await request.reply('APPROVE');
+  const [second] = await project.mailbox.waitFor(`Countersign ${request.order}, approved by ann@example.com`);
+  expect(await project.check('double')).toMatchObject({ actions: 0 });
+  await sendRaw(port, await replyTo(second, 'APPROVE', { from: 'ann@example.com' }));
+  await sendRaw(port, await replyTo(second, 'APPROVE'));
+  await expect.poll(request.decisions).toEqual([{ verdict: 'twice', who: 'cfo@example.com', note: 'ann@example.com' }]);
+});
+
+test('a request is withdrawn when its exception resolves, or by a person, or by cancelling its workflow', async () => {
+  const all = [await ask('nagging'), await ask('nagging'), await ask('nagging')];
+  await withdraw(project.context, all[0].id, 'tess');
+  await project.temporal.workflow.getHandle(`response/${all[1].id}`).cancel();
+  await expect.poll(all[1].show).toMatchObject({ status: 'withdrawn' });
+  await project.sql("delete from orders where alert = 'nagging'");
+  await project.check('nagging');
+  expect((await requests(project.context, { alert: 'nagging', limit: 9 })).map(({ note }) => note)).toEqual([
+    'its exception resolved',
+    'its workflow was cancelled',
+    'tess withdrew it',
+  ]);
+  expect(await project.cli('respond', all[2].id, 'APPROVE')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('withdrawn'),
+  });
+});
+
+test('after reassign only the new person can answer', async () => {
+  const request = await ask('plain');
+  await expect(async () => reassign(project.context, request.id, 'eve@finance.example.com', 'tess')).rejects.toThrow(
+    'may not answer',
+  );
+  await project.json('reassign', request.id, 'zoe@example.com');
+  const [, passedOn] = await project.mailbox.waitFor(`Decide on ${request.order}.`, 2);
+  await request.reply('APPROVE');
+  expect(
+    await project.json('respond', request.id, 'reject', 'reason=a=b', '--as', passedOn.recipients[0]),
+  ).toMatchObject({ status: 'answered', responder: 'zoe@example.com', variables: { reason: 'a=b' } });
+  expect(await request.outcomes()).toEqual(['stranger', 'valid']);
+});
+
+test('an approval that touches no row fails, and the responder and the owner are told', async () => {
+  const request = await ask('stale');
+  await request.reply('APPROVE');
+  const [told] = await project.mailbox.waitFor('Not carried out');
+  expect([told.recipients, told.text]).toEqual([['ann@example.com'], expect.stringContaining('touched no row')]);
+  expect((await project.mailbox.waitFor('stale: the action "sql" failed'))[0].recipients).toContain('owen@example.com');
+});
+
+test('undeliverable mail ends its request, and a retry opens it again', async () => {
+  project.mailbox.onRecipient = (address) =>
+    address === 'gone@example.com' ? refusal(550, 'no such user') : undefined;
+  const request = await ask('plain', 'gone@example.com');
+  await expect.poll(request.show).toMatchObject({ status: 'withdrawn', note: expect.stringContaining('no such user') });
+  const { check } = await request.show();
+  await project.waitForStatus(check, 'failed');
+  project.mailbox.onRecipient = () => undefined;
+  await project.json('retry', check);
+  expect(await request.show()).toMatchObject({ status: 'open', deadline: expect.any(Date) });
+});
+
+describe('with no worker', () => {
+  test('replies in time count after the deadline, and one that could not come in gets its grace', async () => {
+    await project.apply({ slow: asking('slow', { within: '15s' }) });
+    const [piped, signalled, blocked, silent] = [
+      await ask('slow'),
+      await ask('slow'),
+      await ask('slow'),
+      await ask('slow'),
+    ];
+    await expect.poll(async () => (await silent.show()).deadline).toBeInstanceOf(Date);
+    await project.kill();
+    await project.json('inbound', { input: await replyTo(piped.mail, 'APPROVE') });
+    await project.temporalCli(
+      'workflow',
+      'signal',
+      '-w',
+      `response/${signalled.id}`,
+      '--name',
+      'emailReply',
+      '--input',
+      '{"from":"ann@example.com","text":"APPROVE"}',
+    );
+    const { deadline } = await silent.show();
+    await expect.poll(() => Date.now() > deadline).toBe(true);
+
+    await project.serve();
+    await blocked.reply('APPROVE');
+    for (const request of [piped, signalled, blocked])
+      await expect.poll(request.decisions).toMatchObject([{ verdict: 'yes' }]);
+    await expect.poll(silent.decisions).toMatchObject([{ verdict: 'silence' }]);
+    expect((await silent.show()).ended_at - deadline).toBeGreaterThan(8000);
+    await expect(
+      project.temporal.workflow
+        .getHandle(`response/${signalled.id}`)
+        .result()
+        .then(() => project.temporal.workflow.getHandle(`response/${signalled.id}`).signal('emailReply', {})),
+    ).rejects.toThrow();
+  });
+});
+
+test('with the store down, SMTP defers and IMAP leaves the mail unread; both arrive afterwards', async () => {
+  const dovecot = await startDovecot();
+  try {
+    await project.kill();
+    await project.configure({ inbound: { ...project.settings.inbound, imap: dovecot.url } });
+    const server = await project.serve();
+    const request = await ask('plain');
+    const raw = await replyTo(request.mail, 'APPROVE');
+    const database = `${project.namespace}_store`;
+    await project.sql(`alter database ${database} allow_connections false`);
+    await project.sql('select pg_terminate_backend(pid) from pg_stat_activity where datname = $1', [database]);
+    await dovecot.deliver(raw);
+    await expect(sendRaw(port, raw)).rejects.toMatchObject({ responseCode: 451 });
+    expect((await project.cli('inbound', { input: raw })).code).toBe(75);
+    await expect.poll(() => server.output).toContain('reading the IMAP mailbox failed');
+    expect(await dovecot.unread()).toBe(1);
+
+    await project.sql(`alter database ${database} allow_connections true`);
+    await expect.poll(request.decisions).toMatchObject([{ verdict: 'yes' }]);
+    expect((await request.show()).replies).toMatchObject([{ channel: 'imap' }]);
+    await expect.poll(() => dovecot.unread()).toBe(0);
+  } finally {
+    await dovecot.stop();
+  }
+});
