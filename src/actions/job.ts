@@ -38,7 +38,7 @@ export interface Means {
 }
 
 export type Outcome =
-  | { status: 'done' | 'previewed' | 'unmet'; result?: ActionResult }
+  | { status: 'done' | 'previewed' | 'unmet' | 'skipped'; result?: ActionResult }
   | { status: 'failed' | 'partial'; error: string; result?: ActionResult }
   /** To be tried again: after `delay`, or else ever less often. `outage` puts off the rest of its step too. */
   | { status: 'pending'; error?: string; result?: ActionResult; delay?: number; outage?: boolean };

@@ -98,6 +98,10 @@ export async function performWebhook(job: Job<WebhookAction>, { signal }: Means)
     return {
       status: 'pending',
       outage: !signal.aborted,
+      // Unless no connection was made, the call may have arrived.
+      result: /^E(CONNREFUSED|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH)$/.test(cause?.code ?? '')
+        ? undefined
+        : { doubtful: true },
       error: timer.aborted
         ? `no answer within ${formatDuration(timeout)}`
         : `the call failed: ${cause?.code ?? cause?.message ?? (error as Error).message}`,

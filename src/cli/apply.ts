@@ -22,7 +22,7 @@ export function describeApplied({ alerts, sql }: Applied): string {
 export const applyCommands: Register = (program, cli) => {
   command(program, 'apply', 'check the files against the sources, and put them in force', 'apply --baseline')
     .option('--dry-run', 'only show the difference')
-    .option('--baseline', 'take the present exceptions of new or re-keyed alerts as known')
+    .option('--baseline', 'take the present exceptions as known, for new alerts and those whose query or key changed')
     .option('--reset', 'forget the state of dropped or re-keyed alerts')
     .action(async (options) => {
       const applied = await apply(cli.connect(), { ...options, progress });

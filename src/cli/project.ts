@@ -1,7 +1,7 @@
 import { describeMistake } from '../definitions/yaml-file.ts';
 import { next, whenInWords } from '../operations/alerts.ts';
 import { init, newAlert, recipes, writeSchemas } from '../operations/scaffold.ts';
-import { unsetVariables, validate } from '../operations/validate.ts';
+import { lacking, validate } from '../operations/validate.ts';
 import { command, type Register, wholeNumber } from './invocation.ts';
 import { clock, counted, paragraphs, table } from './output.ts';
 
@@ -31,7 +31,7 @@ export const projectCommands: Register = (program, cli) => {
   command(program, 'validate', 'check the files, with no server', 'validate').action(() => {
     const project = validate(cli.configuration);
     const alerts = project.alerts.map(({ alert }) => ({ name: alert.name, schedule: whenInWords(alert) }));
-    const warnings = unsetVariables(project).map(describeMistake);
+    const warnings = lacking(project).map(describeMistake);
     const width = Math.max(...alerts.map(({ name }) => name.length)) + 2;
     cli.print({ valid: true, alerts, warnings }, () =>
       paragraphs(

@@ -73,8 +73,5 @@ export function linkProblems(alert: Alert, { alerts: all, settings }: Project): 
   ) {
     problems.push(new Problem(['renamed_from'], `another alert has the name "${old}", or takes it over too.`));
   }
-  if (alert.owner.length === 0 && settings.admin.length === 0) {
-    problems.push(new Problem([], 'nobody would hear if this failed. Add "owner" here, or "admin" to rowbell.yaml.'));
-  }
   return problems;
 }

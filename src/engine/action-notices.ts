@@ -62,3 +62,24 @@ async function tellResponder(
   );
   return `${request.responder} answered ${request.response} to request ${request.id}, "${request.subject}".`;
 }
+
+/** An action that is still being tried must not wait three days for anyone to hear of it. */
+export async function tellActionStuck(
+  context: Context,
+  tx: Transaction,
+  action: ActionRecord,
+  error: string,
+): Promise<void> {
+  if (action.batch.startsWith('notice/') || !action.check_id) return;
+  const check = await getCheck(tx, action.check_id);
+  await tell(context, tx, {
+    to: [...audience(await context.revision(check.revision_id, tx), check), ...admins(context)],
+    subject: `${check.alert}: the action "${action.name}" cannot get through`,
+    blocks: [
+      { code: error },
+      { text: 'It is kept, and tried again for three days.' },
+      { note: `For details: rowbell show ${check.id}` },
+    ],
+    troubles: [`stuck/${check.alert_id}/${action.name}`],
+  });
+}

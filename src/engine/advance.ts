@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
-import { bareAddresses } from '../definitions/addresses.ts';
+import { bareAddresses, readAddresses } from '../definitions/addresses.ts';
 import { ownWords } from '../rules/reply/index.ts';
 import { now } from '../store/database.ts';
 import { type NewReply, storeReply } from '../store/replies.ts';
@@ -39,7 +39,15 @@ async function directReplies(
         message_id: data?.messageId?.replace(/[^\x21-\x7e]/g, '').slice(0, 900),
         kind: data ? 'person' : 'robot',
         detail: data ? null : 'the signal needs "from" and "text"',
-        content: { parts: [ownWords(data?.text ?? '', context.settings.inbound?.banners ?? [])] },
+        content: {
+          parts: [
+            ownWords(
+              data?.text ?? '',
+              context.settings.inbound?.banners ?? [],
+              readAddresses(data?.from ?? '').good[0],
+            ),
+          ],
+        },
         received_at: claimed < at.getTime() ? new Date(claimed) : at,
       },
     ];

@@ -17,9 +17,10 @@ import type {
 import { unsetIn } from '../definitions/alert.ts';
 import { unsetMessage } from '../definitions/environment.ts';
 import type { DefinedPayload } from '../rules/payload.ts';
-import type { ActionRecord } from '../store/actions.ts';
+import { type ActionRecord, stoppersAmong, updatePayload } from '../store/actions.ts';
 import { addLog } from '../store/checks.ts';
 import { isOutage, type Sql, type Transaction } from '../store/database.ts';
+import { narrowSummary } from '../store/evaluations.ts';
 import type { Lease, Settlement } from '../store/leases.ts';
 import { holds } from '../templates/render.ts';
 import { performCheck } from './check-action.ts';
@@ -42,6 +43,24 @@ export async function jobOf(
 ): Promise<Job> {
   const alert = await context.revision(revision, sql);
   return loadJob(sql, id, alert, alert.actions.get(action) as Action, facts);
+}
+
+/** A summary leaves out the rows whose earlier action failed, as their later details are skipped. Nothing, where that is all of them. */
+async function withoutStoppedRows(
+  { store }: Context,
+  record: ActionRecord,
+  payload: DefinedPayload,
+): Promise<DefinedPayload | undefined> {
+  const { summary, check } = payload.facts;
+  const stoppers = summary && record.after_ids.length > 0 ? await stoppersAmong(store, record.after_ids) : [];
+  if (!summary || stoppers.length === 0) return payload;
+  return store.transaction(async (tx) => {
+    const count = await narrowSummary(tx, check.id, record.scope_id as number, record.id, stoppers);
+    if (count === 0) return undefined;
+    const narrowed = { ...payload, facts: { ...payload.facts, summary: { ...summary, count } } };
+    await updatePayload(tx, record.id, narrowed);
+    return narrowed;
+  });
 }
 
 function onlyShown(context: Context, { alert, action }: Job): boolean {
@@ -106,7 +125,9 @@ export async function attempt(
   };
   try {
     if ('letter' in payload) return { outcome: await sendDraft(draftLetter(id, payload), means) };
-    const job = await jobOf(context, context.store, id, payload);
+    const narrowed = await withoutStoppedRows(context, record, payload);
+    if (!narrowed) return { outcome: { status: 'skipped' } };
+    const job = await jobOf(context, context.store, id, narrowed);
     if (job.alert.debug && check_id)
       means.debug = (message) => void addLog(context.store, check_id, context.redact(message)).catch(() => {});
     return await performJob(context, record, job, lease, means);

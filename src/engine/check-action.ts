@@ -4,7 +4,7 @@ import type { Job, Outcome } from '../actions/job.ts';
 import type { CheckAction } from '../definitions/action.ts';
 import { readInputs } from '../definitions/alert.ts';
 import { findAlert } from '../store/alerts.ts';
-import { getCheck } from '../store/checks.ts';
+import { findByCause, getCheck } from '../store/checks.ts';
 import type { Lease } from '../store/leases.ts';
 import { askForCheck, retryCheck } from './ask.ts';
 import type { Context } from './context.ts';
@@ -23,6 +23,12 @@ export async function performCheck(
   const alert = await context.revision(record.revision_id);
   const parent = await getCheck(store, facts.check.id);
   const rest = alert.enabled ? (record.paused ? 'the alert was paused' : undefined) : 'the alert is not enabled';
+  // A suite passes over such a member. For anything else, skipping it would lose the row that it was meant for.
+  if (rest && job.alert.source && !(await findByCause(store, record.id, 'check', job.id))) {
+    return alert.enabled
+      ? { status: 'pending', delay: 15_000, result: { summary: `waiting for ${action.alert} to be resumed` } }
+      : { status: 'failed', error: `${action.alert} is not enabled` };
+  }
   let child = await store.transaction((tx) =>
     askForCheck(context, tx, record, {
       cause: 'check',

@@ -99,6 +99,7 @@ function commit(context: Context, subject: Subject, gathered: Gathered, signal: 
         counts: {},
         exceptions: gathered.rows,
         actions: 0,
+        complete: false,
       });
       await addLog(
         tx,

@@ -16,6 +16,7 @@ import {
   updateCheck,
 } from '../store/checks.ts';
 import { now, type Transaction } from '../store/database.ts';
+import { advanceLastChecked } from '../store/evaluations.ts';
 import { type CheckInput, checkBatch, type Ending } from '../temporal/contract.ts';
 import { wakeDelivery } from '../temporal/workflows.ts';
 import { cancelCheck } from './ask.ts';
@@ -123,7 +124,7 @@ export async function finishCheck(
       status: error ? 'failed' : 'succeeded',
       error,
       finished_at: time,
-      retry_at: failed ? new Date(time.getTime() + DAY) : null,
+      retry_at: failed && !check.baseline ? new Date(time.getTime() + DAY) : null,
     } as const;
     await updateCheck(tx, id, fields);
     await addLog(tx, id, error ? `Failed: ${error}` : 'Succeeded.');
@@ -132,6 +133,7 @@ export async function finishCheck(
     if (!failed && (check.started_at ?? time) > (record.last_checked ?? new Date(0)))
       await updateAlert(tx, record.id, { last_checked: check.started_at });
     if (error) await onFailure(context, tx, record, alert, check);
+    else await advanceLastChecked(tx, id, check.started_at ?? time);
     if (error) await tellFailure(context, tx, alert, check, failed ? [failed, ...failures.errors] : failures.errors);
     else await tellEnd(context, tx, record, alert, check);
     return check;

@@ -24,6 +24,8 @@ export interface Gathered {
   /** Rows that the planner has to judge, each after its key in hex. Known ones are only marked in `known`. */
   spool: Spool<[string, Row]>;
   known: Fingerprints;
+  /** The actions that were pending when the query began. */
+  pending: string[];
   planner: Planner;
 }
 
@@ -44,9 +46,12 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
   const queriedAt = await now(sql);
   const dueTime = Math.min(check.scheduled_for.getTime(), queriedAt);
   const pages: Buffer[] = [];
+  const undelivered = await undeliveredOf(sql, scope.id);
+  const pending = [...undelivered].filter(([, waiting]) => waiting).map(([id]) => id);
   if (set.remembers) {
-    const undelivered = [...(await undeliveredOf(sql, scope.id)).keys()];
-    for await (const page of fingerprintsOf(sql, scope.id, dueBefore(dueTime, set.repeat, alert.timezone), undelivered))
+    for await (const page of fingerprintsOf(sql, scope.id, dueBefore(dueTime, set.repeat, alert.timezone), [
+      ...undelivered.keys(),
+    ]))
       pages.push(page);
   }
   const known = new Fingerprints(pages);
@@ -93,5 +98,5 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
     throw cause instanceof CheckFailure ? cause : new QueryFailure(context.explain(cause), { cause });
   }
   const { columns, planner } = begun as NonNullable<typeof begun>;
-  return { columns, planner, rows: count, queriedAt, dueTime, spool, known };
+  return { columns, planner, rows: count, queriedAt, dueTime, spool, known, pending };
 }

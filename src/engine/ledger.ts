@@ -32,7 +32,7 @@ export function recordActions(
       ...belonging,
       id: ids[step] as string,
       step,
-      after_id: ids[step - 1],
+      after_ids: ids.slice(0, step),
       type: action.type,
       name: again ?? action.name,
       queue: action.queue ?? alert.queue,
@@ -50,7 +50,15 @@ export function recordLetters(
   name: string,
   letters: LetterPayload[],
 ): Promise<void> {
-  const common = { ...belonging, step: 0, type: 'email', name, queue: SYSTEM_QUEUE, on_error: 'continue' } as const;
+  const common = {
+    ...belonging,
+    step: 0,
+    after_ids: [] as string[],
+    type: 'email',
+    name,
+    queue: SYSTEM_QUEUE,
+    on_error: 'continue',
+  } as const;
   return record(
     context,
     tx,

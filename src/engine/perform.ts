@@ -15,13 +15,14 @@ import {
 } from '../store/leases.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { type Batch, checkBatch, type Progress } from '../temporal/contract.ts';
-import { tellActionFailure } from './action-notices.ts';
+import { tellActionFailure, tellActionStuck } from './action-notices.ts';
 import { attempt, type Sequel } from './attempt.ts';
 import { enter, GATE_CLOSED } from './claim.ts';
 import { type Context, Held, type Run } from './context.ts';
 import { concludeDelivery } from './finish.ts';
 
 const PAGE = 500;
+const TELL_AFTER = 900_000;
 const GIVE_UP_AFTER = 3 * 86_400_000;
 
 /** A quarter of the time that it has waited so far: quick after a blip, and gentle through a long outage. */
@@ -171,9 +172,17 @@ class Performer {
         result,
         delay: outcome.outage ? delay + 500 : delay,
       });
+      if (error && age > TELL_AFTER)
+        await context.store.transaction((tx) => tellActionStuck(context, tx, action, error));
       if (!outcome.outage || this.#signal.aborted) return;
       this.#deferred = action.step;
       return deferStep(context.store, action, delay, error ?? '');
+    }
+    if (outcome.status === 'skipped') {
+      return context.store.transaction(async (tx) => {
+        if (await settleAction(tx, action.id, lease.attempts, { status: 'skipped', error: 'an earlier action failed' }))
+          await skipDependents(tx, action);
+      });
     }
     const settlement = { status: outcome.status, error, result };
     if (!error && !sequel) return void (await settleAction(context.store, action.id, lease.attempts, settlement));
@@ -183,7 +192,7 @@ class Performer {
       if (!error) return;
       this.#failed = true;
       const own = action.check_id && action.batch === checkBatch(action.check_id);
-      if (outcome.status === 'failed' && action.on_error !== 'continue') await skipDependents(tx, [action.id]);
+      if (outcome.status === 'failed' && action.on_error !== 'continue') await skipDependents(tx, action);
       if (outcome.status === 'failed' && action.on_error === 'abort') {
         if (own) await updateCheck(tx, action.check_id as string, { stop: true });
         await abortBatch(tx, action.batch, `"${action.name}" failed, and has on_error: abort`);

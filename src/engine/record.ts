@@ -1,4 +1,5 @@
 import { differingInputs } from '../definitions/alert.ts';
+import { bindsName } from '../definitions/statement.ts';
 import {
   dueBefore,
   type ExceptionState,
@@ -16,7 +17,13 @@ import type { PlannedAction } from '../rules/planner.ts';
 import { insertActions, replaceActions, undeliveredOf } from '../store/actions.ts';
 import { updateAlert } from '../store/alerts.ts';
 import type { Transaction } from '../store/database.ts';
-import { type CheckRow, type Evaluation, insertCheckRows, insertEvaluation } from '../store/evaluations.ts';
+import {
+  type CheckRow,
+  type Evaluation,
+  insertCheckRows,
+  insertEvaluation,
+  keysOfActions,
+} from '../store/evaluations.ts';
 import {
   findExceptions,
   rearrangeRows,
@@ -53,6 +60,8 @@ class Recorder {
     private readonly gathered: Gathered,
     private readonly occasion: Occasion,
     private readonly silenced: (key: string) => boolean,
+    /** Where no state is kept, the rows whose actions are pending. */
+    private readonly waiting: Set<string>,
   ) {}
 
   /** A threshold needs to know how many are due before the first of them gets an action. */
@@ -63,8 +72,7 @@ class Recorder {
     for await (const page of spool.pages()) {
       const states = await this.#load(page.map(([key]) => key));
       for (const [key] of page) {
-        if (isDueReason(judgeFound(states.get(key), this.occasion, this.silenced(key)).reason))
-          due.add(this.subject.set.remembers ? key : due.size);
+        if (isDueReason(this.#judge(key, states.get(key)).reason)) due.add(this.subject.set.remembers ? key : due.size);
       }
       if (due.size > planner.highestThreshold) break;
     }
@@ -91,9 +99,7 @@ class Recorder {
       const before = saves.get(key) ?? states.get(key);
       // Rows that share a key share its verdict.
       const judged = before?.checkId === check.id && (isDueReason(before.reason) || before.reason === 'unconfirmed');
-      const verdict: Verdict = judged
-        ? { reason: before.reason, state: before }
-        : judgeFound(before, this.occasion, this.silenced(key));
+      const verdict: Verdict = judged ? { reason: before.reason, state: before } : this.#judge(key, before);
       let { reason, state } = verdict;
       let report = { ids: [] as string[], groups: [] as string[] };
       if (isDueReason(reason)) {
@@ -119,7 +125,7 @@ class Recorder {
         rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: report.ids, groups: report.groups });
       if (!set.remembers) continue;
       const rowHash = toHex(digest(row));
-      if (before && sameState(before, state) && before.rowHash === rowHash) continue;
+      if (before && sameState(before, state) && (before.rowHash === rowHash || this.occasion.past)) continue;
       // Only a verdict reached in this check may speak for its later rows.
       const checkId = reason === 'known' && before ? before.checkId : check.id;
       saves.set(key, { ...state, key, row, rowHash, checkId });
@@ -137,7 +143,7 @@ class Recorder {
       this.#count(reason);
       if (!sameState(before, state)) saves.push({ ...before, ...state, checkId: this.subject.check.id });
       if (reason !== 'resolved') continue;
-      const report = before.actionIds.findLast((id) => this.occasion.undelivered.get(id)) ?? null;
+      const report = before.actionIds.filter((id) => this.occasion.undelivered.get(id));
       const ids = this.gathered.planner.resolve({ n: this.#n, key, row, firstSeen }, report);
       if (ids.length > 0) rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: ids, groups: [] });
     }
@@ -156,9 +162,9 @@ class Recorder {
           id,
           batch: checkBatch(check.id),
           step,
-          after_id: after,
+          after_ids: [...after],
           check_id: check.id,
-          scope_id: this.subject.set.remembers ? scope.id : null,
+          scope_id: scope.id,
           key,
           type: action.type,
           name: action.name,
@@ -168,6 +174,11 @@ class Recorder {
         })),
       );
     }
+  }
+
+  #judge(key: string, before: ExceptionState | undefined): Verdict {
+    const verdict = judgeFound(before, this.occasion, this.silenced(key));
+    return this.waiting.has(key) ? { ...verdict, reason: 'pending' } : verdict;
   }
 
   #count(reason: Reason): void {
@@ -223,6 +234,13 @@ export async function recordEvaluation(
     record.quiet_since !== null &&
     record.quiet_check_id !== check.id &&
     record.quiet_since.getTime() > dueBefore(dueTime, alert.quiet_for, alert.timezone);
+  // The query could not see the effect of an action that was pending when it began.
+  const undelivered = new Map([
+    ...(await undeliveredOf(tx, scope.id)),
+    ...gathered.pending.map((id) => [id, true] as const),
+  ]);
+  const pending = [...undelivered].filter(([, waiting]) => waiting).map(([id]) => id);
+  const past = bindsName(alert.query, 'scheduled_for') && dueTime < (scope.latest_due?.getTime() ?? 0);
   const occasion: Occasion = {
     now: queriedAt,
     dueTime,
@@ -231,7 +249,8 @@ export async function recordEvaluation(
     resolveAfter: alert.resolve_after,
     baseline: check.baseline,
     quiet,
-    undelivered: set.remembers ? await undeliveredOf(tx, scope.id) : new Map(),
+    undelivered,
+    past,
   };
   const [stored, names] = [scope.columns, columns].map((each) => each.map(({ name }) => name)) as [string[], string[]];
   if (stored.length > 0 && stored.join('\0') !== names.join('\0'))
@@ -248,6 +267,7 @@ export async function recordEvaluation(
     gathered,
     occasion,
     (key) => silence.all || silence.keys.has(key),
+    set.remembers ? new Set() : await keysOfActions(tx, pending),
   );
   await recorder.countDue();
   let judged = 0;
@@ -255,7 +275,7 @@ export async function recordEvaluation(
     await recorder.found(page);
     judged += page.length;
   }
-  for (const keys of gathered.known.missing(PAGE)) await recorder.missing(keys);
+  for (const keys of past ? [] : gathered.known.missing(PAGE)) await recorder.missing(keys);
   await recorder.actions(planner.finish(check.baseline || silence.all || quiet));
 
   const { counts } = recorder;
@@ -265,7 +285,7 @@ export async function recordEvaluation(
     columns,
     queried_at: new Date(queriedAt),
     version: recorder.changed ? String(BigInt(scope.version) + 1n) : undefined,
-    last_checked: heldBack ? undefined : check.started_at,
+    latest_due: past ? undefined : new Date(dueTime),
   });
   if (recorder.reported && alert.quiet_for > 0)
     await updateAlert(tx, record.id, { quiet_since: new Date(dueTime), quiet_check_id: check.id });
@@ -283,6 +303,7 @@ export async function recordEvaluation(
     counts,
     exceptions: gathered.rows,
     actions: planner.count,
+    complete: !heldBack && !past && pending.length === 0,
   };
   await insertEvaluation(tx, evaluation);
   return evaluation;

@@ -12,7 +12,7 @@ import { type Difference, differences } from './difference.ts';
 import { type Counted, countExceptions, inspect } from './inspect.ts';
 import { revise } from './revise.ts';
 import { setUpSources } from './source-set-up.ts';
-import { unsetVariables, validate } from './validate.ts';
+import { lacking, validate } from './validate.ts';
 
 export interface ApplyOptions {
   dryRun?: boolean;
@@ -92,7 +92,7 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   const { store, temporal } = context;
   if (options.baseline && options.reset) throw new UsageError('Pass --baseline or --reset, not both.');
   const project = validate(context.configuration);
-  const unset = context.local?.preview ? [] : unsetVariables(project);
+  const unset = context.local?.preview ? [] : lacking(project);
   if (unset.length > 0) throw new DefinitionError(unset);
   const columns = await inspectAll(context, project, options);
 

@@ -8,6 +8,7 @@ import { isDue } from '../rules/calendar/index.ts';
 import { type AlertRecord, insertAlert, insertRevision, lockAlert, updateAlert } from '../store/alerts.ts';
 import { addLog, type CheckRecord, insertCheck, updateCheck } from '../store/checks.ts';
 import { now, type Transaction } from '../store/database.ts';
+import { advanceLastChecked } from '../store/evaluations.ts';
 import { clearScopes } from '../store/exceptions.ts';
 import { type Difference, hashOf } from './difference.ts';
 
@@ -52,10 +53,12 @@ async function takeBaseline(
   tx: Transaction,
   record: AlertRecord,
   alert: Alert,
-  { before, orphaned }: Difference,
+  { before, orphaned, keys }: Difference,
 ): Promise<boolean> {
   const fresh = (name: string): boolean =>
-    !before || !(name in before.keys) || orphaned.some((scope) => scope.action_set === name);
+    !before ||
+    keys.some((key) => ['query', 'lapse', 'inputs', 'action_sets', 'source'].includes(key)) ||
+    orphaned.some((scope) => scope.action_set === name);
   const positions = [...alert.sets.entries()]
     .filter(([, set]) => set.remembers && fresh(set.name))
     .map(([position]) => position);
@@ -80,6 +83,7 @@ async function takeBaseline(
       started_at: time,
     })) as CheckRecord;
     for (const position of positions) await evaluateWithin(context, tx, record, alert, check, position);
+    await advanceLastChecked(tx, check.id, time);
     await updateCheck(tx, check.id, { finished_at: new Date() });
     await addLog(tx, check.id, 'Took what is there as known.');
     taken = true;

@@ -21,7 +21,12 @@ export function validate(configuration: Configuration): Project {
   return project;
 }
 
-/** Variables that alerts need and that are not set. Files can be valid without them; `apply` cannot do without. */
-export function unsetVariables({ alerts }: Project): Mistake[] {
-  return alerts.flatMap(({ alert, mistake }) => alert.unset.map(({ name, path }) => mistake(path, unsetMessage(name))));
+/** What files can be valid without, and `apply` cannot do without. */
+export function lacking({ alerts, settings }: Project): Mistake[] {
+  return alerts.flatMap(({ alert, mistake }) => [
+    ...alert.unset.map(({ name, path }) => mistake(path, unsetMessage(name))),
+    ...(alert.owner.length + settings.admin.length > 0
+      ? []
+      : [mistake([], 'nobody would hear if this failed. Add "owner" here, or "admin" to rowbell.yaml.')]),
+  ]);
 }

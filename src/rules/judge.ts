@@ -51,6 +51,8 @@ export interface Occasion {
   resolveAfter: number;
   baseline: boolean;
   quiet: boolean;
+  /** The query is about an earlier due time than one that has been checked, so it may only add what is unknown. */
+  past?: boolean;
   /** Actions that have reached nobody: true while they still may. */
   undelivered: ReadonlyMap<string, boolean>;
 }
@@ -78,6 +80,7 @@ function deliveryOf({ actionIds }: ExceptionState, { undelivered }: Occasion): '
 
 /** An exception that this check found. */
 export function judgeFound(before: ExceptionState | undefined, occasion: Occasion, silenced: boolean): Verdict {
+  if (occasion.past && before?.reportedAt) return { reason: 'known', state: before };
   const open = before?.resolvedAt === null ? before : undefined;
   const state: ExceptionState = {
     firstSeen: open?.firstSeen ?? occasion.now,

@@ -15,7 +15,7 @@ export interface PlannedAction {
   action: Action;
   /** Its place in the file's order. */
   step: number;
-  after: string | null;
+  after: Set<string>;
   key: string | null;
   facts: Facts;
 }
@@ -97,8 +97,8 @@ export class Planner {
   report(found: Found, nth: number, open: readonly number[] = []): Report {
     const report: Report = { ids: [], groups: [] };
     let declined: Reason | undefined;
-    let last: string | null = null;
-    let lastSummary: string | null = null;
+    // A mailed summary is news of its own, which one greylisted or bad address must not hold up.
+    const notMail: string[] = [];
     for (const entry of this.options.set.entries) {
       let chosen: Action[];
       if (entry.type === 'escalate') chosen = entry.steps[Math.min(nth, entry.steps.length) - 1] ?? [];
@@ -107,27 +107,24 @@ export class Planner {
       if (entry.type === 'escalate' && chosen.length === 0) declined ??= 'stopped';
 
       for (const action of chosen) {
+        let id: string | undefined;
         if (action.level === 'summary') {
-          last = this.#join(action, found, lastSummary);
-          lastSummary = last;
-          if (action.groupBy.length > 0) report.groups.push(last);
+          id = this.#join(action, found, action.type === 'email' ? notMail : report.ids);
+          if (action.groupBy.length > 0) report.groups.push(id);
         } else if (action.level === 'detail') {
           const ask = this.#requests.indexOf(action);
-          const id: string | undefined = open.includes(ask) ? undefined : this.#single(action, found, last, ask);
-          if (!id) {
-            declined ??= open.includes(ask) ? 'asked' : 'unmet';
-            continue;
-          }
-          last = id;
-        } else continue;
-        report.ids.push(last);
+          id = open.includes(ask) ? undefined : this.#single(action, found, report.ids, ask);
+          if (!id) declined ??= open.includes(ask) ? 'asked' : 'unmet';
+        }
+        if (id) report.ids.push(id);
+        if (id && action.type !== 'email') notMail.push(id);
       }
     }
     return report.ids.length === 0 && declined ? { ...report, declined } : report;
   }
 
-  /** `after` is an action of its report that is still pending. */
-  resolve(found: Found, after: string | null): string[] {
+  /** `after` are the actions of its report that are still pending. */
+  resolve(found: Found, after: string[]): string[] {
     return this.#chain('resolved', found, after);
   }
 
@@ -139,7 +136,7 @@ export class Planner {
   }
 
   finish(muted: boolean): PlannedAction[] {
-    if (this.#rows === 0 && !muted) this.#chain('no-exception', undefined, null);
+    if (this.#rows === 0 && !muted) this.#chain('no-exception', undefined, []);
     const names = this.options.columns.map(({ name }) => name);
     for (const { action, facts, group } of this.#summaries.values()) {
       const { summary } = facts;
@@ -156,16 +153,16 @@ export class Planner {
     return [...this.take(), ...this.#summaries.values()];
   }
 
-  #chain(level: Action['level'], found: Found | undefined, after: string | null): string[] {
+  #chain(level: Action['level'], found: Found | undefined, after: string[]): string[] {
     const ids: string[] = [];
     for (const action of this.#actions.filter((each) => each.level === level)) {
-      const id = this.#single(action, found, ids.at(-1) ?? after, -1);
+      const id = this.#single(action, found, [...after, ...ids], -1);
       if (id) ids.push(id);
     }
     return ids;
   }
 
-  #single(action: Action, found: Found | undefined, after: string | null, ask: number): string | undefined {
+  #single(action: Action, found: Found | undefined, after: string[], ask: number): string | undefined {
     const { alert, check, columns } = this.options;
     const facts: Facts = {
       check,
@@ -184,8 +181,7 @@ export class Planner {
     return planned.id;
   }
 
-  /** A summary waits only for an earlier summary that holds every one of its rows. */
-  #join(action: Action, { n, row, firstSeen }: Found, after: string | null): string {
+  #join(action: Action, { n, row, firstSeen }: Found, after: string[]): string {
     const { check, columns, position } = this.options;
     const grouping = this.#groupings.find((each) => each.action === action);
     const group = grouping ? JSON.stringify(grouping.indexes.map((index) => row[index])) : '';
@@ -196,21 +192,28 @@ export class Planner {
       planned = { ...this.#plan(action, after, null, facts), facts, group };
       this.#summaries.set(action.id + group, planned);
     }
-    if (planned.after !== after) planned.after = null;
+    for (const id of after) planned.after.add(id);
     planned.facts.firstSeen = Math.min(planned.facts.firstSeen ?? firstSeen, firstSeen);
     planned.facts.summary.count++;
     planned.facts.summary.span[1] = n;
     return planned.id;
   }
 
-  #plan(action: Action, after: string | null, key: string | null, facts: Facts): PlannedAction {
+  #plan(action: Action, after: string[], key: string | null, facts: Facts): PlannedAction {
     const { alert, allowance, newId, position } = this.options;
     if (++this.count > allowance) {
       throw new CheckFailure(
         `it would perform more than ${alert.limits.actions} actions, so nothing was sent. Raise "limits: {actions: …}", use a summary, or take these rows as known with \`rowbell check ${alert.name} --baseline\`.`,
       );
     }
-    return { id: newId(), action, step: position * 100_000 + this.#actions.indexOf(action), after, key, facts };
+    return {
+      id: newId(),
+      action,
+      step: position * 100_000 + this.#actions.indexOf(action),
+      after: new Set(after),
+      key,
+      facts,
+    };
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Payload } from '../rules/payload.ts';
-import type { Sql } from './database.ts';
+import { type Sql, update } from './database.ts';
 
 /**
  * `partial`: some recipients have the mail and others were refused. `skipped`: an earlier action failed.
@@ -12,7 +12,7 @@ export interface NewAction {
   id: string;
   batch: string;
   step: number;
-  after_id?: string | null;
+  after_ids: string[];
   check_id?: string | null;
   request_id?: string | null;
   scope_id?: number | null;
@@ -56,9 +56,9 @@ export const ALL = "a.*, encode(a.key_hash, 'hex') as key";
 export async function insertActions(sql: Sql, actions: NewAction[]): Promise<void> {
   if (actions.length === 0) return;
   await sql.run(
-    `insert into rowbell.actions (id, batch, step, after_id, check_id, request_id, scope_id, key_hash, type, name, queue, on_error, payload)
-     select id, batch, step, after_id, check_id, request_id, scope_id, decode(key, 'hex'), type, name, queue, on_error, payload
-     from jsonb_to_recordset($1) as a(id uuid, batch text, step integer, after_id uuid, check_id bigint, request_id bigint,
+    `insert into rowbell.actions (id, batch, step, after_ids, check_id, request_id, scope_id, key_hash, type, name, queue, on_error, payload)
+     select id, batch, step, after_ids, check_id, request_id, scope_id, decode(key, 'hex'), type, name, queue, on_error, payload
+     from jsonb_to_recordset($1) as a(id uuid, batch text, step integer, after_ids uuid[], check_id bigint, request_id bigint,
        scope_id integer, key text, type text, name text, queue text, on_error text, payload jsonb)`,
     [JSON.stringify(actions)],
   );
@@ -79,27 +79,35 @@ export function actionsOfRequest(sql: Sql, requestId: string): Promise<ActionRec
   return sql.rows(`select ${ALL} from rowbell.actions a where request_id = $1 order by seq`, [requestId]);
 }
 
-export async function skipDependents(sql: Sql, ids: string[]): Promise<void> {
+/** Within its batch only: a resolution in a later one waits for the report, whatever becomes of it. A summary narrows itself. */
+export async function skipDependents(sql: Sql, { id, batch }: NewAction): Promise<void> {
   await sql.run(
-    `with recursive later as (
-       select id from rowbell.actions where after_id = any($1)
-       union select a.id from rowbell.actions a join later on a.after_id = later.id)
-     update rowbell.actions set status = 'skipped', error = 'an earlier action failed', finished_at = now()
-     where id in (select id from later) and status = 'pending'`,
+    `update rowbell.actions set status = 'skipped', error = 'an earlier action failed', finished_at = now()
+     where after_ids <> '{}' and after_ids @> array[$1::uuid] and batch = $2 and status || '' = 'pending' and payload #> '{facts,summary}' is null`,
+    [id, batch],
+  );
+}
+
+/** Those of these actions that keep the later actions of their exceptions from being performed. */
+export async function stoppersAmong(sql: Sql, ids: string[]): Promise<string[]> {
+  const rows = await sql.rows<{ id: string }>(
+    `select id from rowbell.actions where id = any($1) and error is not null
+       and (status in ('skipped', 'aborted') or status in ('failed', 'replaced') and on_error <> 'continue')`,
     [ids],
   );
+  return rows.map(({ id }) => id);
+}
+
+export function updatePayload(sql: Sql, id: string, payload: Payload): Promise<void> {
+  return update(sql, 'actions', id, { payload });
 }
 
 /** Spares an action that may have happened: aborted, it would be replaced under a new id, and could happen twice. */
 export async function abortBatch(sql: Sql, batch: string, reason: string): Promise<void> {
-  const aborted = await sql.rows<{ id: string }>(
+  await sql.run(
     `update rowbell.actions set status = 'aborted', error = $2, finished_at = now()
-     where batch = $1 and status = 'pending' and lease_until is null and not coalesce(result ? 'doubtful', false) returning id`,
+     where batch = $1 and status = 'pending' and lease_until is null and not coalesce(result ? 'doubtful', false)`,
     [batch, reason],
-  );
-  await skipDependents(
-    sql,
-    aborted.map(({ id }) => id),
   );
 }
 
@@ -113,7 +121,7 @@ export async function reviveActions(
   const rows = await sql.rows<{ batch: string }>(
     `with recursive chosen as (
        select id from rowbell.actions where check_id = $1 and batch not like 'errors/%' and ($3::uuid is null or id = $3)
-       union select a.id from rowbell.actions a join chosen on a.after_id = chosen.id where $3::uuid is not null),
+       union select a.id from rowbell.actions a join chosen on a.after_ids @> array[chosen.id] where a.after_ids <> '{}' and $3::uuid is not null),
      revived as (
        update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused'
        where id in (select id from chosen) and status = any($2) returning batch)
@@ -131,11 +139,11 @@ export async function replaceActions(sql: Sql, ids: string[]): Promise<void> {
   );
 }
 
-/** A scope's actions that have not reached anyone, by id: true while they still may. */
+/** A scope's actions that have not reached anyone, by id: true while they still may. A replaced summary may still be another exception's. */
 export async function undeliveredOf(sql: Sql, scopeId: number): Promise<Map<string, boolean>> {
   const rows = await sql.rows<{ id: string; pending: boolean }>(
     `select id, status = 'pending' or coalesce(lease_until > now(), false) as pending from rowbell.actions
-     where scope_id = $1 and status in ('pending', 'failed', 'skipped', 'aborted', 'unmet')`,
+     where scope_id = $1 and status in ('pending', 'failed', 'skipped', 'aborted', 'unmet', 'replaced') and (status <> 'replaced' or key_hash is null)`,
     [scopeId],
   );
   return new Map(rows.map(({ id, pending }) => [id, pending]));

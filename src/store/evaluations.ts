@@ -2,7 +2,7 @@ import type { Inputs } from '../definitions/alert.ts';
 import type { Reason } from '../rules/judge.ts';
 import type { Summary } from '../rules/payload.ts';
 import type { Column, Row } from '../templates/values.ts';
-import { insert, type Sql } from './database.ts';
+import { insert, type Sql, type Transaction } from './database.ts';
 
 export interface Evaluation {
   check_id: string;
@@ -14,6 +14,7 @@ export interface Evaluation {
   counts: Partial<Record<Reason, number>>;
   exceptions: number;
   actions: number;
+  complete: boolean;
 }
 
 export interface CheckRow {
@@ -110,4 +111,49 @@ export function reasonsFor(
      order by c.id desc limit 20`,
     [scopeId, keyHash],
   );
+}
+
+/** For a check that has succeeded. */
+export async function advanceLastChecked(sql: Sql, checkId: string, began: Date): Promise<void> {
+  await sql.run(
+    'update rowbell.scopes set last_checked = greatest(last_checked, $2) where id in (select scope_id from rowbell.evaluations where check_id = $1 and complete)',
+    [checkId, began],
+  );
+}
+
+/** In hex, the keys of the rows that these actions are for. */
+export async function keysOfActions(sql: Sql, ids: string[]): Promise<Set<string>> {
+  if (ids.length === 0) return new Set();
+  const rows = await sql.rows<{ key: string }>(
+    `select encode(key_hash, 'hex') as key from rowbell.actions where id = any($1) and key_hash is not null
+     union select encode(r.key_hash, 'hex') from rowbell.check_rows r, unnest(r.action_ids) as action
+     where check_id in (select check_id from rowbell.actions where id = any($1) and key_hash is null) and action = any($1)`,
+    [ids],
+  );
+  return new Set(rows.map(({ key }) => key));
+}
+
+/** Takes the rows that have one of these other actions out of a summary, unless that leaves none. Returns how many stay. */
+export async function narrowSummary(
+  tx: Transaction,
+  checkId: string,
+  scopeId: number,
+  id: string,
+  others: string[],
+): Promise<number> {
+  const own = 'check_id = $1 and $2::uuid = any(action_ids)';
+  const stopped = 'exists (select from unnest(action_ids) action where action = any($3::uuid[]))';
+  const { count = 0 } =
+    (await tx.one<{ count: number }>(`select count(*)::int from rowbell.check_rows where ${own} and not ${stopped}`, [
+      checkId,
+      id,
+      others,
+    ])) ?? {};
+  if (count === 0) return 0;
+  await tx.run(
+    `with dropped as (update rowbell.check_rows set action_ids = array_remove(action_ids, $2) where ${own} and ${stopped} returning key_hash)
+     update rowbell.exceptions set action_ids = array_remove(action_ids, $2) where scope_id = $4 and key_hash in (select key_hash from dropped)`,
+    [checkId, id, others, scopeId],
+  );
+  return count;
 }

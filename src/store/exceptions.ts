@@ -12,6 +12,7 @@ export interface Scope {
   columns: Column[];
   version: string;
   queried_at: Date | null;
+  latest_due: Date | null;
   last_checked: Date | null;
 }
 

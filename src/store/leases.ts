@@ -4,8 +4,9 @@ import type { Sql } from './database.ts';
 /** Long enough to outlast a busy moment, and short enough that a crash holds nothing up for long. */
 const LEASE_SECONDS = 15;
 
+// With || '', the planner looks each one up by its id, and does not walk the index of all pending actions.
 const UNBLOCKED =
-  "(a.after_id is null or not exists (select from rowbell.actions b where b.id = a.after_id and b.status = 'pending'))";
+  "(a.after_ids = '{}' or not exists (select from rowbell.actions b where b.id = any(a.after_ids) and b.status || '' = 'pending'))";
 
 /** The next actions of a batch whose turn has come, in order, after the given place. */
 export function readyActions(

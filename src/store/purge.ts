@@ -11,7 +11,7 @@ export function expiredChecks(sql: Sql, after: string, limit: number): Promise<{
          and status not in ('pending', 'running', 'delivering') and retry_at is null and maintenance_id is null and not group_open
          and not exists (select from rowbell.requests q where q.check_id = c.id and coalesce(q.ended_at >= now() - r.keep, true))
          and not exists (select from rowbell.actions x where x.check_id = c.id and (x.status = 'pending'
-           or x.status in ('failed', 'skipped', 'aborted', 'unmet') and exists (
+           or x.status in ('failed', 'skipped', 'aborted', 'unmet', 'replaced') and exists (
              select from rowbell.exceptions e where e.scope_id = x.scope_id and e.resolved_at is null and x.id = any(e.action_ids)
                and (x.key_hash is null or e.key_hash = x.key_hash))))
        order by id limit $2) c

@@ -7,19 +7,29 @@ const STRATEGIES = ['skip', 'once', 'all'];
 const iso = (time) => new Date(time).toISOString();
 const wholeSecond = (ahead) => Math.ceil(Date.now() / 1000) * 1000 + ahead;
 const until = (time) => expect.poll(() => Date.now() > time).toBe(true);
-const statuses = async (project, alert) => (await project.history(alert)).toSorted((a, b) => a.scheduled_for - b.scheduled_for).map(({ status }) => status);
+const statuses = async (project, alert) =>
+  (await project.history(alert)).toSorted((a, b) => a.scheduled_for - b.scheduled_for).map(({ status }) => status);
 
 /** Three due times, two seconds apart, under each strategy. */
 function threeTimes(starts) {
-  const alertFor = (misfire) => ({ schedule: { every: '2s', starts: iso(starts), ends: iso(starts + 4000), misfire: { threshold: '1s', ...misfire } }, query: 'select 1 where false', actions: [] });
-  return { ...Object.fromEntries(STRATEGIES.map((strategy) => [strategy, alertFor({ strategy })])), halting: alertFor({ strategy: 'skip', then: 'pause' }) };
+  const alertFor = (misfire) => ({
+    schedule: { every: '2s', starts: iso(starts), ends: iso(starts + 4000), misfire: { threshold: '1s', ...misfire } },
+    query: 'select 1 where false',
+    actions: [],
+  });
+  return {
+    ...Object.fromEntries(STRATEGIES.map((strategy) => [strategy, alertFor({ strategy })])),
+    halting: alertFor({ strategy: 'skip', then: 'pause' }),
+  };
 }
 
 async function expectNoneOneAndAll(project) {
   await expect.poll(() => statuses(project, 'skip')).toEqual(['misfired', 'misfired', 'misfired']);
   await expect.poll(() => statuses(project, 'once')).toEqual(['misfired', 'misfired', 'succeeded']);
   await expect.poll(() => statuses(project, 'all')).toEqual(['succeeded', 'succeeded', 'succeeded']);
-  await expect.poll(async () => (await project.temporal.schedule.getHandle('alert/halting').describe()).state.paused).toBe(true);
+  await expect
+    .poll(async () => (await project.temporal.schedule.getHandle('alert/halting').describe()).state.paused)
+    .toBe(true);
   for (const name of STRATEGIES) expect(await project.mailbox.waitFor(`${name} misfired`)).toHaveLength(1);
 }
 
@@ -54,10 +64,20 @@ test('three workers run each due time once, and a check that runs long makes the
   onTestFinished(() => project.close());
   await Promise.all([project.serve(), project.serve()]);
   const starts = wholeSecond(8000);
-  const stalling = (more) => ({ schedule: { every: '2s', starts: iso(starts), ends: iso(starts + 4000), ...more }, timeout: '2m', query: 'select pg_advisory_xact_lock_shared(1) where :scheduled_for = any(:times)', inputs: { times: { type: 'timestamptz[]', default: [0, 2000, 4000].map((offset) => iso(starts + offset)) } }, actions: [] });
+  const stalling = (more) => ({
+    schedule: { every: '2s', starts: iso(starts), ends: iso(starts + 4000), ...more },
+    timeout: '2m',
+    query: 'select pg_advisory_xact_lock_shared(1) where :scheduled_for = any(:times)',
+    inputs: { times: { type: 'timestamptz[]', default: [0, 2000, 4000].map((offset) => iso(starts + offset)) } },
+    actions: [],
+  });
   const release = await project.hold(1);
   await project.apply({
-    ticks: { schedule: { every: '1s', starts: iso(starts), ends: iso(starts + 7000) }, query: 'select :scheduled_for as at', actions: { email: { to: 'ann@example.com', subject: 'Tick {{ at }}' } } },
+    ticks: {
+      schedule: { every: '1s', starts: iso(starts), ends: iso(starts + 7000) },
+      query: 'select :scheduled_for as at',
+      actions: { email: { to: 'ann@example.com', subject: 'Tick {{ at }}' } },
+    },
     single: stalling({ misfire: { strategy: 'once', threshold: '5s' } }),
     together: stalling({ concurrent: true }),
   });

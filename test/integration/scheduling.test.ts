@@ -5,7 +5,11 @@ import { Project } from '../harness/project.ts';
 
 const soon = (ahead) => new Date(Date.now() + ahead).toISOString();
 const nothing = { query: 'select 1 where false', actions: [] };
-const echo = (subject) => ({ inputs: { word: { default: 'hello' } }, query: 'select :word as word, :scheduled_for as at', actions: { email: { to: 'ann@example.com', subject: `${subject} {{ word }} {{ at }}` } } });
+const echo = (subject) => ({
+  inputs: { word: { default: 'hello' } },
+  query: 'select :word as word, :scheduled_for as at',
+  actions: { email: { to: 'ann@example.com', subject: `${subject} {{ word }} {{ at }}` } },
+});
 
 let project;
 beforeAll(async () => {
@@ -16,11 +20,31 @@ beforeAll(async () => {
       later: echo('Later'),
       nightly: { ...echo('Nightly'), schedule: { at: '02:00', calendar: 'ending', business_days: 'all' } },
       yearly: { ...nothing, schedule: { months: 'jul', days: 4 } },
-      talkative: { ...nothing, owner: 'owen@example.com', debug: true, notify: { when: 'always', to: 'nora@example.com' } },
-      mute: { owner: 'owen@example.com', retries: 0, on_failure: 'pause', notify: { when: 'never' }, query: 'select 1 / n, :scheduled_for as at from divisor', actions: { email: { to: 'ann@example.com', subject: 'Mended {{ at }}' } } },
-      sluggish: { owner: 'owen@example.com', notify: { slower_than: '2s' }, query: 'select 1', actions: { check: 'stalled' } },
+      talkative: {
+        ...nothing,
+        owner: 'owen@example.com',
+        debug: true,
+        notify: { when: 'always', to: 'nora@example.com' },
+      },
+      mute: {
+        owner: 'owen@example.com',
+        retries: 0,
+        on_failure: 'pause',
+        notify: { when: 'never' },
+        query: 'select 1 / n, :scheduled_for as at from divisor',
+        actions: { email: { to: 'ann@example.com', subject: 'Mended {{ at }}' } },
+      },
+      sluggish: {
+        owner: 'owen@example.com',
+        notify: { slower_than: '2s' },
+        query: 'select 1',
+        actions: { check: 'stalled' },
+      },
       stalled: { query: 'select pg_advisory_xact_lock_shared(1)', actions: [] },
-      remote: { query: 'select 1', actions: { queue: 'dmz', email: { to: 'ann@example.com', subject: 'From the DMZ' } } },
+      remote: {
+        query: 'select 1',
+        actions: { queue: 'dmz', email: { to: 'ann@example.com', subject: 'From the DMZ' } },
+      },
       urgent: { ...nothing, priority: 1 },
     },
   });
@@ -31,7 +55,16 @@ afterAll(() => project.close());
 
 describe('asking for later', () => {
   test('a check waits for its time, can be changed or cancelled, and keeps who it is for', async () => {
-    const asked = await project.json('check', 'later', '--at', soon(3_600_000), '--as', 'boss@example.com', '--as-of', '2020-02-02 02:02');
+    const asked = await project.json(
+      'check',
+      'later',
+      '--at',
+      soon(3_600_000),
+      '--as',
+      'boss@example.com',
+      '--as-of',
+      '2020-02-02 02:02',
+    );
     const doomed = await project.ask('later', { at: soon(3_600_000) });
     expect((await project.json('pending', '--user', 'boss@example.com')).map(({ id }) => id)).toEqual([asked.id]);
     expect(await project.json('cancel', doomed.id)).toMatchObject({ status: 'aborted' });
@@ -41,11 +74,14 @@ describe('asking for later', () => {
     const check = await project.waitForStatus(asked.id, 'succeeded');
     expect(check.started_at >= new Date(at)).toBe(true);
     expect(check.actor).toBe('boss@example.com');
-    expect(project.mailbox.about('Later').map(({ subject }) => subject)).toEqual(['Later changed 2020-02-02 02:02:00+00']);
+    expect(project.mailbox.about('Later').map(({ subject }) => subject)).toEqual([
+      'Later changed 2020-02-02 02:02:00+00',
+    ]);
   });
 
   test('resume --all leaves an alert that was paused singly, and either can be planned', async () => {
-    const paused = async () => (await alertLines(project.context, true)).filter((line) => line.paused).map(({ name }) => name);
+    const paused = async () =>
+      (await alertLines(project.context, true)).filter((line) => line.paused).map(({ name }) => name);
     await pauseOrResume(project.context, 'pause', { alert: 'later' }, 'tess');
     await pauseOrResume(project.context, 'pause', { all: true }, 'tess');
     expect(await paused()).toHaveLength(9);
@@ -57,28 +93,52 @@ describe('asking for later', () => {
   });
 
   test('a backfill runs the due times from before the alert was applied, once', async () => {
-    const backfill = () => project.temporalCli('schedule', 'backfill', '-s', 'alert/nightly', '--start-time', '2026-01-02T00:00:00Z', '--end-time', '2026-01-06T00:00:00Z', '--overlap-policy', 'BufferAll');
+    const backfill = () =>
+      project.temporalCli(
+        'schedule',
+        'backfill',
+        '-s',
+        'alert/nightly',
+        '--start-time',
+        '2026-01-02T00:00:00Z',
+        '--end-time',
+        '2026-01-06T00:00:00Z',
+        '--overlap-policy',
+        'BufferAll',
+      );
     await backfill();
     await backfill();
     await project.mailbox.waitFor('Nightly', 2);
-    await expect.poll(async () => (await project.temporal.schedule.getHandle('alert/nightly').describe()).info.numActionsTaken).toBeGreaterThanOrEqual(4);
-    await expect.poll(() => project.history('nightly')).toMatchObject([{ cause: 'backfill', status: 'succeeded' }, { cause: 'backfill' }]);
-    expect(project.mailbox.about('Nightly').map(({ subject }) => subject)).toEqual(['Nightly hello 2026-01-02 02:00:00+00', 'Nightly hello 2026-01-05 02:00:00+00']);
+    await expect
+      .poll(async () => (await project.temporal.schedule.getHandle('alert/nightly').describe()).info.numActionsTaken)
+      .toBeGreaterThanOrEqual(4);
+    await expect
+      .poll(() => project.history('nightly'))
+      .toMatchObject([{ cause: 'backfill', status: 'succeeded' }, { cause: 'backfill' }]);
+    expect(project.mailbox.about('Nightly').map(({ subject }) => subject)).toEqual([
+      'Nightly hello 2026-01-02 02:00:00+00',
+      'Nightly hello 2026-01-05 02:00:00+00',
+    ]);
   });
 });
 
 test('5,000 missed times are accounted for by one workflow, with one check', async () => {
   await project.apply({ hourly: { ...nothing, schedule: { every: '1h' } } });
-  await project.store.query("update rowbell.alerts set accounted_through = accounted_through - interval '5000 hours', next_due_at = now() - interval '1 hour' where name = 'hourly'");
+  await project.store.query(
+    "update rowbell.alerts set accounted_through = accounted_through - interval '5000 hours', next_due_at = now() - interval '1 hour' where name = 'hourly'",
+  );
   await sweep(project.context);
   await expect.poll(() => project.history('hourly', 'succeeded')).toHaveLength(1);
   expect((await project.history('hourly', 'misfired')).reduce((sum, { due_times }) => sum + due_times, 0)).toBe(4999);
 });
 
 test('a rule counted from the last run follows a manual check', async () => {
-  await project.apply({ trailing: { ...nothing, schedule: { every: '6s', counted_from: 'last-run', starts: soon(0) } } });
+  await project.apply({
+    trailing: { ...nothing, schedule: { every: '6s', counted_from: 'last-run', starts: soon(0) } },
+  });
   const manual = await project.check('trailing');
-  const next = async () => (await project.history('trailing', 'succeeded')).findLast(({ id }) => Number(id) > Number(manual.id));
+  const next = async () =>
+    (await project.history('trailing', 'succeeded')).findLast(({ id }) => Number(id) > Number(manual.id));
   await expect.poll(next).toBeDefined();
   await pauseOrResume(project.context, 'pause', { alert: 'trailing' }, 'tess');
   expect(Math.abs((await next()).scheduled_for - manual.started_at - 6000)).toBeLessThanOrEqual(1000);
@@ -121,7 +181,11 @@ describe('notices', () => {
 describe('queues', () => {
   test('an action waits for a worker on its queue, and admin hears of that', async () => {
     const { id } = await project.ask('remote');
-    await expect.poll(() => sweep(project.context).then(() => project.mailbox.about('the queue dmz has work and no worker')), { interval: 3000 }).toHaveLength(1);
+    await expect
+      .poll(() => sweep(project.context).then(() => project.mailbox.about('the queue dmz has work and no worker')), {
+        interval: 3000,
+      })
+      .toHaveLength(1);
     expect(project.mailbox.about('From the DMZ')).toEqual([]);
     const worker = await project.serve('--queue', 'dmz');
     await project.waitForStatus(id, 'succeeded');
@@ -130,12 +194,16 @@ describe('queues', () => {
 
   test("an alert's priority reaches Temporal", async () => {
     const { workflow_id } = await project.show((await project.check('urgent')).id);
-    expect((await project.temporal.workflow.getHandle(workflow_id).describe()).priority).toMatchObject({ priorityKey: 1 });
+    expect((await project.temporal.workflow.getHandle(workflow_id).describe()).priority).toMatchObject({
+      priorityKey: 1,
+    });
   });
 
   test('a quick alert runs beside twenty that sleep, within the cap of their source', async () => {
     const names = Array.from({ length: 20 }, (_, index) => `sleeper-${index}`);
-    await project.apply(Object.fromEntries(names.map((name) => [name, { query: 'select pg_advisory_xact_lock_shared(2)', actions: [] }])));
+    await project.apply(
+      Object.fromEntries(names.map((name) => [name, { query: 'select pg_advisory_xact_lock_shared(2)', actions: [] }])),
+    );
     const release = await project.hold(2);
     const asked = await Promise.all(names.map((name) => project.ask(name)));
     await expect.poll(() => project.activeQueries()).toBeGreaterThanOrEqual(8);

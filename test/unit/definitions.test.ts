@@ -51,6 +51,10 @@ describe('a mistake is told with its file, line and mend', () => {
     [withAction('command: ["{{ program }}"]'), 'the program cannot come from a row'],
     [withAction('command: ls -l'), '"command" should be a list'],
     [withAction('escalate: [{sql: select 1}]'), 'it needs "repeat"'],
+    ...["st <> 'x'", 'amount > 1,000', 'a = 1', 'a == 1 AND b == 2', 'a is null', '(a or b) and c'].map((condition) => [
+      withAction(`{if: "${condition}", sql: select 1}`),
+      'is not a Liquid condition',
+    ]),
     [withAction('check: a'), 'without end: a → a'],
   ])('%j', (text, message) => {
     expect(() => load({ 'alerts/a.yaml': text })).toThrow(message);

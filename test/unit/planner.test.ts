@@ -51,7 +51,7 @@ function timeline(file, days) {
       if (day === '.' && (!state || state.resolvedAt)) return '-';
       const verdict = day === '.' ? judgeMissing(state, occasion) : judgeFound(state, occasion, false);
       state = verdict.state;
-      if (verdict.reason === 'resolved') planner.resolve(found, null);
+      if (verdict.reason === 'resolved') planner.resolve(found, []);
       if (isDueReason(verdict.reason) && !planner.report(found, reportNumber(verdict)).declined) {
         state = { ...state, reports: reportNumber(verdict), reportedAt: dueTime, actionIds: [`day${index}`] };
         if (day === '!') undelivered.set(`day${index}`, false);
@@ -153,7 +153,7 @@ describe('the planner', () => {
   test('makes a write-back wait for the summary before it', () => {
     const { actions } = plan({ actions: [act('S', { level: 'summary' }), act('D')] }, ['ann', 'raj']);
     const summary = actions.find(({ action }) => action.name === 'S');
-    expect(actions.filter(({ after }) => after === summary.id)).toHaveLength(2);
+    expect(actions.filter(({ after }) => after.has(summary.id))).toHaveLength(2);
   });
 
   test('compares numbers as numbers, and leaves an exception unreported while no "if" holds', () => {

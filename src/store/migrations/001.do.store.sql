@@ -109,6 +109,7 @@ create table rowbell.scopes (
   -- Rises with each change of state, so that an evaluation can tell that what it read is stale.
   version bigint not null default 0,
   queried_at timestamptz,
+  latest_due timestamptz,
   last_checked timestamptz,
   unique (alert_id, action_set, inputs_hash)
 );
@@ -124,6 +125,8 @@ create table rowbell.evaluations (
   counts jsonb not null,
   exceptions integer not null,
   actions integer not null,
+  -- Whether :last_checked may move on once the check has succeeded.
+  complete boolean not null,
   primary key (check_id, position)
 );
 
@@ -167,7 +170,8 @@ create table rowbell.actions (
   seq bigserial,
   batch text not null,
   step integer not null,
-  after_id uuid,
+  -- It waits while any of these is pending.
+  after_ids uuid[] not null,
   check_id bigint,
   request_id bigint,
   scope_id integer,
@@ -188,10 +192,10 @@ create table rowbell.actions (
   finished_at timestamptz
 ) with (fillfactor = 80);
 create index on rowbell.actions (batch, step, seq) where status = 'pending';
-create index on rowbell.actions (after_id) where after_id is not null;
+create index on rowbell.actions using gin (after_ids) where after_ids <> '{}';
 create index on rowbell.actions (check_id, seq);
 create index on rowbell.actions (request_id) where request_id is not null;
-create index on rowbell.actions (scope_id) where status in ('pending', 'failed', 'skipped', 'aborted', 'unmet');
+create index on rowbell.actions (scope_id) where status in ('pending', 'failed', 'skipped', 'aborted', 'unmet', 'replaced');
 create index on rowbell.actions (finished_at) where check_id is null;
 
 create table rowbell.requests (

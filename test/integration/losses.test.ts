@@ -1,0 +1,177 @@
+// Each of these is a way in which a row could be lost or acted on twice, between one action or check and the next.
+import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { pauseOrResume, silence } from '../../src/operations/alerts.ts';
+import { cancel, retry } from '../../src/operations/checks.ts';
+import { refusal } from '../harness/mailbox.ts';
+import { Project } from '../harness/project.ts';
+
+const rows = (name, where = 'true') => `select id, who from items where alert = '${name}' and ${where} order by id`;
+const mail = (subject, more = {}) => ({ email: { to: '{{ who }}', subject }, ...more });
+const fee = (name) => ({ sql: `insert into fees values ('${name}', :id)` });
+
+let project;
+beforeAll(async () => {
+  project = await Project.start({
+    seed: `create table items (alert text, id int, who text, told boolean default false, at timestamptz default now());
+      create table fees (alert text, id int check (id <> 13))`,
+    alerts: {
+      shared: {
+        query: rows('shared'),
+        key: 'id',
+        actions: {
+          level: 'summary',
+          email: { to: 'ann@example.com', subject: "Shared {{ rows | map: 'id' | join }}" },
+        },
+      },
+      marked: {
+        query: rows('marked', 'not told'),
+        actions: [
+          mail('Marked', { level: 'summary', group_by: 'who' }),
+          { level: 'summary', sql: "update items set told = true where alert = 'marked' and id = any(:id)" },
+        ],
+      },
+      paid: {
+        query: rows('paid'),
+        key: 'id',
+        actions: [
+          fee('paid'),
+          { level: 'summary', email: { to: 'boss@example.com', subject: 'Paid in all {{ count }}' } },
+          mail('You were paid {{ id }}'),
+        ],
+      },
+      dated: {
+        query: rows('dated', 'at < :scheduled_for'),
+        key: 'id',
+        actions: [fee('dated'), mail('Dated gone', { level: 'resolved' })],
+      },
+      recent: { query: rows('recent', 'at > :last_checked'), lookback: 0, key: 'id', actions: mail('Recent {{ id }}') },
+      keyless: {
+        query: rows('keyless', 'not told'),
+        actions: [mail('Keyless'), { sql: [fee('keyless').sql, 'update items set told = true where id = :id'] }],
+      },
+      parent: { query: rows('parent'), key: 'id', actions: { check: 'child' } },
+      child: { query: "select 'ann@example.com' as who", actions: mail('Child ran') },
+      paged: {
+        query: rows('paged'),
+        key: 'id',
+        actions: [
+          { email: { to: 'pager@example.com', subject: 'Paged' } },
+          mail('Paged too'),
+          { level: 'resolved', email: { to: 'pager@example.com', subject: 'Page resolved' } },
+        ],
+      },
+    },
+  });
+});
+afterAll(() => project.close());
+
+const answer = (code, address = 'bob@example.com') => {
+  project.mailbox.onRecipient = (to) => (code && to === address ? refusal(code, 'no') : undefined);
+};
+afterEach(() => answer());
+const put = (alert, id, who = 'bob@example.com', at = 'now') =>
+  project.sql('insert into items values ($1, $2, $3, false, $4)', [alert, id, who, at]);
+const fees = async (alert) =>
+  (await project.sql('select id from fees where alert = $1 order by id', [alert])).map(({ id }) => id);
+const subjects = (subject) => project.mailbox.about(subject).map((each) => each.subject);
+
+test('a row that is held back while its failed summary is replaced is still due afterwards', async () => {
+  await put('shared', 1);
+  await put('shared', 2);
+  answer(550, 'ann@example.com');
+  await project.check('shared');
+  answer();
+  await silence(project.context, 'shared', { key: '2', duration: '1h' }, 'tess');
+  await project.check('shared');
+  await silence(project.context, 'shared', { key: '2', duration: '0' }, 'tess');
+  await project.check('shared');
+  expect(subjects('Shared')).toEqual(['Shared 1', 'Shared 2']);
+});
+
+test("a summary's write-back leaves out the rows whose mail was refused", async () => {
+  await put('marked', 1, 'ann@example.com');
+  await put('marked', 2);
+  answer(550);
+  await project.check('marked');
+  expect(await project.sql("select told from items where alert = 'marked' order by id")).toEqual([
+    { told: true },
+    { told: false },
+  ]);
+});
+
+test('a row whose SQL failed is in no later summary or mail, and is due again', async () => {
+  await put('paid', 12);
+  await put('paid', 13);
+  await project.check('paid');
+  expect([subjects('Paid in all'), subjects('You were paid')]).toEqual([['Paid in all 1'], ['You were paid 12']]);
+  const { id } = await project.check('paid');
+  await project.sql('alter table fees drop constraint fees_id_check');
+  await retry(project.context, id, 'tess');
+  await project.waitForStatus(id, 'succeeded');
+  expect([await fees('paid'), subjects('You were paid 13'), subjects('Paid in all').length]).toEqual([
+    [12, 13],
+    ['You were paid 13'],
+    2,
+  ]);
+});
+
+test('a check of an earlier due time resolves nothing, and so repeats nothing', async () => {
+  await put('dated', 5, 'ann@example.com', '2020-01-01');
+  await put('dated', 6, 'ann@example.com', '2020-03-01');
+  for (const asOf of ['2020-04-01', '2020-02-01', '2020-05-01']) await project.check('dated', { asOf });
+  expect([await fees('dated'), subjects('Dated gone')]).toEqual([[5, 6], []]);
+});
+
+test(':last_checked stands still after a check that failed or was cancelled', async () => {
+  await put('recent', 1);
+  answer(550);
+  await project.check('recent');
+  answer(451);
+  const { id } = await project.check('recent');
+  await project.check('recent');
+  await expect
+    .poll(
+      async () =>
+        (await project.store.query('select from rowbell.actions where check_id = $1 and lease_until is null', [id]))
+          .rowCount,
+    )
+    .toBe(1);
+  await cancel(project.context, id, 'tess');
+  answer();
+  await project.check('recent');
+  await project.mailbox.waitFor('Recent 1');
+  expect(subjects('Recent')).toEqual(['Recent 1']);
+});
+
+test('without a key, a row gets no more actions while its own are pending', async () => {
+  await put('keyless', 21);
+  answer(451);
+  const { id } = await project.check('keyless');
+  expect(await project.check('keyless')).toMatchObject({ exceptions: 1, actions: 0 });
+  answer();
+  await project.waitForStatus(id, 'succeeded');
+  expect(await fees('keyless')).toEqual([21]);
+});
+
+test('a resolution waits for its report, and is sent though a part of that failed', async () => {
+  await put('paged', 1);
+  answer(451);
+  await project.check('paged');
+  await project.sql("delete from items where alert = 'paged'");
+  expect(await project.check('paged')).toMatchObject({ status: 'delivering' });
+  answer(550);
+  await project.mailbox.waitFor('Page resolved');
+});
+
+test('a check action waits while its alert is paused, and an action that keeps being put off is told', async () => {
+  await put('parent', 1);
+  await pauseOrResume(project.context, 'pause', { alert: 'child' }, 'tess');
+  expect(await project.check('parent')).toMatchObject({ status: 'delivering' });
+  answer(451, 'ann@example.com');
+  await pauseOrResume(project.context, 'resume', { alert: 'child' }, 'tess');
+  await expect.poll(() => project.history('child', 'delivering')).toHaveLength(1);
+  await project.store.query(
+    "update rowbell.actions set first_tried_at = first_tried_at - interval '20 minutes' where status = 'pending'",
+  );
+  expect((await project.mailbox.waitFor('child: the action "email" cannot get through'))[0].text).toContain('451');
+});
