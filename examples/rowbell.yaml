@@ -15,3 +15,15 @@ inbound:
   smtp: ${ROWBELL_INBOUND}
 lists:
   accounts: [payables@example.com]
+watches:
+  orders:
+    table: orders
+    title: "Order {{ order_id }}"
+    link: "https://erp.example.com/orders/{{ order_id }}"
+    columns: [status, total, due_date, note]
+    allow: "*@example.com"
+    labels:
+      en: { status: Status, total: Total, due_date: Due date, note: Note }
+      de: { status: Status, total: Summe, due_date: Liefertermin, note: Notiz }
+    formats:
+      total: { currency: EUR }

@@ -2,6 +2,7 @@ import pg from 'pg';
 import type { SqlAction } from '../definitions/action.ts';
 import { type Statement, verbOf } from '../definitions/statement.ts';
 import { arrayLiteral } from '../definitions/types.ts';
+import { originOf } from '../rules/changes.ts';
 import { bindsOf } from '../rules/facts.ts';
 import { type Bound, bind } from '../sources/binds.ts';
 import { markPerformed } from '../sources/performed.ts';
@@ -61,7 +62,7 @@ function isPassing(error: unknown): boolean {
 }
 
 export async function performSql(job: Job<SqlAction>, { source, signal, debug, before }: Means): Promise<Outcome> {
-  const { alert, action } = job;
+  const { alert, action, facts } = job;
   const statements = boundStatements(job);
   let session: Session | undefined;
   // Whether this attempt has seen that no earlier one took effect.
@@ -72,6 +73,10 @@ export async function performSql(job: Job<SqlAction>, { source, signal, debug, b
       session = opened;
       if (!(await markPerformed(opened, job.id))) return 'it had taken effect already';
       certain = true;
+      await opened.rows("select set_config('rowbell.origin', $1, true), set_config('rowbell.user', $2, true)", [
+        originOf(alert.name, (facts.check.depth ?? 0) + 1),
+        facts.extras?.responder?.value ?? `rowbell:${alert.name}`,
+      ]);
       const done: string[] = [];
       for (const [index, bound] of statements.entries()) {
         const { command, rowCount } = await opened.run(bound);

@@ -1,31 +1,65 @@
 import { type Applied, apply } from '../operations/apply.ts';
+import { uninstall } from '../operations/source-set-up.ts';
+import { isMigrated } from '../store/migrate.ts';
 import { command, type Register } from './invocation.ts';
 import { counted, indent, paragraphs, progress, table } from './output.ts';
 
-export function describeApplied({ alerts, sql }: Applied): string {
-  const changed = alerts.filter(({ change }) => change !== 'unchanged');
-  const lines = changed.map(({ name, change, keys, exceptions, note, baseline }) => {
-    const found =
-      exceptions === undefined ? note : `${counted(exceptions, 'exception')} now${baseline ? ', taken as known' : ''}`;
-    return [change, name, [keys.join(', '), found].filter(Boolean).join('; ')];
-  });
+function script(sql: Applied['sql']): string {
+  const parts = Object.entries(sql).map(
+    ([source, statements]) =>
+      `-- In the source ${source}.\n${statements.map((statement) => `${statement};`).join('\n\n')}`,
+  );
+  // Waiting long for a table's lock would stall its writers.
+  return parts.length > 0 ? `set lock_timeout = '2s';\n\n${parts.join('\n\n')}` : '-- There is nothing to run.';
+}
+
+export function describeApplied({ alerts, watches, sql }: Applied): string {
+  const lines = [
+    ...alerts.map(({ name, change, keys, exceptions, note, baseline }) => {
+      const found = exceptions === undefined ? note : `${counted(exceptions, 'exception')} now`;
+      return [change, name, [keys.join(', '), found, baseline && 'taken as known'].filter(Boolean).join('; ')];
+    }),
+    ...watches.map(({ name, change }) => [change, name, 'a watch']),
+  ];
+  const changed = lines.filter(([change]) => change !== 'unchanged');
+  const brief = (statement: string): string[] =>
+    /^(?:create|drop)(?: or replace)? \w+ [^\s(]+(?: after \w+ on .+?(?= for each))?/.exec(statement) ?? [];
   return paragraphs(
-    lines.length > 0 && table([], lines),
+    changed.length > 0 && table([], changed),
     ...Object.entries(sql).map(
-      ([source, statements]) =>
-        `In the source ${source}:\n${indent(statements.map((statement) => `${statement.split('\n')[0]?.slice(0, 110)}`).join('\n'))}`,
+      ([source, statements]) => `For the source ${source}:\n${indent(statements.flatMap(brief).join('\n'))}`,
     ),
-    `${changed.length} changed, ${alerts.length - changed.length} unchanged.`,
+    `${changed.length} changed, ${lines.length - changed.length} unchanged.`,
   );
 }
 
 export const applyCommands: Register = (program, cli) => {
   command(program, 'apply', 'check the files against the sources, and put them in force', 'apply --baseline')
     .option('--dry-run', 'only show the difference')
-    .option('--baseline', 'take the present exceptions as known, for new alerts and those whose query or key changed')
-    .option('--reset', 'forget the state of dropped or re-keyed alerts')
+    .option('--baseline', 'take present exceptions as known, for new alerts and those whose query or key changed')
+    .option('--reset', 'forget the state of dropped or re-keyed alerts and watches')
+    .option('--print-sql', 'only print what the sources need, for a DBA to run')
     .action(async (options) => {
       const applied = await apply(cli.connect(), { ...options, progress });
-      cli.print(applied, () => describeApplied(applied) + (options.dryRun ? ' Nothing was applied.' : ''));
+      cli.print(applied, () =>
+        options.printSql
+          ? script(applied.sql)
+          : describeApplied(applied) + (options.dryRun ? ' Nothing was applied.' : ''),
+      );
+    });
+
+  command(program, 'uninstall <source>', 'remove all that Rowbell put in a source', 'uninstall shop')
+    .option('--force', 'even changes that have not been relayed')
+    .option('--print-sql', 'only print the statements, for a DBA to run')
+    .action(async (source, options) => {
+      const context = cli.connect();
+      const sql = await uninstall(context, source, {
+        ...options,
+        migrated: await isMigrated(context.store).catch(() => false),
+      });
+      const done = `Nothing of Rowbell's is left in ${source}. Event alerts, watches and SQL actions on it need \`rowbell apply\` to work again.`;
+      cli.print({ sql }, () =>
+        options.printSql || !context.mayWrite(source) ? script(sql.length > 0 ? { [source]: sql } : {}) : done,
+      );
     });
 };

@@ -16,6 +16,7 @@ import { progress } from './output.ts';
 import { projectCommands } from './project.ts';
 import { requestCommands } from './requests.ts';
 import { serveCommands } from './serve.ts';
+import { subscriptionCommands } from './subscriptions.ts';
 
 const program = new Command('rowbell')
   .description('SQL alerts that get an answer')
@@ -34,6 +35,7 @@ for (const register of [
   alertCommands,
   historyCommands,
   requestCommands,
+  subscriptionCommands,
   mailboxCommands,
 ])
   register(program, cli);

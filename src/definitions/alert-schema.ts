@@ -51,6 +51,22 @@ export const notifySchema = z
   })
   .prefault({});
 
+export const OPERATIONS = ['insert', 'update', 'delete'] as const;
+export type Operation = (typeof OPERATIONS)[number];
+
+export const eventSchema = z.strictObject({
+  table: text.describe('As SQL names it: orders, sales.orders or "Order Lines".'),
+  on: list(word(...OPERATIONS)).default([...OPERATIONS]),
+  columns: list(text).optional().describe('An update counts only if it changes one of these.'),
+  batch: elapsed.default(0).describe('How long to gather changes for one check.'),
+});
+
+export const lapseSchema = z.strictObject({
+  query: statement.describe('Gives series, last_seen and optionally period.'),
+  since: word('period', 'last-check').optional(),
+  min_period: elapsed.default(60_000),
+});
+
 export const alertSchema = z.strictObject({
   description: text.optional(),
   source: text.optional().describe('Optional where the project has one source.'),
@@ -58,6 +74,8 @@ export const alertSchema = z.strictObject({
   enabled: flag.default(true),
   renamed_from: text.optional().describe("The alert's old name, whose state it takes over."),
   schedule: scheduleSchema.optional(),
+  event: eventSchema.optional().describe('Runs the query for each committed change to a table.'),
+  lapse: lapseSchema.optional().describe('Finds series whose data has stopped arriving. Replaces query and key.'),
   inputs: z
     .record(
       identifier,

@@ -5,6 +5,7 @@ import { bareAddresses, expandLists } from './addresses.ts';
 import { type AlertFile, alertSchema } from './alert-schema.ts';
 import { type Calendar, resolveCalendars } from './calendar.ts';
 import type { Environment, Unset } from './environment.ts';
+import { checkEvent } from './event.ts';
 import { parseWith, within } from './parse.ts';
 import { type Path, Problem, suggest } from './problem.ts';
 import { resolveSchedule, type Schedule } from './schedule.ts';
@@ -142,7 +143,7 @@ function readSets(file: AlertFile, alert: Alert): void {
         '"escalate" climbs a step at each report, so it needs "repeat", such as "repeat: 7d".',
       );
     }
-    if (key.length === 0 && file.lookback > 0 && bindsName(file.query, 'last_checked')) {
+    if (key.length === 0 && !file.event && file.lookback > 0 && bindsName(file.query, 'last_checked')) {
       throw new Problem(
         ['query'],
         ':last_checked reaches back by "lookback", so rows are found twice. Add a "key" to absorb that.',
@@ -152,7 +153,8 @@ function readSets(file: AlertFile, alert: Alert): void {
     const follows = actionsOf(entries).some(
       (action) => action.level === 'resolved' || (action.type === 'email' && action.responses),
     );
-    const remembers = key.length > 0 || repeat > 0 || file.confirm > 1 || ladder !== undefined || follows;
+    const remembers =
+      !file.event && (key.length > 0 || repeat > 0 || file.confirm > 1 || ladder !== undefined || follows);
     const inputs = within([...path, 'inputs'], () => readInputs(alert, set.inputs));
     alert.keys[set.name] = key;
     if (set.enabled) alert.sets.push({ name: set.name, path, inputs, key, repeat, entries, remembers });
@@ -163,6 +165,16 @@ function readSets(file: AlertFile, alert: Alert): void {
     extras: { error: 'text' },
   } as const;
   alert.errorActions = readActions(file.error_actions, ['error_actions'], errorSetting);
+}
+
+/** A lapse only produces rows: from there on it is a query with the key `series`. */
+function withLapse(file: AlertFile): AlertFile {
+  if (!file.lapse) return file;
+  const clash =
+    (['query', 'key', 'event'] as const).find((key) => file[key] !== undefined) ??
+    (file.action_sets?.some((set) => set.key) && 'action_sets');
+  if (clash) throw new Problem([clash], '"lapse" replaces "query" and "key", and needs no "event". Remove this.');
+  return { ...file, query: file.lapse.query, key: ['series'] };
 }
 
 // Many alerts share the same calendars, and one recurring event can take half a second to expand.
@@ -178,7 +190,7 @@ function calendarsOf(...given: Parameters<typeof resolveCalendars>): Record<stri
 export function compileAlert(definition: Definition, environment: Environment): Alert {
   const unset: Unset[] = [];
   const shared = parseWith(sharedSchema, environment.expand(definition.shared, unset));
-  const file = parseWith(alertSchema, environment.expand(definition.file, unset));
+  const file = withLapse(parseWith(alertSchema, environment.expand(definition.file, unset)));
   const { timezone, lists } = shared;
   const calendars = calendarsOf(shared.calendars, definition.ics, timezone);
   const rule = file.schedule;
@@ -209,7 +221,7 @@ export function compileAlert(definition: Definition, environment: Environment): 
     name: definition.name,
     source: definition.source,
     locale: file.locale ?? shared.locale,
-    queue: file.queue ?? 'checks',
+    queue: file.queue ?? (file.event ? 'events' : 'checks'),
     timezone,
     lists,
     schedule,
@@ -223,7 +235,8 @@ export function compileAlert(definition: Definition, environment: Environment): 
     unset,
   };
   readSets(file, alert);
-  const [missing] = schedule ? missingInputs(alert, {}) : [];
+  if (file.event) checkEvent(file, alert);
+  const [missing] = schedule || file.event ? missingInputs(alert, {}) : [];
   if (missing)
     throw new Problem(
       ['inputs', missing],

@@ -24,6 +24,7 @@ function wayTo(goal: string, from: Alert, alerts: Map<string, Alert>, seen = new
 function checkActionProblem(alert: Alert, action: CheckAction, alerts: Map<string, Alert>): string | undefined {
   const target = alerts.get(action.alert);
   if (!target) return `there is no alert "${action.alert}". ${suggest(action.alert, [...alerts.keys()])}`;
+  if (target.event) return `"${target.name}" is an event alert, which only changes can start.`;
   const cycle = wayTo(alert.name, target, alerts);
   if (cycle) return `these checks would start each other without end: ${[alert.name, ...cycle].join(' → ')}.`;
   const [missing] = missingInputs(target, action.inputs);

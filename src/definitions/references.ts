@@ -2,6 +2,7 @@ import { namesUsed } from '../templates/names.ts';
 import { type Action, actionsOf, followUpsOf } from './action.ts';
 import { type TemplateAt, templatesOf } from './action-templates.ts';
 import { type Alert, CHECK_BINDS } from './alert.ts';
+import { CHANGE_BINDS, isRowBind, seesChange } from './event.ts';
 import { type Path, Problem, suggest } from './problem.ts';
 
 export const FIELDS: Record<string, string[]> = {
@@ -37,7 +38,14 @@ function templateProblems(alert: Alert, action: Action, { source, addresses }: T
     return [`this template cannot be read: ${(error as Error).message.replace(/, line:\d+, col:\d+$/, '')}.`];
   }
   const fields: Record<string, Columns> = { ...FIELDS, inputs: Object.keys(alert.inputs), row: columns, sum: columns };
-  const own = [...Object.keys(FIELDS), 'inputs', ...ROW_NAMES, 'first_seen', ...Object.keys(action.extras)];
+  const own = [
+    ...Object.keys(FIELDS),
+    'inputs',
+    ...ROW_NAMES,
+    'first_seen',
+    ...Object.keys(action.extras),
+    ...(alert.event && seesChange(action) ? ['new', 'old', ...Object.keys(CHANGE_BINDS)] : []),
+  ];
   const problems = used.columns.flatMap((name) => (columns && !columns.includes(name) ? noColumn(name, columns) : []));
   const single = action.level === 'detail' || action.level === 'resolved';
   for (const { name, field } of used.globals) {
@@ -65,7 +73,14 @@ function templateProblems(alert: Alert, action: Action, { source, addresses }: T
 /** The binds that a SQL action may use beside the row's columns, with their types. */
 export function ownBinds(alert: Alert, action: Action): Record<string, string> {
   const inputs = Object.fromEntries(Object.entries(alert.inputs).map(([name, { type }]) => [name, type]));
-  return { scheduled_for: 'timestamptz', check_id: 'bigint', count: 'bigint', ...inputs, ...action.extras };
+  return {
+    scheduled_for: 'timestamptz',
+    check_id: 'bigint',
+    count: 'bigint',
+    ...(alert.event && seesChange(action) && CHANGE_BINDS),
+    ...inputs,
+    ...action.extras,
+  };
 }
 
 function actionProblems(alert: Alert, action: Action, columns: Columns): Problem[] {
@@ -101,7 +116,9 @@ function actionProblems(alert: Alert, action: Action, columns: Columns): Problem
     const own = Object.keys(ownBinds(alert, action));
     const rowless = action.level === 'no-exception' || action.level === 'error';
     for (const [index, { binds }] of action.statements.entries()) {
-      for (const { name } of binds.filter((bind) => !own.includes(bind.name))) {
+      for (const { name } of binds.filter(
+        (bind) => !own.includes(bind.name) && !(alert.event && seesChange(action) && isRowBind(bind.name)),
+      )) {
         const unknown = columns && !columns.includes(name) ? noColumn(name, [...columns, ...own]) : undefined;
         const message = unknown ?? (rowless ? outOfReach(action, name, false) : undefined);
         if (message) problems.push(new Problem([...action.path, 'sql', index], message));
@@ -114,14 +131,23 @@ function actionProblems(alert: Alert, action: Action, columns: Columns): Problem
 /** Every name in an alert that refers to nothing. */
 export function referenceProblems(alert: Alert, columns: Columns): Problem[] {
   const problems: Problem[] = [];
-  const binds = [...Object.keys(alert.inputs), ...Object.keys(CHECK_BINDS)];
+  const binds = [
+    ...Object.keys(alert.inputs),
+    ...Object.keys(alert.event ? { scheduled_for: '', ...CHANGE_BINDS } : CHECK_BINDS),
+  ];
   for (const { name } of alert.query?.binds ?? []) {
-    if (!binds.includes(name))
+    if (!binds.includes(name) && !(alert.event && isRowBind(name)))
       problems.push(new Problem(['query'], `:${name} is not an input. ${suggest(name, binds)}`));
   }
   if (columns) {
     const twice = columns.find((name, index) => columns.indexOf(name) !== index);
     if (twice) problems.push(new Problem(['query'], `the query has two columns named "${twice}". Rename one with AS.`));
+    for (const name of alert.lapse
+      ? ['series', 'last_seen', ...(alert.lapse.since === 'period' && alert.lapse.min_period === 0 ? ['period'] : [])]
+      : []) {
+      if (!columns.includes(name))
+        return [new Problem(['lapse', 'query'], `the query of a lapse needs a column "${name}". Name one so with AS.`)];
+    }
     const named = [
       ...alert.sets.flatMap((set) => set.key.map((name) => ({ name, path: [...set.path, 'key'] }))),
       ...Object.keys(alert.formats).map((name) => ({ name, path: ['formats', name] })),

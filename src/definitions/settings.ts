@@ -5,6 +5,7 @@ import { calendarSchema } from './calendar.ts';
 import { flag, list, parsed, text, whole } from './fields.ts';
 import { scheduleSchema } from './schedule.ts';
 import { elapsed, parseElapsed, timezone } from './time.ts';
+import { watchSchema } from './watch.ts';
 
 /** The message never repeats the value, which may hold a password. */
 function url(...schemes: string[]) {
@@ -114,6 +115,9 @@ export const settingsSchema = z.strictObject({
         .optional(),
     })
     .optional(),
+  watches: z
+    .record(z.string().regex(ALERT_NAME, 'a name has only letters, digits, ".", "_" and "-".'), watchSchema)
+    .default({}),
   heartbeat_url: url('https', 'http').optional(),
   suites: z
     .record(

@@ -1,5 +1,5 @@
 import { performCommand } from '../actions/command.ts';
-import { draftEmail, draftLetter, sendDraft } from '../actions/email.ts';
+import { type Draft, draftEmail, draftLetter, sendDraft } from '../actions/email.ts';
 import { type Job, loadJob, type Means, type Outcome } from '../actions/job.ts';
 import { preview } from '../actions/preview.ts';
 import { performSql } from '../actions/sql.ts';
@@ -16,7 +16,8 @@ import type {
 } from '../definitions/action.ts';
 import { unsetIn } from '../definitions/alert.ts';
 import { unsetMessage } from '../definitions/environment.ts';
-import type { DefinedPayload } from '../rules/payload.ts';
+import type { ChangePayload, DefinedPayload, LetterPayload } from '../rules/payload.ts';
+import { changeLetter } from '../rules/row-message.ts';
 import { type ActionRecord, stoppersAmong, updatePayload } from '../store/actions.ts';
 import { addLog } from '../store/checks.ts';
 import { isOutage, type Sql, type Transaction } from '../store/database.ts';
@@ -26,6 +27,7 @@ import { holds } from '../templates/render.ts';
 import { performCheck } from './check-action.ts';
 import type { Context } from './context.ts';
 import { sendRequest } from './request-mail.ts';
+import { filledIn, readerFor } from './subscriptions.ts';
 
 /** What must be committed together with an action's final outcome. */
 export type Sequel = (tx: Transaction, settlement: Settlement) => Promise<void>;
@@ -33,6 +35,15 @@ export type Sequel = (tx: Transaction, settlement: Settlement) => Promise<void>;
 export interface Attempted {
   outcome: Outcome;
   sequel?: Sequel;
+}
+
+/** Mail in Rowbell's own words. */
+export async function ownDraft(context: Context, id: string, payload: LetterPayload | ChangePayload): Promise<Draft> {
+  if ('letter' in payload) return draftLetter(id, payload);
+  return draftLetter(id, {
+    to: payload.to,
+    letter: changeLetter(filledIn(context, payload.change), await readerFor(context, context.store, payload.to[0])),
+  });
 }
 
 export async function jobOf(
@@ -124,7 +135,7 @@ export async function attempt(
     before: lease.result ?? {},
   };
   try {
-    if ('letter' in payload) return { outcome: await sendDraft(draftLetter(id, payload), means) };
+    if ('to' in payload) return { outcome: await sendDraft(await ownDraft(context, id, payload), means) };
     const narrowed = await withoutStoppedRows(context, record, payload);
     if (!narrowed) return { outcome: { status: 'skipped' } };
     const job = await jobOf(context, context.store, id, narrowed);

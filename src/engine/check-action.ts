@@ -36,6 +36,7 @@ export async function performCheck(
       parent_id: parent.id,
       root_id: parent.root_id ?? parent.id,
       scheduled_for: parent.scheduled_for,
+      depth: parent.depth,
       actor: parent.actor,
       submitted_by: parent.submitted_by,
       inputs: readInputs(alert, draftInputs(job)),

@@ -17,6 +17,7 @@ import { gateIsOpen } from '../store/maintenance.ts';
 import type { CheckInput, Claim } from '../temporal/contract.ts';
 import { type Context, Held, type Run } from './context.ts';
 import { claimDueTime, nextDueAt } from './due-times.ts';
+import { refreshPaused, takeChanges } from './events.ts';
 import { finishCheck } from './finish.ts';
 
 export const GATE_CLOSED = 'waiting for the end of maintenance';
@@ -42,7 +43,8 @@ async function causeOf(
 
 /** Starts a check that is in the store already: one that was asked for, triggered, or is being retried. */
 async function claimPending(context: Context, run: Run, id: string, more: boolean): Promise<Claim> {
-  const { alert_id } = await getCheck(context.store, id);
+  const { alert_id, cause } = await getCheck(context.store, id);
+  if (cause === 'event') await refreshPaused(context, alert_id);
   const result = await context.store.transaction(async (tx): Promise<Claim | 'dropped'> => {
     const open = await gateIsOpen(tx);
     const record = await lockAlert(tx, alert_id);
@@ -58,6 +60,7 @@ async function claimPending(context: Context, run: Run, id: string, more: boolea
     const time = await now(tx);
     if (check.run_at && check.run_at.getTime() > time) return { until: check.run_at.getTime(), more };
     if (!open) throw new Held(GATE_CLOSED);
+    if (cause === 'event' && record.paused && check.attempt === 1) return { until: time + 10_000, more };
     // Until it has begun, a check follows the alert's latest revision.
     const revisionId = check.attempt === 1 ? record.revision_id : check.revision_id;
     const alert = await context.revision(revisionId, tx);
@@ -70,6 +73,7 @@ async function claimPending(context: Context, run: Run, id: string, more: boolea
       run_id: run.runId,
     } as const;
     await updateCheck(tx, id, { ...started, group_open: alert.notify.when === 'group' });
+    if (alert.event && check.changes === null) await takeChanges(tx, alert, check);
     if (!check.baseline && check.cause !== 'schedule' && alert.schedule?.countedFromLastRun) {
       await updateAlert(tx, alert_id, { last_run: new Date(time), next_due_at: nextDueAt(alert.schedule, time, time) });
     }

@@ -6,6 +6,7 @@ import { bindsName } from '../definitions/statement.ts';
 import { CheckFailure } from '../rules/planner.ts';
 import { SourceBusy, SourceTimeout } from '../sources/source.ts';
 import { type AlertRecord, getAlert, lockAlert } from '../store/alerts.ts';
+import { deleteChangesOf } from '../store/changes.ts';
 import { addLog, type CheckRecord, getCheck } from '../store/checks.ts';
 import type { Sql, Transaction } from '../store/database.ts';
 import { type Evaluation, evaluationsOf, insertEvaluation } from '../store/evaluations.ts';
@@ -15,6 +16,7 @@ import { gateIsOpen } from '../store/maintenance.ts';
 import { checkBatch, type Evaluated } from '../temporal/contract.ts';
 import { enter, GATE_CLOSED } from './claim.ts';
 import { type Context, Held, type Run } from './context.ts';
+import { setAside } from './events.ts';
 import { finishCheck } from './finish.ts';
 import { type Gathered, gather, QueryFailure } from './gather.ts';
 import { recordEvaluation } from './record.ts';
@@ -51,6 +53,8 @@ export async function evaluateWithin(
   const subject = await subjectOf(tx, record, alert, check, position);
   const gathered = await gather(context, subject, { sql: tx });
   try {
+    const [failure] = gathered.failedChanges.values();
+    if (failure) throw new CheckFailure(failure);
     return await recordEvaluation(context, tx, subject, gathered);
   } finally {
     await gathered.spool.close();
@@ -109,10 +113,16 @@ function commit(context: Context, subject: Subject, gathered: Gathered, signal: 
       return true;
     }
     const { exceptions, actions, counts } = await recordEvaluation(context, tx, current, gathered);
+    await setAside(context, tx, record, alert, check, gathered.failedChanges);
+    if (alert.event && position === alert.sets.length - 1) await deleteChangesOf(tx, id);
     const reasons = Object.entries(counts)
       .map(([reason, count]) => `${count} ${reason}`)
       .join(', ');
-    await addLog(tx, id, `${prefix}Exceptions: ${exceptions}${reasons && ` (${reasons})`}. Actions: ${actions}.`);
+    await addLog(
+      tx,
+      id,
+      `${prefix}${check.changes === null ? '' : `Changes: ${check.changes}. `}Exceptions: ${exceptions}${reasons && ` (${reasons})`}. Actions: ${actions}.`,
+    );
     signal.throwIfAborted();
     return true;
   });

@@ -23,6 +23,7 @@ import { cancelCheck } from './ask.ts';
 import { tellAborted, tellEnd, tellFailure, tellGroups } from './check-notices.ts';
 import { enter } from './claim.ts';
 import type { Context, Run } from './context.ts';
+import { dispatchChanges } from './events.ts';
 import { checkFacts } from './gather.ts';
 import { recordActions } from './ledger.ts';
 import { pauseSoon } from './plans.ts';
@@ -99,6 +100,7 @@ export async function finishCheck(
     let check = await getCheck(tx, id);
     if (!only(check) || (!isUnfinished(check) && check.status !== 'failed')) return undefined;
     const alert = await context.revision(check.revision_id, tx);
+    if (alert.event) tx.afterCommit(() => dispatchChanges(context, alert_id));
     if (aborted && isUnfinished(check)) {
       await abort(context, tx, alert, check, check.status === 'running' ? (check.error ?? aborted) : aborted);
       return check;
@@ -129,7 +131,7 @@ export async function finishCheck(
     await updateCheck(tx, id, fields);
     await addLog(tx, id, error ? `Failed: ${error}` : 'Succeeded.');
     check = { ...check, ...fields };
-    if (check.cause !== 'event' && !bindsName(alert.query, 'scheduled_for')) await supersedeRetries(tx, check);
+    if (!alert.event && !bindsName(alert.query, 'scheduled_for')) await supersedeRetries(tx, check);
     if (!failed && (check.started_at ?? time) > (record.last_checked ?? new Date(0)))
       await updateAlert(tx, record.id, { last_checked: check.started_at });
     if (error) await onFailure(context, tx, record, alert, check);

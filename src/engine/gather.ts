@@ -8,7 +8,7 @@ import { undeliveredOf } from '../store/actions.ts';
 import type { CheckRecord } from '../store/checks.ts';
 import { now } from '../store/database.ts';
 import { fingerprintsOf } from '../store/exceptions.ts';
-import type { Column, Row } from '../templates/values.ts';
+import type { Column, Row, Value } from '../templates/values.ts';
 import type { Context } from './context.ts';
 import { type Reading, readRows, type Subject } from './rows.ts';
 import { Spool } from './spool.ts';
@@ -16,17 +16,24 @@ import { Spool } from './spool.ts';
 /** The source failed, or the query did. Unlike a failure of the store, this counts against `retries`. */
 export class QueryFailure extends Error {}
 
+/** A key in hex, a row, and its change if it came from one. A change that gave no row has none. */
+export type Spooled = [key: string, row: Row | null, change?: Facts['extras']];
+
 export interface Gathered {
   columns: Column[];
   rows: number;
   queriedAt: number;
   dueTime: number;
-  /** Rows that the planner has to judge, each after its key in hex. Known ones are only marked in `known`. */
-  spool: Spool<[string, Row]>;
+  /** Rows that the planner has to judge. Known ones are only marked in `known`. */
+  spool: Spool<Spooled>;
   known: Fingerprints;
   /** The actions that were pending when the query began. */
   pending: string[];
   planner: Planner;
+  /** For a lapse: by key, when each open series that has not lapsed was last seen. */
+  alive: Map<string, Value>;
+  /** By id, the changes that the query failed on. */
+  failedChanges: Map<string, string>;
 }
 
 export function checkFacts(check: CheckRecord, actionSet: string): Facts['check'] {
@@ -36,6 +43,7 @@ export function checkFacts(check: CheckRecord, actionSet: string): Facts['check'
     actor: check.actor,
     actionSet,
     inputs: check.inputs,
+    depth: check.depth || undefined,
   };
 }
 
@@ -55,11 +63,11 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
       pages.push(page);
   }
   const known = new Fingerprints(pages);
-  const spool = new Spool<[string, Row]>();
+  const spool = new Spool<Spooled>();
   let begun: { columns: Column[]; planner: Planner; keyOf: (row: Row) => Digest } | undefined;
   let count = 0;
 
-  async function onPage(columns: Column[], rows: Row[]): Promise<void> {
+  async function onPage(columns: Column[], rows: Row[], change?: Facts['extras']): Promise<void> {
     begun ??= {
       columns,
       keyOf: keyHasher(set.key, columns),
@@ -82,21 +90,34 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
     const { planner, keyOf } = begun;
     // An exception resolves with its last row, so then a change to the row is worth a write.
     const followsRows = planner.announcesResolved;
-    const unsettled: [string, Row][] = [];
+    const unsettled: Spooled[] = [];
     for (const row of rows) {
       const key = keyOf(row);
       planner.see(row);
-      if (!known.see(key, followsRows ? digest(row) : undefined)) unsettled.push([toHex(key), row]);
+      if (!known.see(key, followsRows ? digest(row) : undefined))
+        unsettled.push(change ? [toHex(key), row, change] : [toHex(key), row]);
     }
+    if (change && rows.length === 0 && planner.announcesNothingFound) unsettled.push(['', null, change]);
     await spool.add(unsettled);
   }
 
+  const alive = new Map<string, Value>();
+  const onAlive = (row: Row, lastSeen: Value): void => {
+    const key = begun?.keyOf(row) as Digest;
+    if (known.has(key)) alive.set(toHex(key), lastSeen);
+  };
+  const failedChanges = new Map<string, string>();
   try {
-    await readRows(context, subject, { ...reading, onPage });
+    await readRows(context, subject, {
+      ...reading,
+      onPage,
+      onAlive,
+      onFailedChange: (id, error) => failedChanges.set(id, error),
+    });
   } catch (cause) {
     await spool.close();
     throw cause instanceof CheckFailure ? cause : new QueryFailure(context.explain(cause), { cause });
   }
   const { columns, planner } = begun as NonNullable<typeof begun>;
-  return { columns, planner, rows: count, queriedAt, dueTime, spool, known, pending };
+  return { columns, planner, rows: count, queriedAt, dueTime, spool, known, pending, alive, failedChanges };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Action } from '../definitions/action.ts';
 import type { Alert } from '../definitions/alert.ts';
-import type { DefinedPayload, LetterPayload } from '../rules/payload.ts';
+import type { ChangePayload, DefinedPayload, LetterPayload } from '../rules/payload.ts';
 import { insertActions, type NewAction } from '../store/actions.ts';
 import type { Transaction } from '../store/database.ts';
 import { SYSTEM_QUEUE } from '../temporal/contract.ts';
@@ -48,7 +48,7 @@ export function recordLetters(
   tx: Transaction,
   belonging: Belonging,
   name: string,
-  letters: LetterPayload[],
+  letters: (LetterPayload | ChangePayload)[],
 ): Promise<void> {
   const common = {
     ...belonging,

@@ -92,6 +92,9 @@ class Performer {
     const { mailer, settings } = this.context;
     const mail = actions[0]?.type === 'email';
     const priority = this.batch.batch.startsWith('notice/') ? 1 : 0;
+    // Mail about changes must arrive in their order.
+    const { payload } = actions[0] as ActionRecord;
+    const ordered = 'change' in payload || ('facts' in payload && payload.facts.extras?.operation !== undefined);
     const queue = actions.values();
     const lane = async (): Promise<void> => {
       for (const action of queue) {
@@ -100,7 +103,7 @@ class Performer {
       }
     };
     const lanes = await Promise.allSettled(
-      Array.from({ length: mail && !settings.mail.rate ? settings.mail.connections : 1 }, lane),
+      Array.from({ length: mail && !settings.mail.rate && !ordered ? settings.mail.connections : 1 }, lane),
     );
     for (const ended of lanes) if (ended.status === 'rejected') throw this.#signal.reason ?? ended.reason;
   }

@@ -7,8 +7,10 @@ import type { AlertRecord } from '../store/alerts.ts';
 import type { CheckRecord } from '../store/checks.ts';
 import type { Sql } from '../store/database.ts';
 import type { Scope } from '../store/exceptions.ts';
-import type { Column, Row, Typed } from '../templates/values.ts';
+import type { Column, Row, Typed, Value } from '../templates/values.ts';
 import type { Context } from './context.ts';
+import { readChanges } from './event-rows.ts';
+import { readLapses } from './lapse-rows.ts';
 
 /** One action set of one check. */
 export interface Subject {
@@ -27,10 +29,13 @@ export interface Reading {
   /** Whether it shares the source with other checks, and so gives way when it is slow. */
   shares?: boolean;
   /** Called at least once. */
-  onPage(columns: Column[], rows: Row[]): Promise<void>;
+  onPage(columns: Column[], rows: Row[], change?: Record<string, Typed>): Promise<void>;
+  /** A series that has not lapsed. */
+  onAlive?(row: Row, lastSeen: Value): void;
+  onFailedChange?(id: string, error: string): void;
 }
 
-export function queryBinds({ record, alert, check, set, scope }: Subject): Record<string, Typed> {
+function queryBinds({ record, alert, check, set, scope }: Subject): Record<string, Typed> {
   const lastChecked = Math.max((scope.last_checked?.getTime() ?? 0) - alert.lookback, record.applied_at.getTime());
   return {
     ...inputsFor(alert, set, check.inputs),
@@ -40,14 +45,11 @@ export function queryBinds({ record, alert, check, set, scope }: Subject): Recor
 }
 
 /** Streams the rows that a check finds. */
-export async function readRows(
-  context: Context,
-  subject: Subject,
-  { signal, debug, shares, onPage }: Reading,
-): Promise<void> {
+export async function readRows(context: Context, subject: Subject, reading: Reading): Promise<void> {
+  const { signal, debug, shares } = reading;
   const { alert, set } = subject;
   const { query, source } = alert;
-  if (!query || !source) return onPage([], []);
+  if (!query || !source) return reading.onPage([], []);
   const unset = unsetIn(alert, [query.text, alert.inputs, set.inputs]);
   if (unset) throw new CheckFailure(unsetMessage(unset));
   const use = {
@@ -57,7 +59,11 @@ export async function readRows(
     debug,
     label: shares ? `${alert.name} ${set.name}` : undefined,
   };
-  await context.source(source).read(use, async (session) => {
-    for await (const { columns, rows } of session.stream(bind(query, queryBinds(subject)))) await onPage(columns, rows);
-  });
+  const binds = queryBinds(subject);
+  if (alert.event) return readChanges(context, subject, reading, use, binds);
+  const run = (onPage: Reading['onPage']): Promise<void> =>
+    context.source(source).read(use, async (session) => {
+      for await (const { columns, rows } of session.stream(bind(query, binds))) await onPage(columns, rows);
+    });
+  return alert.lapse ? readLapses(subject, reading, run) : run(reading.onPage);
 }

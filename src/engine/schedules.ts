@@ -24,14 +24,19 @@ import { toScheduleSpec } from '../temporal/spec.ts';
 import { startCheck } from '../temporal/workflows.ts';
 import type { Context } from './context.ts';
 import { pausedUntil } from './due-times.ts';
+import { dispatchChanges } from './events.ts';
 
 /** Every alert has a Schedule, with no times where it has none, since that is where its paused flag lives. */
-function scheduleFor(record: AlertRecord, { schedule, enabled, queue, priority }: Alert): AlertSchedule {
+function scheduleFor(record: AlertRecord, { schedule, event, enabled, queue, priority }: Alert): AlertSchedule {
   const timed = enabled ? schedule : undefined;
   return {
     input: { alert: record.name, alertId: record.id, revision: record.revision_id },
     spec: timed ? toScheduleSpec(firingSpec(timed)) : {},
-    summary: `${record.name}: ${timed ? inWords(timed) : enabled ? 'no schedule' : 'not enabled'}`.slice(0, 90),
+    summary:
+      `${record.name}: ${timed ? inWords(timed) : enabled ? (event ? `on changes to ${event.table}` : 'on demand') : 'not enabled'}`.slice(
+        0,
+        90,
+      ),
     queue,
     priority,
   };
@@ -120,6 +125,7 @@ export async function setPauses(
     await setPaused(temporal, record.name, paused, `${paused ? 'Paused' : 'Resumed'} by ${by}`);
     await markSeen(context, record.id, !paused, { paused, paused_by_all: all && paused });
     if (!paused && record.next_due_at && record.next_due_at.getTime() <= Date.now()) await wakeAlert(context, record);
+    if (!paused && record.capture) await dispatchChanges(context, record.id);
     changed.push(record.name);
   }
   return changed;

@@ -31,6 +31,8 @@ export interface AlertLine {
 }
 
 export function whenInWords(alert: Alert): string {
+  if (alert.event)
+    return `on ${alert.event.on.join(' or ')} of ${alert.event.table}${alert.event.columns ? ` (${alert.event.columns.join(', ')})` : ''}`;
   return alert.schedule ? inWords(alert.schedule) : 'on demand';
 }
 

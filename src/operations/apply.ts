@@ -4,18 +4,23 @@ import type { Project } from '../definitions/project.ts';
 import { DefinitionError } from '../definitions/yaml-file.ts';
 import type { Context } from '../engine/context.ts';
 import { syncSchedules } from '../engine/schedules.ts';
+import { typesOf } from '../sources/tables.ts';
+import { listAlerts, updateAlert } from '../store/alerts.ts';
 import { lock } from '../store/database.ts';
 import { installationId, isMigrated, migrate } from '../store/migrate.ts';
-import type { Column } from '../templates/values.ts';
 import { checkNamespace, claimNamespace } from '../temporal/schedules.ts';
 import { type Difference, differences } from './difference.ts';
-import { type Counted, countExceptions, inspect } from './inspect.ts';
+import { type Counted, countExceptions, type Inspection, inspect } from './inspect.ts';
+import { inspectWatches } from './inspect-tables.ts';
 import { revise } from './revise.ts';
-import { setUpSources } from './source-set-up.ts';
+import { demandsOf, narrowSources, planSources, widenSources } from './source-set-up.ts';
 import { lacking, validate } from './validate.ts';
+import { reviseWatches, type WatchDifference, watchDifferences } from './watches.ts';
 
 export interface ApplyOptions {
   dryRun?: boolean;
+  /** Only says what a DBA would have to run in the sources. */
+  printSql?: boolean;
   baseline?: boolean;
   reset?: boolean;
   progress?: (message: string) => void;
@@ -30,6 +35,7 @@ export interface Applied {
     note?: string;
     baseline?: boolean;
   }[];
+  watches: Pick<WatchDifference, 'name' | 'change'>[];
   /** What was run, or would be, in each source. */
   sql: Record<string, string[]>;
   /** How many Temporal Schedules were written. */
@@ -41,7 +47,7 @@ function refuseLosses(found: Difference[], { baseline, reset }: ApplyOptions): v
     .filter(({ open }) => open > 0)
     .map(({ name, change, open, entry }) => {
       if (change === 'dropped')
-        return `${name} has no file any more, and has ${open} open exceptions or requests. To drop it, pass --reset. If it was renamed, add "renamed_from: ${name}" to its new file.`;
+        return `${name} has no file any more, and has ${open} open exceptions, requests or changes. To drop it, pass --reset. If it was renamed, add "renamed_from: ${name}" to its new file.`;
       const { file, line } = entry?.mistake(['key'], '') ?? {};
       return `${file}:${line}: the key or the action sets of ${name} have changed, so its ${open} open exceptions or requests would look new. Pass --baseline to take what is there as known, or --reset to report it again.`;
     });
@@ -51,13 +57,13 @@ function refuseLosses(found: Difference[], { baseline, reset }: ApplyOptions): v
 async function inspectAll(
   context: Context,
   { alerts }: Project,
-  { progress }: ApplyOptions,
-): Promise<Map<string, Column[]>> {
+  { progress, printSql }: ApplyOptions,
+): Promise<Map<string, Inspection>> {
   let done = 0;
   const inspections = await new PQueue({ concurrency: 4 }).addAll(
     alerts.map((entry) => async () => {
       progress?.(`Checking ${entry.alert.name} (${++done} of ${alerts.length})`);
-      return inspect(context, entry).catch((error) => {
+      return inspect(context, entry, !printSql).catch((error) => {
         throw error instanceof UsageError
           ? error
           : new Error(`The source "${entry.alert.source}" cannot be used: ${context.explain(error)}`);
@@ -66,7 +72,7 @@ async function inspectAll(
   );
   const mistakes = inspections.flatMap((inspection) => inspection.mistakes);
   if (mistakes.length > 0) throw new DefinitionError(mistakes);
-  return new Map(alerts.map(({ alert }, index) => [alert.name, inspections[index]?.columns ?? []]));
+  return new Map(alerts.map(({ alert }, index) => [alert.name, inspections[index] as Inspection]));
 }
 
 async function countAll(
@@ -94,16 +100,26 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   const project = validate(context.configuration);
   const unset = context.local?.preview ? [] : lacking(project);
   if (unset.length > 0) throw new DefinitionError(unset);
-  const columns = await inspectAll(context, project, options);
+  const inspections = await inspectAll(context, project, options);
+  const columns = new Map([...inspections].map(([name, inspection]) => [name, inspection.columns]));
+  const watches = await inspectWatches(context, project, !options.printSql);
 
-  const migrated = await isMigrated(store);
-  let found = await differences(context, migrated ? store : undefined, project.alerts, columns);
+  // The SQL for a DBA names the store that the triggers belong to, so the store must exist.
+  if (options.printSql) await migrate(store);
+  const stored = (await isMigrated(store)) ? store : undefined;
+  const storeId = await installationId(store).catch(() => undefined);
+  const demands = await demandsOf(context, stored, project, inspections, watches, options.printSql);
+  const sql = await planSources(context, demands, storeId ?? '', options.printSql === true);
+  if (options.printSql) return { alerts: [], watches: [], sql, schedules: 0 };
+
+  let found = await differences(context, stored, project.alerts, columns);
+  let watchChanges = await watchDifferences(stored, watches, options.reset === true);
   refuseLosses(found, options);
   const counts = await countAll(context, found, options);
-  await checkNamespace(temporal, await installationId(store).catch(() => undefined));
+  await checkNamespace(temporal, storeId);
 
   const baselined = new Set<string>();
-  const applied = (sql: Applied['sql'], schedules: number): Applied => ({
+  const applied = (schedules: number): Applied => ({
     alerts: found.map(({ name, change, keys }) => ({
       name,
       change,
@@ -111,18 +127,21 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
       ...counts.get(name),
       baseline: baselined.has(name) || undefined,
     })),
+    watches: watchChanges.map(({ name, change }) => ({ name, change })),
     sql,
     schedules,
   });
-  if (options.dryRun) return applied(await setUpSources(context, project, true), 0);
+  if (options.dryRun) return applied(0);
 
   await migrate(store);
   await claimNamespace(temporal, await installationId(store));
-  const sql = await setUpSources(context, project, false);
   await store.transaction(async (tx) => {
     await lock(tx, 'apply');
     found = await differences(context, tx, project.alerts, columns);
+    watchChanges = await watchDifferences(tx, watches, options.reset === true);
     refuseLosses(found, options);
+    await widenSources(context, tx, demands);
+    await reviseWatches(tx, watchChanges);
     // Dropped ones go first, since a name must be free before it is taken.
     for (const difference of found.toSorted(
       (a, b) => Number(b.change === 'dropped') - Number(a.change === 'dropped'),
@@ -131,6 +150,14 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
       options.progress?.(`Recording ${difference.name}`);
       if (await revise(context, tx, difference, options.baseline === true)) baselined.add(difference.name);
     }
+    for (const { id, name, capture } of await listAlerts(tx)) {
+      const table = inspections.get(name)?.table;
+      const source = project.alerts.find(({ alert }) => alert.name === name)?.alert.source as string;
+      if (table || capture)
+        await updateAlert(tx, id, { capture: table ? { source, table: table.name, types: typesOf(table) } : null });
+    }
   });
-  return applied(sql, await syncSchedules(context, (name) => options.progress?.(`Scheduling ${name}`)));
+  const schedules = await syncSchedules(context, (name) => options.progress?.(`Scheduling ${name}`));
+  await narrowSources(context, demands);
+  return applied(schedules);
 }

@@ -41,6 +41,10 @@ export async function requestCheck(
 ): Promise<CheckLine> {
   const { record, alert } = await alertNamed(context, name);
   if (!alert.enabled) throw new UsageError(`${name} has "enabled: false". To try it, use --dry-run.`);
+  if (alert.event)
+    throw new UsageError(
+      `${name} runs on changes to ${alert.event.table}. To try it, use --dry-run --input new.COLUMN=VALUE.`,
+    );
   if (request.baseline && !alert.sets.some((set) => set.remembers))
     throw new UsageError(`${name} remembers no exceptions, so a baseline would do nothing. Give it a "key".`);
   const at = readFutureTime(context, request.at);

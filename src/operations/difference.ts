@@ -3,6 +3,7 @@ import type { Alert, Definition } from '../definitions/alert.ts';
 import type { AlertInFile } from '../definitions/project.ts';
 import type { Context } from '../engine/context.ts';
 import { type AlertRecord, getRevision, listAlerts } from '../store/alerts.ts';
+import { countWaiting } from '../store/changes.ts';
 import type { Sql } from '../store/database.ts';
 import { countOpen, type Scope, scopesOf } from '../store/exceptions.ts';
 import { openRequestIds } from '../store/requests.ts';
@@ -91,7 +92,8 @@ export async function differences(
     );
     const scopes = difference.orphaned.map(({ id }) => id);
     difference.requests = await openRequestIds(sql, record.id, entry ? scopes : undefined);
-    difference.open = (await countOpen(sql, scopes)) || difference.requests.length;
+    difference.open =
+      (await countOpen(sql, scopes)) || difference.requests.length || (entry ? 0 : await countWaiting(sql, record.id));
   }
   return found;
 }

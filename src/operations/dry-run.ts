@@ -2,15 +2,19 @@ import { randomUUID } from 'node:crypto';
 import { loadJob } from '../actions/job.ts';
 import { type Preview, preview } from '../actions/preview.ts';
 import type { Action } from '../definitions/action.ts';
-import { queuesOf } from '../definitions/alert.ts';
-import { NotFound, suggest } from '../definitions/problem.ts';
+import { type Alert, queuesOf } from '../definitions/alert.ts';
+import type { Operation } from '../definitions/alert-schema.ts';
+import { CHANGE_BINDS, isRowBind } from '../definitions/event.ts';
+import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
 import type { AlertInFile } from '../definitions/project.ts';
 import { DefinitionError } from '../definitions/yaml-file.ts';
 import type { Context } from '../engine/context.ts';
 import { evaluateWithin } from '../engine/evaluate.ts';
+import type { Change } from '../rules/changes.ts';
 import type { DefinedPayload } from '../rules/payload.ts';
 import { actionsOfCheck } from '../store/actions.ts';
 import { findAlert, getRevision, insertAlert, insertRevision } from '../store/alerts.ts';
+import { insertChanges } from '../store/changes.ts';
 import { type CheckRecord, insertCheck } from '../store/checks.ts';
 import type { Transaction } from '../store/database.ts';
 import { migrateWithin } from '../store/migrate.ts';
@@ -32,6 +36,16 @@ export interface DryRun {
 
 type Subject = Pick<AlertInFile, 'alert' | 'definition'>;
 
+/** An event alert is tried on one change, made of `--input new.price=…` and the like. */
+function pretendChange({ event, name }: Alert, given: [string, string][]): Change {
+  const side = (prefix: string): Change['old'] =>
+    Object.fromEntries(given.filter(([key]) => key.startsWith(prefix)).map(([key, value]) => [key.slice(4), value]));
+  if (!given.some(([key]) => isRowBind(key)))
+    throw new UsageError(`${name} runs on changes. Give it one to try, such as --input new.id=1 --input old.id=1`);
+  const { operation = event?.on[0], changed_by = 'dry run' } = Object.fromEntries(given);
+  return { operation: operation as Operation, old: side('old.'), new: side('new.'), changed_by };
+}
+
 /** The very evaluation of a real check, in a transaction that is rolled back. */
 async function rehearse(
   context: Context,
@@ -52,6 +66,8 @@ async function rehearse(
     queues: queuesOf(alert),
     keep: 0,
   });
+  const given = Object.entries(request.inputs ?? {});
+  const isChange = (name: string): boolean => alert.event !== undefined && (isRowBind(name) || name in CHANGE_BINDS);
   const scheduled_for = readTime(context, '--as-of', request.asOf) ?? new Date();
   const asked = {
     alert_id: record.id,
@@ -63,11 +79,13 @@ async function rehearse(
   } as const;
   const check = (await insertCheck(tx, {
     ...asked,
-    inputs: givenInputs(alert, request.inputs),
+    inputs: givenInputs(alert, Object.fromEntries(given.filter(([name]) => !isChange(name)))),
     baseline: request.baseline,
     started_at: new Date(),
     actor: request.as,
   })) as CheckRecord;
+  if (alert.event)
+    await insertChanges(tx, [{ ...pretendChange(alert, given), alert_id: record.id, check_id: check.id, depth: 0 }]);
   const result: DryRun = {
     alert: alert.name,
     status: 'dry-run',
@@ -121,7 +139,7 @@ export async function dryRunFile(
         alerts.map(({ alert }) => alert.name),
       )}`,
     );
-  const { mistakes } = await inspect(context, entry);
+  const { mistakes } = await inspect(context, entry, false);
   if (mistakes.length > 0) throw new DefinitionError(mistakes);
   return context.store.transaction((tx) => rehearse(context, tx, entry, request, limit), 'rollback');
 }

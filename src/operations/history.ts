@@ -1,7 +1,6 @@
-import { draftLetter } from '../actions/email.ts';
 import { type Preview, preview, previewDraft } from '../actions/preview.ts';
 import { NotFound } from '../definitions/problem.ts';
-import { jobOf } from '../engine/attempt.ts';
+import { jobOf, ownDraft } from '../engine/attempt.ts';
 import type { Context } from '../engine/context.ts';
 import type { Reason } from '../rules/judge.ts';
 import { type ActionRecord, type ActionStatus, actionsOfCheck, findAction } from '../store/actions.ts';
@@ -193,8 +192,8 @@ export async function showAction(
   if (!action) throw new NotFound(`There is no action "${id}".`);
   const { payload } = action;
   const message = await safePreview(context, async () =>
-    'letter' in payload
-      ? previewDraft(draftLetter(id, payload))
+    'to' in payload
+      ? previewDraft(await ownDraft(context, id, payload))
       : preview(await jobOf(context, context.store, id, payload)),
   );
   return { ...actionLine(action), check: action.check_id ?? null, message };

@@ -2,18 +2,24 @@ import pg from 'pg';
 import { arrayBinds } from '../actions/sql.ts';
 import type { SqlAction } from '../definitions/action.ts';
 import { type Alert, inputsFor, missingInputs } from '../definitions/alert.ts';
+import { problemsOf } from '../definitions/parse.ts';
 import type { Path } from '../definitions/problem.ts';
 import type { AlertInFile } from '../definitions/project.ts';
 import { ownBinds, referenceProblems } from '../definitions/references.ts';
 import { type Statement, verbOf } from '../definitions/statement.ts';
 import type { Mistake } from '../definitions/yaml-file.ts';
 import type { Context } from '../engine/context.ts';
+import { lapseColumns } from '../engine/lapse-rows.ts';
+import { changeBinds } from '../rules/changes.ts';
 import { timestamp } from '../rules/facts.ts';
 import { type Bound, bind } from '../sources/binds.ts';
 import type { Session } from '../sources/session.ts';
 import { SourceTimeout } from '../sources/source.ts';
+import { type Table, typesOf } from '../sources/tables.ts';
 import { isOutage } from '../store/database.ts';
+import { isMoment, isNumeric } from '../templates/formats.ts';
 import type { Column, Typed } from '../templates/values.ts';
+import { eventTable } from './inspect-tables.ts';
 
 /** `apply` waits no longer than this to say how many exceptions an alert has. */
 const COUNT_TIME = 4000;
@@ -21,6 +27,8 @@ const INSPECT_TIME = 30_000;
 
 export interface Inspection {
   columns: Column[];
+  /** An event alert's. */
+  table?: Table;
   mistakes: Mistake[];
 }
 
@@ -37,19 +45,21 @@ function isWrite(error: pg.DatabaseError): boolean {
   return error.code === '25006' || /data-modifying|INTO is not allowed|cannot specify INTO/.test(error.message);
 }
 
+const queryPath = (alert: Alert): Path => (alert.lapse ? ['lapse', 'query'] : ['query']);
+
 const WRITES = 'a query may only read, and this one writes. Use a "sql" action for that.';
 
 /** PostgreSQL's complaint, at its line in the file. Anything else is the source's fault, not the file's. */
 function complaint(context: Context, { mistake }: AlertInFile, path: Path, error: unknown, sent: string): Mistake {
   if (!(error instanceof pg.DatabaseError) || /^(28|3D)/.test(error.code ?? '') || (isOutage(error) && !isWrite(error)))
     throw error;
-  if (isWrite(error) && path[0] === 'query') return mistake(path, WRITES);
+  if (isWrite(error) && path.at(-1) === 'query') return mistake(path, WRITES);
   const line = error.position
     ? [...sent].slice(0, Number(error.position)).filter((character) => character === '\n').length
     : undefined;
   const object = /^permission denied for (?:table|view|materialized view) (.+)$/.exec(error.message)?.[1];
   const mend = object
-    ? `. Its owner can allow it: GRANT ${path[0] === 'query' ? 'SELECT' : 'SELECT, INSERT, UPDATE, DELETE'} ON ${object} TO the source's role`
+    ? `. Its owner can allow it: GRANT ${path.at(-1) === 'query' ? 'SELECT' : 'SELECT, INSERT, UPDATE, DELETE'} ON ${object} TO the source's role`
     : '';
   return mistake(path, `${context.explain(error).replace(/\.$/, '')}${mend}.`, line);
 }
@@ -59,12 +69,14 @@ async function inspectSql(
   entry: AlertInFile,
   action: SqlAction,
   columns: Column[],
+  change: Record<string, Typed>,
 ): Promise<Mistake[]> {
   const { alert } = entry;
   const own = nulls(ownBinds(alert, action));
   const row = nulls(Object.fromEntries(columns.map(({ name, type }) => [name, type])));
   const binds = {
     ...own,
+    ...change,
     ...row,
     ...(action.level === 'summary' && arrayBinds(columns, action.groupBy, [])),
     ...nulls(action.extras),
@@ -89,14 +101,23 @@ async function inspectSql(
 }
 
 /** Checks an alert's query, templates and statements against its source, running none of them. */
-export async function inspect(context: Context, entry: AlertInFile): Promise<Inspection> {
+export async function inspect(context: Context, entry: AlertInFile, needsRights = true): Promise<Inspection> {
   const { alert, mistake } = entry;
   const { query, source } = alert;
   if (!query || !source) return { columns: [], mistakes: [] };
   if (/^(insert|update|delete|merge|call|do|create|drop|alter|truncate|copy|grant|set|lock)$/.test(verbOf(query))) {
-    return { columns: [], mistakes: [mistake(['query'], WRITES)] };
+    return { columns: [], mistakes: [mistake(queryPath(alert), WRITES)] };
   }
-  const bound = bind(query, trialBinds(alert));
+  let table: Table | undefined;
+  try {
+    table = alert.event && (await eventTable(context, alert, needsRights));
+  } catch (error) {
+    return { columns: [], mistakes: problemsOf(error).map(({ path, message }) => mistake(path, message)) };
+  }
+  const change = table
+    ? changeBinds({ operation: 'update', old: null, new: null, changed_by: null }, typesOf(table))
+    : {};
+  const bound = bind(query, { ...trialBinds(alert), ...change });
   let columns: Column[];
   try {
     columns = await context
@@ -105,17 +126,31 @@ export async function inspect(context: Context, entry: AlertInFile): Promise<Ins
   } catch (error) {
     return {
       columns: [],
-      mistakes: [complaint(context, entry, ['query'], error, `declare rowbell_probe cursor for ${bound.text}`)],
+      mistakes: [complaint(context, entry, queryPath(alert), error, `declare rowbell_probe cursor for ${bound.text}`)],
     };
   }
+  const { type: seen = 'date' } = columns.find(({ name }) => name === 'last_seen') ?? {};
+  const { type: period = 'interval' } = columns.find(({ name }) => name === 'period') ?? {};
+  if (alert.lapse && (!isMoment(seen) || !(isNumeric(period) || period === 'interval'))) {
+    return {
+      columns,
+      mistakes: [
+        mistake(
+          ['lapse', 'query'],
+          '"last_seen" must be a timestamp or a date, and "period" a number of seconds or an interval.',
+        ),
+      ],
+    };
+  }
+  if (alert.lapse) columns = lapseColumns(columns);
   const mistakes = referenceProblems(
     alert,
     columns.map(({ name }) => name),
   ).map(({ path, message }) => mistake(path, message));
   if (mistakes.length > 0) return { columns, mistakes };
   for (const action of alert.actions.values())
-    if (action.type === 'sql') mistakes.push(...(await inspectSql(context, entry, action, columns)));
-  return { columns, mistakes };
+    if (action.type === 'sql') mistakes.push(...(await inspectSql(context, entry, action, columns, change)));
+  return { columns, table, mistakes };
 }
 
 export interface Counted {
@@ -128,7 +163,8 @@ export interface Counted {
 /** Runs the query, which also shows up a write that hides in a function. */
 export async function countExceptions(context: Context, { alert, mistake }: AlertInFile): Promise<Counted> {
   const { query, source } = alert;
-  if (!query || !source || !alert.enabled || missingInputs(alert, {}).length > 0) return {};
+  if (!query || !source || !alert.enabled || alert.event || alert.lapse || missingInputs(alert, {}).length > 0)
+    return {};
   const count = async (session: Session, statement: Statement): Promise<number> => {
     let rows = 0;
     for (const position of alert.sets.keys())
@@ -144,7 +180,7 @@ export async function countExceptions(context: Context, { alert, mistake }: Aler
         ),
     };
   } catch (error) {
-    if (error instanceof pg.DatabaseError && isWrite(error)) return { mistake: mistake(['query'], WRITES) };
+    if (error instanceof pg.DatabaseError && isWrite(error)) return { mistake: mistake(queryPath(alert), WRITES) };
     return {
       note:
         error instanceof SourceTimeout

@@ -6,6 +6,7 @@ import { evaluateWithin } from '../engine/evaluate.ts';
 import { withdrawRequest } from '../engine/requests.ts';
 import { isDue } from '../rules/calendar/index.ts';
 import { type AlertRecord, insertAlert, insertRevision, lockAlert, updateAlert } from '../store/alerts.ts';
+import { deleteWaiting } from '../store/changes.ts';
 import { addLog, type CheckRecord, insertCheck, updateCheck } from '../store/checks.ts';
 import { now, type Transaction } from '../store/database.ts';
 import { advanceLastChecked } from '../store/evaluations.ts';
@@ -110,6 +111,7 @@ export async function revise(
   if (!entry || !baseline)
     for (const id of difference.requests)
       await withdrawRequest(context, tx, id, entry ? 'its alert was reset' : 'its alert was dropped');
+  if (!entry?.alert.event || !entry.alert.enabled) await deleteWaiting(tx, record.id);
   if (!entry) {
     await updateAlert(tx, record.id, { ...timing, dropped_at: new Date(time) });
     return false;

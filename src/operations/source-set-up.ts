@@ -1,32 +1,129 @@
-import pg from 'pg';
-import { UsageError } from '../definitions/problem.ts';
+import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
 import type { Project } from '../definitions/project.ts';
+import { alertNeed, lockCapture, type Need, planSource, reconcile, storedNeeds, watchNeed } from '../engine/capture.ts';
+import { outboxLag } from '../engine/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
-import { performedSetUp } from '../sources/performed.ts';
+import { OWN_WORK, presenceIn, runSteps, stepsToNothing } from '../sources/set-up.ts';
+import { capturedSources, lockRelay, updateRelay } from '../store/changes.ts';
+import type { Sql, Transaction } from '../store/database.ts';
+import { listWatches, type WatchRecord } from '../store/subscriptions.ts';
+import type { Inspection } from './inspect.ts';
 
-/** Creates what SQL actions need in each source. Returns the statements, by source. */
-export async function setUpSources(
+export type Statements = Record<string, string[]>;
+
+/** What the files ask of the sources. */
+export interface Demands {
+  needs: Need[];
+  /** The sources that SQL actions write to. */
+  writing: Set<string>;
+  sources: string[];
+}
+
+/** `sql` is absent where the store has no tables yet. A DBA cannot be there at each first subscription, so `forDba` counts every watch. */
+export async function demandsOf(
   context: Context,
+  sql: Sql | undefined,
   { alerts }: Project,
-  dryRun: boolean,
-): Promise<Record<string, string[]>> {
-  const writing = alerts.filter(({ alert }) => [...alert.actions.values()].some(({ type }) => type === 'sql'));
-  const statements: Record<string, string[]> = {};
-  for (const name of new Set(writing.map(({ alert }) => alert.source as string))) {
-    await context.source(name).write({ timezone: 'UTC', timeout: 60_000 }, async (session) => {
-      const needed = await performedSetUp(session);
-      if (needed.length > 0) statements[name] = needed;
-      if (dryRun || !context.mayWrite(name)) return;
-      try {
-        for (const statement of needed) await session.rows(statement);
-      } catch (error) {
-        if (!(error instanceof pg.DatabaseError) || error.code !== '42501') throw error;
-        throw new UsageError(
-          `The source "${name}" needs a table for SQL actions: ${error.message}. A DBA can allow it: CREATE SCHEMA rowbell AUTHORIZATION the_role_of_write_url;`,
-        );
-      }
-      await session.commit();
+  inspections: Map<string, Inspection>,
+  watches: WatchRecord[],
+  forDba = false,
+): Promise<Demands> {
+  const subscribed = (sql ? await listWatches(sql) : []).filter((watch) => watch.subscribed);
+  const needs = [
+    ...watches.map((watch) =>
+      watchNeed(
+        context,
+        watch,
+        forDba || subscribed.some(({ name, relation }) => name === watch.name && relation === watch.relation),
+      ),
+    ),
+    ...alerts.flatMap(({ alert }) => {
+      const table = inspections.get(alert.name)?.table;
+      return table ? alertNeed(alert, table.name) : [];
+    }),
+  ];
+  const writing = new Set(
+    alerts
+      .filter(({ alert }) => [...alert.actions.values()].some(({ type }) => type === 'sql'))
+      .map(({ alert }) => alert.source as string),
+  );
+  const sources = new Set([
+    ...writing,
+    ...needs.map(({ source }) => source),
+    ...(sql ? await capturedSources(sql) : []),
+  ]);
+  return { needs, writing, sources: [...sources].filter((source) => source in context.settings.sources).sort() };
+}
+
+/** What would be run in each source. */
+export async function planSources(
+  context: Context,
+  { needs, writing, sources }: Demands,
+  storeId: string,
+  forDba: boolean,
+): Promise<Statements> {
+  const statements: Statements = {};
+  for (const source of sources) {
+    const { steps } = await planSource(context, source, {
+      needs,
+      storeId,
+      performed: writing.has(source),
+      drops: () => true,
+      forDba,
+    }).catch((error) => {
+      throw error instanceof UsageError
+        ? new UsageError(`The source "${source}" cannot be set up: ${error.message}`)
+        : error;
     });
+    if (steps.length > 0) statements[source] = steps.flat();
   }
   return statements;
+}
+
+/** Before the revisions commit: captures what the old ones need and what the new ones will, so that neither misses a change. */
+export async function widenSources(
+  context: Context,
+  tx: Transaction,
+  { needs, writing, sources }: Demands,
+): Promise<void> {
+  const own = sources.filter((source) => context.mayWrite(source));
+  for (const source of own) await lockCapture(tx, source);
+  const wanted = new Set(needs.filter(({ active }) => active).map(({ source, table }) => `${source} ${table}`));
+  const kept = (await storedNeeds(context, tx)).filter(({ source, table }) => wanted.has(`${source} ${table}`));
+  for (const source of own) {
+    await reconcile(context, tx, source, { needs: [...needs, ...kept], performed: writing.has(source) });
+  }
+}
+
+/** After they have: removes what only the old ones needed. */
+export async function narrowSources(context: Context, { sources }: Demands): Promise<void> {
+  for (const source of sources.filter((each) => context.mayWrite(each))) {
+    await context.store.transaction(async (tx) => {
+      await lockCapture(tx, source);
+      await reconcile(context, tx, source, { needs: await storedNeeds(context, tx), drops: () => true });
+    });
+  }
+}
+
+/** Removes all that Rowbell put in a source. Returns the statements. */
+export async function uninstall(
+  context: Context,
+  source: string,
+  options: { force?: boolean; printSql?: boolean; migrated: boolean },
+): Promise<string[]> {
+  const names = Object.keys(context.settings.sources);
+  if (!names.includes(source)) throw new NotFound(`There is no source "${source}". ${suggest(source, names)}`);
+  const steps = stepsToNothing(await context.source(source).write(OWN_WORK, presenceIn));
+  if (options.printSql || !context.mayWrite(source)) return steps.flat();
+  const waiting = options.force ? 0 : ((await outboxLag(context, source))?.changes ?? 0);
+  if (waiting > 0)
+    throw new UsageError(
+      `${waiting} changes in the outbox of ${source} have not been relayed. Run \`rowbell serve\` first, or pass --force to lose them.`,
+    );
+  await runSteps(context.source(source), steps);
+  if (options.migrated)
+    await context.store.transaction((tx) =>
+      lockRelay(tx, source).then(() => updateRelay(tx, source, { seen: {}, marks: [] })),
+    );
+  return steps.flat();
 }

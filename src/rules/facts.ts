@@ -31,6 +31,15 @@ function valuesOf({ columns, row, summary }: Facts, groupBy: string[]): Record<s
 export function scopeOf(alert: Alert, facts: Facts, groupBy: string[] = []): Scope {
   const { check, firstSeen = check.scheduledFor } = facts;
   const row = toLiquidRecord(valuesOf(facts, groupBy), alert);
+  const side = (prefix: string): unknown =>
+    toLiquidRecord(
+      Object.fromEntries(
+        Object.entries(facts.extras ?? {}).flatMap(([name, typed]) =>
+          name.startsWith(`${prefix}.`) ? [[name.slice(4), typed]] : [],
+        ),
+      ),
+      alert,
+    );
   const moment = (instant: number, name: string): unknown =>
     toLiquid(name, timestamp(Math.floor(instant / 1000) * 1000, alert.timezone), alert);
   return {
@@ -56,8 +65,9 @@ export function scopeOf(alert: Alert, facts: Facts, groupBy: string[] = []): Sco
     rows: facts.row && !facts.summary ? [row] : [],
     sum: facts.row ? row : Object.fromEntries(facts.columns.map(({ name }) => [name, 0])),
     row,
-    ...row,
+    ...(alert.event && { old: side('old'), new: side('new') }),
     ...toLiquidRecord(facts.extras ?? {}, alert),
+    ...row,
   };
 }
 
@@ -68,7 +78,7 @@ export function bindsOf(alert: Alert, facts: Facts, groupBy: string[]): Record<s
     check_id: { type: 'bigint', value: facts.check.id },
     count: { type: 'bigint', value: String(facts.summary?.count ?? (facts.row ? 1 : 0)) },
     ...inputsOf(alert, facts),
-    ...valuesOf(facts, groupBy),
     ...facts.extras,
+    ...valuesOf(facts, groupBy),
   };
 }

@@ -33,19 +33,29 @@ export class Fingerprints {
 
   /** Marks a key as found. True where that is all there is to do: it is settled, and its row is as stored. */
   see(key: Digest, row?: Digest): boolean {
+    const index = this.#find(key);
+    if (index < 0) return false;
+    const page = this.#pages[Math.floor(index / this.#perPage)] as Buffer;
+    const at = (index % this.#perPage) * SIZE;
+    const flags = page[at + FLAGS] as number;
+    page[at + FLAGS] = flags | SEEN;
+    return (flags & SETTLED) !== 0 && (row === undefined || matches(page, at + 16, row));
+  }
+
+  has(key: Digest): boolean {
+    return this.#find(key) >= 0;
+  }
+
+  #find(key: Digest): number {
     const mask = this.#slots.length - 1;
     let slot =
       (key.charCodeAt(4) | (key.charCodeAt(5) << 8) | (key.charCodeAt(6) << 16) | (key.charCodeAt(7) << 24)) & mask;
     for (; this.#slots[slot] !== 0; slot = (slot + 1) & mask) {
       const index = (this.#slots[slot] as number) - 1;
       const page = this.#pages[Math.floor(index / this.#perPage)] as Buffer;
-      const at = (index % this.#perPage) * SIZE;
-      if (!matches(page, at, key)) continue;
-      const flags = page[at + FLAGS] as number;
-      page[at + FLAGS] = flags | SEEN;
-      return (flags & SETTLED) !== 0 && (row === undefined || matches(page, at + 16, row));
+      if (matches(page, (index % this.#perPage) * SIZE, key)) return index;
     }
-    return false;
+    return -1;
   }
 
   /** The keys that were not found, in hex, a page at a time. */

@@ -1,5 +1,6 @@
 import type { Inputs } from '../definitions/alert.ts';
 import type { Column, Row, Typed } from '../templates/values.ts';
+import type { RowMessage } from './row-message.ts';
 
 /** A part of a message, which is laid out both as text and as HTML. */
 export type Block =
@@ -31,7 +32,7 @@ export interface Summary {
 
 /** All that an action's templates and binds can see. With its revision, this fixes what the action does. */
 export interface Facts {
-  check: { id: string; scheduledFor: number; actor: string | null; actionSet: string; inputs: Inputs };
+  check: { id: string; scheduledFor: number; actor: string | null; actionSet: string; inputs: Inputs; depth?: number };
   columns: Column[];
   /** For a summary, its first row. */
   row?: Row;
@@ -58,4 +59,10 @@ export interface LetterPayload {
   thread?: { inReplyTo?: string; reference?: string; replyTo?: string };
 }
 
-export type Payload = DefinedPayload | LetterPayload;
+/** A row's change, for a subscriber. */
+export interface ChangePayload {
+  to: [string];
+  change: RowMessage;
+}
+
+export type Payload = DefinedPayload | LetterPayload | ChangePayload;

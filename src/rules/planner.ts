@@ -26,6 +26,8 @@ export interface Found {
   key: string;
   row: Row;
   firstSeen: number;
+  /** For an event alert, the change that it came from. */
+  extras?: Facts['extras'];
 }
 
 export interface Report {
@@ -128,6 +130,15 @@ export class Planner {
     return this.#chain('resolved', found, after);
   }
 
+  /** For an event alert, each change that the query has no row for. */
+  nothingFound(extras: Facts['extras']): void {
+    this.#chain('no-exception', { extras }, []);
+  }
+
+  get announcesNothingFound(): boolean {
+    return this.#actions.some((action) => action.level === 'no-exception');
+  }
+
   /** The actions that are complete so far. Summaries come with `finish`. */
   take(): PlannedAction[] {
     const ready = this.#ready;
@@ -136,7 +147,7 @@ export class Planner {
   }
 
   finish(muted: boolean): PlannedAction[] {
-    if (this.#rows === 0 && !muted) this.#chain('no-exception', undefined, []);
+    if (this.#rows === 0 && !muted && !this.options.alert.event) this.#chain('no-exception', undefined, []);
     const names = this.options.columns.map(({ name }) => name);
     for (const { action, facts, group } of this.#summaries.values()) {
       const { summary } = facts;
@@ -153,7 +164,7 @@ export class Planner {
     return [...this.take(), ...this.#summaries.values()];
   }
 
-  #chain(level: Action['level'], found: Found | undefined, after: string[]): string[] {
+  #chain(level: Action['level'], found: Partial<Found> | undefined, after: string[]): string[] {
     const ids: string[] = [];
     for (const action of this.#actions.filter((each) => each.level === level)) {
       const id = this.#single(action, found, [...after, ...ids], -1);
@@ -162,13 +173,14 @@ export class Planner {
     return ids;
   }
 
-  #single(action: Action, found: Found | undefined, after: string[], ask: number): string | undefined {
+  #single(action: Action, found: Partial<Found> | undefined, after: string[], ask: number): string | undefined {
     const { alert, check, columns } = this.options;
     const facts: Facts = {
       check,
       columns,
       row: found?.row,
       firstSeen: found?.firstSeen,
+      extras: found?.extras,
       ask: ask < 0 ? undefined : ask,
     };
     try {

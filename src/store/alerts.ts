@@ -17,6 +17,7 @@ export interface AlertRecord {
   paused: boolean;
   paused_by_all: boolean;
   schedule_hash: string | null;
+  capture: { source: string; table: string; types: Record<string, string> } | null;
   quiet_since: Date | null;
   quiet_check_id: string | null;
   failing_since: Date | null;
@@ -80,4 +81,10 @@ export async function queuesInUse(sql: Sql): Promise<string[]> {
      union select queue from rowbell.actions where status = 'pending'`,
   );
   return rows.map(({ queue }) => queue);
+}
+
+export function eventAlertsOf(sql: Sql, source: string): Promise<AlertRecord[]> {
+  return sql.rows("select * from rowbell.alerts where capture ->> 'source' = $1 and dropped_at is null order by id", [
+    source,
+  ]);
 }

@@ -35,6 +35,8 @@ export interface CheckRecord {
   started_at: Date | null;
   finished_at: Date | null;
   attempt: number;
+  changes: number | null;
+  depth: number;
   workflow_id: string | null;
   run_id: string | null;
   exceptions: number;
@@ -180,4 +182,24 @@ export function findByWorkflow(sql: Sql, alertId: number, workflowId: string): P
     alertId,
     workflowId,
   ]);
+}
+
+/** Whether a check of an event alert is under way, or about to take its changes. */
+export async function hasCheckToCome(sql: Sql, alertId: number): Promise<boolean> {
+  const found = await sql.one(
+    `select from rowbell.checks where alert_id = $1 and status in ('pending', 'running', 'delivering') and (status = 'running' or status = 'pending' and cause = 'event')
+     union all select from rowbell.checks where alert_id = $1 and maintenance_id is not null limit 1`,
+    [alertId],
+  );
+  return found !== undefined;
+}
+
+/** When the last scheduled check before this one, that evaluated this scope, began. */
+export async function lastScheduledStart(sql: Sql, check: CheckRecord, scopeId: number): Promise<number | undefined> {
+  const found = await sql.one<{ started_at: Date }>(
+    `select started_at from rowbell.checks c where alert_id = $1 and id < $2 and cause = 'schedule'
+       and (purged_at is not null and status = 'succeeded' or exists (select from rowbell.evaluations where check_id = c.id and scope_id = $3)) order by id desc limit 1`,
+    [check.alert_id, check.id, scopeId],
+  );
+  return found?.started_at.getTime();
 }

@@ -32,6 +32,7 @@ export function deleteCheckRows(sql: Sql, checkIds: string[]): Promise<number> {
 export async function purgeChecks(tx: Transaction, ids: string[]): Promise<{ id: string; check_id: string }[]> {
   await tx.run('update rowbell.checks set purged_at = now() where id = any($1)', [ids]);
   await tx.run('delete from rowbell.requests where check_id = any($1)', [ids]);
+  await tx.run('delete from rowbell.changes where check_id = any($1)', [ids]);
   await tx.run('delete from rowbell.logs where check_id = any($1)', [ids]);
   await tx.run('delete from rowbell.evaluations where check_id = any($1)', [ids]);
   return tx.rows(

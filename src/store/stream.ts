@@ -1,7 +1,8 @@
 import type { Letter } from '../rules/payload.ts';
+import type { RowMessage } from '../rules/row-message.ts';
 import type { Sql } from './database.ts';
 
-export type StreamMessage = { notice: Letter };
+export type StreamMessage = { notice: Letter } | { change: RowMessage };
 
 export interface StreamRecord {
   id: string;

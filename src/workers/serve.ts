@@ -8,6 +8,7 @@ import { SYSTEM_QUEUE } from '../temporal/contract.ts';
 import { claimNamespace } from '../temporal/schedules.ts';
 import { startGateway } from './gateway.ts';
 import { loop, type Stoppable } from './loop.ts';
+import { startRelays } from './relay.ts';
 import { Workers } from './temporal-workers.ts';
 
 export interface Serving extends Stoppable {
@@ -40,7 +41,7 @@ export async function serve(context: Context, { queues = [], onFatal }: ServeOpt
       parts.push(loop(context, 'looking for new queues', 2000, async () => workers.ensure(await queuesInUse(store))));
     // The sweep's minute is too coarse for this.
     parts.push(loop(context, 'looking for slow checks', 2000, () => tellSlowChecks(context)));
-    parts.push(...(await startGateway(context)));
+    parts.push(startRelays(context), ...(await startGateway(context)));
     const swept = sweep(context).catch((error) => context.warn(error, 'the first sweep failed'));
     parts.push({ stop: () => swept });
   } catch (error) {

@@ -62,3 +62,28 @@ test('a reply of APPROVE approves the order, and its buyer hears of it', async (
     { status: 'approved', decided_by: 'dana@example.com' },
   ]);
 });
+
+test('a price that rises by more than a tenth reaches its buyer', async () => {
+  await project.sql('update parts set price = price * case part_id when 1 then 1.2 else 1.05 end');
+  expect((await project.mailbox.waitFor('now costs')).map(({ subject }) => subject)).toEqual([
+    'Impeller, 120 mm now costs €101.40, up from €84.50',
+  ]);
+});
+
+test("a subscriber hears of an order's change", async () => {
+  await project.json('subscribe', 'orders', '4705', '--user', 'raj@example.com', '--email');
+  await project.sql('update orders set total = 1050 where order_id = 4705');
+  expect((await project.mailbox.waitFor('Order 4705 has changed'))[0].text).toContain(
+    'Total changed from €980.00 to €1,050.00.',
+  );
+});
+
+test('a silent sensor is reported, and so is its return', async () => {
+  await project.check('silent-sensor');
+  await project.sql('insert into readings values (2, now(), 10)');
+  await project.check('silent-sensor');
+  expect(project.mailbox.about('Loading dock').map(({ subject }) => subject)).toEqual([
+    expect.stringContaining('has been silent for 3h'),
+    'Loading dock is reporting again',
+  ]);
+});

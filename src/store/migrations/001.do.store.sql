@@ -26,6 +26,8 @@ create table rowbell.alerts (
   paused_by_all boolean not null default false,
   -- What was last written to Temporal, so that an unchanged apply writes nothing.
   schedule_hash text,
+  -- For an event alert: its source, and its table's full name and column types as apply found them.
+  capture jsonb,
   quiet_since timestamptz,
   quiet_check_id bigint,
   failing_since timestamptz
@@ -66,6 +68,9 @@ create table rowbell.checks (
   started_at timestamptz,
   finished_at timestamptz,
   attempt integer not null default 1,
+  -- For an event alert: how many changes it took, and how many alerts had fired one another to make them.
+  changes integer,
+  depth integer not null default 0,
   workflow_id text,
   run_id text,
   exceptions integer not null default 0,
@@ -272,6 +277,54 @@ create table rowbell.listening (
   through timestamptz not null
 );
 create index on rowbell.listening (through);
+
+-- A change stays until the check that took it has evaluated it.
+create table rowbell.changes (
+  id bigserial primary key,
+  alert_id integer not null,
+  check_id bigint,
+  at timestamptz not null default now(),
+  operation text not null,
+  old jsonb,
+  new jsonb,
+  changed_by text,
+  depth integer not null
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000);
+create index on rowbell.changes (alert_id, id) where check_id is null;
+create index on rowbell.changes (check_id, id) where check_id is not null;
+
+create table rowbell.relays (
+  id text primary key,
+  marks text[] not null default '{}',
+  seen jsonb not null default '{}'
+);
+
+create table rowbell.watches (
+  name text primary key,
+  source text not null,
+  relation text not null,
+  key_columns text[] not null,
+  types jsonb not null,
+  definition json not null
+);
+
+create table rowbell.subscriptions (
+  id bigserial primary key,
+  watch text not null references rowbell.watches on delete cascade,
+  key text not null,
+  person text not null,
+  columns text[],
+  email boolean not null,
+  since float8 not null,
+  unique (watch, key, person)
+);
+create index on rowbell.subscriptions (person);
+
+create table rowbell.people (
+  address text primary key,
+  locale text,
+  timezone text
+);
 
 create table rowbell.silences (
   id serial primary key,

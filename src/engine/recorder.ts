@@ -1,0 +1,200 @@
+import {
+  type ExceptionState,
+  isDueReason,
+  isHeldBack,
+  judgeFound,
+  judgeMissing,
+  type Occasion,
+  type Reason,
+  reportNumber,
+  type Verdict,
+} from '../rules/judge.ts';
+import { digest, toHex } from '../rules/keys.ts';
+import type { PlannedAction } from '../rules/planner.ts';
+import { insertActions, replaceActions } from '../store/actions.ts';
+import type { Transaction } from '../store/database.ts';
+import { type CheckRow, type Evaluation, insertCheckRows } from '../store/evaluations.ts';
+import { findExceptions, type StoredException, saveExceptions } from '../store/exceptions.ts';
+import { openAsks, requestsEndingWith } from '../store/requests.ts';
+import { checkBatch } from '../temporal/contract.ts';
+import type { Context } from './context.ts';
+import type { Gathered, Spooled } from './gather.ts';
+import { withdrawRequest } from './requests.ts';
+import type { Subject } from './rows.ts';
+
+export const PAGE = 2000;
+
+function sameState(before: ExceptionState, after: ExceptionState): boolean {
+  return (Object.keys(after) as (keyof ExceptionState)[]).every((field) => before[field] === after[field]);
+}
+
+/** Judges what a query found, and writes state, rows and actions in the caller's one transaction. */
+export class Recorder {
+  readonly counts: Evaluation['counts'] = {};
+  changed = false;
+  reported = false;
+  #n = 0;
+
+  constructor(
+    private readonly context: Context,
+    private readonly tx: Transaction,
+    private readonly subject: Subject,
+    private readonly gathered: Gathered,
+    private readonly occasion: Occasion,
+    private readonly silenced: (key: string) => boolean,
+    /** Where no state is kept, the rows whose actions are pending. */
+    private readonly waiting: Set<string>,
+  ) {}
+
+  /** A threshold needs to know how many are due before the first of them gets an action. */
+  async countDue(): Promise<void> {
+    const { planner, spool } = this.gathered;
+    const due = new Set<string | number>();
+    if (planner.highestThreshold < 0) return;
+    for await (const page of spool.pages()) {
+      const states = await this.#load(page.map(([key]) => key));
+      for (const [key, row] of page) {
+        if (row && isDueReason(this.#judge(key, states.get(key)).reason))
+          due.add(this.subject.set.remembers ? key : due.size);
+      }
+      if (due.size > planner.highestThreshold) break;
+    }
+    planner.dueCount = due.size;
+  }
+
+  async found(page: Spooled[]): Promise<void> {
+    const { check, set, scope } = this.subject;
+    const states = await this.#load(page.map(([key]) => key));
+    const saves = new Map<string, StoredException>();
+    const rows: CheckRow[] = [];
+    const replaced = new Set<string>();
+    const asks =
+      this.gathered.planner.asks && set.remembers
+        ? await openAsks(
+            this.tx,
+            scope.id,
+            page.map(([key]) => key),
+            new Date(this.occasion.now),
+            check.id,
+          )
+        : undefined;
+    for (const [key, row, extras] of page) {
+      if (!row) {
+        if (!this.occasion.baseline && !this.occasion.quiet && !this.silenced(key))
+          this.gathered.planner.nothingFound(extras);
+        continue;
+      }
+      const before = saves.get(key) ?? states.get(key);
+      // Rows that share a key share its verdict.
+      const judged = before?.checkId === check.id && (isDueReason(before.reason) || before.reason === 'unconfirmed');
+      const verdict: Verdict = judged ? { reason: before.reason, state: before } : this.#judge(key, before);
+      let { reason, state } = verdict;
+      let report = { ids: [] as string[], groups: [] as string[] };
+      if (isDueReason(reason)) {
+        const nth = judged ? state.reports : reportNumber(verdict);
+        const planned = this.gathered.planner.report(
+          { n: this.#n, key, row, firstSeen: state.firstSeen, extras },
+          nth,
+          asks?.get(key),
+        );
+        if (planned.declined) {
+          reason = planned.declined;
+          if (!judged) state = { ...state, reason };
+        } else {
+          if (reason === 'retry' && !judged) for (const id of state.actionIds) replaced.add(id);
+          const actionIds = judged ? [...new Set([...state.actionIds, ...planned.ids])] : planned.ids;
+          state = { ...state, reports: nth, reportedAt: this.occasion.dueTime, actionIds };
+          report = planned;
+          this.reported ||= planned.ids.length > 0;
+        }
+      }
+      this.#count(reason);
+      if (isDueReason(reason) || isHeldBack(reason))
+        rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: report.ids, groups: report.groups });
+      if (!set.remembers) continue;
+      const rowHash = toHex(digest(row));
+      if (before && sameState(before, state) && (before.rowHash === rowHash || this.occasion.past)) continue;
+      // Only a verdict reached in this check may speak for its later rows.
+      const checkId = reason === 'known' && before ? before.checkId : check.id;
+      saves.set(key, { ...state, key, row, rowHash, checkId });
+    }
+    await replaceActions(this.tx, [...replaced]);
+    await this.#write([...saves.values()], rows, this.gathered.planner.take());
+  }
+
+  async missing(keys: string[]): Promise<void> {
+    const { alert } = this.subject;
+    const seenAt = this.gathered.columns.findIndex(({ name }) => name === 'last_seen');
+    const saves: StoredException[] = [];
+    const rows: CheckRow[] = [];
+    for (const before of (await this.#load(keys)).values()) {
+      const { key, row, firstSeen } = before;
+      // A series resolves only by new data. One that has left the result is forgotten.
+      const lastSeen = alert.lapse && this.gathered.alive.get(key);
+      if (alert.lapse && lastSeen === row[seenAt]) continue;
+      const { reason, state } = judgeMissing(
+        before,
+        alert.lapse && lastSeen === undefined ? { ...this.occasion, baseline: true } : this.occasion,
+      );
+      this.#count(reason);
+      if (!sameState(before, state)) saves.push({ ...before, ...state, checkId: this.subject.check.id });
+      if (reason !== 'resolved') continue;
+      const report = before.actionIds.filter((id) => this.occasion.undelivered.get(id));
+      const ids = this.gathered.planner.resolve({ n: this.#n, key, row, firstSeen }, report);
+      if (ids.length > 0) rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: ids, groups: [] });
+    }
+    await this.#write(saves, rows, this.gathered.planner.take());
+    const gone = saves.filter(({ resolvedAt }) => resolvedAt !== null).map(({ key }) => key);
+    for (const id of await requestsEndingWith(this.tx, this.subject.scope.id, gone))
+      await withdrawRequest(this.context, this.tx, id, 'its exception resolved');
+  }
+
+  async actions(planned: PlannedAction[]): Promise<void> {
+    const { alert, check, scope } = this.subject;
+    for (let at = 0; at < planned.length; at += PAGE) {
+      await insertActions(
+        this.tx,
+        planned.slice(at, at + PAGE).map(({ id, action, step, after, key, facts }) => ({
+          id,
+          batch: checkBatch(check.id),
+          step,
+          after_ids: [...after],
+          check_id: check.id,
+          scope_id: scope.id,
+          key,
+          type: action.type,
+          name: action.name,
+          queue: action.queue ?? alert.queue,
+          on_error: action.onError,
+          payload: { revision: check.revision_id, action: action.id, facts },
+        })),
+      );
+    }
+  }
+
+  #judge(key: string, before: ExceptionState | undefined): Verdict {
+    const verdict = judgeFound(before, this.occasion, this.silenced(key));
+    return this.waiting.has(key) ? { ...verdict, reason: 'pending' } : verdict;
+  }
+
+  #count(reason: Reason): void {
+    this.counts[reason] = (this.counts[reason] ?? 0) + 1;
+  }
+
+  async #load(keys: string[]): Promise<Map<string, StoredException>> {
+    const { set, scope } = this.subject;
+    return new Map(
+      (set.remembers ? await findExceptions(this.tx, scope.id, [...new Set(keys)]) : []).map((state) => [
+        state.key,
+        state,
+      ]),
+    );
+  }
+
+  async #write(saves: StoredException[], rows: CheckRow[], planned: PlannedAction[]): Promise<void> {
+    this.changed ||= saves.length > 0;
+    await saveExceptions(this.tx, this.subject.scope.id, saves);
+    await insertCheckRows(this.tx, this.subject.check.id, this.subject.position, rows);
+    await this.actions(planned);
+  }
+}

@@ -1,0 +1,260 @@
+import pg from 'pg';
+import { bareAddresses, expandLists, isAmong } from '../definitions/addresses.ts';
+import { locale as localeField } from '../definitions/alert-schema.ts';
+import { parseWith } from '../definitions/parse.ts';
+import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
+import { parseZone } from '../definitions/time.ts';
+import { shownColumns } from '../definitions/watch.ts';
+import { lockCapture, reconcile, storedNeeds, watchNeed, watchOf } from '../engine/capture.ts';
+import { releaseWatches } from '../engine/capture-monitor.ts';
+import type { Context } from '../engine/context.ts';
+import { filledIn, readerFor } from '../engine/subscriptions.ts';
+import { letterText } from '../mail/layout.ts';
+import { splitKey } from '../rules/keys.ts';
+import { type ShownChange, showChange } from '../rules/row-message.ts';
+import { OWN_WORK } from '../sources/set-up.ts';
+import { findRow } from '../sources/tables.ts';
+import { lockRelay } from '../store/changes.ts';
+import { streamOf } from '../store/stream.ts';
+import {
+  deleteSubscriptions,
+  listWatches,
+  type Person,
+  putPerson,
+  putSubscription,
+  subscriptionsOf,
+  subscriptionsTo,
+  type WatchRecord,
+} from '../store/subscriptions.ts';
+import type { Value } from '../templates/values.ts';
+import { asUsage } from './find.ts';
+
+export function personNamed(text: string): string {
+  const [address, second] = bareAddresses([text]);
+  if (!address || second) throw new UsageError(`"${text}" is not one e-mail address.`);
+  return address;
+}
+
+async function watchNamed(context: Context, name: string): Promise<WatchRecord & { subscribed: boolean }> {
+  const watches = await listWatches(context.store);
+  const found = watches.find((each) => each.name === name);
+  if (!found)
+    throw new NotFound(
+      `No watch "${name}" has been applied. ${suggest(
+        name,
+        watches.map((each) => each.name),
+      )}`,
+    );
+  return found;
+}
+
+/** Whether the watch lets this person subscribe themselves. */
+export async function maySubscribe(context: Context, name: string, person: string): Promise<boolean> {
+  const record = (await listWatches(context.store)).find((each) => each.name === name);
+  return (
+    record !== undefined &&
+    isAmong(person, bareAddresses(expandLists(watchOf(context, record).allow, context.settings.lists)))
+  );
+}
+
+async function rowOf(
+  context: Context,
+  record: WatchRecord,
+  typedKey: string,
+): Promise<{ key: Value[]; row: Record<string, Value>; at: number } | undefined> {
+  const { key_columns, relation, source } = record;
+  const values = splitKey(typedKey, key_columns);
+  const columns = [...new Set([...key_columns, ...shownColumns(watchOf(context, record))])];
+  try {
+    const found = await context
+      .source(source)
+      .read(OWN_WORK, (session) => findRow(session, relation, key_columns, values, columns));
+    return found && { ...found, key: key_columns.map((column) => found.row[column] ?? null) };
+  } catch (error) {
+    if (error instanceof pg.DatabaseError && error.code?.startsWith('22'))
+      throw new UsageError(`"${typedKey}" is not a key of ${record.name}: ${error.message}.`);
+    throw error;
+  }
+}
+
+export interface SubscriptionLine {
+  id?: string;
+  watch: string;
+  key: string;
+  user: string;
+  columns: string[] | null;
+  email: boolean;
+}
+
+/** What a person can subscribe to in one row, in their language. */
+export async function describeRow(
+  context: Context,
+  name: string,
+  typedKey: string,
+  person: string,
+): Promise<{
+  title: string;
+  link: string | null;
+  columns: { name: string; label: string }[];
+  subscription?: Pick<SubscriptionLine, 'columns' | 'email'>;
+}> {
+  const record = await watchNamed(context, name);
+  const found = await rowOf(context, record, typedKey);
+  if (!found) throw new NotFound(`${name} has no row with the key ${typedKey}.`);
+  const watch = watchOf(context, record);
+  const values = Object.fromEntries(
+    Object.entries(found.row).map(([column, value]) => [column, { type: record.types[column] ?? 'text', value }]),
+  );
+  const changes = watch.columns.map((column) => ({ column, type: 'text', old: null, new: null }));
+  const shown = showChange(
+    { ...watch, watch: name, key: found.key, operation: 'update', values, changes },
+    await readerFor(context, context.store, person),
+  );
+  const subscription = (await subscriptionsTo(context.store, name, [JSON.stringify(found.key)])).find(
+    (each) => each.person === person,
+  );
+  return {
+    title: shown.title,
+    link: shown.link,
+    columns: shown.changes.map(({ column, label }) => ({ name: column, label })),
+    subscription,
+  };
+}
+
+export async function setPreferences(
+  context: Context,
+  user: string,
+  { locale, timezone }: { locale?: string; timezone?: string },
+): Promise<void> {
+  const person: Partial<Person> = {
+    locale: locale ? asUsage('The locale', () => parseWith(localeField, locale)) : undefined,
+    timezone: timezone ? asUsage('The time zone', () => parseZone(timezone)) : undefined,
+  };
+  if (person.locale || person.timezone) await putPerson(context.store, personNamed(user), person);
+}
+
+export interface Subscribing {
+  user: string;
+  columns?: string[];
+  email?: boolean;
+  locale?: string;
+  timezone?: string;
+}
+
+/** Subscribing again replaces the columns, and whether it is mailed. */
+export async function subscribe(
+  context: Context,
+  name: string,
+  typedKey: string,
+  request: Subscribing,
+): Promise<SubscriptionLine> {
+  const record = await watchNamed(context, name);
+  const person = personNamed(request.user);
+  const listed = watchOf(context, record).columns;
+  const unlisted = request.columns?.find((column) => !listed.includes(column));
+  if (unlisted !== undefined)
+    throw new UsageError(`The watch ${name} does not list the column "${unlisted}". ${suggest(unlisted, listed)}`);
+  if (!context.mayWrite(record.source))
+    throw new UsageError(
+      `A subscription puts triggers in "${record.source}", which is real. Use \`rowbell dev --live\`.`,
+    );
+  const noRow = new NotFound(`${name} has no row with the key ${typedKey}.`);
+  if (!(await rowOf(context, record, typedKey))) throw noRow;
+  await setPreferences(context, person, request);
+  const line = {
+    watch: name,
+    key: typedKey,
+    user: person,
+    columns: request.columns?.length ? request.columns : null,
+    email: request.email ?? false,
+  };
+  await context.store.transaction(async (tx) => {
+    await lockCapture(tx, record.source);
+    if (!(await listWatches(tx)).some((each) => each.name === name && each.subscribed)) {
+      const needs = [...(await storedNeeds(context, tx)), watchNeed(context, record, true)].filter(
+        ({ table }) => table === record.relation,
+      );
+      await reconcile(context, tx, record.source, { needs });
+    }
+    // With the triggers in place and the relay waiting, a deletion is either seen here or reaches the subscription.
+    await lockRelay(tx, record.source);
+    const found = await rowOf(context, record, typedKey);
+    if (!found) throw noRow;
+    await putSubscription(tx, { ...line, person, key: JSON.stringify(found.key), since: found.at });
+  });
+  return line;
+}
+
+export async function unsubscribe(context: Context, name: string, typedKey: string, user: string): Promise<void> {
+  const record = await watchNamed(context, name);
+  const person = personNamed(user);
+  const own = async (key: Value[] | undefined): Promise<string[]> =>
+    (await subscriptionsTo(context.store, name, [JSON.stringify(key)]))
+      .filter((each) => each.person === person)
+      .map(({ id }) => id);
+  let ids = await own(splitKey(typedKey, record.key_columns));
+  // It may be another spelling of the key.
+  if (ids.length === 0) ids = await own((await rowOf(context, record, typedKey).catch(() => undefined))?.key ?? []);
+  if (ids.length === 0) throw new NotFound(`${person} does not subscribe to ${name} ${typedKey}.`);
+  await deleteSubscriptions(context.store, ids);
+  await releaseWatches(context, record.source).catch((error) =>
+    context.warn(error, 'the triggers stay until `serve` can remove them'),
+  );
+}
+
+export async function subscriptions(
+  context: Context,
+  user: string | undefined,
+  limit: number,
+  before?: string,
+): Promise<SubscriptionLine[]> {
+  const watches = await listWatches(context.store);
+  return (await subscriptionsOf(context.store, user && personNamed(user), limit, before)).map(
+    ({ id, watch, key, person, columns, email }) => {
+      const values: string[] = JSON.parse(key);
+      const names = watches.find(({ name }) => name === watch)?.key_columns ?? [];
+      return {
+        id,
+        watch,
+        key:
+          values.length === 1 ? String(values[0]) : values.map((value, index) => `${names[index]}=${value}`).join(','),
+        user: person,
+        columns,
+        email,
+      };
+    },
+  );
+}
+
+export interface StreamLine extends Omit<ShownChange, 'operation'> {
+  id: string;
+  at: Date;
+  read: boolean;
+  operation: ShownChange['operation'] | 'notice';
+}
+
+/** Newest first, rendered now, in the person's present language. */
+export async function stream(
+  context: Context,
+  user: string,
+  page: { before?: string; after?: string; limit: number },
+): Promise<StreamLine[]> {
+  const person = personNamed(user);
+  const reader = await readerFor(context, context.store, person);
+  return (await streamOf(context.store, person, page)).map(({ id, at, read, message }) => {
+    if ('change' in message) return { id, at, read, ...showChange(filledIn(context, message.change), reader) };
+    const text = letterText(message.notice).trim();
+    return {
+      id,
+      at,
+      read,
+      title: message.notice.subject,
+      link: null,
+      operation: 'notice',
+      changes: [],
+      headline: message.notice.subject,
+      lines: [text],
+      text,
+    };
+  });
+}

@@ -1,0 +1,132 @@
+import { hash } from 'node:crypto';
+import pg from 'pg';
+import type { Operation } from '../definitions/alert-schema.ts';
+import type { Table } from './tables.ts';
+
+const { escapeIdentifier: name, escapeLiteral: literal } = pg;
+
+/** A change whose captured values are larger than this is reported as a gap. */
+const MAX_CHANGE_BYTES = 4_000_000;
+
+/** What one trigger has to capture. */
+export interface Capture {
+  table: Table;
+  operation: Operation;
+  columns: string[];
+  /** Columns that only subscribers see, who are never shown a long value. */
+  shortened: string[];
+  /** An update is captured only if one of these changed. Without it, any change counts. */
+  only?: string[];
+}
+
+/** Their text does not depend on any setting, and pinning settings costs every write. */
+const PLAIN_TYPES = /^(smallint|integer|bigint|numeric|text|character varying|bpchar|boolean|uuid|jsonb?)$/;
+const PINNED =
+  "set timezone = 'UTC' set datestyle = 'ISO, YMD' set intervalstyle = postgres set extra_float_digits = 3 set bytea_output = hex";
+
+export const CREATE_OUTBOX = `create table rowbell.outbox (
+  seq bigint generated always as identity primary key,
+  id uuid not null default gen_random_uuid(),
+  at timestamptz not null default clock_timestamp(),
+  relation text not null,
+  operation text not null,
+  old jsonb,
+  new jsonb,
+  changed_by text,
+  origin text,
+  problem text
+) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000)`;
+
+export function functionName(table: string, operation: Operation): string {
+  return `capture_${operation}_${hash('sha256', table).slice(0, 12)}`;
+}
+
+/** By the type's own output function, which no value can fail and no user's cast can replace. */
+const asText = (value: string): string => `case when num_nulls(${value}) = 0 then format('%s', ${value}) end`;
+
+function valuesOf(side: 'old' | 'new', { columns, shortened, table }: Capture): string {
+  const each = columns.map((column) => {
+    const text = asText(`${side}.${name(column)}`);
+    const long = shortened.includes(column) && /text|char|json|xml|bytea|\[\]/.test(table.columns[column]?.type ?? '');
+    return long
+      ? `case when octet_length(${text}) > 1000 then left(${text}, 200) || hashtextextended(${text}, 0) else ${text} end`
+      : text;
+  });
+  return `array[${each.join(', ')}]::text[]`;
+}
+
+/**
+ * The columns are named, so that no other is read. After an ALTER TABLE that may fail, and they are then looked up one
+ * by one. Only the reading is inside the exception block: a write there would cost a subtransaction id for each row.
+ */
+export function functionBody(capture: Capture): string {
+  const { table, operation, columns, only } = capture;
+  const sides = (['old', 'new'] as const).filter((side) => operation !== (side === 'old' ? 'insert' : 'delete'));
+  const places = only?.map((column) => columns.indexOf(column) + 1);
+  const unchanged = places
+    ?.map((place) => `old_values[${place}] is not distinct from new_values[${place}]`)
+    .join(' and ');
+  const object = (side: 'old' | 'new'): string =>
+    sides.includes(side) ? `jsonb_object(names, ${side}_values)` : 'null';
+  return `
+declare
+  names text[] := array[${columns.map(literal).join(', ')}]::text[];
+  old_values text[];
+  new_values text[];
+  problem text;
+begin
+  begin
+    ${sides.map((side) => `${side}_values := ${valuesOf(side, capture)};`).join('\n    ')}
+    if octet_length(concat(old_values, new_values)) > ${MAX_CHANGE_BYTES} then raise program_limit_exceeded; end if;
+  exception when others then
+    declare
+      numbers int[] := array[${columns.map((column) => table.columns[column]?.number).join(', ')}]::int[];
+      present text;
+      value text;
+    begin
+      for place in 1 .. cardinality(names) loop
+        select attname into present from pg_attribute where not attisdropped and
+          (attrelid = tg_relid and attname = names[place] or attrelid = ${table.oid} and attnum = numbers[place] and attrelid in (select tg_relid union select pg_partition_ancestors(tg_relid)))
+          order by attname = names[place] desc limit 1;
+        if not found then problem := format('the column %I is gone', names[place]); end if;
+        ${sides
+          .map(
+            (side) => `value := null;
+        if present is not null then execute replace(${literal(`select ${asText('($1).@')}`)}, '@', quote_ident(present)) into value using ${side}; end if;
+        ${side}_values[place] := value;`,
+          )
+          .join('\n        ')}
+      end loop;
+      if octet_length(concat(old_values, new_values)) > ${MAX_CHANGE_BYTES} then raise exception 'its values are larger than 4 MB'; end if;
+    exception when others then
+      problem := sqlerrm;
+      old_values := null;
+      new_values := null;
+    end;
+  end;
+  ${operation === 'update' && unchanged ? `if problem is null and ${unchanged} then return null; end if;` : ''}
+  if to_regclass('rowbell.outbox') is null then return null; end if;
+  insert into rowbell.outbox (relation, operation, old, new, changed_by, origin, problem)
+  values (${literal(table.name)}, '${operation}', ${object('old')}, ${object('new')},
+    left(coalesce(nullif(current_setting('rowbell.user', true), ''), nullif(current_setting('role'), 'none'), session_user), 500),
+    left(nullif(current_setting('rowbell.origin', true), ''), 500), problem);
+  return null;
+end
+`;
+}
+
+/** SECURITY DEFINER, since the user's writers have no rights on the outbox. */
+export function createFunction(capture: Capture): string {
+  const { table, operation, columns } = capture;
+  const plain = columns.every((column) => PLAIN_TYPES.test(table.columns[column]?.type ?? ''));
+  const body = functionBody(capture);
+  const quote = `$rowbell_${hash('sha256', body).slice(0, 8)}$`;
+  return `create or replace function rowbell.${functionName(table.name, operation)}() returns trigger language plpgsql
+security definer set search_path = pg_catalog, pg_temp ${plain ? '' : PINNED} as ${quote}${body}${quote}`;
+}
+
+/** `*<>` compares bytes, and so works for types such as json that have no equality. It names no column, which would block ALTER TABLE. */
+export function createTrigger({ table, operation }: Capture): string {
+  const when = operation === 'update' ? 'when (old *<> new) ' : '';
+  return `create trigger rowbell_${operation} after ${operation} on ${table.name} for each row ${when}execute function rowbell.${functionName(table.name, operation)}()`;
+}

@@ -1,0 +1,112 @@
+import type { Change } from '../rules/changes.ts';
+import type { Sql, Transaction } from './database.ts';
+
+export interface NewChange extends Change {
+  alert_id: number;
+  /** How many alerts fired one another to make it. */
+  depth: number;
+  check_id?: string;
+}
+
+export async function insertChanges(sql: Sql, changes: NewChange[]): Promise<void> {
+  if (changes.length === 0) return;
+  await sql.run(
+    `insert into rowbell.changes (alert_id, check_id, operation, old, new, changed_by, depth)
+     select * from jsonb_to_recordset($1) as c(alert_id integer, check_id bigint, operation text, old jsonb, new jsonb, changed_by text, depth integer)`,
+    [JSON.stringify(changes)],
+  );
+}
+
+export function changesOf(
+  sql: Sql,
+  checkId: string,
+  after: string,
+  limit: number,
+): Promise<(Change & { id: string })[]> {
+  return sql.rows(
+    'select id, operation, old, new, changed_by from rowbell.changes where check_id = $1 and id > $2 order by id limit $3',
+    [checkId, after, limit],
+  );
+}
+
+export function oldestWaiting(sql: Sql, alertId: number): Promise<{ id: string; at: Date; depth: number } | undefined> {
+  return sql.one(
+    'select id, at, depth from rowbell.changes where alert_id = $1 and check_id is null order by id limit 1',
+    [alertId],
+  );
+}
+
+/** The oldest that wait, as far as they are equally deep in a chain, so that the check has one depth to pass on. */
+export function assignChanges(
+  tx: Transaction,
+  alertId: number,
+  checkId: string,
+  depth: number,
+  limit: number,
+): Promise<number> {
+  return tx.run(
+    `update rowbell.changes set check_id = $2 where id = any(array(
+       select id from (select id, bool_and(depth = $3) over (order by id) as alike
+         from (select id, depth from rowbell.changes where alert_id = $1 and check_id is null order by id limit $4) oldest) judged where alike))`,
+    [alertId, checkId, depth, limit],
+  );
+}
+
+export async function moveChanges(tx: Transaction, ids: string[], checkId: string): Promise<void> {
+  await tx.run('update rowbell.changes set check_id = $2 where id = any($1)', [ids, checkId]);
+}
+
+export async function deleteChangesOf(sql: Sql, checkId: string): Promise<void> {
+  await sql.run('delete from rowbell.changes where check_id = $1', [checkId]);
+}
+
+export async function deleteWaiting(sql: Sql, alertId: number): Promise<void> {
+  await sql.run('delete from rowbell.changes where alert_id = $1 and check_id is null', [alertId]);
+}
+
+export async function countWaiting(sql: Sql, alertId: number): Promise<number> {
+  return (
+    (
+      await sql.one<{ count: number }>(
+        'select count(*)::int from rowbell.changes where alert_id = $1 and check_id is null',
+        [alertId],
+      )
+    )?.count ?? 0
+  );
+}
+
+export interface RelayRecord {
+  /** Changes that are stored, and whose removal from the outbox is not known to have committed. */
+  marks: string[];
+  /** What the triggers looked like when last seen, by function. */
+  seen: Record<string, { version: string | null; files: Record<string, [string, boolean]> | null }>;
+}
+
+/** The relay holds this while it routes a batch, so whatever else takes it sees no batch half done. */
+export async function lockRelay(tx: Transaction, source: string): Promise<RelayRecord> {
+  return (await tx.one(
+    'insert into rowbell.relays (id) values ($1) on conflict (id) do update set id = $1 returning marks, seen',
+    [source],
+  )) as RelayRecord;
+}
+
+export async function updateRelay(
+  tx: Transaction,
+  source: string,
+  { marks, seen }: Partial<RelayRecord>,
+): Promise<void> {
+  await tx.run('update rowbell.relays set marks = coalesce($2, marks), seen = coalesce($3, seen) where id = $1', [
+    source,
+    marks,
+    seen,
+  ]);
+}
+
+export async function capturedSources(sql: Sql): Promise<string[]> {
+  const rows = await sql.rows<{ source: string }>(
+    `select capture ->> 'source' as source from rowbell.alerts where capture is not null and dropped_at is null
+     union select source from rowbell.watches w where exists (select from rowbell.subscriptions where watch = w.name)
+     union select id from rowbell.relays where seen <> '{}'`,
+  );
+  return rows.map(({ source }) => source);
+}

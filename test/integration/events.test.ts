@@ -1,0 +1,287 @@
+import pg from 'pg';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { pauseOrResume } from '../../src/operations/alerts.ts';
+import { Project } from '../harness/project.ts';
+
+const log = (alert, value) => ({ sql: `insert into seen (alert, value) values ('${alert}', ${value})` });
+
+let project;
+beforeAll(async () => {
+  project = await Project.start({
+    seed: `
+      create table seen (n serial, alert text, value text);
+      create table counters (id int primary key, count int default 0); insert into counters select generate_series(1, 4);
+      create table bulk (id int primary key, price int default 1); insert into bulk select generate_series(1, 100000);
+      create schema "Sales";
+      create table "Sales"."Order Lines" (id bigint, region text, "Unit Price" numeric, at timestamptz, secret text, doc json, primary key (id, region)) partition by list (region);
+      create table "Sales".north partition of "Sales"."Order Lines" for values in ('north');
+      create table "Sales".south (doc json, secret text, at timestamptz, "Unit Price" numeric, region text not null, id bigint not null);
+      alter table "Sales"."Order Lines" attach partition "Sales".south for values in ('south');
+      create table shifting (id int, name text, extra text); create table ratios (id int, n int);
+      create table ping (n int); create table pong (n int); create table fragile (id int)`,
+    alerts: {
+      counters: {
+        event: { table: 'counters', on: 'update' },
+        query: 'select :new.id as id, :new.count as count',
+        actions: {
+          level: 'summary',
+          sql: "insert into seen (alert, value) select 'counters', i || ':' || c from unnest(:id, :count) as t(i, c)",
+        },
+      },
+      bulk: {
+        event: { table: 'bulk', on: 'update', columns: 'price' },
+        query: 'select :new.id as id',
+        actions: {
+          threshold: {
+            above: 10,
+            detail: log('bulk', '1'),
+            summary: { email: { to: 'ann@example.com', subject: 'Bulk {{ count }}' } },
+          },
+        },
+      },
+      lines: {
+        event: { table: '"Sales"."Order Lines"', columns: 'Unit Price' },
+        query:
+          'select :operation as operation, coalesce(:new.id, :old.id) as id, :old."Unit Price" as was, :new."Unit Price" as now, :new.at as at, :changed_by as who',
+        actions: {
+          email: {
+            to: 'ann@example.com',
+            subject: 'Line {{ operation }} {{ id }} {{ was }}→{{ now }} by {{ who }} at {{ at }}',
+          },
+        },
+      },
+      shifting: {
+        event: { table: 'shifting', on: 'insert' },
+        query: "select concat_ws(' ', :new.id, :new.name, :new.extra) as value",
+        actions: log('shifting', ':value'),
+      },
+      ratios: {
+        owner: 'owen@example.com',
+        retries: 0,
+        event: { table: 'ratios', on: 'insert', batch: '2s' },
+        query: 'select 10 / :new.n as value where :new.n <> 5',
+        actions: [log('ratios', ':value'), { level: 'no-exception', ...log('ratios', "'none for ' || :new.id") }],
+      },
+      ping: {
+        event: { table: 'ping', on: 'insert' },
+        query: 'select :new.n + 1 as n',
+        actions: { sql: ['insert into pong values (:n)', 'insert into ping values (-1)'] },
+      },
+      pong: {
+        event: { table: 'pong', on: 'insert' },
+        query: 'select :new.n + 1 as n',
+        actions: { sql: 'insert into ping values (:n)' },
+      },
+      fragile: { event: { table: 'fragile' }, query: 'select 1', actions: [] },
+    },
+  });
+});
+afterAll(() => project.close());
+
+const seen = async (alert) =>
+  (await project.sql('select value from seen where alert = $1 order by n', [alert])).map(({ value }) => value);
+
+test('an alert sees exact old and new values through partitions and quoted names, from a writer with no rights on our schema', async () => {
+  const clerk = `${project.namespace}_clerk`;
+  await project.sql(
+    `create role ${clerk}; grant usage on schema "Sales" to ${clerk}; grant all on "Sales"."Order Lines" to ${clerk}`,
+  );
+  await project.sql(`begin; set local role ${clerk}; set local timezone = 'Asia/Tokyo'; set local datestyle = 'German';
+    insert into "Sales"."Order Lines" values (9007199254740993, 'south', 1.10, '2027-02-01 09:00:00.000001', 'hunter22', '{"nul": "\\u0000"}');
+    update "Sales"."Order Lines" set secret = 'not watched';
+    select set_config('rowbell.user', 'ann', true);
+    update "Sales"."Order Lines" set "Unit Price" = 2.20;
+    delete from "Sales"."Order Lines"; commit`);
+  expect((await project.mailbox.waitFor('Line ', 3)).map(({ subject }) => subject)).toEqual([
+    `Line insert 9007199254740993 →1.10 by ${clerk} at 2027-02-01 00:00:00.000001+00`,
+    'Line update 9007199254740993 1.10→2.20 by ann at 2027-02-01 00:00:00.000001+00',
+    'Line delete 9007199254740993 2.20→ by ann at',
+  ]);
+  expect(
+    (await project.sql("select prosrc from pg_proc where proname ~ '^capture_'")).map(({ prosrc }) => prosrc).join(),
+  ).not.toMatch(/secret|doc/);
+});
+
+test('with 8 writers, rollbacks, late commits and a killed relay, each committed change is seen once and in order', async () => {
+  const write = async (writer) => {
+    const client = new pg.Client(project.sourceUrl);
+    await client.connect();
+    for (let round = 0; round < 150; round++) {
+      await client.query(
+        `begin; update counters set count = count + 1 where id = ${((writer + round) % 3) + 1}; select pg_sleep(0.005)`,
+      );
+      await client.query(round % 5 === 0 ? 'rollback' : 'commit');
+    }
+    await client.end();
+  };
+  // The relay is killed after the store has committed a batch, while the source's commit is stalled and then lost.
+  await project.sql(`create function stall() returns trigger language plpgsql as 'begin perform pg_advisory_xact_lock_shared(3); return null; end';
+    create constraint trigger stall after delete on rowbell.outbox initially deferred for each row execute function stall()`);
+  const release = await project.hold(3);
+  const late = await project.source.connect();
+  await late.query('begin; update counters set count = 1 where id = 4');
+  const writers = Promise.all(Array.from({ length: 8 }, (_, writer) => write(writer)));
+  const stalled =
+    "from pg_stat_activity where datname = current_database() and query = 'commit' and wait_event = 'advisory'";
+  await expect.poll(() => project.sql(`select ${stalled}`)).toHaveLength(1);
+  await project.kill();
+  await project.sql(`select pg_terminate_backend(pid, 10000) ${stalled}`);
+  release();
+  await project.serve();
+  await writers;
+  await expect.poll(async () => (await seen('counters')).length).toBeGreaterThanOrEqual(960);
+  await late.query('commit');
+  late.release();
+  await expect.poll(() => seen('counters')).toContain('4:1');
+  await project.sql('drop function stall cascade');
+
+  const all = await seen('counters');
+  for (const { id, count } of await project.sql('select * from counters')) {
+    expect(all.filter((value) => value.startsWith(`${id}:`))).toEqual(
+      Array.from({ length: count }, (_, index) => `${id}:${index + 1}`),
+    );
+  }
+});
+
+test('an update of 100,000 rows is worked off by a few checks, and a threshold counts them together', async () => {
+  await project.sql('update bulk set price = 2');
+  const told = () => project.mailbox.about('Bulk').reduce((sum, { subject }) => sum + Number(subject.slice(5)), 0);
+  await expect.poll(told, { timeout: 170_000, interval: 1000 }).toBe(100_000);
+  expect((await project.history('bulk')).length).toBeLessThan(20);
+  expect((await project.store.query('select from rowbell.changes')).rowCount).toBe(0);
+});
+
+test('ALTER TABLE and a huge value fail no write: a rename or a new type is followed, and a loss is told', async () => {
+  const writer = await project.source.connect();
+  await writer.query("insert into shifting values (1, 'one', 'x')");
+  await writer.query(
+    "alter table shifting alter id type bigint; alter table shifting rename name to title; insert into shifting values (5000000000, 'two', 'y')",
+  );
+  await writer.query("insert into shifting values (3, repeat('x', 5000000), 'z')");
+  await writer.query("alter table shifting drop extra; insert into shifting values (4, 'four')");
+  writer.release();
+  await expect.poll(() => seen('shifting')).toEqual(['1 one x', '5000000000 two y', '4 four']);
+  const notices = await project.mailbox.waitFor('could not be captured whole', 2);
+  expect(
+    notices
+      .map(({ text }) => text)
+      .sort()
+      .join(),
+  ).toMatch(/larger than 4 MB[\s\S]*the column extra is gone/);
+  await expect(project.apply()).rejects.toThrow('has no column "name"');
+  project.write({ shifting: null });
+});
+
+test('a change that the query fails on is set aside for retry, and the rest of its batch goes on', async () => {
+  for (const values of ['(1, 2)', '(2, 0)', '(3, 5)']) await project.sql(`insert into ratios values ${values}`);
+  await expect.poll(() => seen('ratios')).toEqual(['5', 'none for 3']);
+  expect((await project.mailbox.waitFor('ratios failed'))[0].text).toContain('division by zero');
+  const [aside] = await project.history('ratios', 'failed');
+  await project.apply({
+    ratios: {
+      event: { table: 'ratios', on: 'insert' },
+      query: "select 'mended ' || :new.id as value",
+      actions: log('ratios', ':value'),
+    },
+  });
+  expect(await project.json('retry', aside.id)).toMatchObject({ status: 'succeeded' });
+  expect(await seen('ratios')).toEqual(['5', 'none for 3', 'mended 2']);
+  expect(await project.sql("select from pg_trigger where tgrelid = 'shifting'::regclass")).toEqual([]);
+});
+
+test('the changes of a paused alert wait for it, and a dry run takes a made-up one', async () => {
+  await pauseOrResume(project.context, 'pause', { alert: 'ratios' }, 'tess');
+  await project.sql('insert into ratios values (4, 1)');
+  await expect.poll(async () => (await project.store.query('select from rowbell.changes')).rowCount).toBe(1);
+  expect((await project.json('check', 'ratios', '--dry-run', '--input', 'new.id=9')).action_sets[0].rows).toMatchObject(
+    [{ values: { value: 'mended 9' } }],
+  );
+  expect(await seen('ratios')).toHaveLength(3);
+  await pauseOrResume(project.context, 'resume', { alert: 'ratios' }, 'tess');
+  await expect.poll(() => seen('ratios')).toContain('mended 4');
+});
+
+test("an alert's own actions never fire it, and a chain of alerts stops at 10", async () => {
+  await project.sql('insert into ping values (0)');
+  await project.mailbox.waitFor('a chain of alerts was stopped at ping');
+  expect(
+    (await project.sql('select n from ping where n >= 0 union all select n from pong order by n')).map(({ n }) => n),
+  ).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10]);
+});
+
+describe('admin hears of', () => {
+  const notices = () =>
+    project.mailbox
+      .about('changes to public.fragile may have been missed')
+      .map(({ text }) => text)
+      .join();
+  test('a TRUNCATE, and a trigger that is disabled or dropped, which apply mends', async () => {
+    await project.sql('truncate fragile');
+    await expect.poll(notices).toContain('emptied by TRUNCATE');
+    await project.sql('alter table fragile disable trigger rowbell_insert; drop trigger rowbell_delete on fragile');
+    await expect.poll(notices).toMatch(/is disabled/);
+    await project.apply();
+    expect(
+      await project.sql("select from pg_trigger where tgrelid = 'fragile'::regclass and tgenabled = 'O'"),
+    ).toHaveLength(3);
+  });
+
+  test('an outbox that is growing', async () => {
+    const relay = await project.source.connect();
+    await relay.query(
+      "select pg_advisory_lock(1919907682, 2); insert into fragile values (1); update rowbell.outbox set at = at - interval '1 hour'",
+    );
+    await project.mailbox.waitFor('the outbox of shop is growing');
+    relay.release(true);
+    await expect.poll(() => project.sql('select from rowbell.outbox')).toEqual([]);
+  });
+});
+
+test("apply does not stall writers while it waits for a table's lock", async () => {
+  await project.sql('create table busy (id int)');
+  const long = await project.source.connect();
+  await long.query('begin; insert into busy values (1)');
+  const applying = project.apply({ busy: { event: { table: 'busy', on: 'insert' }, query: 'select 1', actions: [] } });
+  await expect
+    .poll(() => project.sql("select from pg_locks where relation = 'busy'::regclass and not granted"), { interval: 10 })
+    .toHaveLength(1);
+  await project.sql('insert into busy values (2)');
+  await long.query('commit');
+  long.release();
+  expect((await applying).sql.shop.at(-1)).toContain('create trigger rowbell_insert');
+});
+
+test('without the right, apply names the GRANT and prints the SQL for a DBA; uninstall removes it all', async () => {
+  const limited = await Project.create({ seed: 'create table orders (id int primary key)' });
+  const role = `${limited.namespace}_role`;
+  await limited.sql(`create role ${role} login password 'secret-of-the-role'; grant select on orders to ${role}`);
+  const settings = limited.settings.sources;
+  await limited.configure({
+    sources: {
+      shop: { url: Object.assign(new URL(limited.sourceUrl), { username: role, password: 'secret-of-the-role' }).href },
+    },
+  });
+  const alert = (event) => ({
+    orders: {
+      event: { table: 'orders', on: 'insert', ...event },
+      query: 'select :new.id as id',
+      actions: { email: { to: 'ann@example.com', subject: 'New {{ id }}' } },
+    },
+  });
+  await expect(limited.apply(alert({ table: 'ordres' }))).rejects.toThrow('Did you mean "orders"?');
+  await expect(limited.apply(alert())).rejects.toThrow(`GRANT TRIGGER ON public.orders TO ${role};`);
+
+  await limited.sql((await limited.cli('apply', '--print-sql')).stdout);
+  expect((await limited.apply()).sql).toEqual({});
+  await limited.serve();
+  await limited.sql('insert into orders values (7)');
+  await limited.mailbox.waitFor('New 7');
+
+  const other = await Project.create({ settings: { sources: settings }, alerts: alert() });
+  await expect(other.apply()).rejects.toThrow('belong to another Rowbell store');
+  await other.json('uninstall', 'shop');
+  expect(
+    await limited.sql("select from pg_namespace where nspname = 'rowbell' union all select from pg_trigger"),
+  ).toEqual([]);
+  await Promise.all([limited.close(), other.close()]);
+});
