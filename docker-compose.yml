@@ -8,8 +8,8 @@ x-rowbell: &rowbell
     - ./examples:/project:ro
   environment:
     # The store has a schema of its own, so it can share the source's database.
-    ROWBELL_STORE: postgres://rowbell:rowbell@postgres/purchasing
-    PURCHASING_URL: postgres://rowbell:rowbell@postgres/purchasing
+    ROWBELL_STORE: postgres://postgres:rowbell@postgres/purchasing
+    PURCHASING_URL: postgres://postgres:rowbell@postgres/purchasing
     TEMPORAL_ADDRESS: temporal:7233
     MAIL_URL: smtp://mail:1025
     ROWBELL_INBOUND: 0.0.0.0:2526
@@ -40,7 +40,6 @@ services:
     image: postgres:17
     restart: unless-stopped
     environment:
-      POSTGRES_USER: rowbell
       POSTGRES_PASSWORD: rowbell
       POSTGRES_DB: purchasing
     ports:
@@ -51,7 +50,7 @@ services:
       - ./examples/purchasing.sql:/docker-entrypoint-initdb.d/purchasing.sql:ro
     healthcheck:
       # Over TCP, because the socket already answers while the seed is loading.
-      test: [CMD, pg_isready, --host=127.0.0.1, --username=rowbell, --dbname=purchasing]
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=postgres, --dbname=purchasing]
       interval: 2s
       retries: 60
 

@@ -46,6 +46,8 @@ export async function performCommand(job: Job<CommandAction>, { dir, signal }: M
   });
   keeper.send({ command, env });
 
+  const pulse = setInterval(() => keeper.connected && keeper.send('alive', () => {}), 1000);
+
   const timer = AbortSignal.timeout(action.timeout);
   const stop = AbortSignal.any([signal, timer]);
   const kill = (): void => {
@@ -53,7 +55,7 @@ export async function performCommand(job: Job<CommandAction>, { dir, signal }: M
   };
   stop.addEventListener('abort', kill);
   const closed = once(keeper, 'close');
-  await once(keeper, 'exit');
+  await once(keeper, 'exit').finally(() => clearInterval(pulse));
   stop.removeEventListener('abort', kill);
   // A daemon that left the group may hold the pipes open for ever.
   await Promise.race([closed, once(AbortSignal.timeout(500), 'abort')]);

@@ -1,4 +1,5 @@
 import { advanceRequest, withdrawCancelled } from '../engine/advance.ts';
+import { probe } from '../engine/canary.ts';
 import { claim } from '../engine/claim.ts';
 import type { Context } from '../engine/context.ts';
 import { evaluate } from '../engine/evaluate.ts';
@@ -8,10 +9,12 @@ import { carryOutPlan } from '../engine/plans.ts';
 import { sweep } from '../engine/sweep.ts';
 import type {
   Batch,
+  Canary,
   CheckInput,
   Claim,
   Ending,
   Evaluated,
+  Finding,
   Progress,
   RequestState,
   Seen,
@@ -28,6 +31,7 @@ export interface Activities {
   advance(request: string, seen: Seen): Promise<RequestState>;
   withdraw(request: string): Promise<void>;
   carryOut(plan: number): Promise<void>;
+  probe(canary: Canary): Promise<Finding[]>;
   sweep(): Promise<void>;
 }
 
@@ -41,6 +45,7 @@ export function createActivities(context: Context): Activities {
     advance: (request, seen) => guarded(context, (run) => advanceRequest(context, run, request, seen)),
     withdraw: (request) => guarded(context, () => withdrawCancelled(context, request)),
     carryOut: (plan) => guarded(context, () => carryOutPlan(context, plan)),
+    probe: (canary) => guarded(context, () => probe(context, canary)),
     sweep: () => guarded(context, () => sweep(context)),
   };
 }

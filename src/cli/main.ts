@@ -12,6 +12,7 @@ import { checkCommands } from './check.ts';
 import { historyCommands } from './history.ts';
 import { Invocation } from './invocation.ts';
 import { mailboxCommands } from './mailbox.ts';
+import { maintenanceCommands } from './maintenance.ts';
 import { progress } from './output.ts';
 import { projectCommands } from './project.ts';
 import { requestCommands } from './requests.ts';
@@ -36,6 +37,7 @@ for (const register of [
   historyCommands,
   requestCommands,
   subscriptionCommands,
+  maintenanceCommands,
   mailboxCommands,
 ])
   register(program, cli);

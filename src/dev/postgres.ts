@@ -9,7 +9,7 @@ import { endOrphan } from './orphans.ts';
 import { choosePort, LOOPBACK } from './ports.ts';
 import { serverEnvironment, startServer } from './server-process.ts';
 
-const SUPERUSER = 'rowbell';
+const SUPERUSER = 'postgres';
 const isRoot = process.getuid?.() === 0;
 
 export interface LocalPostgres {

@@ -94,6 +94,7 @@ export async function retryCheck(context: Context, id: string, by: string, actio
     if (check.purged_at) throw new UsageError(`Check ${id} was purged.`);
     if (check.status === 'pending' || check.status === 'running')
       throw new UsageError(`Check ${id} is ${check.status}.`);
+    if (check.maintenance_id) throw new UsageError(`Check ${id} resumes when maintenance ends.`);
     if (check.due_times > 1)
       throw new UsageError(
         `This line stands for ${check.due_times} due times. Check one with \`rowbell check ${check.alert} --as-of TIME\`.`,

@@ -9,6 +9,7 @@ import { explainError } from '../sources/session.ts';
 import { Source } from '../sources/source.ts';
 import { getRevision } from '../store/alerts.ts';
 import { type Sql, Store } from '../store/database.ts';
+import { installationId } from '../store/migrate.ts';
 import { temporalClient, temporalTarget } from '../temporal/connection.ts';
 
 /** Work that cannot go on just now, and is to be tried again shortly. Its message is shown in Temporal. */
@@ -38,6 +39,7 @@ export class Context {
   /** Set while `serve` stops: work in hand is finished, and no more is begun. */
   draining = false;
   #temporal?: Client;
+  #storeId?: string;
   readonly #sources = new Map<string, Source>();
   readonly #revisions = new Map<number, Alert>();
 
@@ -83,10 +85,17 @@ export class Context {
         url: () => required(settings.url, `sources.${name}.url`),
         writeUrl: () => required(settings.write_url ?? settings.url, `sources.${name}.write_url`),
         connections: settings.connections,
+        workName: () => this.#workName(),
       });
       this.#sources.set(name, source);
     }
     return source;
+  }
+
+  /** With the store's id in it, so that maintenance never ends the queries of another installation. */
+  async #workName(): Promise<string> {
+    this.#storeId ??= await installationId(this.store).catch(() => undefined);
+    return `rowbell work ${this.#storeId?.slice(0, 8) ?? ''}`.trim();
   }
 
   /** False where `dev` must leave a real database untouched. */

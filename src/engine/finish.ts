@@ -115,7 +115,8 @@ export async function finishCheck(
       tx.afterCommit(() => wakeDelivery(context.temporal, checkBatch(id), alert.queue));
     // What has failed is told at once, though other mail may wait for days.
     if (check.status === 'failed' || (waiting && !failed)) {
-      if (check.status !== 'failed') await updateCheck(tx, id, { status: 'delivering', error: null });
+      if (check.status !== 'failed')
+        await updateCheck(tx, id, { status: 'delivering', error: null, maintenance_id: null });
       if (summary) await tellFailure(context, tx, alert, { ...check, error: summary }, failures.errors);
       return undefined;
     }
@@ -126,6 +127,7 @@ export async function finishCheck(
       status: error ? 'failed' : 'succeeded',
       error,
       finished_at: time,
+      maintenance_id: null,
       retry_at: failed && !check.baseline ? new Date(time.getTime() + DAY) : null,
     } as const;
     await updateCheck(tx, id, fields);
@@ -158,7 +160,9 @@ export async function finishRun(context: Context, run: Run, input: CheckInput, e
     context,
     check.id,
     conclusion,
-    ({ workflow_id, status }) => workflow_id === run.workflowId && (status === 'running' || status === 'pending'),
+    // A run that was cancelled must not end the one that a reset has since made.
+    ({ workflow_id, run_id, status }) =>
+      workflow_id === run.workflowId && (status === 'pending' || (status === 'running' && run_id === run.runId)),
   );
 }
 

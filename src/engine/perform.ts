@@ -48,6 +48,10 @@ class Performer {
     this.#signal = AbortSignal.any([run.signal, this.#gate.signal]);
   }
 
+  get #notice(): boolean {
+    return this.batch.batch.startsWith('notice/');
+  }
+
   get failed(): boolean {
     return this.#failed;
   }
@@ -84,21 +88,22 @@ class Performer {
   async #watch(): Promise<void> {
     const { store } = this.context;
     if (this.#leases.size > 0) await renewLeases(store, this.#leases);
-    if (!(await gateIsOpen(store, this.batch.check !== undefined))) this.#gate.abort(new Held(GATE_CLOSED));
+    // What is in hand may use the grace, whoever it belongs to.
+    if (!this.#notice && !(await gateIsOpen(store, true))) this.#gate.abort(new Held(GATE_CLOSED));
   }
 
   /** Mail goes out on every connection at once. Anything else goes one at a time, in the order of the rows. */
   async #performAll(actions: ActionRecord[]): Promise<void> {
     const { mailer, settings } = this.context;
     const mail = actions[0]?.type === 'email';
-    const priority = this.batch.batch.startsWith('notice/') ? 1 : 0;
+    const priority = this.#notice ? 1 : 0;
     // Mail about changes must arrive in their order.
     const { payload } = actions[0] as ActionRecord;
     const ordered = 'change' in payload || ('facts' in payload && payload.facts.extras?.operation !== undefined);
     const queue = actions.values();
     const lane = async (): Promise<void> => {
       for (const action of queue) {
-        if (action.step === this.#deferred || (mail && !(await this.#awaitRate(action, priority > 0)))) return;
+        if (action.step === this.#deferred || (mail && !(await this.#awaitRate(action, this.#notice)))) return;
         await (mail ? mailer.connections.add(() => this.#perform(action), { priority }) : this.#perform(action));
       }
     };
@@ -123,9 +128,9 @@ class Performer {
     const running = this.batch.check !== undefined;
     this.#signal.throwIfAborted();
     if (context.draining) throw new Held('the worker is stopping');
-    const lease = await leaseAction(context.store, action.id, running);
+    const lease = await leaseAction(context.store, action.id, running, this.#notice);
     if (!lease) {
-      if (!(await gateIsOpen(context.store, running))) throw new Held(GATE_CLOSED);
+      if (!this.#notice && !(await gateIsOpen(context.store, running))) throw new Held(GATE_CLOSED);
       return;
     }
     this.#worked = true;

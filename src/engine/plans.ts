@@ -3,6 +3,7 @@ import type { Transaction } from '../store/database.ts';
 import { deletePlan, insertPlan, listPlans, type Plan, type PlanRecord } from '../store/plans.ts';
 import { startPlan } from '../temporal/workflows.ts';
 import type { Context } from './context.ts';
+import { beginWindow } from './maintenance.ts';
 import { setPauses } from './schedules.ts';
 
 export function makePlan(context: Context, at: number, plan: Plan, actor: string): Promise<PlanRecord> {
@@ -27,6 +28,7 @@ export async function carryOutPlan(context: Context, id: number): Promise<void> 
   const found = (await listPlans(context.store)).find((each) => each.id === id);
   if (!found) return;
   const { plan, actor } = found;
-  await setPauses(context, plan.alert, plan.kind === 'pause', [actor, plan.reason].filter(Boolean).join(': '));
+  if (plan.kind === 'maintenance') await beginWindow(context, plan, actor);
+  else await setPauses(context, plan.alert, plan.kind === 'pause', [actor, plan.reason].filter(Boolean).join(': '));
   await deletePlan(context.store, id);
 }

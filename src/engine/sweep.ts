@@ -1,6 +1,6 @@
 import { calendarRunsOut } from '../rules/calendar/index.ts';
-import { listAlerts, queuesInUse } from '../store/alerts.ts';
-import { checksWithStatus, dueForRetry } from '../store/checks.ts';
+import { listAlerts, lockAlert, queuesInUse } from '../store/alerts.ts';
+import { addLog, checksWithStatus, dueForRetry, getCheck, type NamedCheck } from '../store/checks.ts';
 import { evaluationsOf } from '../store/evaluations.ts';
 import { idleBatches, nextWaiting } from '../store/leases.ts';
 import { listeningSince } from '../store/listening.ts';
@@ -11,11 +11,19 @@ import { listPlans } from '../store/plans.ts';
 import { listRequests, neglectedRequests } from '../store/requests.ts';
 import { checkBatch } from '../temporal/contract.ts';
 import { claimNamespace } from '../temporal/schedules.ts';
-import { lastPolls, terminatedResponses, wakeDelivery, wakeResponse, workflowStatus } from '../temporal/workflows.ts';
-import { retryCheck, startWorkflowOf } from './ask.ts';
+import {
+  lastPolls,
+  terminatedResponses,
+  terminateWorkflow,
+  wakeDelivery,
+  wakeResponse,
+  workflowStatus,
+} from '../temporal/workflows.ts';
+import { restart, retryCheck, startWorkflowOf } from './ask.ts';
 import { tellGroups } from './check-notices.ts';
 import type { Context } from './context.ts';
 import { concludeDelivery, finishCheck } from './finish.ts';
+import { resumeChecks } from './maintenance.ts';
 import { showTime, tellAdmin } from './notices.ts';
 import { carryOutPlan } from './plans.ts';
 import { purge } from './purge.ts';
@@ -68,6 +76,18 @@ async function tellDeafGateway(context: Context): Promise<void> {
   }
 }
 
+/** Its history no longer replays, as may happen after an upgrade. The ledger makes a fresh start repeat nothing. */
+async function restartStuck(context: Context, check: NamedCheck): Promise<void> {
+  await terminateWorkflow(context.temporal, check.workflow_id as string, 'Its workflow tasks keep failing');
+  await context.store.transaction(async (tx) => {
+    const record = await lockAlert(tx, check.alert_id);
+    const current = await getCheck(tx, check.id);
+    if (current.status !== 'running' || current.attempt !== check.attempt) return;
+    await addLog(tx, check.id, 'Its workflow could not go on, so it starts anew and skips what is done.');
+    await restart(context, tx, record, current);
+  });
+}
+
 async function mendChecks(context: Context): Promise<void> {
   const { store, temporal } = context;
   await each(context, await checksWithStatus(store, 'pending', 'running', 'delivering'), async (check) => {
@@ -78,7 +98,9 @@ async function mendChecks(context: Context): Promise<void> {
       return (
         (check.run_at ?? check.created_at).getTime() > Date.now() + 60_000 || startWorkflowOf(context, check, alert)
       );
-    const status = await workflowStatus(temporal, check.workflow_id as string);
+    if (check.maintenance_id) return;
+    const { status, stuck } = await workflowStatus(temporal, check.workflow_id as string);
+    if (stuck) return restartStuck(context, check);
     if (status === 'RUNNING') return;
     // What it had recorded is still delivered. Only a query that never ran makes it fail.
     const evaluated = (await evaluationsOf(store, check.id)).length === alert.sets.length;
@@ -88,7 +110,11 @@ async function mendChecks(context: Context): Promise<void> {
       context,
       check.id,
       conclusion,
-      (current) => current.status === 'running' && current.attempt === check.attempt && current.run_id === check.run_id,
+      (current) =>
+        current.status === 'running' &&
+        current.attempt === check.attempt &&
+        current.run_id === check.run_id &&
+        !current.maintenance_id,
     );
   });
 }
@@ -150,6 +176,7 @@ export async function sweep(context: Context): Promise<void> {
     () => wakeDeliveries(context),
   ];
   const outsideMaintenance = [
+    () => resumeChecks(context),
     () => wakeOverdue(context),
     async () => each(context, await dueForRetry(store), ({ id }) => retryCheck(context, id, 'the daily retry')),
     () => tellGroups(context),

@@ -36,6 +36,11 @@ export class ImapInbox {
     for (const mail of await this.#asking(() => this.#waiting(client))) await this.#take(client, mail);
   }
 
+  /** Signs in and opens the mailbox, and takes nothing. */
+  async verify(): Promise<void> {
+    await this.#connect();
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     this.#client?.close();

@@ -15,7 +15,10 @@ export interface PlanLine {
 export async function plans({ store }: Context): Promise<PlanLine[]> {
   return Promise.all(
     (await listPlans(store)).map(async ({ id, at, plan, actor }) => {
-      const what = `${plan.kind} ${plan.alert ? (await getAlert(store, plan.alert)).name : 'all alerts'}`;
+      const what =
+        plan.kind === 'maintenance'
+          ? plan.kind
+          : `${plan.kind} ${plan.alert ? (await getAlert(store, plan.alert)).name : 'all alerts'}`;
       return { id, at, what, actor };
     }),
   );

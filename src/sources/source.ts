@@ -16,6 +16,8 @@ export interface SourceSettings {
   url: () => string;
   writeUrl: () => string;
   connections: number;
+  /** What pg_stat_activity calls a session while it does this installation's work. */
+  workName: () => Promise<string>;
 }
 
 export interface Use {
@@ -26,9 +28,6 @@ export interface Use {
   /** Tells this query from others, to remember whether it is slow. */
   label?: string;
 }
-
-/** Sessions are found under this name in pg_stat_activity, and only while they do users' work. */
-export const WORK_NAME = 'rowbell work';
 
 /** A user's database. */
 export class Source {
@@ -73,6 +72,28 @@ export class Source {
   /** Rolled back unless `work` commits. */
   write<T>(use: Use, work: (session: Session) => Promise<T>): Promise<T> {
     return this.#session('write', use, work);
+  }
+
+  /** How many sessions, of any process, are in a transaction of ours. With `terminate`, they are ended too. */
+  async sessionsAtWork(terminate: boolean): Promise<number> {
+    let count = 0;
+    // A role may end only its own sessions.
+    for (const kind of this.settings.url() === this.settings.writeUrl()
+      ? (['read'] as const)
+      : (['read', 'write'] as const)) {
+      const client = this.client(kind);
+      try {
+        await client.connect();
+        const { rowCount } = await client.query(
+          'select case when $2 then pg_terminate_backend(pid) end from pg_stat_activity where application_name = $1 and usename = session_user and datname = current_database()',
+          [await this.settings.workName(), terminate],
+        );
+        count += rowCount ?? 0;
+      } finally {
+        void client.end();
+      }
+    }
+    return count;
   }
 
   /** A connection outside the pools. The caller connects and ends it. */
@@ -151,14 +172,17 @@ export class Source {
       const { rows } = await client.query(TYPE_NAMES);
       this.#typeNames = { at: Date.now(), names: new Map(rows.map(({ oid, name }) => [Number(oid), name])) };
     }
+    // For a role named rowbell, "$user" would put our tables ahead of the user's own.
     // The server's own limits end the work of a process that was killed or frozen.
     const results = (await client.query(
       `begin ${kind === 'read' ? 'read only' : 'read write'};
        set local timezone = ${pg.escapeLiteral(timezone)}; set local datestyle = 'ISO, YMD'; set local intervalstyle = postgres;
        set local extra_float_digits = 3; set local bytea_output = hex; set local standard_conforming_strings = on;
        set local statement_timeout = ${Math.min(Math.ceil(timeout) + 2000, 2 ** 31 - 1)}; set local idle_in_transaction_session_timeout = 30000;
-       set local application_name = '${WORK_NAME}';
-       select pg_backend_pid() as pid, case when current_setting('client_connection_check_interval', true) is not null and version() ~ 'linux'
+       set local application_name = ${pg.escapeLiteral(await this.settings.workName())};
+       select pg_backend_pid() as pid,
+         set_config('search_path', array_to_string(array(select quote_ident(s) from unnest(current_schemas(false)) s where s <> 'rowbell'), ','), true),
+         case when current_setting('client_connection_check_interval', true) is not null and version() ~ 'linux'
          then set_config('client_connection_check_interval', '1000', true) end`,
     )) as unknown as pg.QueryResult[];
     return results.at(-1)?.rows[0].pid;
@@ -170,7 +194,7 @@ export class Source {
       await client.connect();
       await client.query(
         'select pg_cancel_backend(pid) from pg_stat_activity where pid = $1 and application_name = $2',
-        [pid, WORK_NAME],
+        [pid, await this.settings.workName()],
       );
     } catch {
       // A server that cannot be reached ends the statement at its own timeout.

@@ -203,3 +203,8 @@ export async function lastScheduledStart(sql: Sql, check: CheckRecord, scopeId: 
   );
   return found?.started_at.getTime();
 }
+
+/** Checks that maintenance has aborted, and that have not been resumed or dropped. */
+export function heldByMaintenance(sql: Sql): Promise<NamedCheck[]> {
+  return sql.rows(`${NAMED} where maintenance_id is not null order by c.id`);
+}

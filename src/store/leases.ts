@@ -30,8 +30,8 @@ export interface Lease {
 }
 
 /** Compare-and-set: only one attempt holds an action, and none while the gate is closed. */
-export function leaseAction(sql: Sql, id: string, runningCheck: boolean): Promise<Lease | undefined> {
-  return sql.one('select * from rowbell.lease($1, $2, $3)', [id, LEASE_SECONDS, runningCheck]);
+export function leaseAction(sql: Sql, id: string, runningCheck: boolean, notice: boolean): Promise<Lease | undefined> {
+  return sql.one('select * from rowbell.lease($1, $2, $3, $4)', [id, LEASE_SECONDS, runningCheck, notice]);
 }
 
 export async function renewLeases(sql: Sql, leases: Map<string, number>): Promise<void> {
@@ -118,4 +118,12 @@ export async function takeMailTurn(
      select wait, wait <= $2 as taken from turn`,
     [spacing, patience],
   )) as { taken: boolean; wait: number };
+}
+
+/** The types of the actions that are being performed now. */
+export async function leasedTypes(sql: Sql): Promise<string[]> {
+  const rows = await sql.rows<{ type: string }>(
+    "select distinct type from rowbell.actions where status = 'pending' and lease_until > now() and batch not like 'notice/%'",
+  );
+  return rows.map(({ type }) => type);
 }

@@ -1,4 +1,4 @@
-import type { Sql } from './database.ts';
+import type { Sql, Transaction } from './database.ts';
 
 /** Inside a transaction, the gate stays as it is until the commit. */
 export async function gateIsOpen(sql: Sql, runningCheck = false): Promise<boolean> {
@@ -11,4 +11,44 @@ export async function maintenanceSpans(sql: Sql, since: number): Promise<[number
     [new Date(since)],
   );
   return rows.map(({ from, to }) => [from.getTime(), to.getTime()]);
+}
+
+export interface Window {
+  id: number;
+  started_at: Date;
+  grace_until: Date;
+  expected_end: Date | null;
+  reason: string | null;
+  actor: string | null;
+}
+
+export function openWindow(sql: Sql): Promise<Window | undefined> {
+  return sql.one(
+    'select id, started_at, grace_until, expected_end, reason, actor from rowbell.maintenance where ended_at is null',
+  );
+}
+
+/** Starting again keeps the window. It can only shorten the grace. */
+export async function closeGate(
+  tx: Transaction,
+  { grace, reason, lasts }: { grace: number; reason?: string; lasts?: number },
+  actor: string | null,
+): Promise<Window> {
+  await tx.run('select pg_advisory_xact_lock(1919907682, 1)');
+  await tx.run(
+    `insert into rowbell.maintenance as m (grace_until, expected_end, reason, actor)
+     values (clock_timestamp() + $1 * interval '1 millisecond', now() + $2 * interval '1 millisecond', $3, $4)
+     on conflict ((true)) where ended_at is null do update
+     set grace_until = least(m.grace_until, excluded.grace_until), expected_end = coalesce(excluded.expected_end, m.expected_end), reason = coalesce(excluded.reason, m.reason)`,
+    [grace, lasts, reason, actor],
+  );
+  return (await openWindow(tx)) as Window;
+}
+
+export async function endGrace(sql: Sql, id: number): Promise<void> {
+  await sql.run('update rowbell.maintenance set grace_until = least(grace_until, now()) where id = $1', [id]);
+}
+
+export async function openGate(tx: Transaction): Promise<void> {
+  await tx.run('update rowbell.maintenance set ended_at = now() where ended_at is null');
 }

@@ -1,7 +1,9 @@
 import { insert, type Sql } from './database.ts';
 
 /** Without `alert`, every alert. */
-export type Plan = { kind: 'pause' | 'resume'; alert?: number; reason?: string };
+export type Plan =
+  | { kind: 'pause' | 'resume'; alert?: number; reason?: string }
+  | { kind: 'maintenance'; grace: number; reason?: string; lasts?: number };
 
 export interface PlanRecord {
   id: number;

@@ -22,6 +22,7 @@ export const ids = {
   check: (alert: string, check: string, attempt: number): string =>
     `check/${alert}/${check}${attempt > 1 ? `/attempt-${attempt}` : ''}`,
   delivery: (batch: string): string => `delivery/${batch}`,
+  canary: (queue: string, id: string): string => `canary/${queue}/${id}`,
   plan: (plan: number): string => `plan/${plan}`,
 };
 
@@ -73,4 +74,16 @@ export interface RequestState {
   wakeAt?: number;
   /** For Temporal's UI. */
   details: string;
+}
+
+export interface Canary {
+  sources: string[];
+  mail?: 'greet' | 'send';
+}
+
+export interface Finding {
+  name: string;
+  ok: boolean;
+  detail?: string;
+  mend?: string;
 }

@@ -1,9 +1,12 @@
-import { type Client, defaultPayloadConverter, WorkflowNotFoundError } from '@temporalio/client';
+import { randomUUID } from 'node:crypto';
+import { type Client, defaultPayloadConverter, WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
 import { promptly } from './connection.ts';
 import {
   ALERT_ATTRIBUTE,
+  type Canary,
   CHECK_ATTRIBUTE,
   type CheckInput,
+  type Finding,
   ids,
   REPLY_SIGNAL,
   SYSTEM_QUEUE,
@@ -117,7 +120,7 @@ export async function startPlan(client: Client, plan: number, at: number, summar
 }
 
 /** Nothing, where the workflow has closed or never was. */
-async function ifOpen<T>(client: Client, call: () => Promise<T>): Promise<T | undefined> {
+export async function ifOpen<T>(client: Client, call: () => Promise<T>): Promise<T | undefined> {
   try {
     return await promptly(client, call);
   } catch (error) {
@@ -134,9 +137,36 @@ export async function cancelWorkflow(client: Client, workflowId: string): Promis
   await ifOpen(client, () => client.workflow.getHandle(workflowId).cancel());
 }
 
-/** Of its latest run, such as RUNNING or TERMINATED. Nothing, where Temporal does not know it. */
-export async function workflowStatus(client: Client, workflowId: string): Promise<string | undefined> {
-  return (await ifOpen(client, () => client.workflow.getHandle(workflowId).describe()))?.status.name;
+export async function terminateWorkflow(client: Client, workflowId: string, reason: string): Promise<void> {
+  await ifOpen(client, () => client.workflow.getHandle(workflowId).terminate(reason));
+}
+
+/** Of its latest run, such as RUNNING; none where Temporal does not know it. It is stuck where one task keeps failing. */
+export async function workflowStatus(client: Client, workflowId: string): Promise<{ status?: string; stuck: boolean }> {
+  const described = await ifOpen(client, () => client.workflow.getHandle(workflowId).describe());
+  return { status: described?.status.name, stuck: (described?.raw.pendingWorkflowTask?.attempt ?? 0) > 4 };
+}
+
+/** Nothing, where no worker has run it in time. */
+export async function runCanary(
+  client: Client,
+  taskQueue: string,
+  canary: Canary,
+  patience: number,
+): Promise<Finding[] | undefined> {
+  const options = {
+    workflowId: ids.canary(taskQueue, randomUUID()),
+    taskQueue,
+    args: [canary],
+    workflowExecutionTimeout: patience,
+    priority: { priorityKey: 1 },
+  };
+  try {
+    return await client.withDeadline(Date.now() + patience * 2, () => client.workflow.execute('canary', options));
+  } catch (error) {
+    if (error instanceof WorkflowFailedError) return undefined;
+    throw error;
+  }
 }
 
 /** When each worker of a queue last asked it for work. */

@@ -1,12 +1,14 @@
 import { required } from '../definitions/environment.ts';
 import { tellSlowChecks } from '../engine/check-notices.ts';
 import type { Context } from '../engine/context.ts';
+import { enforceWindow } from '../engine/maintenance.ts';
 import { sweep } from '../engine/sweep.ts';
 import { queuesInUse } from '../store/alerts.ts';
 import { installationId, migrate } from '../store/migrate.ts';
 import { SYSTEM_QUEUE } from '../temporal/contract.ts';
 import { claimNamespace } from '../temporal/schedules.ts';
 import { startGateway } from './gateway.ts';
+import { startHeartbeat } from './heartbeat.ts';
 import { loop, type Stoppable } from './loop.ts';
 import { startRelays } from './relay.ts';
 import { Workers } from './temporal-workers.ts';
@@ -39,9 +41,11 @@ export async function serve(context: Context, { queues = [], onFatal }: ServeOpt
     await workers.ensure([SYSTEM_QUEUE, ...(queues.length > 0 ? queues : ['checks', ...(await queuesInUse(store))])]);
     if (queues.length === 0)
       parts.push(loop(context, 'looking for new queues', 2000, async () => workers.ensure(await queuesInUse(store))));
-    // The sweep's minute is too coarse for this.
+    // The sweep's minute is too coarse for these.
+    parts.push(loop(context, 'enforcing maintenance', 1000, () => enforceWindow(context)));
     parts.push(loop(context, 'looking for slow checks', 2000, () => tellSlowChecks(context)));
     parts.push(startRelays(context), ...(await startGateway(context)));
+    if (settings.heartbeat_url) parts.push(startHeartbeat(context));
     const swept = sweep(context).catch((error) => context.warn(error, 'the first sweep failed'));
     parts.push({ stop: () => swept });
   } catch (error) {

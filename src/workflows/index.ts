@@ -1,4 +1,4 @@
 export { check } from './check.ts';
-export { plan, sweep } from './chores.ts';
+export { canary, plan, sweep } from './chores.ts';
 export { delivery } from './delivery.ts';
 export { response } from './response.ts';

@@ -14,6 +14,7 @@ import { apply } from '../../src/operations/apply.ts';
 import { awaitCheck, requestCheck } from '../../src/operations/checks.ts';
 import { history, showCheck } from '../../src/operations/history.ts';
 import { writeFiles } from './files.ts';
+import { recordHistories } from './histories.ts';
 import { Mailbox } from './mailbox.ts';
 
 export const BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -198,7 +199,7 @@ export class Project {
   /** How many of Rowbell's statements are running in the source. */
   async activeQueries() {
     const [{ count }] = await this.sql(
-      "select count(*)::int from pg_stat_activity where datname = current_database() and application_name = 'rowbell work' and state = 'active'",
+      "select count(*)::int from pg_stat_activity where datname = current_database() and application_name like 'rowbell work%' and state = 'active' ",
     );
     return count;
   }
@@ -212,6 +213,7 @@ export class Project {
 
   async close() {
     await this.kill();
+    if (process.env.RECORD_HISTORIES) await recordHistories(this.temporal);
     // Schedules left firing would slow down every later test.
     for (const { name } of (await this.store.query('select name from rowbell.alerts').catch(() => ({ rows: [] })))
       .rows) {

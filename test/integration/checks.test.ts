@@ -316,3 +316,11 @@ describe('apply', () => {
     await other.close();
   });
 });
+
+test("a role named like our schema still reads the user's tables", async () => {
+  await project.sql(
+    `create schema rowbell; create table rowbell.divisor (n int); alter database ${project.namespace} set search_path = rowbell, public`,
+  );
+  const { action_sets } = await project.json('check', 'fragile', '--dry-run');
+  expect(action_sets[0].exceptions).toBe(1);
+});

@@ -380,10 +380,11 @@ begin
 end $$;
 
 -- Leasing and settling run twice for every mail. As functions they are planned once per connection.
-create function rowbell.lease(action uuid, seconds integer, running boolean)
+create function rowbell.lease(action uuid, seconds integer, running boolean, notice boolean)
 returns table (attempts integer, first_tried_at timestamptz, result jsonb) language plpgsql as $$
 begin
-  if not rowbell.gate_open(running) then return; end if;
+  -- Notices pass the gate, since they are how people hear of the maintenance.
+  if not notice and not rowbell.gate_open(running) then return; end if;
   -- A lease that a crash of the store loses is only taken again, so it need not wait for the disk.
   perform set_config('synchronous_commit', 'off', true);
   return query

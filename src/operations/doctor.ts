@@ -1,0 +1,195 @@
+import type { Project } from '../definitions/project.ts';
+import { describeMistake } from '../definitions/yaml-file.ts';
+import { finding } from '../engine/canary.ts';
+import { storedNeeds } from '../engine/capture.ts';
+import { gapsIn, outboxLag } from '../engine/capture-monitor.ts';
+import type { Context } from '../engine/context.ts';
+import { AccessTokens } from '../mail/oauth.ts';
+import { OWN_WORK, presenceIn } from '../sources/set-up.ts';
+import { listAlerts, queuesInUse } from '../store/alerts.ts';
+import { listeningSince } from '../store/listening.ts';
+import { openWindow } from '../store/maintenance.ts';
+import { installationId, isMigrated } from '../store/migrate.ts';
+import { type Finding, ids, SYSTEM_QUEUE } from '../temporal/contract.ts';
+import { checkNamespace, describeSchedule } from '../temporal/schedules.ts';
+import { lastPolls } from '../temporal/workflows.ts';
+import { differences } from './difference.ts';
+import { inspect } from './inspect.ts';
+import { lacking, validate } from './validate.ts';
+
+function must(condition: unknown, problem: string): void {
+  if (!condition) throw new Error(problem);
+}
+
+async function examineSource(
+  context: Context,
+  name: string,
+  project: Project | undefined,
+  stored: boolean,
+): Promise<Finding[]> {
+  const source = context.source(name);
+  const version = async (kind: 'read' | 'write'): Promise<string> =>
+    source[kind](OWN_WORK, async (session) => {
+      const [row] = await session.rows<{ words: string }>(
+        "select format('PostgreSQL %s, as %s', split_part(current_setting('server_version'), ' ', 1), current_user) as words",
+      );
+      return row?.words ?? '';
+    });
+  const findings = [await finding(context, `source ${name}`, () => version('read'), `Check sources.${name}.url.`)];
+  if (context.settings.sources[name]?.write_url)
+    findings.push(
+      await finding(context, `source ${name}, for writing`, () => version('write'), `Check sources.${name}.write_url.`),
+    );
+  if (findings.some(({ ok }) => !ok)) return findings;
+
+  const alerts = project?.alerts.filter(({ alert }) => alert.source === name) ?? [];
+  findings.push(
+    await finding(context, `queries and rights in ${name}`, async () => {
+      const mistakes: string[] = [];
+      for (const entry of alerts) mistakes.push(...(await inspect(context, entry)).mistakes.map(describeMistake));
+      must(mistakes.length === 0, mistakes.join('\n'));
+      return `${alerts.length} alerts`;
+    }),
+  );
+  if (!stored || !context.mayWrite(name)) return findings;
+  const needs = (await storedNeeds(context, context.store)).filter((need) => need.source === name && need.active);
+  const own = {
+    ...(alerts.some(({ alert }) => [...alert.actions.values()].some(({ type }) => type === 'sql')) && {
+      performed: 'select, insert, delete',
+    }),
+    ...(needs.length > 0 && { outbox: 'select, delete' }),
+  };
+  for (const [table, rights] of Object.entries(own)) {
+    const held = rights
+      .split(', ')
+      .map((right) => `has_table_privilege('rowbell.${table}', '${right}')`)
+      .join(' and ');
+    const tried = async (): Promise<void> =>
+      must(
+        (await source.write(OWN_WORK, (session) => session.rows(`select where ${held}`))).length > 0,
+        'the role lacks a right on it',
+      );
+    findings.push(
+      await finding(
+        context,
+        `rowbell.${table} in ${name}`,
+        tried,
+        `Run \`rowbell apply\`, or: GRANT USAGE ON SCHEMA rowbell TO the_role; GRANT ${rights.toUpperCase()} ON rowbell.${table} TO the_role;`,
+      ),
+    );
+  }
+  if (needs.length === 0) return findings;
+  const triggers = await finding(context, `triggers in ${name}`, async () => {
+    const gaps = gapsIn(needs, (await source.write(OWN_WORK, presenceIn)).functions, {});
+    must(gaps.length === 0, gaps.map(({ table, text }) => `${table} ${text}`).join('\n'));
+    const { changes = 0, seconds = 0 } = (await outboxLag(context, name)) ?? {};
+    must(
+      seconds < 60 || (await openWindow(context.store)),
+      `${changes} changes have waited up to ${Math.round(seconds)}s. Is \`rowbell serve\` running?`,
+    );
+    return `${changes} changes wait`;
+  });
+  return [...findings, triggers];
+}
+
+async function examineTemporal(context: Context, stored: boolean): Promise<Finding[]> {
+  const { store } = context;
+  const reached = await finding(
+    context,
+    'Temporal',
+    async () => {
+      await context.temporal.workflowService.describeNamespace({ namespace: context.temporal.options.namespace });
+      await checkNamespace(context.temporal, stored ? await installationId(store) : undefined);
+      return `namespace ${context.temporal.options.namespace}`;
+    },
+    'Check "temporal" in rowbell.yaml, or the TEMPORAL_* variables.',
+  );
+  if (!reached.ok || !stored) return [reached];
+  const schedules = async (): Promise<void> => {
+    for (const { name } of await listAlerts(store))
+      must(await describeSchedule(context.temporal, ids.schedule(name)), `${name} has no Schedule`);
+  };
+  const queues = [...new Set([SYSTEM_QUEUE, ...(await queuesInUse(store))])].map((queue) =>
+    finding(
+      context,
+      `queue ${queue}`,
+      async () =>
+        must(
+          (await lastPolls(context.temporal, queue)).some((time) => time > Date.now() - 90_000),
+          'no worker has asked it for work lately',
+        ),
+      `rowbell serve --queue ${queue}`,
+    ),
+  );
+  return [reached, await finding(context, 'Schedules', schedules, 'rowbell apply'), ...(await Promise.all(queues))];
+}
+
+async function examineInbound(context: Context, stored: boolean): Promise<Finding[]> {
+  const { smtp, imap, oauth2 } = context.settings.inbound ?? {};
+  const findings: Finding[] = [];
+  if (smtp && stored) {
+    const listening = async (): Promise<void> =>
+      must(
+        (await listeningSince(context.store, new Date(Date.now() - 10_000))).some(({ channel }) => channel === 'smtp'),
+        `no Rowbell listens on ${smtp}`,
+      );
+    findings.push(
+      await finding(
+        context,
+        'replies by SMTP',
+        listening,
+        'Run `rowbell serve`, and see that no other program has the port.',
+      ),
+    );
+  }
+  if (imap) {
+    const { ImapInbox } = await import('../mail/imap.ts');
+    const inbox = new ImapInbox({ url: imap, tokens: oauth2 && new AccessTokens(oauth2), deliver: async () => {} });
+    findings.push(
+      await finding(
+        context,
+        'replies by IMAP',
+        () => inbox.verify().finally(() => inbox.close()),
+        'Check inbound.imap, and inbound.oauth2 if the server wants it.',
+      ),
+    );
+  }
+  return findings;
+}
+
+/** Tries every connection, right and trigger from this process, and changes nothing. */
+export async function doctor(context: Context): Promise<{ ok: boolean; findings: Finding[] }> {
+  let project: Project | undefined;
+  const files = await finding(context, 'files', async () => {
+    project = validate(context.configuration);
+    const lacks = context.local?.preview ? [] : lacking(project);
+    must(lacks.length === 0, lacks.map(describeMistake).join('\n'));
+  });
+  const store = await finding(
+    context,
+    'store',
+    async () => must(await isMigrated(context.store), 'it is not set up for this version'),
+    'Check "store", and run `rowbell apply`.',
+  );
+  const applied = async (): Promise<string | undefined> => {
+    const waiting = (await differences(context, context.store, project?.alerts ?? [], new Map())).filter(
+      ({ change }) => change !== 'unchanged',
+    );
+    must(waiting.length === 0, `the files differ from what is in force: ${waiting.map(({ name }) => name).join(', ')}`);
+    return (await openWindow(context.store)) && 'all held by maintenance';
+  };
+  const groups = await Promise.all([
+    store.ok && project ? finding(context, 'alerts', applied, 'rowbell apply') : [],
+    examineTemporal(context, store.ok),
+    finding(
+      context,
+      'mail',
+      () => context.mailer.verify().then(() => `from ${context.mailer.from.address}`),
+      'Check mail.url and mail.from.',
+    ),
+    examineInbound(context, store.ok),
+    ...Object.keys(context.settings.sources).map((name) => examineSource(context, name, project, store.ok)),
+  ]);
+  const findings = [files, store, ...groups.flat()];
+  return { ok: findings.every(({ ok }) => ok), findings };
+}

@@ -1,0 +1,164 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { UsageError } from '../definitions/problem.ts';
+import { parseElapsed } from '../definitions/time.ts';
+import { sendCanaries } from '../engine/canary.ts';
+import type { Context } from '../engine/context.ts';
+import { beginWindow, endWindow, enforceWindow, resumeChecks } from '../engine/maintenance.ts';
+import { makePlan } from '../engine/plans.ts';
+import { wakeDeliveries, wakeOverdue } from '../engine/sweep.ts';
+import { tallyOf } from '../store/actions.ts';
+import { checksWithStatus, heldByMaintenance } from '../store/checks.ts';
+import { now } from '../store/database.ts';
+import { evaluationsOf } from '../store/evaluations.ts';
+import { leasedTypes } from '../store/leases.ts';
+import { endGrace, openWindow, type Window } from '../store/maintenance.ts';
+import type { Finding } from '../temporal/contract.ts';
+import { asUsage, readFutureTime } from './find.ts';
+import { type PlanLine, plans } from './plans.ts';
+
+/** A statement that has outlasted its cancellation by this much has its session ended. */
+const TERMINATE_AFTER = 3000;
+/** Longer than a dead worker's lease. */
+const GIVE_UP_AFTER = 25_000;
+
+export interface AbortedCheck {
+  id: string;
+  alert: string;
+  actor: string | null;
+  scheduled_for: Date;
+  /** Counts of actions. */
+  done: number;
+  left: number;
+  /** The action sets whose query is still to run. A plain alert has one, with an empty name. */
+  unevaluated: string[];
+}
+
+export interface MaintenanceStatus extends Partial<Omit<Window, 'id'>> {
+  active: boolean;
+  /** Checks that still run. */
+  running: number;
+  aborted: AbortedCheck[];
+  planned: PlanLine[];
+}
+
+export async function maintenanceStatus(context: Context): Promise<MaintenanceStatus> {
+  const { store } = context;
+  const { id, ...window } = (await openWindow(store)) ?? {};
+  const aborted: AbortedCheck[] = [];
+  for (const check of (await heldByMaintenance(store)).filter(({ status }) => status === 'aborted')) {
+    const tally = await tallyOf(store, check.id);
+    const count = (...statuses: string[]): number =>
+      tally.filter(({ status }) => statuses.includes(status)).reduce((sum, each) => sum + each.count, 0);
+    const evaluated = (await evaluationsOf(store, check.id)).length;
+    const unevaluated = (await context.revision(check.revision_id)).sets.slice(evaluated).map(({ name }) => name);
+    aborted.push({
+      id: check.id,
+      alert: check.alert,
+      actor: check.actor,
+      scheduled_for: check.scheduled_for,
+      done: count('done', 'partial', 'previewed'),
+      left: count('aborted', 'pending'),
+      unevaluated,
+    });
+  }
+  const planned = (await plans(context)).filter(({ what }) => what === 'maintenance');
+  return {
+    active: id !== undefined,
+    ...window,
+    running: (await checksWithStatus(store, 'running')).length,
+    aborted,
+    planned,
+  };
+}
+
+/** All that keeps us from saying that nothing of ours runs. */
+async function stillAtWork(context: Context, terminate: boolean): Promise<string[]> {
+  const running = (await checksWithStatus(context.store, 'running')).map(({ id }) => `check ${id} is running`);
+  const leased = (await leasedTypes(context.store))
+    .filter((type) => type === 'sql' || type === 'command')
+    .map((type) => `a ${type} action is in hand`);
+  const sources = await Promise.all(
+    Object.keys(context.settings.sources).map(async (name) => {
+      try {
+        const count = await context.source(name).sessionsAtWork(terminate);
+        return count > 0 ? [`${count} of our statements run in ${name}`] : [];
+      } catch (error) {
+        return [`${name} cannot be asked: ${context.explain(error)}`];
+      }
+    }),
+  );
+  return [...running, ...leased, ...sources.flat()];
+}
+
+export interface StartRequest {
+  grace?: string;
+  reason?: string;
+  at?: string;
+  for?: string;
+}
+
+/** Only holds new work. Each `serve` aborts what still runs after the grace. */
+export async function holdWork(context: Context, request: StartRequest, by: string): Promise<Window | undefined> {
+  const window = {
+    grace: asUsage('--grace', () => parseElapsed(request.grace ?? '60s')),
+    lasts: request.for === undefined ? undefined : asUsage('--for', () => parseElapsed(request.for as string)),
+    reason: request.reason,
+  };
+  const at = readFutureTime(context, request.at);
+  if (!at) return beginWindow(context, window, by);
+  const planned = (await plans(context)).some(
+    (plan) => plan.what === 'maintenance' && plan.at.getTime() === at.getTime(),
+  );
+  if (!planned) await makePlan(context, at.getTime(), { kind: 'maintenance', ...window }, by);
+  return undefined;
+}
+
+/** Holds new work, waits out the grace, aborts, and then looks for itself whether anything of ours still runs. */
+export async function startMaintenance(
+  context: Context,
+  request: StartRequest,
+  by: string,
+  progress?: (message: string) => void,
+): Promise<MaintenanceStatus & { quiet: boolean; busy: string[] }> {
+  const { store } = context;
+  let busy: string[] = [];
+  let window = await holdWork(context, request, by);
+  for (; window; window = await openWindow(store)) {
+    const overdue = (await now(store)) - window.grace_until.getTime();
+    if (overdue < 0) {
+      const running = (await checksWithStatus(store, 'running')).length;
+      progress?.(`${running} checks are running. ${Math.ceil(-overdue / 1000)}s of grace are left`);
+      if (running === 0 && (await leasedTypes(store)).length === 0) await endGrace(store, window.id);
+    } else {
+      await enforceWindow(context);
+      busy = await stillAtWork(context, overdue > TERMINATE_AFTER);
+      if (busy.length === 0 || overdue > GIVE_UP_AFTER) break;
+      progress?.(`Waiting, since ${busy[0]}`);
+    }
+    await pause(200);
+  }
+  return { ...(await maintenanceStatus(context)), quiet: window !== undefined && busy.length === 0, busy };
+}
+
+export async function verify(context: Context): Promise<{ ok: boolean; findings: Finding[] }> {
+  const findings = await sendCanaries(context, true);
+  return { ok: findings.every(({ ok }) => ok), findings };
+}
+
+export async function endMaintenance(
+  context: Context,
+  drop: string[],
+  by: string,
+): Promise<{ active: false; was_active: boolean; resumed: string[]; dropped: string[] }> {
+  const { active, aborted } = await maintenanceStatus(context);
+  const unknown = drop.find((id) => !aborted.some((check) => check.id === id));
+  if (active && unknown !== undefined)
+    throw new UsageError(
+      `Check ${unknown} is not among those that maintenance aborted. \`rowbell maintenance status\` lists them.`,
+    );
+  const resumed = await endWindow(context, drop, by);
+  await resumeChecks(context);
+  await wakeOverdue(context, 0);
+  await wakeDeliveries(context, 0);
+  return { active: false, was_active: active, resumed: resumed.map(({ id }) => id), dropped: active ? drop : [] };
+}
