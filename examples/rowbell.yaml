@@ -13,6 +13,9 @@ mail:
 inbound:
   address: replies@example.com
   smtp: ${ROWBELL_INBOUND}
+web:
+  listen: ${ROWBELL_LISTEN}
+  url: ${ROWBELL_URL}
 lists:
   accounts: [payables@example.com]
 watches:

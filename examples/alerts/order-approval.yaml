@@ -18,6 +18,7 @@ actions:
     responses:
       within: 2 business days
       remind: 1 business day
+      link: true
       withdraw_when_resolved: true
       valid:
         APPROVE:

@@ -18,6 +18,7 @@ import { projectCommands } from './project.ts';
 import { requestCommands } from './requests.ts';
 import { serveCommands } from './serve.ts';
 import { subscriptionCommands } from './subscriptions.ts';
+import { tokenCommands } from './tokens.ts';
 
 const program = new Command('rowbell')
   .description('SQL alerts that get an answer')
@@ -38,6 +39,7 @@ for (const register of [
   requestCommands,
   subscriptionCommands,
   maintenanceCommands,
+  tokenCommands,
   mailboxCommands,
 ])
   register(program, cli);

@@ -78,12 +78,12 @@ export const serveCommands: Register = (program, cli) => {
         onMail: (mail) =>
           announce(cli, { event: 'mail', ...mail }, `Mail ${mail.id} to ${mail.to.join(', ')}: ${mail.subject}`),
         onError: (error) => progress(cli.redact(explainError(error)), true),
-        onReady(context, stack) {
+        onReady(context, stack, link) {
           const where = places(context, stack);
           announce(
             cli,
-            { event: 'ready', places: where },
-            `\nRowbell is ready. Ctrl-C stops it.\n${indent(fields(where))}\n`,
+            { event: 'ready', link, places: where },
+            `\n${indent(fields(where))}\n\nRowbell is ready. Ctrl-C stops it. Open the console, signed in:\n\n  ${link}\n`,
           );
         },
       });

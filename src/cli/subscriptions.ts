@@ -1,4 +1,5 @@
-import { stream, subscribe, subscriptions, unsubscribe } from '../operations/subscriptions.ts';
+import { stream } from '../operations/stream.ts';
+import { subscribe, subscriptions, unsubscribe } from '../operations/subscriptions.ts';
 import { command, type Register, wholeNumber } from './invocation.ts';
 import { indent, table } from './output.ts';
 

@@ -62,7 +62,7 @@ function flatten(issue: z.core.$ZodIssue, above: Path): Problem[] {
   }
   if (issue.code !== 'invalid_type') return [new Problem(path, issue.message)];
   const key = path.findLast((step) => typeof step === 'string');
-  return [new WrongKind(path, `${key === undefined ? 'the file' : `"${key}"`} ${issue.message}`)];
+  return [new WrongKind(path, `${key === undefined ? 'the whole' : `"${key}"`} ${issue.message}`)];
 }
 
 class WrongKind extends Problem {}

@@ -27,6 +27,8 @@ const hostPort = parsed((value) => {
   return value;
 });
 
+const network = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
+
 const postgres = url('postgres', 'postgresql');
 
 /** As milliseconds between two mails. */
@@ -107,8 +109,11 @@ export const settingsSchema = z.strictObject({
       operators: list(text).optional().describe('Who sees and may do everything. Default: admin.'),
       proxy: z
         .strictObject({
-          header: text.describe('The header in which a proxy names the signed-in address.'),
-          addresses: list(text)
+          header: z
+            .string()
+            .regex(/^[\w-]+$/, 'this is not a header name.')
+            .describe('The header in which a proxy names the signed-in address.'),
+          addresses: list(network)
             .default(['127.0.0.1', '::1'])
             .describe('The addresses or networks that this proxy connects from.'),
         })

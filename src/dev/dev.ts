@@ -1,13 +1,17 @@
+import { randomBytes } from 'node:crypto';
 import { existsSync, type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import { UsageError } from '../definitions/problem.ts';
 import { type Configuration, loadConfiguration } from '../definitions/project.ts';
+import { consoleUrl } from '../definitions/settings.ts';
 import { Context } from '../engine/context.ts';
+import { admins } from '../engine/notices.ts';
 import { type Applied, apply } from '../operations/apply.ts';
 import { validate } from '../operations/validate.ts';
 import { type Serving, serve } from '../workers/serve.ts';
+import { localMailbox } from './answer.ts';
 import type { ArrivedMail } from './mailbox.ts';
 import { readMarker, removeMarker, withMarker, writeMarker } from './marker.ts';
 import { type Stack, standIns, startStack } from './stack.ts';
@@ -19,7 +23,7 @@ export interface DevOptions {
   /** Stops it. */
   signal: AbortSignal;
   onApplied(applied: Applied): void;
-  onReady(context: Context, stack: Stack): Promise<void> | void;
+  onReady(context: Context, stack: Stack, link: string): void;
   onMail(mail: ArrivedMail): void;
   onError(error: unknown): void;
 }
@@ -63,6 +67,7 @@ export async function dev(first: Configuration, options: DevOptions): Promise<vo
   if (other) throw new UsageError(`rowbell dev is running for this project already, as process ${other.pid}.`);
   validate(first);
   const stack = await startStack(dir, options, options.onMail);
+  const secret = randomBytes(18).toString('base64url');
   const turns = new PQueue({ concurrency: 1 });
   let running: { context: Context; serving?: Serving } | undefined;
 
@@ -83,8 +88,13 @@ export async function dev(first: Configuration, options: DevOptions): Promise<vo
     // A mistake in one file must not stop the alerts that were applied before.
     await apply(running.context).then(options.onApplied, onError);
     if (running.serving || signal.aborted) return;
-    running.serving = await serve(running.context, { onFatal: onError });
-    await options.onReady(running.context, stack);
+    const { context } = running;
+    const mailbox = stack.mailbox && localMailbox(stack.mailbox.dir, context.settings.inbound?.smtp);
+    running.serving = await serve(context, {
+      dev: { secret, mailbox, operator: admins(context)[0] ?? 'dev@localhost' },
+      onFatal: onError,
+    });
+    options.onReady(context, stack, `${consoleUrl(context.settings)}/dev/${secret}`);
   };
 
   const unwatch = watchProject(dir, (settings) => void turns.add(() => load(settings)).catch(onError));

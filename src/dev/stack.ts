@@ -64,6 +64,9 @@ export async function standIns(
     temporal: { address: temporal.address, namespace: 'default', ui: temporal.uiUrl },
     sources,
   };
+  if (mailbox || !settings.web || settings.web.listen.includes('${')) {
+    own.web = { listen: `${LOOPBACK}:${await choosePort(join(data, 'web-port'))}`, operators: settings.web?.operators };
+  }
   if (mailbox) {
     const { from, connections, rate } = settings.mail;
     own.mail = {

@@ -1,5 +1,6 @@
 import PQueue from 'p-queue';
-import type { Alert } from '../definitions/alert.ts';
+import { type Alert, missingInputs } from '../definitions/alert.ts';
+import { isRowBind } from '../definitions/event.ts';
 import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
 import type { Configuration } from '../definitions/project.ts';
 import { parseElapsed, parseTime } from '../definitions/time.ts';
@@ -23,6 +24,7 @@ export interface AlertLine {
   description?: string;
   state: 'active' | 'paused' | 'failing' | 'disabled';
   paused: boolean;
+  failing_since: Date | null;
   schedule: string;
   last_checked: Date | null;
   last_check: Pick<CheckRecord, 'id' | 'status' | 'exceptions' | 'error'> | null;
@@ -53,6 +55,7 @@ async function alertLine(
     description: alert.description,
     state,
     paused,
+    failing_since: record.failing_since,
     schedule: whenInWords(alert),
     last_checked: record.last_checked,
     last_check: last ? { id: last.id, status: last.status, exceptions: last.exceptions, error: last.error } : null,
@@ -76,6 +79,42 @@ export async function alertLines(context: Context, askTemporal: boolean, only?: 
       return alertLine(context, record, described?.state.paused ?? record.paused, latest.get(record.id));
     }),
   );
+}
+
+export interface AlertDetail extends AlertLine, Pick<Alert, 'owner' | 'source' | 'queue'> {
+  query?: string;
+  key: string[];
+  event: boolean;
+  /** What a check or a dry run can be given. */
+  inputs: { name: string; type: string; hint?: string; required: boolean }[];
+}
+
+export async function showAlert(context: Context, name: string): Promise<AlertDetail> {
+  const { record, alert } = await alertNamed(context, name);
+  const [line] = await alertLines(context, false, name);
+  const { owner, source, queue, query } = alert;
+  const required = missingInputs(alert, {});
+  const own = Object.entries(alert.inputs).map(([each, input]) => ({
+    name: each,
+    type: input.type,
+    hint: context.redact(input.default ?? ''),
+    required: required.includes(each),
+  }));
+  const changed = [...new Set(query?.binds.map((bind) => bind.name).filter(isRowBind))].map((bind) => ({
+    name: bind,
+    type: record.capture?.types[bind.slice(4)] ?? 'text',
+    required: false,
+  }));
+  return {
+    ...(line as AlertLine),
+    owner,
+    source,
+    queue,
+    query: query && context.redact(query.text),
+    key: alert.sets[0]?.key ?? [],
+    event: alert.event !== undefined,
+    inputs: [...own, ...changed],
+  };
 }
 
 /** From the files alone, with no server. */

@@ -162,3 +162,7 @@ export async function endMaintenance(
   await wakeDeliveries(context, 0);
   return { active: false, was_active: active, resumed: resumed.map(({ id }) => id), dropped: active ? drop : [] };
 }
+
+export function maintenanceWindow({ store }: Context): Promise<Window | undefined> {
+  return openWindow(store);
+}

@@ -8,14 +8,12 @@ import { shownColumns } from '../definitions/watch.ts';
 import { lockCapture, reconcile, storedNeeds, watchNeed, watchOf } from '../engine/capture.ts';
 import { releaseWatches } from '../engine/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
-import { filledIn, readerFor } from '../engine/subscriptions.ts';
-import { letterText } from '../mail/layout.ts';
+import { readerFor } from '../engine/subscriptions.ts';
 import { splitKey } from '../rules/keys.ts';
-import { type ShownChange, showChange } from '../rules/row-message.ts';
+import { type Reader, showChange } from '../rules/row-message.ts';
 import { OWN_WORK } from '../sources/set-up.ts';
 import { findRow } from '../sources/tables.ts';
 import { lockRelay } from '../store/changes.ts';
-import { streamOf } from '../store/stream.ts';
 import {
   deleteSubscriptions,
   listWatches,
@@ -46,15 +44,6 @@ async function watchNamed(context: Context, name: string): Promise<WatchRecord &
       )}`,
     );
   return found;
-}
-
-/** Whether the watch lets this person subscribe themselves. */
-export async function maySubscribe(context: Context, name: string, person: string): Promise<boolean> {
-  const record = (await listWatches(context.store)).find((each) => each.name === name);
-  return (
-    record !== undefined &&
-    isAmong(person, bareAddresses(expandLists(watchOf(context, record).allow, context.settings.lists)))
-  );
 }
 
 async function rowOf(
@@ -226,35 +215,14 @@ export async function subscriptions(
   );
 }
 
-export interface StreamLine extends Omit<ShownChange, 'operation'> {
-  id: string;
-  at: Date;
-  read: boolean;
-  operation: ShownChange['operation'] | 'notice';
+/** The watches that this person may subscribe themselves to; for nobody in particular, all. */
+export async function watchesOpenTo(context: Context, person: string | undefined): Promise<string[]> {
+  const watches = await listWatches(context.store);
+  const allowed = (record: WatchRecord): string[] =>
+    bareAddresses(expandLists(watchOf(context, record).allow, context.settings.lists));
+  return watches.filter((record) => person === undefined || isAmong(person, allowed(record))).map(({ name }) => name);
 }
 
-/** Newest first, rendered now, in the person's present language. */
-export async function stream(
-  context: Context,
-  user: string,
-  page: { before?: string; after?: string; limit: number },
-): Promise<StreamLine[]> {
-  const person = personNamed(user);
-  const reader = await readerFor(context, context.store, person);
-  return (await streamOf(context.store, person, page)).map(({ id, at, read, message }) => {
-    if ('change' in message) return { id, at, read, ...showChange(filledIn(context, message.change), reader) };
-    const text = letterText(message.notice).trim();
-    return {
-      id,
-      at,
-      read,
-      title: message.notice.subject,
-      link: null,
-      operation: 'notice',
-      changes: [],
-      headline: message.notice.subject,
-      lines: [text],
-      text,
-    };
-  });
+export function preferencesOf(context: Context, person: string): Promise<Reader> {
+  return readerFor(context, context.store, person);
 }

@@ -31,3 +31,19 @@ export function streamOf(
     [person, page.before, page.after, page.limit],
   );
 }
+
+/** Counted only up to 100, which is all that a badge can show. */
+export async function countUnread(sql: Sql, person: string): Promise<number> {
+  return (
+    (
+      await sql.one<{ count: number }>(
+        'select count(*)::int from (select from rowbell.stream where person = $1 and not read limit 100) unread',
+        [person],
+      )
+    )?.count ?? 0
+  );
+}
+
+export async function markRead(sql: Sql, person: string, through: string): Promise<void> {
+  await sql.run('update rowbell.stream set read = true where person = $1 and not read and id <= $2', [person, through]);
+}

@@ -7,6 +7,8 @@ import { queuesInUse } from '../store/alerts.ts';
 import { installationId, migrate } from '../store/migrate.ts';
 import { SYSTEM_QUEUE } from '../temporal/contract.ts';
 import { claimNamespace } from '../temporal/schedules.ts';
+import type { DevConsole } from '../web/visit.ts';
+import { startConsole } from './console.ts';
 import { startGateway } from './gateway.ts';
 import { startHeartbeat } from './heartbeat.ts';
 import { loop, type Stoppable } from './loop.ts';
@@ -20,10 +22,11 @@ export interface Serving extends Stoppable {
 export interface ServeOptions {
   /** Without any, every queue that is in use, now or later. */
   queues?: string[];
+  dev?: DevConsole;
   onFatal(error: unknown): void;
 }
 
-export async function serve(context: Context, { queues = [], onFatal }: ServeOptions): Promise<Serving> {
+export async function serve(context: Context, { queues = [], dev, onFatal }: ServeOptions): Promise<Serving> {
   const { store, settings } = context;
   required(settings.mail.url, 'mail.url');
   required(settings.mail.from, 'mail.from');
@@ -45,6 +48,7 @@ export async function serve(context: Context, { queues = [], onFatal }: ServeOpt
     parts.push(loop(context, 'enforcing maintenance', 1000, () => enforceWindow(context)));
     parts.push(loop(context, 'looking for slow checks', 2000, () => tellSlowChecks(context)));
     parts.push(startRelays(context), ...(await startGateway(context)));
+    if (settings.web) parts.push(await startConsole(context, dev));
     if (settings.heartbeat_url) parts.push(startHeartbeat(context));
     const swept = sweep(context).catch((error) => context.warn(error, 'the first sweep failed'));
     parts.push({ stop: () => swept });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { Project } from '../harness/project.ts';
-import { replyTo } from '../harness/replies.ts';
+import { freePort, replyTo } from '../harness/replies.ts';
 
 const read = (name) => readFileSync(join(import.meta.dirname, '../../examples', name), 'utf8');
 
@@ -17,7 +17,7 @@ beforeAll(async () => {
   );
   project = await Project.start({
     seed: read('purchasing.sql'),
-    settings: { ...settings, inbound: { address: inbound.address } },
+    settings: { ...settings, web: { listen: await freePort() }, inbound: { address: inbound.address } },
     alerts,
   });
 });

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { stream, subscribe, subscriptions, unsubscribe } from '../../src/operations/subscriptions.ts';
+import { stream } from '../../src/operations/stream.ts';
+import { subscribe, subscriptions, unsubscribe } from '../../src/operations/subscriptions.ts';
 import { Project } from '../harness/project.ts';
 
 const WIDE = Array.from({ length: 21 }, (_, index) => `c${index}`);

@@ -87,6 +87,7 @@ create table rowbell.checks (
   unique (alert_id, cause, cause_key)
 );
 create index on rowbell.checks (alert_id, id);
+create index on rowbell.checks (alert_id, started_at);
 create index on rowbell.checks (alert_id, status) where status in ('pending', 'running', 'delivering');
 create index on rowbell.checks (alert_id, finished_at) where purged_at is null;
 create index on rowbell.checks (parent_id) where parent_id is not null;
@@ -326,6 +327,23 @@ create table rowbell.people (
   timezone text
 );
 
+-- Sign-in links, sessions and API tokens, each by the hash of its secret.
+create table rowbell.credentials (
+  hash bytea primary key,
+  kind text not null,
+  holder text not null,
+  scope text,
+  created_at timestamptz not null default now(),
+  expires_at timestamptz
+);
+create unique index on rowbell.credentials (holder) where kind = 'token';
+
+create table rowbell.attempts (
+  key text primary key,
+  since timestamptz not null,
+  count integer not null
+);
+
 create table rowbell.silences (
   id serial primary key,
   alert_id integer not null references rowbell.alerts,
@@ -349,6 +367,7 @@ create table rowbell.stream (
   read boolean not null default false
 );
 create index on rowbell.stream (person, id);
+create index on rowbell.stream (person) where not read;
 create index on rowbell.stream (at);
 
 -- Pauses, resumptions and maintenance windows that were asked for with --at.

@@ -1,0 +1,112 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { bareAddresses, expandLists, isAmong } from '../definitions/addresses.ts';
+import { NotFound, UsageError } from '../definitions/problem.ts';
+import { consoleUrl } from '../definitions/settings.ts';
+import type { Context } from '../engine/context.ts';
+import { hashSecret } from '../engine/request-mail.ts';
+import {
+  type Credential,
+  countAttempt,
+  deleteToken,
+  findCredential,
+  insertCredential,
+  isAddressee,
+  spendCredential,
+  type TokenScope,
+} from '../store/access.ts';
+import { personNamed, watchesOpenTo } from './subscriptions.ts';
+
+const LINK_LIFE = 15 * 60_000;
+export const SESSION_LIFE = 14 * 86_400_000;
+/** In a quarter of an hour. */
+const LINKS_PER_ADDRESS = 5;
+const LINKS_PER_CLIENT = 30;
+
+export class TooMany extends Error {}
+
+export function isOperator({ settings }: Context, address: string): boolean {
+  return isAmong(address, bareAddresses(expandLists(settings.web?.operators ?? settings.admin, settings.lists)));
+}
+
+async function issue(context: Context, kind: Credential['kind'], holder: string, life: number): Promise<string> {
+  const secret = randomBytes(32).toString('base64url');
+  await insertCredential(context.store, hashSecret(secret), { kind, holder, expires_at: new Date(Date.now() + life) });
+  return secret;
+}
+
+async function hasBusinessHere(context: Context, address: string): Promise<boolean> {
+  return (
+    isOperator(context, address) ||
+    (await isAddressee(context.store, address)) ||
+    (await watchesOpenTo(context, address)).length > 0
+  );
+}
+
+/** Sent at once and not through the ledger, which would store the link. */
+async function mailLink(context: Context, address: string, next: string): Promise<void> {
+  if (!(await hasBusinessHere(context, address))) return;
+  const href = `${consoleUrl(context.settings)}/sign-in/${await issue(context, 'link', address, LINK_LIFE)}${next === '/' ? '' : `?next=${encodeURIComponent(next)}`}`;
+  const blocks = [
+    { link: { label: 'Sign in', href } },
+    { note: 'The link works once, for 15 minutes. If you did not ask for it, you can ignore this mail.' },
+  ];
+  const { outage } = await context.mailer.send({
+    id: randomUUID(),
+    letter: { subject: 'Sign in to Rowbell', blocks },
+    to: [{ name: '', address }],
+    recipients: [address],
+  });
+  if (outage) throw new Error(outage);
+}
+
+/** Answers the same, and as quickly, whether or not anyone has that address. */
+export async function askForLink(context: Context, typed: string, client: string, next: string): Promise<void> {
+  const address = personNamed(typed);
+  const tooMany =
+    (await countAttempt(context.store, `client/${client}`)) > LINKS_PER_CLIENT ||
+    (await countAttempt(context.store, `address/${hashSecret(address).toString('hex')}`)) > LINKS_PER_ADDRESS;
+  if (tooMany)
+    throw new TooMany(
+      'There have been too many requests for a sign-in link. Please try again in a quarter of an hour.',
+    );
+  void mailLink(context, address, next).catch((error) => context.warn(error, 'a sign-in link could not be mailed'));
+}
+
+export async function linkHolder(context: Context, secret: string): Promise<string | undefined> {
+  return (await findCredential(context.store, hashSecret(secret), 'link'))?.holder;
+}
+
+export function startSession(context: Context, address: string): Promise<string> {
+  return issue(context, 'session', address, SESSION_LIFE);
+}
+
+/** Spends the link, and gives a session's secret. */
+export async function signIn(context: Context, secret: string): Promise<string | undefined> {
+  const link = await spendCredential(context.store, hashSecret(secret), 'link');
+  return link && startSession(context, link.holder);
+}
+
+export async function sessionHolder(context: Context, secret: string): Promise<string | undefined> {
+  return (await findCredential(context.store, hashSecret(secret), 'session'))?.holder;
+}
+
+export async function signOut(context: Context, secret: string): Promise<void> {
+  await spendCredential(context.store, hashSecret(secret), 'session');
+}
+
+export async function createToken(context: Context, name: string, scope: TokenScope): Promise<string> {
+  if (!/^[\w.-]{1,100}$/.test(name))
+    throw new UsageError('A token\'s name has only letters, digits, ".", "_" and "-".');
+  const secret = `rowbell_${randomBytes(32).toString('base64url')}`;
+  if (!(await insertCredential(context.store, hashSecret(secret), { kind: 'token', holder: name, scope })))
+    throw new UsageError(`There is a token "${name}" already. Revoke it first.`);
+  return secret;
+}
+
+export function tokenFor(context: Context, secret: string): Promise<Credential | undefined> {
+  return findCredential(context.store, hashSecret(secret), 'token');
+}
+
+export async function revokeToken(context: Context, name: string): Promise<void> {
+  if (!(await deleteToken(context.store, name))) throw new NotFound(`There is no token "${name}".`);
+}

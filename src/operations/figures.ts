@@ -1,0 +1,67 @@
+import { outboxLag } from '../engine/capture-monitor.ts';
+import type { Context } from '../engine/context.ts';
+import { capturedSources } from '../store/changes.ts';
+import { now } from '../store/database.ts';
+import { exceptionsOverTime, FIGURES, type Figure, readFigure } from '../store/figures.ts';
+import { gateIsOpen } from '../store/maintenance.ts';
+import { alertNamed } from './find.ts';
+
+export const CHART_SPANS = 60;
+
+export type Chart = Awaited<ReturnType<typeof exceptionsOverTime>>;
+
+export async function chartOf(context: Context, name: string, days: number): Promise<Chart> {
+  return exceptionsOverTime(
+    context.store,
+    (await alertNamed(context, name)).record.id,
+    new Date(Date.now() - days * 86_400_000),
+    CHART_SPANS,
+  );
+}
+
+export async function countOpenRequests({ store }: Context): Promise<number> {
+  return (await readFigure(store, 'open_requests'))[0]?.value ?? 0;
+}
+
+/** From the store, so every process gives the same. */
+export async function figures(context: Context): Promise<{ name: string; help: string; values: Figure[] }[]> {
+  const { store } = context;
+  const all = await Promise.all(
+    Object.entries(FIGURES).map(async ([name, [help]]) => ({
+      name,
+      help: help as string,
+      values: await readFigure(store, name as keyof typeof FIGURES),
+    })),
+  );
+  // During maintenance, no query of ours may run in a source.
+  const sources = (await gateIsOpen(store)) ? await capturedSources(store) : [];
+  const lags = await Promise.all(
+    sources.map(async (source) => ({
+      labels: { source },
+      lag: await outboxLag(context, source).catch(() => undefined),
+    })),
+  );
+  const of = (field: 'seconds' | 'changes'): Figure[] =>
+    lags.flatMap(({ labels, lag }) => (lag ? { labels, value: lag[field] } : []));
+  return [
+    ...all,
+    { name: 'outbox_lag_seconds', help: "The age of the oldest change in a source's outbox", values: of('seconds') },
+    { name: 'outbox_changes', help: "The changes in a source's outbox", values: of('changes') },
+  ];
+}
+
+export async function health({ store, temporal }: Context): Promise<{ store: boolean; temporal: boolean }> {
+  const works = (step: Promise<unknown>): Promise<boolean> =>
+    Promise.race([
+      step.then(
+        () => true,
+        () => false,
+      ),
+      new Promise<boolean>((resolve) => setTimeout(resolve, 3000, false).unref()),
+    ]);
+  const namespace = temporal.withDeadline(Date.now() + 3000, () =>
+    temporal.workflowService.describeNamespace({ namespace: temporal.options.namespace }),
+  );
+  const [stored, reached] = await Promise.all([works(now(store)), works(namespace)]);
+  return { store: stored, temporal: reached };
+}

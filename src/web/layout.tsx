@@ -1,0 +1,109 @@
+import { raw } from 'hono/html';
+import type { Child } from 'hono/jsx';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { maintenanceWindow } from '../operations/maintenance.ts';
+import { unreadCount } from '../operations/stream.ts';
+import { preferencesOf } from '../operations/subscriptions.ts';
+import { Time, Zone } from './parts.tsx';
+import type { Visit } from './visit.ts';
+
+function links(c: Visit): [string, string][] {
+  const { visitor, dev } = c.var;
+  const own: [string, string][] = [
+    ['/me', 'For me'],
+    ['/me/stream', 'Stream'],
+    ['/me/subscriptions', 'Subscriptions'],
+  ];
+  if (!visitor?.operator) return visitor ? own : [];
+  const mailbox: [string, string][] = dev?.mailbox ? [['/mailbox', 'Mailbox']] : [];
+  return [
+    ['/', 'Overview'],
+    ['/alerts', 'Alerts'],
+    ['/checks', 'Checks'],
+    ['/requests', 'Requests'],
+    ['/misfires', 'Misfires'],
+    ['/maintenance', 'Maintenance'],
+    ...mailbox,
+    ...own,
+  ];
+}
+
+/** A whole page. An error page must not depend on the store, so what comes from there may be missing. */
+export async function page(
+  c: Visit,
+  title: string,
+  content: Child,
+  status: ContentfulStatusCode = 200,
+): Promise<Response> {
+  const { context, visitor } = c.var;
+  const [window, unread, preferences] = await Promise.all([
+    visitor && maintenanceWindow(context),
+    visitor && unreadCount(context, visitor.address),
+    visitor && preferencesOf(context, visitor.address),
+  ]).catch(() => []);
+  const current = links(c)
+    .filter(([href]) => c.req.path === href || c.req.path.startsWith(`${href}/`))
+    .at(-1)?.[0];
+  return c.html(
+    <Zone.Provider value={preferences?.timezone ?? context.settings.timezone}>
+      {raw('<!doctype html>')}
+      <html lang="en">
+        <head>
+          <meta charset="utf-8" />
+          <meta name="viewport" content="width=device-width, initial-scale=1" />
+          <title>{title} · Rowbell</title>
+          <link rel="stylesheet" href="/assets/style.css" />
+          <link rel="icon" href="/assets/bell.svg" />
+          {visitor && <script src="/assets/live.js" type="module" />}
+        </head>
+        <body class={visitor ? 'signed-in' : 'guest'}>
+          <a class="skip" href="#main">
+            Skip to the content
+          </a>
+          <header>
+            <a class="brand" href="/">
+              <img src="/assets/bell.svg" alt="" width="24" height="24" /> Rowbell
+            </a>
+            {visitor && (
+              <>
+                <nav aria-label="Main">
+                  {links(c).map(([href, label]) => (
+                    <a
+                      href={href}
+                      aria-current={href === current ? 'page' : undefined}
+                      class={href === '/me' ? 'own' : undefined}
+                    >
+                      {label}
+                      {href === '/me/stream' && (
+                        <span id="unread" class="badge" title="Unread" hidden={!unread}>
+                          {unread === 100 ? '99+' : unread}
+                        </span>
+                      )}
+                    </a>
+                  ))}
+                </nav>
+                <form class="account" method="post" action="/sign-out">
+                  <span title={visitor.address}>{visitor.address}</span>
+                  <button type="submit" class="quiet">
+                    Sign out
+                  </button>
+                </form>
+              </>
+            )}
+          </header>
+          <main id="main">
+            {window && (
+              <p class="banner" role="status">
+                <strong>Maintenance</strong> since <Time at={window.started_at} />
+                {visitor?.operator && window.reason ? ` (${window.reason})` : ''}. Alerts are held, and answers are
+                kept. {visitor?.operator && <a href="/maintenance">Details</a>}
+              </p>
+            )}
+            {content}
+          </main>
+        </body>
+      </html>
+    </Zone.Provider>,
+    status,
+  );
+}

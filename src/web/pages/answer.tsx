@@ -1,0 +1,35 @@
+import { holderOfLink, questionFor } from '../../operations/answering.ts';
+import { page } from '../layout.tsx';
+import { Card, Heading } from '../parts.tsx';
+import { type Attempt, QuestionCard, takeAnswer } from '../question.tsx';
+import { routes, type Visit } from '../visit.ts';
+
+async function answerPage(c: Visit, attempt?: Attempt): Promise<Response> {
+  const { request, person } = await holderOfLink(c.var.context, c.req.param('secret') ?? '');
+  const question = await questionFor(c.var.context, request, person);
+  const passedOn = question.status === 'open' && !question.answerable;
+  return page(
+    c,
+    question.subject,
+    <>
+      <Heading title={question.subject} />
+      {passedOn ? (
+        <Card>
+          <p>This request is no longer for {person} to answer.</p>
+        </Card>
+      ) : (
+        <QuestionCard question={question} action={c.req.path} as={person} attempt={attempt} />
+      )}
+    </>,
+    attempt ? 400 : 200,
+  );
+}
+
+/** The link in a request's mail. Scanners open links, so only the POST acts. */
+export const answerPages = routes()
+  .get('/answer/:secret', (c) => answerPage(c))
+  .post('/answer/:secret', async (c) => {
+    const { request, person } = await holderOfLink(c.var.context, c.req.param('secret'));
+    const attempt = await takeAnswer(c, request, { responder: person, channel: 'link' });
+    return attempt ? answerPage(c, attempt) : c.redirect(c.req.path, 303);
+  });

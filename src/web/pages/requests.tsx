@@ -1,0 +1,135 @@
+import { questionFor } from '../../operations/answering.ts';
+import { reassign, requests, showRequest, withdraw } from '../../operations/requests.ts';
+import { REQUEST_STATUSES } from '../../store/requests.ts';
+import { ids } from '../../temporal/contract.ts';
+import { page } from '../layout.tsx';
+import { alertPath, Card, Facts, Field, Heading, Older, PAGE_SIZE, Post, Status, Tabs, Time } from '../parts.tsx';
+import { type Attempt, QuestionCard, takeAnswer } from '../question.tsx';
+import { ActionsTable, pairs, RequestsTable } from '../tables.tsx';
+import { formOf, me, pageBefore, routes, type Visit } from '../visit.ts';
+import { workflowLink } from './checks.tsx';
+
+async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Response> {
+  const { context } = c.var;
+  const [request, question] = await Promise.all([showRequest(context, id), questionFor(context, id, me(c))]);
+  const open = request.status === 'open';
+  const justAnswered =
+    request.ended_at &&
+    Date.now() - request.ended_at.getTime() < 15_000 &&
+    request.ledger.some(({ status }) => status === 'pending');
+  if ((justAnswered || request.replies.some(({ outcome }) => outcome === null)) && !attempt) c.header('Refresh', '1');
+  return page(
+    c,
+    request.subject,
+    <>
+      <Heading
+        title={
+          <>
+            {request.subject} <Status of={request.status} />
+          </>
+        }
+        above={['/requests', 'Requests']}
+      >
+        {open && (
+          <Post to={`/requests/${id}/withdraw`} kind="danger">
+            Withdraw
+          </Post>
+        )}
+      </Heading>
+      <QuestionCard question={question} action={`/requests/${id}/respond`} as={me(c)} attempt={attempt} />
+      <div class="columns">
+        <Card title={`Request ${id}`}>
+          <Facts
+            of={[
+              [
+                'From',
+                <>
+                  <a href={alertPath(request.alert)}>{request.alert}</a>,{' '}
+                  <a href={`/checks/${request.check}`}>check {request.check}</a>
+                </>,
+              ],
+              ['Follows', request.follows && <a href={`/requests/${request.follows}`}>request {request.follows}</a>],
+              ['Asked', request.to.join(', ')],
+              ['May answer too', request.responders.join(', ')],
+              ['May not', request.except.join(', ')],
+              ['Deadline', <Time at={request.deadline} />],
+              ['With', pairs(request.variables ?? {})],
+              ['Workflow', workflowLink(c, ids.response(id))],
+            ]}
+          />
+          {open && (
+            <form method="post" action={`/requests/${id}/reassign`} class="inline">
+              <Field label="Ask someone else instead" name="to" type="email" required />
+              <button type="submit">Reassign</button>
+            </form>
+          )}
+        </Card>
+        <Card title="Trail">
+          <ol class="trail">
+            {request.trail.map(({ at, message, words }) => (
+              <li>
+                <Time at={at} />
+                <span class="text">{message}</span>
+                {words && <blockquote class="text">{words}</blockquote>}
+              </li>
+            ))}
+          </ol>
+        </Card>
+      </div>
+      {request.ledger.length > 0 && (
+        <Card title="What ran">
+          <ActionsTable actions={request.ledger} check={request.check} />
+        </Card>
+      )}
+      {request.follow_ups.length > 0 && (
+        <Card title="Follow-ups">
+          <RequestsTable requests={request.follow_ups} />
+        </Card>
+      )}
+    </>,
+    attempt ? 400 : 200,
+  );
+}
+
+export const requestPages = routes()
+  .get('/requests', async (c) => {
+    const status = REQUEST_STATUSES.find((each) => each === c.req.query('status'));
+    const lines = await requests(c.var.context, {
+      status: status && [status],
+      before: pageBefore(c),
+      limit: PAGE_SIZE,
+    });
+    const tabs = [undefined, ...REQUEST_STATUSES].map((each) => ({
+      href: each ? `/requests?status=${each}` : '/requests',
+      text: each ?? 'all',
+      current: each === status,
+    }));
+    return page(
+      c,
+      'Requests',
+      <>
+        <Heading title="Requests">
+          <Tabs label="Status" tabs={tabs} />
+        </Heading>
+        <Card>
+          <RequestsTable requests={lines} empty="There are no such requests." />
+          <Older url={c.req.url} rows={lines} />
+        </Card>
+      </>,
+    );
+  })
+  .get('/requests/:id', (c) => requestPage(c, c.req.param('id')))
+  .post('/requests/:id/respond', async (c) => {
+    const id = c.req.param('id');
+    const attempt = await takeAnswer(c, id, { responder: me(c), operator: me(c), channel: 'console' });
+    return attempt ? requestPage(c, id, attempt) : c.redirect(`/requests/${id}`, 303);
+  })
+  .post('/requests/:id/reassign', async (c) =>
+    c.redirect(
+      `/requests/${(await reassign(c.var.context, c.req.param('id'), (await formOf(c)).get('to') ?? '', me(c))).id}`,
+      303,
+    ),
+  )
+  .post('/requests/:id/withdraw', async (c) =>
+    c.redirect(`/requests/${(await withdraw(c.var.context, c.req.param('id'), me(c))).id}`, 303),
+  );

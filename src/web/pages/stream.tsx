@@ -1,0 +1,118 @@
+import { HTTPException } from 'hono/http-exception';
+import type { FC } from 'hono/jsx';
+import { streamSSE } from 'hono/streaming';
+import { isId } from '../../operations/find.ts';
+import { markStreamRead, type StreamLine, stream, unreadCount } from '../../operations/stream.ts';
+import { preferencesOf } from '../../operations/subscriptions.ts';
+import { page } from '../layout.tsx';
+import { Card, Heading, Older, PAGE_SIZE, Post, Time, Zone } from '../parts.tsx';
+import { formOf, me, pageBefore, routes } from '../visit.ts';
+
+/** The browser then connects again, which also checks that the session still holds. */
+const LIVE_SECONDS = 120;
+const LIVE_PER_PERSON = 10;
+const listeners = new Map<string, number>();
+
+const Entry: FC<{ line: StreamLine }> = ({ line }) => (
+  <li class={line.read ? undefined : 'unread'}>
+    <div class="row">
+      <strong>
+        {line.link ? (
+          <a href={line.link} rel="noreferrer">
+            {line.headline}
+          </a>
+        ) : (
+          line.headline
+        )}
+      </strong>
+      <span class="muted">
+        <Time at={line.at} />
+      </span>
+    </div>
+    {line.operation === 'notice' ? (
+      <details>
+        <summary>Details</summary>
+        <pre>{line.text}</pre>
+      </details>
+    ) : (
+      line.lines.map((text) => <div class="text">{text}</div>)
+    )}
+  </li>
+);
+
+export const streamPages = routes()
+  .get('/me/stream', async (c) => {
+    const before = pageBefore(c);
+    const lines = await stream(c.var.context, me(c), { before, limit: PAGE_SIZE });
+    const newest = lines[0]?.id ?? '0';
+    return page(
+      c,
+      'Stream',
+      <>
+        <Heading title="Stream" lead="Changes to the rows that you follow, and notices for you, as they happen.">
+          <noscript>
+            <Post to="/me/stream/read" fields={{ through: newest }}>
+              Mark as read
+            </Post>
+          </noscript>
+        </Heading>
+        <Card>
+          <ol id={before ? undefined : 'stream'} class="stream" data-newest={newest} aria-live="polite">
+            {lines.map((line) => (
+              <Entry line={line} />
+            ))}
+          </ol>
+          <p class="empty">Nothing has come yet.</p>
+          <Older url={c.req.url} rows={lines} />
+        </Card>
+      </>,
+    );
+  })
+  .post('/me/stream/read', async (c) => {
+    const through = (await formOf(c)).get('through') ?? '';
+    if (!isId(through)) throw new HTTPException(400, { message: '"through" is the number of a message.' });
+    await markStreamRead(c.var.context, me(c), through);
+    return c.req.header('accept') === '*/*' ? c.body(null, 204) : c.redirect('/me/stream', 303);
+  })
+  .get('/me/stream/live', (c) => {
+    const { context } = c.var;
+    const person = me(c);
+    const count = (change: number): unknown =>
+      (listeners.get(person) ?? 0) + change > 0
+        ? listeners.set(person, (listeners.get(person) ?? 0) + change)
+        : listeners.delete(person);
+    let after = c.req.query('after');
+    if (after !== undefined && !isId(after))
+      throw new HTTPException(400, { message: '"after" is the number of a message.' });
+    if ((listeners.get(person) ?? 0) >= LIVE_PER_PERSON)
+      throw new HTTPException(429, { message: `More than ${LIVE_PER_PERSON} pages are listening for you.` });
+    c.header('X-Accel-Buffering', 'no');
+    return streamSSE(c, async (events) => {
+      count(1);
+      try {
+        const { timezone } = await preferencesOf(context, person);
+        for (let second = 0; second < LIVE_SECONDS && !events.aborted && !context.draining; second++) {
+          for (const line of after === undefined
+            ? []
+            : (await stream(context, person, { after, limit: PAGE_SIZE })).reverse()) {
+            after = line.id;
+            await events.writeSSE({
+              event: 'entry',
+              id: line.id,
+              data: String(
+                <Zone.Provider value={timezone}>
+                  <Entry line={line} />
+                </Zone.Provider>,
+              ),
+            });
+          }
+          await events.writeSSE({ event: 'unread', data: String(await unreadCount(context, person)) });
+          await events.sleep(1000);
+        }
+      } catch (error) {
+        context.warn(error, 'a live stream was cut off');
+      } finally {
+        count(-1);
+      }
+    });
+  });

@@ -1,0 +1,192 @@
+import { type Child, createContext, type FC, useContext } from 'hono/jsx';
+import { DateTime } from 'luxon';
+import type { Block } from '../rules/payload.ts';
+
+export const PAGE_SIZE = 50;
+
+/** The zone that the visitor reads times in. */
+export const Zone = createContext('UTC');
+
+export const Time: FC<{ at: Date | null | undefined; relative?: boolean }> = ({ at, relative }) => {
+  if (!at) return <span class="muted">–</span>;
+  const time = DateTime.fromJSDate(at, { zone: useContext(Zone) }).setLocale('en-GB');
+  const exact = time.toFormat(time.hasSame(DateTime.now(), 'year') ? 'ccc d LLL, HH:mm:ss' : 'd LLL yyyy, HH:mm:ss');
+  return (
+    <time datetime={at.toISOString()} title={time.toFormat('d LLLL yyyy, HH:mm:ss ZZZZ')}>
+      {relative ? time.toRelative() : exact}
+    </time>
+  );
+};
+
+const TONES: Record<string, string> = {
+  ...Object.fromEntries(
+    ['succeeded', 'done', 'active', 'answered', 'valid', 'resolved'].map((status) => [status, 'good']),
+  ),
+  ...Object.fromEntries(['failed', 'failing', 'partial'].map((status) => [status, 'bad'])),
+  ...Object.fromEntries(
+    ['aborted', 'misfired', 'expired', 'paused', 'silenced', 'quiet'].map((status) => [status, 'warn']),
+  ),
+  ...Object.fromEntries(
+    ['pending', 'running', 'delivering', 'open', 'new', 'repeat', 'retry'].map((status) => [status, 'busy']),
+  ),
+};
+
+export const Status: FC<{ of: string; title?: string }> = ({ of, title }) => (
+  <span class={`status ${TONES[of] ?? ''}`} title={title}>
+    {of}
+  </span>
+);
+
+export const Heading: FC<{ title: Child; above?: [string, string]; children?: Child; lead?: Child }> = ({
+  title,
+  above,
+  lead,
+  children,
+}) => (
+  <div class="heading">
+    <div>
+      {above && (
+        <a class="above" href={above[0]}>
+          ← {above[1]}
+        </a>
+      )}
+      <h1>{title}</h1>
+      {lead && <p class="muted">{lead}</p>}
+    </div>
+    {children && <div class="actions">{children}</div>}
+  </div>
+);
+
+export const Card: FC<{ title?: Child; aside?: Child; children?: Child }> = ({ title, aside, children }) => (
+  <section class="card">
+    {title && (
+      <div class="card-head">
+        <h2>{title}</h2>
+        {aside}
+      </div>
+    )}
+    {children}
+  </section>
+);
+
+/** On a phone, each row becomes a block whose cells carry their column's name. */
+export const Table: FC<{ head: string[]; rows: Child[][]; empty?: string }> = ({ head, rows, empty = 'None.' }) =>
+  rows.length === 0 ? (
+    <p class="empty">{empty}</p>
+  ) : (
+    <div class="scroll">
+      <table>
+        <thead>
+          <tr>
+            {head.map((name) => (
+              <th scope="col">{name}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr>
+              {row.map((cell, index) => (
+                <td data-label={head[index]}>{cell}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+
+export const Facts: FC<{ of: [string, Child][] }> = ({ of }) => (
+  <dl class="facts">
+    {of
+      .filter(([, value]) => value !== null && value !== undefined && value !== '' && value !== false)
+      .map(([name, value]) => (
+        <>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </>
+      ))}
+  </dl>
+);
+
+/** A button that acts, so a form and never a link. */
+export const Post: FC<{
+  to: string;
+  kind?: 'primary' | 'danger';
+  fields?: Record<string, string>;
+  children?: Child;
+}> = ({ to, kind, fields = {}, children }) => (
+  <form method="post" action={to}>
+    {Object.entries(fields).map(([name, value]) => (
+      <input type="hidden" name={name} value={value} />
+    ))}
+    <button type="submit" class={kind}>
+      {children}
+    </button>
+  </form>
+);
+
+export const Field: FC<{
+  label: string;
+  name: string;
+  value?: string | null;
+  hint?: string;
+  required?: boolean;
+  type?: string;
+  list?: string;
+  maxlength?: number;
+}> = ({ label, value, hint, ...input }) => (
+  <label class="field">
+    <span>{label}</span>
+    <input type="text" {...input} value={value ?? ''} placeholder={hint} />
+  </label>
+);
+
+export const Older: FC<{ url: string; rows: { id?: string }[] }> = ({ url, rows }) => {
+  if (rows.length < PAGE_SIZE) return null;
+  const { pathname, searchParams } = new URL(url);
+  searchParams.set('before', rows.at(-1)?.id ?? '');
+  return (
+    <p class="more">
+      <a href={`${pathname}?${searchParams}`} rel="next">
+        Older →
+      </a>
+    </p>
+  );
+};
+
+export const Tabs: FC<{ label: string; tabs: { href: string; text: string; current: boolean }[] }> = ({
+  label,
+  tabs,
+}) => (
+  <nav class="tabs" aria-label={label}>
+    {tabs.map(({ href, text, current }) => (
+      <a href={href} aria-current={current ? 'true' : undefined}>
+        {text}
+      </a>
+    ))}
+  </nav>
+);
+
+export const Blocks: FC<{ of: Block[] }> = ({ of }) => (
+  <>
+    {of.map((block) => {
+      if ('fields' in block) return <Facts of={block.fields} />;
+      if ('table' in block) return <Table head={block.table.columns.map(({ name }) => name)} rows={block.table.rows} />;
+      if ('code' in block) return <pre>{block.code}</pre>;
+      return 'text' in block || 'note' in block ? (
+        <p class={'note' in block ? 'text muted' : 'text'}>{'note' in block ? block.note : block.text}</p>
+      ) : null;
+    })}
+  </>
+);
+
+export function alertPath(name: string): string {
+  return `/alerts/${encodeURIComponent(name)}`;
+}
+
+/** A value may be megabytes long, and a page shows a hundred rows. */
+export function brief(value: string | null | undefined): Child {
+  if (value === null || value === undefined) return <span class="muted">null</span>;
+  return value.length > 300 ? `${value.slice(0, 300)}…` : value;
+}

@@ -1,0 +1,95 @@
+import type { FC } from 'hono/jsx';
+import { UsageError } from '../definitions/problem.ts';
+import type { Question } from '../operations/answering.ts';
+import { type Answer, Ended, respond } from '../operations/requests.ts';
+import { Blocks, Card, Field, Time } from './parts.tsx';
+import { formOf, type Visit } from './visit.ts';
+
+const INPUT_TYPES: Record<string, string> = {
+  date: 'date',
+  timestamp: 'datetime-local',
+  timestamptz: 'datetime-local',
+};
+
+/** What went wrong with an answer, and what had been typed. */
+export interface Attempt {
+  problem: string;
+  typed: Record<string, string>;
+}
+
+/** A form for each choice, so that only its own fields are required and Enter cannot pick another. */
+export const QuestionCard: FC<{ question: Question; action: string; as?: string; attempt?: Attempt }> = ({
+  question,
+  action,
+  as,
+  attempt,
+}) => (
+  <>
+    {question.ending && (
+      <p class={`banner ${question.status === 'answered' ? 'good' : ''}`} role="status">
+        {question.ending}
+      </p>
+    )}
+    {attempt && (
+      <p class="banner bad" role="alert">
+        {attempt.problem}
+      </p>
+    )}
+    <Card>
+      <Blocks of={question.blocks} />
+      {question.status === 'open' && as && (
+        <>
+          <div class="choices">
+            {question.choices.map(({ keyword, variables }, index) => (
+              <form method="post" action={action} class="inline">
+                <input type="hidden" name="keyword" value={keyword} />
+                {Object.entries(variables).map(([name, { type, required, max_length, default: usual }]) => (
+                  <Field
+                    label={`${name}${required ? '' : ' (optional)'}`}
+                    name={`variable.${name}`}
+                    type={INPUT_TYPES[type] ?? 'text'}
+                    value={attempt?.typed[name]}
+                    hint={usual}
+                    required={required && usual === undefined}
+                    maxlength={max_length}
+                  />
+                ))}
+                <button type="submit" class={index === 0 ? 'primary' : undefined}>
+                  {keyword}
+                </button>
+              </form>
+            ))}
+          </div>
+          <p class="muted">
+            You answer as {as}.
+            {question.deadline && (
+              <>
+                {' '}
+                The deadline is <Time at={question.deadline} />.
+              </>
+            )}
+          </p>
+        </>
+      )}
+    </Card>
+  </>
+);
+
+/** Nothing, where the answer was taken. */
+export async function takeAnswer(
+  c: Visit,
+  request: string,
+  who: Pick<Answer, 'responder' | 'channel' | 'operator'>,
+): Promise<Attempt | undefined> {
+  const form = await formOf(c);
+  const typed = form.group('variable');
+  try {
+    await respond(c.var.context, request, { ...who, keyword: form.get('keyword') ?? '', variables: typed });
+    return undefined;
+  } catch (error) {
+    if (error instanceof Ended)
+      return { problem: 'The request had ended already, so your answer was not taken.', typed };
+    if (error instanceof UsageError) return { problem: error.message, typed };
+    throw error;
+  }
+}

@@ -1,0 +1,49 @@
+import type { MiddlewareHandler } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { HTTPException } from 'hono/http-exception';
+import { consoleUrl } from '../definitions/settings.ts';
+import type { Env, Visit } from './visit.ts';
+
+const POLICY =
+  "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const SANDBOX =
+  "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'; base-uri 'none'; frame-ancestors 'self'";
+
+export const headers: MiddlewareHandler<Env> = async (c, next) => {
+  if (/%00/.test(c.req.url)) throw new HTTPException(400, { message: 'The address holds a NUL character.' });
+  await next();
+  // Secrets are in some paths, so no other site may be told where a visitor came from.
+  const usual = {
+    'Content-Security-Policy': POLICY,
+    'Referrer-Policy': 'same-origin',
+    'X-Content-Type-Options': 'nosniff',
+    'Cache-Control': 'no-store',
+  };
+  for (const [name, value] of Object.entries(usual)) if (!c.res.headers.has(name)) c.res.headers.set(name, value);
+};
+
+/** HTML that was sent as mail: it may style itself, and do nothing else. */
+export function sandboxed(c: Visit, html: string): Response {
+  return c.html(html, 200, { 'Content-Security-Policy': SANDBOX });
+}
+
+/** For every content type, where Hono's own check looks only at those of forms. A browser always says where a POST comes from. */
+export const sameOrigin: MiddlewareHandler<Env> = async (c, next) => {
+  const site = c.req.header('sec-fetch-site');
+  const own = [c.req.url, consoleUrl(c.var.context.settings) ?? c.req.url].map((url) => new URL(url).origin);
+  const safe =
+    c.req.method === 'GET' ||
+    c.req.method === 'HEAD' ||
+    (site ? site === 'same-origin' : own.includes(c.req.header('origin') ?? ''));
+  if (!safe) throw new HTTPException(403, { message: 'This form was not sent from a page of the console.' });
+  await next();
+};
+
+export function atMost(maxSize: number, words: string): MiddlewareHandler<Env> {
+  return bodyLimit({
+    maxSize,
+    onError: () => {
+      throw new HTTPException(413, { message: `The request is larger than ${words}.` });
+    },
+  });
+}

@@ -1,0 +1,29 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { getRequestListener } from '@hono/node-server';
+import { required } from '../definitions/environment.ts';
+import { parseHostPort } from '../definitions/settings.ts';
+import type { Context } from '../engine/context.ts';
+import { createApp } from '../web/app.tsx';
+import type { DevConsole } from '../web/visit.ts';
+import { type Stoppable, takePort } from './loop.ts';
+
+export function startConsole(context: Context, dev?: DevConsole): Promise<Stoppable> {
+  const listen = required(context.settings.web?.listen, 'web.listen');
+  const { host, port } = parseHostPort(listen);
+  const app = createApp(context, dev);
+  return takePort(context, `web.listen (${listen})`, async () => {
+    const server = createServer(
+      { requestTimeout: 120_000 },
+      getRequestListener(app.fetch, { overrideGlobalObjects: false }),
+    );
+    await once(server.listen(port, host), 'listening');
+    return {
+      async stop() {
+        const cutOff = setTimeout(() => server.closeAllConnections(), 2000);
+        await once(server.close(), 'close');
+        clearTimeout(cutOff);
+      },
+    };
+  });
+}
