@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { sketchLetter } from '../mail/incoming-sketch.ts';
 import { howToAnswer, referenceOf, replyAddress } from '../mail/request-letter.ts';
 import type { Block, LetterPayload } from '../rules/payload.ts';
 import { getCheck } from '../store/checks.ts';
 import { answersTo, type ReplyRecord, updateReply } from '../store/replies.ts';
-import type { RequestRecord } from '../store/requests.ts';
+import { addSketch, type RequestRecord } from '../store/requests.ts';
 import { audience } from './check-notices.ts';
 import { recordLetters } from './ledger.ts';
 import { admins, showTime, tell } from './notices.ts';
@@ -31,7 +32,7 @@ export function describeEnd(
 }
 
 /** Says how to answer, or, without a `problem`, how the request had ended. */
-export function answerSender(
+export async function answerSender(
   { context, tx, request, responses, alert }: Case,
   reply: ReplyRecord,
   problem: string | undefined,
@@ -55,6 +56,7 @@ export function answerSender(
     blocks,
     footer: `Sent by Rowbell for the alert ${request.alert}, request ${request.id}.`,
   };
+  if (problem) await addSketch(tx, request.id, sketchLetter(letter, responses.choices));
   const belonging = { batch: `notice/${randomUUID()}`, check_id: request.check_id, request_id: request.id };
   return recordLetters(context, tx, belonging, problem ? 'how to answer' : 'too late', [
     { to: [reply.sender], letter, thread },

@@ -4,6 +4,7 @@ import type { Job, Means } from '../actions/job.ts';
 import type { EmailAction, Responses } from '../definitions/action.ts';
 import { expandLists } from '../definitions/addresses.ts';
 import { consoleUrl } from '../definitions/settings.ts';
+import { sketchLetter } from '../mail/incoming-sketch.ts';
 import { letterSubject } from '../mail/layout.ts';
 import { howToAnswer, referenceOf, replyAddress } from '../mail/request-letter.ts';
 import { addDuration } from '../rules/calendar/index.ts';
@@ -14,6 +15,7 @@ import { now, type Transaction } from '../store/database.ts';
 import { findExceptions } from '../store/exceptions.ts';
 import {
   addLink,
+  addSketch,
   findRequest,
   insertRequest,
   lockRequest,
@@ -26,6 +28,8 @@ import type { Attempted } from './attempt.ts';
 import type { Context } from './context.ts';
 import { showTime } from './notices.ts';
 import { withdrawRequest } from './requests.ts';
+
+const WEB_LABEL = 'Answer on the web';
 
 export function hashSecret(secret: string): Buffer {
   return hash('sha256', secret, 'buffer');
@@ -131,7 +135,7 @@ export function dressRequest(
         ? async (address) => {
             const secret = randomBytes(24).toString('base64url');
             await addLink(context.store, hashSecret(secret), request.id, address);
-            return [{ link: { label: 'Answer on the web', href: `${url}/answer/${secret}` } }];
+            return [{ link: { label: WEB_LABEL, href: `${url}/answer/${secret}` } }];
           }
         : undefined,
   };
@@ -179,7 +183,10 @@ export async function sendRequest(
     : await openRequest(context, record, job, responses, draft);
   if (request.status !== 'open') return notSent(`the request was ${request.status}`);
 
-  const outcome = await sendDraft(dressRequest(context, job, draft, request, again), means);
+  const dressed = dressRequest(context, job, draft, request, again);
+  const blocks = [...dressed.letter.blocks, ...(dressed.personal ? [{ note: WEB_LABEL }] : [])];
+  await addSketch(context.store, request.id, sketchLetter({ ...dressed.letter, blocks }, responses.choices));
+  const outcome = await sendDraft(dressed, means);
   const reached = (outcome.result?.delivered ?? []).filter((address) => request.recipients.includes(address));
   if (outcome.status === 'pending' && reached.length > 0 && !request.sent_at)
     await context.store.transaction((tx) => markSent(context, tx, request.id, job, reached));

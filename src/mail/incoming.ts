@@ -114,6 +114,6 @@ export async function parseIncoming(raw: Buffer, envelope: Envelope, banners: st
       ...referringHeaders(mail),
       ...(kind === 'bounce' ? returnedMail(mail, texts) : []),
     ]),
-    parts: texts.map((text) => ownWords(text, banners, sender)),
+    parts: texts.map((text) => ownWords(text, banners, sender, mail.subject)),
   };
 }

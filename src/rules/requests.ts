@@ -33,7 +33,13 @@ export type Judgement =
   | { outcome: 'valid'; keyword: string; variables: Record<string, string | null> }
   | { outcome: Exclude<Outcome, 'valid'>; problem?: string };
 
-export function judgeReply(reply: Reply, asked: Asked, open: boolean, choices: Choice[], timezone: string): Judgement {
+export function judgeReply(
+  reply: Reply,
+  asked: Asked & { sketches: string[] },
+  open: boolean,
+  choices: Choice[],
+  timezone: string,
+): Judgement {
   const { kind, sender, content } = reply;
   if (kind === 'robot' || kind === 'bounce') return { outcome: kind };
   if (kind === 'forged' || (kind === 'operator' ? isExcepted(sender, asked) : !mayAnswer(sender, asked)))
@@ -41,7 +47,8 @@ export function judgeReply(reply: Reply, asked: Asked, open: boolean, choices: C
   if (!open) return { outcome: 'late' };
   if (kind === 'forward')
     return { outcome: 'invalid', problem: 'It was a forwarded mail. Please reply to the request instead.' };
-  const reading = 'reading' in content ? content.reading : readResponse(content.parts, choices, timezone);
+  const reading =
+    'reading' in content ? content.reading : readResponse(content.parts, choices, timezone, asked.sketches);
   return reading.valid
     ? { outcome: 'valid', keyword: reading.keyword, variables: reading.variables }
     : { outcome: 'invalid', problem: reading.problem };

@@ -17,6 +17,7 @@ export interface RequestRecord {
   payload: DefinedPayload;
   token: string;
   subject: string;
+  sketches: string[];
   recipients: string[];
   responders: string[];
   excepted: string[];
@@ -43,6 +44,13 @@ export async function insertRequest(sql: Sql, request: Partial<RequestRecord>): 
 
 export function updateRequest(sql: Sql, id: string, fields: Partial<RequestRecord>): Promise<void> {
   return update(sql, 'requests', id, fields);
+}
+
+export async function addSketch(sql: Sql, id: string, sketch: string): Promise<void> {
+  await sql.run('update rowbell.requests set sketches = sketches || $2::text where id = $1 and $2 <> all(sketches)', [
+    id,
+    sketch,
+  ]);
 }
 
 export function findRequest(sql: Sql, id: string): Promise<RequestRecord | undefined> {

@@ -2,6 +2,9 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseIncoming } from '../../src/mail/incoming.ts';
+import { sketchLetter } from '../../src/mail/incoming-sketch.ts';
+import { letterHtml, letterText } from '../../src/mail/layout.ts';
+import { howToAnswer } from '../../src/mail/request-letter.ts';
 import { ownWords, readResponse, readVariables, wordsText } from '../../src/rules/reply/index.ts';
 
 // Every case here, like the fixtures, is model-written and model-labelled.
@@ -73,7 +76,6 @@ const HARMLESS = [
   'thx 👍',
   'Thanks, Ann',
   'Thanks\nAnn',
-  '-Ann',
   'Ann Lee',
   'J. Smith, CPA\nVP, Finance & Operations\no: 415.555.0100 x123',
   'Thanks and regards,\nAnn Lee',
@@ -94,6 +96,13 @@ const HARMLESS = [
   LEGAL.replaceAll('\n', ' '),
   'Please consider the environment before printing this email.',
   'Acme Ltd is registered in England and Wales, company No. 01234567. Registered office: 1 High St. London.',
+  'This email has been scanned by the Symantec Email Security.cloud service.\nFor more information please visit http://www.symanteccloud.com',
+  'This email has been checked for viruses by Avast antivirus software.\nwww.avast.com',
+  'Diese E-Mail wurde von Avast Antivirus-Software auf Viren geprüft.',
+  'This message has been scanned for viruses and\ndangerous content by MailScanner, and is\nbelieved to be clean.',
+  'Acme Capital LLP is authorised and regulated by the Financial Conduct Authority.',
+  'This email and any files transmitted with it are confidential and intended solely for the use of the individual or entity to whom they are addressed. If you have received this email in error please notify the system manager.',
+  "Ce message est confidentiel. Si vous n'êtes pas le destinataire, merci de le supprimer.",
   'Diese E-Mail enthält vertrauliche Informationen. Wenn Sie nicht der richtige Adressat sind, informieren Sie bitte den Absender.',
 ];
 const REMARKS = [
@@ -146,6 +155,29 @@ const REMARKS = [
   'On 3 March 2026 Raj wrote:\nthe price is wrong',
   'From: next month',
   '-----\nnot the second line',
+  'Extra charges look suspicious, do not release yet.',
+  'Extra freight from outside the EU is excluded.',
+  'Provided the vendor is registered in SAP, otherwise reject.',
+  'Ship to their registered address only, not the warehouse.',
+  'Assuming they are regulated by the FCA.',
+  'If Acme Ltd is registered in England.',
+  'This email is not valid until Raj confirms by message.',
+  'This message went out by mistake, please ignore.',
+  'If you have received the signed liability waiver.',
+  'This email is confidential. Do not ship until Raj confirms the liability cover.',
+  'Diese Nachricht gilt erst, wenn der Absender zustimmt.',
+  'Ce message est envoyé par erreur, ne pas payer.',
+  'Este mensaje no vale hasta que el remitente confirme.',
+  '- Ground Shipping',
+  'Limit 500 Finance',
+  'Keep it under 500',
+  'Deliver to Leeds',
+  'Ship Via Warehouse',
+  'This message is intended only as a draft.',
+  'This email is void unless kept confidential.',
+  'This email is confidential. Raj must accept liability first.',
+  'The information in the form is confidential so hold it.',
+  'Raj has the final say',
 ];
 
 describe('a keyword', () => {
@@ -246,6 +278,195 @@ describe('a keyword', () => {
     expect(read(text).valid).toBe(false);
     expect(outcome(read(text, ['', 'Acme IT (ext. 12) says: think twice!']))).toBe('APPROVE');
   });
+});
+
+describe('a signature', () => {
+  const signed = (tail) => read(`APPROVE\n\nKind regards,\nAnn Lee\n${tail}\n\n${OUTLOOK}`, [], ANN);
+
+  test.each([
+    'Finance Manager\nNorthwind',
+    'Purchasing manager\n12 High Street\nLondon',
+    'Vice President, Global Sourcing\nFirst National Bank\n(212) 555-0100',
+    'First National Bank',
+    'Category buyer, fresh produce\n+44 20 7946 0123',
+    'Senior Buyer\nFollow us on LinkedIn',
+    'Northwind Ltd\nDelivering quality since 1985',
+    'Northwind Ltd\nCommitted to excellence\nISO 9001 certified',
+    'Senior Buyer\nMy working days are Monday to Thursday',
+    'Senior Buyer\nI do not work on Fridays.',
+    '+44 20 7946 0123\nLevel 5, Tower 2\nSingapore',
+    'Leiterin Einkauf\nQualität aus Tradition\nBürozeiten: Mo-Do 8:00-16:00 Uhr',
+    'Responsable des achats\nSuivez-nous sur LinkedIn\nLyon',
+    'Jefa de compras\nCalidad desde 1985\nMadrid',
+    'Hoofd inkoop\nKeizersgracht 12\n1015 CS Amsterdam\nWerkdagen: maandag t/m donderdag',
+    `Buyer\n\nThe information in this message is confidential and may be legally privileged. Access to this message by anyone else is unauthorized. If you are not the intended recipient, any disclosure, copying, or distribution of the message, or any action or omission taken by you in reliance on it, is prohibited and may be unlawful.`,
+  ])('may go on with %j', (tail) => expect(outcome(signed(tail))).toBe('APPROVE'));
+
+  test.each([
+    'Delivering quality since 1985',
+    'Finance 500',
+    'Finance gets the last word',
+    'Buyer\nGo ahead with Raj',
+    'Buyer\nMy working days are Monday to Thursday, so wait',
+    'Buyer\nFirst Batch',
+    'Buyer\n500',
+    'Buyer\nReduced Price',
+    'Buyer\nJust 20 boxes',
+    'Buyer\nBitte Rücksprache halten',
+    'Buyer\nÀ condition que Raj valide',
+  ])('may not go on with %j', (tail) => expect(signed(tail).valid).toBe(false));
+
+  test.each([
+    'Raj Patel\nBuyer\nDelivering quality since 1985',
+    'Thanks\nGround Shipping',
+    'Example Shipping',
+    '- Ann Decides',
+    'This email is confidential, and Raj has a veto.',
+  ])("is not the sender's in %j", (tail) => expect(read(`APPROVE\n${tail}`, [], ANN).valid).toBe(false));
+
+  test.each([
+    'APPROVE\n-Ann',
+    'APPROVE\n– Ann Lee',
+    'Approved, thanks',
+    'APPROVE 👍',
+    'APPROVE👍🏽',
+    'Ja, danke!',
+    'Approved. Thanks, Ann',
+    'approve - merci\nAnn',
+  ])('may be as short as in %j', (text) => expect(outcome(read(`${text}\n\n${QUOTE}`, [], ANN))).toBe('APPROVE'));
+
+  test.each([
+    'Approved, thanks, but half',
+    'APPROVE 👎',
+    'APPROVE 👍?',
+    'APPROVE🤔',
+    'Approved, thanks Raj',
+    'APPROVE, best price',
+    'APPROVE -',
+    'APPROVE,',
+  ])("is no more than thanks on the keyword's line, unlike %j", (text) =>
+    expect(read(`${text}\n\n${QUOTE}`, [], ANN).valid).toBe(false),
+  );
+});
+
+describe('what was added to our own mail', () => {
+  const SUBJECT = 'Order 4711: not yet paid';
+  const letterOf = (text) => ({
+    subject: SUBJECT,
+    blocks: [
+      { text },
+      {
+        fields: [
+          ['urgent', 'no'],
+          ['備考', '半期の注文'],
+        ],
+      },
+      ...howToAnswer(CHOICES, 'replies@example.com', SUBJECT, `12-${TOKEN}`),
+    ],
+    footer: 'Sent by Rowbell for the alert orders, request 12.',
+  });
+  const request = letterOf('Only you can decide this. Please do so before it ships.');
+  const again = letterOf(
+    'Your reply could not be taken as an answer. It says "only half", which might change its meaning.',
+  );
+  const sent = [request, again].map((letter) => sketchLetter(letter, CHOICES));
+  const text = letterText(request);
+  const headers = (from) => `From: ${from}\nSent: Tuesday, March 3, 2026 9:14 AM\nTo: Ann\nSubject: ${SUBJECT}\n\n`;
+  const outlook = (body, from = 'Alerts <alerts@example.com>') => `________________\n${headers(from)}${body}`;
+  const gmail = (body, from = 'Alerts <alerts@example.com>') =>
+    `On Tue, Mar 3, 2026 at 9:14 AM ${from} wrote:\n${marked(body)}`;
+  const apple = (body, from) => `> ${gmail(body, from)}`;
+  const answer = (quote, subject = `Re: ${SUBJECT}`) =>
+    outcome(readResponse([ownWords(`APPROVE\n\n${quote}`, [], ANN, subject)], CHOICES, 'UTC', sent));
+
+  describe.each([outlook, gmail, apple])('quoted in style %#', (quote) => {
+    test.each([
+      '[AB] only half, not before Friday',
+      'only half',
+      'REJECT',
+      'nur die Hälfte',
+      '半分だけ',
+      'kama bei itashuka',
+      '\nnot this one\n',
+      '\nAnn wrote:\nonly half\n',
+    ])('is found in %j', (remark) => {
+      for (const place of ['before it ships.', 'your first line:'])
+        expect(answer(quote(text.replace(place, `${place} ${remark}`)))).toContain('inside the quoted message');
+    });
+
+    test('is found above and below it', () => {
+      for (const body of [`only half\n\n${text}`, `${text}\nonly half`])
+        expect(answer(quote(body))).not.toBe('APPROVE');
+    });
+
+    test.each([
+      ['as it was', text],
+      ['rewrapped', text.replace(/(.{20,30}) /g, '$1\n')],
+      ['trimmed', text.split('\n')[0]],
+      ['that says how to answer', letterText(again)],
+      ['under a banner', `CAUTION: Do not click links unless you know the sender.\n\n${text}`],
+      ['under an unknown banner', `Acme IT: stop and think! Never open links or attachments if unsure.\n${text}`],
+      ['above a disclaimer', `${text}\n${LEGAL}`],
+    ])('is nothing in a mail %s', (_, body) => expect(answer(quote(body))).toBe('APPROVE'));
+
+    test('is not what earlier replies say', () => {
+      const first = `APPROVE\nbut only half\n\n`;
+      const commented = text.replace('ships.', 'ships. not before Friday');
+      for (const earlier of [
+        quote(`Ann, I am not sure, can you decide?\n\n${quote(text)}`, 'Raj <raj@example.com>'),
+        quote(`${first}${quote(commented)}`, 'Ann Lee <ann@example.com>'),
+        quote(first, 'Ann Lee <ann@example.com>'),
+      ])
+        expect(answer(earlier)).toBe('APPROVE');
+    });
+  });
+
+  test('is found in HTML', async () => {
+    const reply = async (html) => {
+      const body = `<p>APPROVE</p><hr><pre>${headers('Alerts').trim()}</pre>${html}`;
+      const { parts } = await parse({ Subject: `RE: ${SUBJECT}`, 'Content-Type': 'text/html; charset=utf-8' }, body);
+      return readResponse(parts, CHOICES, 'UTC', sent).valid;
+    };
+    const html = letterHtml(request);
+    expect(await reply(html)).toBe(true);
+    expect(await reply(html.replace('ships.', 'ships. <b>[AB] only half</b>'))).toBe(false);
+    expect(await reply(html.replace('before it ships', '<s>$&</s>'))).toBe(false);
+  });
+
+  test('may hide behind a ">"', () => {
+    for (const rest of ['', gmail(text), outlook(text), apple(text), marked(text)])
+      expect(answer(`>half only\n\n${rest}`)).toContain('half only');
+    expect(answer(marked(text))).toBe('APPROVE');
+  });
+
+  test.each([
+    `Re: ${SUBJECT} - ONLY HALF`,
+    `[not yet] Re: ${SUBJECT} [hold]`,
+    `REJECT: ${SUBJECT}`,
+    `NO: ${SUBJECT}`,
+    `AW: ${SUBJECT} (nur 5)`,
+  ])('is found in the subject %j', (subject) => expect(answer(gmail(text), subject)).toContain('subject'));
+
+  test.each([
+    `AW: Re: [EXTERNAL] ${SUBJECT}`,
+    `Re: [Sender not verified] ${SUBJECT}`,
+    `Re: ${SUBJECT} [12-${TOKEN}]`,
+    `回复：${SUBJECT}`,
+    `Approved: ${SUBJECT}`,
+    '',
+  ])('is nothing in the subject %j', (subject) => expect(answer(gmail(text), subject)).toBe('APPROVE'));
+
+  test.each(['not ', 'not\n', '<mailto:', 'This email ', 'Aa ', 'From: a\n', '['])(
+    'is looked for quickly among a megabyte of %j',
+    (piece) => {
+      const filler = piece.repeat(1_000_000 / piece.length);
+      const began = performance.now();
+      expect(JSON.stringify(ownWords(gmail(filler), [], ANN, filler)).length).toBeLessThan(50_000);
+      answer(outlook(`${filler}\n${text}`), filler);
+      answer(filler.slice(0, 11_000));
+      expect(performance.now() - began).toBeLessThan(3000);
+    },
+  );
 });
 
 const ATTRIBUTIONS = [

@@ -23,6 +23,8 @@ const ORIGINAL = exactly(`original( message| e?-?mail)?, reply message, replied 
   alkuperäinen viesti, oryginalna wiadomość, wiadomość oryginalna, původní (zpráva|e-mail), eredeti üzenet,
   исходное сообщение, 原始邮件, 邮件原件, 回复的原邮件, 原始郵件, 元のメッセージ, 원본 메시지`);
 
+export const FOOTER = 'Sent by Rowbell';
+
 const MAX_LINE = 400;
 /** No mail program wraps a line that is shorter. */
 const WRAPPED = 40;
@@ -100,7 +102,7 @@ function blockEnd(lines: string[], known: number): number {
 
 /** The line after the last footer of Rowbell's own, which shows where a quote without marks ends. */
 export function afterFooter(lines: string[], from: number): number | undefined {
-  const start = lines.findLastIndex((line) => line.startsWith('Sent by Rowbell'));
+  const start = lines.findLastIndex((line) => line.startsWith(FOOTER));
   const wrapped = lines.slice(start, start + 4).findIndex((line) => line.endsWith('.'));
   return start < from || wrapped < 0 ? undefined : start + wrapped + 1;
 }

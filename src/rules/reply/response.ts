@@ -1,12 +1,13 @@
+import { addition } from './additions.ts';
 import { readAssignments } from './assignments.ts';
 import { BANNER, boilerplateLength } from './boilerplate.ts';
 import { fold } from './patterns.ts';
-import { firstRemark } from './signature.ts';
+import { firstRemark, isCourtesy } from './signature.ts';
 import { excerpt, invalid, type Option, type Reading, readVariables } from './variables.ts';
 import { HIDDEN, STRUCK, UNREAD, type Words, wordsText } from './words.ts';
 
 const OPENING = /^[*_"“„«'‘]{0,3}/;
-const CLOSING = /^[*_"”“»'’]{0,3}(?: ?[!！]{1,3}|[.。])?[*_]{0,3}(?=$|[\s,;])/;
+const CLOSING = /^[*_"”“»'’]{0,3}(?: ?[!！]{1,3}|[.。])?[*_]{0,3}(?=$|[\s,;\p{Emoji_Presentation}])/u;
 
 const spellings = (choice: Option): string[] => [choice.keyword, ...choice.aliases];
 
@@ -40,11 +41,11 @@ function obstacle(words: Words): string | undefined {
   return undefined;
 }
 
-function readPart(words: Words, choices: Option[], timezone: string, unwrap: boolean): Reading {
+function readPart(words: Words, choices: Option[], timezone: string, sent: string[], unwrap: boolean): Reading {
   const problem = obstacle(words);
   if (problem) return invalid(problem);
-  const remarkIn = (text: string): string | undefined =>
-    firstRemark(text.split('\n'), words.sender, choices.flatMap(spellings));
+  const remarkIn = (text: string, underQuote = false): string | undefined =>
+    firstRemark(text.split('\n'), words.sender, choices.flatMap(spellings), underQuote);
   const keywords = choices.map((choice) => choice.keyword).join(' or ');
 
   const above = withoutBanner(words.above);
@@ -62,12 +63,21 @@ function readPart(words: Words, choices: Option[], timezone: string, unwrap: boo
   if (typeof assignments === 'string') return invalid(assignments);
 
   const [sameLine = '', ...later] = assignments.rest.split('\n');
-  const remark = sameLine.trim() || (remarkIn(later.join('\n')) ?? (bottomPost ? undefined : remarkIn(below)));
+  const closing = sameLine.trim().replace(/^[,;–—-] ?(?=.)/, '');
+  const remark = isCourtesy(sameLine, words.sender)
+    ? (remarkIn([closing, ...later].join('\n')) ?? (bottomPost ? undefined : remarkIn(below, true)))
+    : sameLine.trim();
   if (remark !== undefined) {
     return invalid(
       `Besides ${choice.keyword}, your reply says ${excerpt(remark)}, which might change its meaning. Send it again without that.`,
     );
   }
+  const added = addition(words, sent, choices.filter((each) => each !== choice).flatMap(spellings));
+  if (added?.place === 'subject')
+    return invalid(
+      `Your reply changes the subject to ${excerpt(added.text)}. Send it again with the subject as it was.`,
+    );
+  if (added) return invalid(`Your reply has words inside the quoted message: ${excerpt(added.text)}.`);
   return readVariables(choice, assignments.given, timezone);
 }
 
@@ -80,16 +90,16 @@ function gist(reading: Reading): string {
   return JSON.stringify([reading.keyword, values]);
 }
 
-/** Reads the text and the HTML of one reply. Whatever leaves any doubt is invalid. */
-export function readResponse(parts: Words[], choices: Option[], timezone: string): Reading {
-  if (parts.length === 0) return readPart({ above: '' }, choices, timezone, false);
-  const readings = parts.map((part) => readPart(part, choices, timezone, false));
+/** Reads the text and the HTML of one reply. Whatever leaves any doubt is invalid. `sent` sketches our own mails. */
+export function readResponse(parts: Words[], choices: Option[], timezone: string, sent: string[] = []): Reading {
+  if (parts.length === 0) return readPart({ above: '' }, choices, timezone, sent, false);
+  const readings = parts.map((part) => readPart(part, choices, timezone, sent, false));
   const sure = readings.findLast((reading) => reading.valid);
   if (!sure) return readings.at(-1) as Reading;
   for (const [index, reading] of readings.entries()) {
     if (gist(reading) === gist(sure)) continue;
     // Only the other part can show that a line is the rest of a wrapped value, and no afterthought.
-    if (gist(readPart(parts[index] as Words, choices, timezone, true)) === gist(sure)) continue;
+    if (gist(readPart(parts[index] as Words, choices, timezone, sent, true)) === gist(sure)) continue;
     return reading.valid ? invalid('The plain text and the HTML of your reply say different things.') : reading;
   }
   return sure;

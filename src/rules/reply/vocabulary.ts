@@ -7,7 +7,10 @@ export const HEDGE = among(`if, unless, until, only, but, not, no, nope, never, 
   instead, half, partial*, partly, conditional*, provisional*, tentative*, max, maximum, up to, excluding, without,
   reject*, decline*, deny, denied, refuse*, ask, check, confirm, call, see, needs?, must, please, kidding, tomorrow,
   (mon|tues|wednes|thurs|fri|satur|sun)day, p\\.? ?s, nb, to, first, required, review, approval, sign, next, week, month,
-  eur, usd, gbp, chf,
+  eur, usd, gbp, chf, otherwise, yet, nothing, limit, cap, capped, qty, excluded, urgent, depend(s|ing|ent), contingent,
+  as long as, at most, however, although, though, whether, till, postpone*, defer*, invalid, error, ship, send, pay, deliver,
+  kunhan, mikäli, ikiwa, jika, kalau, nếu, dacă, jeżeli, pod warunkiem, sobald, solange, höchstens, sinon, à condition,
+  siempre que, a menos que, purché, soltanto, desde que, indien, zodra, förutsatt, såfremt, якщо, при условии, بشرط,
   wenn, falls, nur, aber, nicht, nein, doch, warte*, halt, stopp, moment, sofern, vorbehalt*, erst, außer, hälfte,
   storn*, abgelehnt, später, si, sauf, mais, pas, non, seulement, attend*, annul*, moitié, sous réserve, après,
   pero, solo, sólo, salvo, excepto, esper[ae]*, mitad, se, aspett*, metà, só, não, mas, apenas, metade, aguard*,
@@ -65,6 +68,11 @@ export const DEVICE = new RegExp(
   'iu',
 );
 
+const STREETS = `street, st, road, rd, avenue, ave, lane, drive, boulevard, blvd, square, way, suite, floor, building, box,
+  house, parkway, plaza, \\p{L}{0,20}(straße|strasse|str|weg|platz|allee|gasse|straat|laan|gatan|vägen|vej|katu), rue, cedex,
+  calle, avenida, via, piazza, rua, ul`;
+export const STREET = among(STREETS);
+
 /** Words of a job, a department, a company or a street: what shows a line to belong to a signature. */
 export const TRADE =
   among(`manager, director, head, chief, officer, president, vp, ce?[eftoi]o, lead, senior, sr, junior,
@@ -79,9 +87,7 @@ export const TRADE =
   amtsgericht, registergericht, handelsregister, sitz, responsable, directeur, directrice, direction, chef, gérant*,
   achats?, acheteu*, comptab*, directora?, gerente, jef[ea], compras, ventas, finanzas, departamento, responsabile,
   direttore, acquisti, ufficio, diretora?, hoofd, inkoop*, inköp*, kierownik, dyrektor, директор, менеджер, отдел*,
-  street, st, road, rd, avenue, ave, lane, drive, boulevard, blvd, square, way, suite, floor, building, box, house,
-  \\p{L}{0,20}(straße|strasse|str|weg|platz|allee|gasse|straat|laan|gatan|vägen|vej|katu), rue, cedex, calle, avenida,
-  via, piazza, rua, ul, 株式会社, 有限会社, 주식회사,
+  bank, ${STREETS}, 株式会社, 有限会社, 주식회사,
   (公司|部|部長|課|課長|经理|經理|总监|팀|팀장)(?!\\p{L})`);
 
 export const CONNECTOR =

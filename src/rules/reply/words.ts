@@ -1,4 +1,5 @@
 import { escapePattern, fold, wordsOf } from './patterns.ts';
+import { abridge, quotedMail, withoutLinks } from './quoted-mail.ts';
 import { afterFooter, attributionLength, headerBlockLength, isSeparator } from './quotes.ts';
 import { AFTERTHOUGHT } from './vocabulary.ts';
 
@@ -13,6 +14,11 @@ export interface Words {
   /** There was more than is kept here. */
   cut?: true;
   sender?: Sender;
+  /** The mail that is answered, and the reply's subject. Only what we sent can show what was added to them. */
+  quote?: string;
+  subject?: string;
+  /** Nothing says whose the quote is, so it may be the person's own words behind a ">". */
+  anonymous?: true;
 }
 
 /** Helps to tell a name under a response from any other word. */
@@ -54,6 +60,8 @@ function nextFilled(lines: string[], from: number): number {
 interface Split {
   /** The person's lines: before the first quote, and after each. */
   runs: string[][];
+  /** The other lines, with those that introduce a quote. */
+  quoted: string[];
   broken: boolean;
   /** Where a quote begins that has no ">" to show where it ends. */
   unmarked?: number;
@@ -61,7 +69,7 @@ interface Split {
 
 function split(lines: string[]): Split {
   let run: string[] = [];
-  const result: Split = { runs: [run], broken: false };
+  const result: Split = { runs: [run], quoted: [], broken: false };
   let filled = false;
   let introduced = false;
   for (let at = 0; at < lines.length; at++) {
@@ -73,6 +81,7 @@ function split(lines: string[]): Split {
       run = result.runs.at(-1) as string[];
       run.length = 0;
       filled = introduced = false;
+      result.quoted.push(line);
       continue;
     }
     const heading = line === '' ? 0 : isSeparator(line) ? 1 : headerBlockLength(lines, at);
@@ -85,10 +94,12 @@ function split(lines: string[]): Split {
     if (attribution > 1) run.splice(1 - attribution);
     const next = nextFilled(lines, at + Math.max(heading, 1));
     introduced = true;
+    result.quoted.push(...lines.slice(at + 1 - Math.max(attribution, 1), at + Math.max(heading, 1)));
     at = next - 1;
     if (lines[next]?.startsWith('>') || headerBlockLength(lines, next) > 0) continue;
     // Without a time or an address, "Raj wrote:" may as well begin a remark of the person's own.
     if (heading > 0 || attribution > 1 || /\d[:.h]\d\d|@/.test(line)) return { ...result, unmarked: next };
+    result.quoted.pop();
     run.push(line);
     filled = true;
   }
@@ -109,9 +120,9 @@ function withoutBanners(text: string, banners: string[]): string {
 }
 
 /** Takes the quoted request out of a reply, and the texts named in `banners`. */
-export function ownWords(text: string, banners: string[], sender?: Sender): Words {
+export function ownWords(text: string, banners: string[], sender?: Sender, subject?: string): Words {
   const lines = linesOf(text);
-  const { runs, broken, unmarked } = split(lines);
+  const { runs, quoted, broken, unmarked } = split(lines);
   const words: Words = { above: '' };
   const keep = (own: string[]): string => {
     const whole = own.join('\n').trim();
@@ -123,15 +134,21 @@ export function ownWords(text: string, banners: string[], sender?: Sender): Word
   const last = later.pop() ?? [];
   const end = unmarked === undefined ? undefined : afterFooter(lines, unmarked);
   const trailing = end === undefined ? [] : lines.slice(end).filter((line) => !line.startsWith('>'));
+  const mail = quotedMail(unmarked === undefined ? quoted : quoted.concat('', lines.slice(unmarked, end)), sender);
   // Without the footer, only what is plainly an afterthought can be told from such a quote.
-  const ending = unmarked === undefined || end !== undefined ? [] : lines.slice(unmarked).filter(Boolean).slice(-3);
+  const ending =
+    unmarked === undefined || end !== undefined || mail.own ? [] : lines.slice(unmarked).filter(Boolean).slice(-3);
   const afterthoughts = ending.filter((line) => AFTERTHOUGHT.test(fold(line.slice(0, 40))));
   words.above = keep(above);
-  const between = keep([...later.flat(), ...afterthoughts]);
+  const between = keep([...mail.stray, ...later.flat(), ...afterthoughts]);
   const below = keep([...last, ...trailing]);
   if (between) words.between = between;
   if (below) words.below = below;
   if (below && (broken || last[0] !== '' || unmarked !== undefined)) words.loose = true;
+  const quote = withoutBanners(abridge(mail.lines).normalize(), banners).trim();
+  if (quote) words.quote = storable(quote, quote.length);
+  if (quote && !mail.introduced) words.anonymous = true;
+  if (subject) words.subject = storable(withoutLinks(withoutBanners(subject.slice(0, 2000), banners)), 2000);
   if (lines.length > MAX_LINES) words.cut = true;
   if (sender) words.sender = { name: storable(sender.name ?? '', 200), address: storable(sender.address, 320) };
   return words;

@@ -216,6 +216,8 @@ create table rowbell.requests (
   payload jsonb not null,
   token text not null,
   subject text not null,
+  -- The hashed words of each mail sent for it, which show what a reply has added to its quote.
+  sketches text[] not null default '{}',
   recipients text[] not null,
   responders text[] not null,
   excepted text[] not null,
