@@ -15,6 +15,8 @@ export interface Statement {
   words: string[];
   /** How many statements the text really holds. */
   count: number;
+  /** Where it ends, before any semicolon. */
+  end: number;
   /** Whether it has `$1`, which would collide with the binds. */
   positional: boolean;
 }
@@ -30,7 +32,7 @@ function endOfComment(text: string, from: number): number {
 }
 
 export function scanStatement(text: string): Statement {
-  const statement: Statement = { text, binds: [], words: [], count: 0, positional: false };
+  const statement: Statement = { text, binds: [], words: [], count: 0, end: text.length, positional: false };
   const tokens = new RegExp(TOKEN);
   const brackets: string[] = [];
   let previous = ';';
@@ -39,6 +41,7 @@ export function scanStatement(text: string): Statement {
     if (token === '/*') tokens.lastIndex = endOfComment(text, tokens.lastIndex);
     if (token === '/*' || token.startsWith('--')) continue;
     if (previous === ';' && token !== ';') statement.count++;
+    if (token === ';' && previous !== ';') statement.end = match.index;
     if (token === '(' || token === '[') brackets.push(token);
     else if (token === ')' || token === ']') brackets.pop();
     else if (/^\$\d/.test(token)) statement.positional = true;

@@ -66,8 +66,13 @@ export async function restart(
   record: AlertRecord,
   check: NamedCheck,
 ): Promise<void> {
-  // With nothing evaluated, nothing ties it to the revision whose query may be what failed.
-  const revision_id = (await evaluationsOf(tx, check.id)).length > 0 ? check.revision_id : record.revision_id;
+  // A query that failed may have been mended since. The new revision serves if its action sets begin with those that are done.
+  const done = await evaluationsOf(tx, check.id);
+  const [own, latest] = [await context.revision(check.revision_id, tx), await context.revision(record.revision_id, tx)];
+  const follows =
+    done.length < own.sets.length &&
+    done.every(({ action_set }, position) => latest.sets[position]?.name === action_set);
+  const revision_id = follows ? record.revision_id : check.revision_id;
   const fresh = {
     status: 'pending',
     attempt: check.attempt + 1,

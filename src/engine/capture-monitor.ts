@@ -1,12 +1,12 @@
 import { OUTBOX_LAG } from '../sources/outbox.ts';
 import { type Installed, OWN_WORK, ownerMark, presenceIn } from '../sources/set-up.ts';
-import { functionName } from '../sources/trigger-sql.ts';
+import { functionName, TRIGGER_KINDS } from '../sources/trigger-sql.ts';
 import { lockRelay, type RelayRecord, updateRelay } from '../store/changes.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { installationId } from '../store/migrate.ts';
 import { forgetTold } from '../store/notices.ts';
 import { listWatches } from '../store/subscriptions.ts';
-import { lockCapture, type Need, reconcile, storedNeeds } from './capture.ts';
+import { capturesFor, lockCapture, type Need, reconcile, storedNeeds } from './capture.ts';
 import type { Context } from './context.ts';
 import { admins, tell, tellAdmin } from './notices.ts';
 
@@ -71,7 +71,7 @@ export async function monitorCapture(context: Context, source: string): Promise<
     await lockCapture(tx, source);
     const needs = (await storedNeeds(context, tx)).filter((need) => need.source === source);
     const present = await context.source(source).write(OWN_WORK, presenceIn);
-    const functions = present.owner === ownerMark(await installationId(tx)) ? present.functions : [];
+    const functions = present.owner === ownerMark(await installationId(tx), source) ? present.functions : [];
     const gaps = gapsIn(needs, functions, (await lockRelay(tx, source)).seen);
     for (const { table, text, lasting } of gaps) {
       const troubles = lasting ? [`trigger/${source}/${table}`] : undefined;
@@ -96,11 +96,10 @@ export async function releaseWatches(context: Context, source: string): Promise<
   if (idle.length === 0 || !context.mayWrite(source)) return;
   await context.store.transaction(async (tx) => {
     await lockCapture(tx, source);
-    const active = (await storedNeeds(context, tx)).filter((need) => need.source === source && need.active);
-    const needed = active.flatMap(({ table, operations }) =>
-      operations.map((operation) => functionName(table, operation)),
-    );
-    const theirs = idle.flatMap(({ relation }) => [functionName(relation, 'update'), functionName(relation, 'delete')]);
+    const needs = (await storedNeeds(context, tx)).filter((need) => need.source === source);
+    const kept = await context.source(source).write(OWN_WORK, (session) => capturesFor(session, needs));
+    const needed = kept.map(({ table, operation }) => functionName(table.name, operation));
+    const theirs = idle.flatMap(({ relation }) => TRIGGER_KINDS.map((kind) => functionName(relation, kind)));
     await reconcile(context, tx, source, {
       needs: [],
       drops: (name) => theirs.includes(name) && !needed.includes(name),

@@ -5,9 +5,9 @@ import { parseWith } from '../definitions/parse.ts';
 import { UsageError } from '../definitions/problem.ts';
 import { shownColumns, type Watch, watchSchema } from '../definitions/watch.ts';
 import type { Session } from '../sources/session.ts';
-import { OWN_WORK, type Presence, presenceIn, runSteps, stepsTo } from '../sources/set-up.ts';
+import { OWN_WORK, ownerMark, type Presence, presenceIn, runSteps, stepsTo } from '../sources/set-up.ts';
 import { findTable, type Table } from '../sources/tables.ts';
-import type { Capture } from '../sources/trigger-sql.ts';
+import { type Capture, TRIGGER_KINDS } from '../sources/trigger-sql.ts';
 import { listAlerts } from '../store/alerts.ts';
 import { lockRelay, updateRelay } from '../store/changes.ts';
 import { lock, type Sql, type Transaction } from '../store/database.ts';
@@ -68,13 +68,17 @@ export async function capturesFor(session: Session, needs: Need[]): Promise<Capt
   const captures: Capture[] = [];
   for (const name of new Set(needs.map(({ table }) => table))) {
     const table: Table | undefined = await findTable(session, name);
-    for (const operation of OPERATIONS) {
-      const all = needs.filter((need) => need.table === name && need.operations.includes(operation));
+    // In a partitioned table an update may show as a delete and an insert, so all its triggers capture the same.
+    const partitioned = table?.kind === 'p';
+    for (const operation of partitioned ? TRIGGER_KINDS : OPERATIONS) {
+      const all = needs.filter(
+        (need) => need.table === name && (partitioned || need.operations.some((each) => each === operation)),
+      );
       if (!table || !all.some(({ active }) => active)) continue;
       const present = (columns: string[]): string[] =>
         [...new Set(columns)].filter((column) => Object.hasOwn(table.columns, column)).sort();
       const whole = present(all.flatMap((need) => need.whole));
-      const compared = operation === 'update' ? present(all.flatMap((need) => need.only ?? [])) : [];
+      const compared = operation === 'update' || partitioned ? present(all.flatMap((need) => need.only ?? [])) : [];
       const only = operation === 'update' && all.every((need) => need.only) ? compared : undefined;
       captures.push({
         table,
@@ -108,7 +112,11 @@ export function planSource(
       needs.filter((need) => need.source === source),
     );
     const present = await presenceIn(session);
-    return { steps: stepsTo({ storeId, performed, captures, drops }, present, forDba), captures, present };
+    return {
+      steps: stepsTo({ owner: ownerMark(storeId, source), performed, captures, drops }, present, forDba),
+      captures,
+      present,
+    };
   });
 }
 

@@ -3,10 +3,10 @@ import pg from 'pg';
 import { type ActionSet, type Alert, differingInputs } from '../definitions/alert.ts';
 import { UsageError } from '../definitions/problem.ts';
 import { bindsName } from '../definitions/statement.ts';
-import { CheckFailure } from '../rules/planner.ts';
+import { CheckFailure, OverLimit } from '../rules/planner.ts';
 import { SourceBusy, SourceTimeout } from '../sources/source.ts';
 import { type AlertRecord, getAlert, lockAlert } from '../store/alerts.ts';
-import { deleteChangesOf } from '../store/changes.ts';
+import { deleteChangesOf, releaseHalf } from '../store/changes.ts';
 import { addLog, type CheckRecord, getCheck } from '../store/checks.ts';
 import type { Sql, Transaction } from '../store/database.ts';
 import { type Evaluation, evaluationsOf, insertEvaluation } from '../store/evaluations.ts';
@@ -192,6 +192,9 @@ export async function evaluate(context: Context, run: Run, id: string, position:
       await queryAndCommit(context, run, check, alert, position);
     } catch (error) {
       if (!(error instanceof CheckFailure)) throw error;
+      // How many changes a check takes is our choice, so it must not be why a limit is passed.
+      if (error instanceof OverLimit && position === 0 && (await releaseHalf(context.store, id)))
+        return evaluate(context, run, id, position);
       const set = alert.sets[position]?.name;
       return end(`${set && `action set ${set}: `}${context.explain(error)}`);
     }

@@ -52,7 +52,7 @@ export async function readChanges(
           after = change.id;
           const extras = changeBinds(change, types);
           let first = true;
-          for await (const { columns, rows } of session.stream(bind(query, { ...binds, ...extras }))) {
+          for await (const { columns, rows } of session.streamAgain(bind(query, { ...binds, ...extras }))) {
             if (first || rows.length > 0) await reading.onPage(columns, rows, extras);
             first = false;
           }

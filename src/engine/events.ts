@@ -5,6 +5,7 @@ import { type AlertRecord, getAlert, lockAlert, updateAlert } from '../store/ale
 import { assignChanges, moveChanges, oldestWaiting } from '../store/changes.ts';
 import { addLog, type CheckRecord, getCheck, hasCheckToCome, insertCheck, updateCheck } from '../store/checks.ts';
 import type { Transaction } from '../store/database.ts';
+import { evaluationsOf, insertEvaluation } from '../store/evaluations.ts';
 import { ids } from '../temporal/contract.ts';
 import { describeSchedule } from '../temporal/schedules.ts';
 import { askForCheck } from './ask.ts';
@@ -73,6 +74,9 @@ export async function setAside(
     changes: failed.size,
     error: `${failed.size} of the changes of check ${from.id} were set aside, since ${errors[0]}`,
   })) as CheckRecord;
+  // The action sets before the one that failed have had these changes, and a retry must not give them again.
+  for (const done of (await evaluationsOf(tx, from.id)).slice(0, -1))
+    await insertEvaluation(tx, { ...done, check_id: id, counts: {}, exceptions: 0, actions: 0 });
   await moveChanges(tx, [...failed.keys()], id);
   await addLog(tx, from.id, `Set aside ${failed.size} changes as check ${id}.`);
   await tellFailure(context, tx, alert, await getCheck(tx, id), errors);

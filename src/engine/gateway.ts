@@ -2,7 +2,7 @@ import { hash, timingSafeEqual } from 'node:crypto';
 import { UsageError } from '../definitions/problem.ts';
 import { type Incoming, MAX_MAIL_BYTES, parseIncoming } from '../mail/incoming.ts';
 import type { Outcome } from '../rules/requests.ts';
-import { now, type Transaction } from '../store/database.ts';
+import { now } from '../store/database.ts';
 import { type Channel, storeReply } from '../store/replies.ts';
 import { findRequest } from '../store/requests.ts';
 import { wakeResponse } from '../temporal/workflows.ts';
@@ -23,22 +23,37 @@ export interface Received {
   status: 'stored' | 'duplicate' | Extract<Outcome, 'unknown'>;
 }
 
-async function requestFor(tx: Transaction, { references }: Incoming): Promise<string | undefined> {
-  for (const { request, token } of references.slice(0, 20)) {
-    const found = request.length <= 18 ? await findRequest(tx, request) : undefined;
-    if (found && timingSafeEqual(hash('sha256', found.token, 'buffer'), hash('sha256', token, 'buffer')))
-      return found.id;
+/** Each request that the envelope names; failing that, the most trustworthy one in the mail itself. */
+async function requestsFor({ store }: Context, { references }: Incoming, { to = [] }: Envelope): Promise<string[]> {
+  const known: { request: string; token: string }[] = [];
+  for (const reference of references.slice(0, 100)) {
+    const found = reference.request.length <= 18 ? await findRequest(store, reference.request) : undefined;
+    if (found && timingSafeEqual(hash('sha256', found.token, 'buffer'), hash('sha256', reference.token, 'buffer')))
+      known.push(reference);
   }
-  return undefined;
+  const addressed = known.filter(({ token }) => to.some((address) => address.toLowerCase().includes(token)));
+  return [...new Set((addressed.length > 0 ? addressed : known.slice(0, 1)).map(({ request }) => request))];
 }
 
 /** The one way in for mail. When it returns, the reply is stored and may be acknowledged. */
 export async function receive(context: Context, channel: Channel, raw: Buffer, envelope: Envelope): Promise<Received> {
   if (raw.length > MAX_MAIL_BYTES) throw new UsageError('The mail is larger than 25 MB.');
   const incoming = await parseIncoming(raw, envelope, context.settings.inbound?.banners ?? []);
+  const [first, ...others] = await requestsFor(context, incoming, envelope);
+  const received = await keep(context, channel, incoming, envelope, first);
+  for (const id of others) await keep(context, channel, incoming, envelope, id);
+  return received;
+}
+
+function keep(
+  context: Context,
+  channel: Channel,
+  incoming: Incoming,
+  envelope: Envelope,
+  id: string | undefined,
+): Promise<Received> {
   const { from: sender, messageId, subject, kind, detail, parts } = incoming;
   return context.store.transaction(async (tx) => {
-    const id = await requestFor(tx, incoming);
     const held = id === undefined ? undefined : await openCase(context, tx, id);
     const time = await now(tx);
     const { reply, fresh } = await storeReply(tx, {

@@ -3,7 +3,7 @@ import { Fingerprints } from '../rules/fingerprints.ts';
 import { dueBefore } from '../rules/judge.ts';
 import { type Digest, digest, keyHasher, toHex } from '../rules/keys.ts';
 import type { Facts } from '../rules/payload.ts';
-import { CheckFailure, Planner } from '../rules/planner.ts';
+import { CheckFailure, OverLimit, Planner } from '../rules/planner.ts';
 import { undeliveredOf } from '../store/actions.ts';
 import type { CheckRecord } from '../store/checks.ts';
 import { now } from '../store/database.ts';
@@ -83,7 +83,7 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
     };
     count += rows.length;
     if (count > alert.limits.rows) {
-      throw new CheckFailure(
+      throw new OverLimit(
         `the query returned more than ${alert.limits.rows} rows, so nothing was sent. Narrow it, or raise "limits: {rows: …}".`,
       );
     }

@@ -30,7 +30,11 @@ async function occasionOf(
     since: lapse?.since ?? (hasPeriod ? 'period' : 'last-check'),
     minPeriod: lapse?.min_period ?? 0,
     largestPeriod,
-    lastCheck: check.cause === 'schedule' ? await lastScheduledStart(sql, check, scope.id) : undefined,
+    // Checks that catch up run seconds apart, which is no time for data to have come.
+    lastCheck:
+      check.cause === 'schedule'
+        ? await lastScheduledStart(sql, check, scope.id, new Date(time - (after - next) / 2))
+        : undefined,
     pace: Math.max(0, after - next),
     excused: mergeSpans([
       ...(await maintenanceSpans(sql, time - LOOK_BACK)),

@@ -8,7 +8,7 @@ import { gateIsOpen } from '../store/maintenance.ts';
 import { installationId } from '../store/migrate.ts';
 import { forgetTold } from '../store/notices.ts';
 import { listPlans } from '../store/plans.ts';
-import { listRequests, neglectedRequests } from '../store/requests.ts';
+import { listRequests, lockRequest, neglectedRequests, strandedRequests, updateRequest } from '../store/requests.ts';
 import { checkBatch } from '../temporal/contract.ts';
 import { claimNamespace } from '../temporal/schedules.ts';
 import {
@@ -27,7 +27,7 @@ import { resumeChecks } from './maintenance.ts';
 import { showTime, tellAdmin } from './notices.ts';
 import { carryOutPlan } from './plans.ts';
 import { purge } from './purge.ts';
-import { inboundChannels } from './requests.ts';
+import { inboundChannels, withdrawRequest } from './requests.ts';
 import { syncSchedules, wakeAlert } from './schedules.ts';
 
 /** Work younger than this is probably on its way. */
@@ -53,6 +53,12 @@ export async function wakeDeliveries(context: Context, settling = SETTLING): Pro
 }
 
 async function wakeRequests(context: Context): Promise<void> {
+  await each(context, await strandedRequests(context.store), (id) =>
+    context.store.transaction(async (tx) => {
+      if (!(await lockRequest(tx, id))?.sent_at && (await withdrawRequest(context, tx, id, 'its mail was never sent')))
+        await updateRequest(tx, id, { undeliverable: true });
+    }),
+  );
   const terminated = (await terminatedResponses(context.temporal).catch(() => [])).filter((id) => /^\d+$/.test(id));
   await each(context, await neglectedRequests(context.store, SETTLING, terminated), (request) =>
     wakeResponse(context.temporal, request),

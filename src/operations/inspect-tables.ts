@@ -28,6 +28,11 @@ function capturable(
         path,
         `${table.name} is not a table, so its changes cannot be captured. Name the table under it.`,
       );
+    if (table.inherited)
+      throw new Problem(
+        path,
+        `other tables inherit from ${table.name}, and a trigger on it would not see their rows. Name each of those tables instead.`,
+      );
     if (table.name.startsWith('rowbell.')) throw new Problem(path, "Rowbell's own tables cannot be watched.");
     const grant = needsRight && context.mayWrite(source) ? await missingGrant(session, table, 'TRIGGER') : undefined;
     const names = OPERATIONS.map((operation) => functionName(table.name, operation));

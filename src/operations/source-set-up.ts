@@ -63,8 +63,9 @@ export async function planSources(
   forDba: boolean,
 ): Promise<Statements> {
   const statements: Statements = {};
+  const capturing = new Map<string, string>();
   for (const source of sources) {
-    const { steps } = await planSource(context, source, {
+    const { steps, present } = await planSource(context, source, {
       needs,
       storeId,
       performed: writing.has(source),
@@ -75,6 +76,14 @@ export async function planSources(
         ? new UsageError(`The source "${source}" cannot be set up: ${error.message}`)
         : error;
     });
+    if (needs.some((need) => need.source === source)) {
+      const twin = capturing.get(present.database);
+      if (twin)
+        throw new UsageError(
+          `The sources "${twin}" and "${source}" are one database, which has one outbox. Put its event alerts and watches on one of the two.`,
+        );
+      capturing.set(present.database, source);
+    }
     if (steps.length > 0) statements[source] = steps.flat();
   }
   return statements;

@@ -10,6 +10,8 @@ import type { Facts, Summary } from './payload.ts';
 /** Fails a check for good: trying again would meet the same. Its message says how to go on. */
 export class CheckFailure extends Error {}
 
+export class OverLimit extends CheckFailure {}
+
 export interface PlannedAction {
   id: string;
   action: Action;
@@ -156,7 +158,7 @@ export class Planner {
         : this.#rows;
       summary.leftOut = (all ?? summary.count) - summary.count;
       if (summary.count > MAX_LISTED_ROWS && needsOf(action, names).listsRows) {
-        throw new CheckFailure(
+        throw new OverLimit(
           `the summary "${action.name}" lists its rows, and ${summary.count} are due where ${MAX_LISTED_ROWS} can be listed. Nothing was sent. Use "attach: csv", "count" and "sum", which have no limit.`,
         );
       }
@@ -214,7 +216,7 @@ export class Planner {
   #plan(action: Action, after: string[], key: string | null, facts: Facts): PlannedAction {
     const { alert, allowance, newId, position } = this.options;
     if (++this.count > allowance) {
-      throw new CheckFailure(
+      throw new OverLimit(
         `it would perform more than ${alert.limits.actions} actions, so nothing was sent. Raise "limits: {actions: …}", use a summary, or take these rows as known with \`rowbell check ${alert.name} --baseline\`.`,
       );
     }

@@ -7,7 +7,7 @@ export interface Bound {
 }
 
 /** Each bind gets its type, since PostgreSQL guesses wrong or not at all in `:x is null` and `current_date - :x`. */
-export function bind({ text, binds }: Statement, given: Record<string, Typed>): Bound {
+export function bind({ text, binds, end: last }: Statement, given: Record<string, Typed>): Bound {
   const names = [...new Set(binds.map(({ name }) => name))];
   const typed = (name: string): Typed => {
     if (!Object.hasOwn(given, name)) throw new Error(`there is no value for :${name}.`);
@@ -19,5 +19,5 @@ export function bind({ text, binds }: Statement, given: Record<string, Typed>): 
     bound += `${text.slice(from, start)}($${names.indexOf(name) + 1}::${typed(name).type})`;
     from = end;
   }
-  return { text: bound + text.slice(from), values: names.map((name) => typed(name).value) };
+  return { text: bound + text.slice(from, last), values: names.map((name) => typed(name).value) };
 }

@@ -8,10 +8,14 @@ export const AS_TEXT = { getTypeParser: () => (value: string) => value };
 
 const PAGE = 2000;
 
+// The driver remembers a name for the life of a connection, though DISCARD ALL makes the server forget it.
+let preparedSoFar = 0;
+
 /** One transaction in a source. */
 export class Session {
   /** From here on, a lost connection leaves the outcome unknown. */
   committing = false;
+  readonly #prepared = new Map<string, string>();
 
   constructor(
     private readonly client: pg.ClientBase,
@@ -62,6 +66,19 @@ export class Session {
       page = await next;
     }
     this.#note(text, began, count);
+  }
+
+  /** As `stream`, for a query that runs many times and mostly gives a few rows: planned once, and one round trip each. */
+  async *streamAgain(bound: Bound): AsyncGenerator<{ columns: Column[]; rows: Row[] }> {
+    this.signal.throwIfAborted();
+    const began = performance.now();
+    const name = this.#prepared.get(bound.text) ?? `rowbell_${++preparedSoFar}`;
+    this.#prepared.set(bound.text, name);
+    const text = `select * from (${bound.text}\n) as found limit ${PAGE}`;
+    const { rows, fields } = await this.client.query<Row>({ name, text, values: bound.values, rowMode: 'array' });
+    if (rows.length === PAGE) return yield* this.stream(bound);
+    this.#note(bound.text, began, rows.length);
+    yield { columns: this.#columns(fields), rows };
   }
 
   /** The columns of a query, without running it. A cursor takes only a query that writes nothing. */

@@ -35,6 +35,8 @@ export interface Installed {
 
 export interface Presence {
   role: string;
+  /** Tells whether two sources are one database. */
+  database: string;
   schema: boolean;
   tables: string[];
   /** The store that the triggers belong to. */
@@ -45,7 +47,7 @@ export interface Presence {
 /** All that Rowbell has put in a source. */
 export async function presenceIn(session: Session): Promise<Presence> {
   const [row] = await session.rows<{ presence: string }>(
-    `select json_build_object('role', quote_ident(current_user), 'schema', n.oid is not null,
+    `select json_build_object('role', quote_ident(current_user), 'database', current_database() || extract(epoch from pg_postmaster_start_time()), 'schema', n.oid is not null,
        'tables', array(select relname from pg_class where relnamespace = n.oid and relname in ('performed', 'outbox')),
        'owner', (select obj_description(oid, 'pg_class') from pg_class where relnamespace = n.oid and relname = 'outbox'),
        'functions', array(
@@ -60,12 +62,13 @@ export async function presenceIn(session: Session): Promise<Presence> {
   return JSON.parse((row as { presence: string }).presence);
 }
 
-export function ownerMark(storeId: string): string {
-  return `Changes on their way to the Rowbell store ${storeId}`;
+export function ownerMark(storeId: string, source: string): string {
+  return `Changes of the source ${source}, on their way to the Rowbell store ${storeId}`;
 }
 
 export interface Wanted {
-  storeId: string;
+  /** See `ownerMark`. */
+  owner: string;
   performed: boolean;
   captures: Capture[];
   /** Which of the functions that are not wanted to drop. */
@@ -74,11 +77,11 @@ export interface Wanted {
 
 /** The steps from what is there to what is wanted. Each is one transaction, and locks at most one table. */
 export function stepsTo(wanted: Wanted, present: Presence, forDba = false): string[][] {
-  const { captures, storeId } = wanted;
-  const foreign = present.tables.includes('outbox') && present.owner !== ownerMark(storeId);
+  const { captures, owner } = wanted;
+  const foreign = present.tables.includes('outbox') && present.owner !== owner;
   if (foreign && captures.length > 0) {
     throw new UsageError(
-      'its triggers belong to another Rowbell store. If that store is gone, remove them with `rowbell uninstall SOURCE --force`.',
+      'its triggers belong to another Rowbell store, or to another source of this one. If that is gone, remove them with `rowbell uninstall SOURCE --force`.',
     );
   }
   const grant = (rights: string): string[] => (forDba ? [`grant ${rights} to ${present.role}`] : []);
@@ -89,7 +92,7 @@ export function stepsTo(wanted: Wanted, present: Presence, forDba = false): stri
     ...(captures.length > 0 && !present.tables.includes('outbox')
       ? [
           CREATE_OUTBOX,
-          `comment on table rowbell.outbox is '${ownerMark(storeId)}'`,
+          `comment on table rowbell.outbox is ${pg.escapeLiteral(owner)}`,
           ...grant('select, delete on rowbell.outbox'),
         ]
       : []),
@@ -117,7 +120,7 @@ export function stepsTo(wanted: Wanted, present: Presence, forDba = false): stri
         name === there?.name || (table === capture.table.oid && name.startsWith(`capture_${capture.operation}_`)),
     );
     for (const each of former) if (stale.includes(each)) stale.splice(stale.indexOf(each), 1);
-    steps.push([...former.map(({ name }) => drop(name)), createFunction(capture), createTrigger(capture)]);
+    steps.push([...former.map(({ name }) => drop(name)), createFunction(capture), ...createTrigger(capture)]);
   }
   return [...steps, ...stale.map(({ name }) => [drop(name)])].filter((step) => step.length > 0);
 }

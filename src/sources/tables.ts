@@ -6,6 +6,8 @@ export interface Table {
   /** Quoted and with its schema, so that it means the same under any search path. */
   name: string;
   kind: string;
+  /** Whether other tables inherit from it, other than as partitions. */
+  inherited: boolean;
   columns: Record<string, { type: string; number: number }>;
   primaryKey: string[];
 }
@@ -15,6 +17,7 @@ export async function findTable(session: Session, written: string): Promise<Tabl
   const plain = /^(("([^"]|"")+"|[\p{L}_][\p{L}\p{N}_$]*)(\.(?!$)|$)){1,2}$/u.test(written);
   const [found] = await session.rows<{ table: string }>(
     `select json_build_object('oid', c.oid::text, 'name', format('%I.%I', n.nspname, c.relname), 'kind', c.relkind,
+       'inherited', c.relkind = 'r' and exists (select from pg_inherits where inhparent = c.oid),
        'columns', (select json_object_agg(attname, json_build_object('number', attnum, 'type', format_type(case when typtype = 'd' then typbasetype else atttypid end, -1)))
          from pg_attribute join pg_type t on t.oid = atttypid where attrelid = c.oid and attnum > 0 and not attisdropped),
        'primaryKey', array(select attname from pg_constraint k, unnest(conkey) with ordinality as key(number, place), pg_attribute

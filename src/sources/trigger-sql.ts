@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import pg from 'pg';
-import type { Operation } from '../definitions/alert-schema.ts';
+import { OPERATIONS } from '../definitions/alert-schema.ts';
 import type { Table } from './tables.ts';
 
 const { escapeIdentifier: name, escapeLiteral: literal } = pg;
@@ -8,10 +8,14 @@ const { escapeIdentifier: name, escapeLiteral: literal } = pg;
 /** A change whose captured values are larger than this is reported as a gap. */
 const MAX_CHANGE_BYTES = 4_000_000;
 
+/** A partitioned table also has a trigger for each `statement`, which lets a row that moves be told from one that goes. */
+export const TRIGGER_KINDS = [...OPERATIONS, 'statement'] as const;
+export type TriggerKind = (typeof TRIGGER_KINDS)[number];
+
 /** What one trigger has to capture. */
 export interface Capture {
   table: Table;
-  operation: Operation;
+  operation: TriggerKind;
   columns: string[];
   /** Columns that only subscribers see, who are never shown a long value. */
   shortened: string[];
@@ -37,7 +41,7 @@ export const CREATE_OUTBOX = `create table rowbell.outbox (
   problem text
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000)`;
 
-export function functionName(table: string, operation: Operation): string {
+export function functionName(table: string, operation: TriggerKind): string {
   return `capture_${operation}_${hash('sha256', table).slice(0, 12)}`;
 }
 
@@ -56,11 +60,46 @@ function valuesOf(side: 'old' | 'new', { columns, shortened, table }: Capture): 
 }
 
 /**
+ * An UPDATE that moves a row to another partition fires a delete and then an insert. The statement's trigger notes
+ * that an update is under way, the delete notes its place in the outbox, and the insert turns that into the update.
+ */
+function moveSteps({ table, operation }: Capture): { before: string; after: string } {
+  const note = (name: string): string =>
+    `'rowbell.${name}_${hash('sha256', table.name).slice(0, 12)}_' || pg_trigger_depth()`;
+  const stamp = 'extract(epoch from statement_timestamp())::text';
+  const updating = `current_setting(${note('updating')}, true) = ${stamp}`;
+  const forget = `set_config(${note('left')}, '', true)`;
+  const steps = {
+    statement: {
+      before: `perform set_config(${note('updating')}, case tg_op when 'UPDATE' then ${stamp} else '' end, true), ${forget};`,
+      after: '',
+    },
+    delete: {
+      before: '',
+      after: `if ${updating} then perform set_config(${note('left')}, entry::text, true); end if;`,
+    },
+    insert: {
+      before: `if ${updating} and current_setting(${note('left')}, true) <> '' then
+    entry := current_setting(${note('left')});
+    perform ${forget};
+    update rowbell.outbox o set operation = 'update', new = jsonb_object(names, new_values), problem = coalesce(o.problem, trouble) where seq = entry and o.operation = 'delete';
+    if found then return null; end if;
+  end if;`,
+      after: '',
+    },
+    update: { before: '', after: '' },
+  };
+  return steps[table.kind === 'p' ? operation : 'update'];
+}
+
+/**
  * The columns are named, so that no other is read. After an ALTER TABLE that may fail, and they are then looked up one
  * by one. Only the reading is inside the exception block: a write there would cost a subtransaction id for each row.
  */
 export function functionBody(capture: Capture): string {
   const { table, operation, columns, only } = capture;
+  const move = moveSteps(capture);
+  if (operation === 'statement') return `\nbegin\n  ${move.before}\n  return null;\nend\n`;
   const sides = (['old', 'new'] as const).filter((side) => operation !== (side === 'old' ? 'insert' : 'delete'));
   const places = only?.map((column) => columns.indexOf(column) + 1);
   const unchanged = places
@@ -73,7 +112,8 @@ declare
   names text[] := array[${columns.map(literal).join(', ')}]::text[];
   old_values text[];
   new_values text[];
-  problem text;
+  trouble text;
+  entry bigint;
 begin
   begin
     ${sides.map((side) => `${side}_values := ${valuesOf(side, capture)};`).join('\n    ')}
@@ -88,7 +128,7 @@ begin
         select attname into present from pg_attribute where not attisdropped and
           (attrelid = tg_relid and attname = names[place] or attrelid = ${table.oid} and attnum = numbers[place] and attrelid in (select tg_relid union select pg_partition_ancestors(tg_relid)))
           order by attname = names[place] desc limit 1;
-        if not found then problem := format('the column %I is gone', names[place]); end if;
+        if not found then trouble := format('the column %I is gone', names[place]); end if;
         ${sides
           .map(
             (side) => `value := null;
@@ -99,17 +139,20 @@ begin
       end loop;
       if octet_length(concat(old_values, new_values)) > ${MAX_CHANGE_BYTES} then raise exception 'its values are larger than 4 MB'; end if;
     exception when others then
-      problem := sqlerrm;
+      trouble := sqlerrm;
       old_values := null;
       new_values := null;
     end;
   end;
-  ${operation === 'update' && unchanged ? `if problem is null and ${unchanged} then return null; end if;` : ''}
+  ${operation === 'update' && unchanged ? `if trouble is null and ${unchanged} then return null; end if;` : ''}
   if to_regclass('rowbell.outbox') is null then return null; end if;
+  ${move.before}
   insert into rowbell.outbox (relation, operation, old, new, changed_by, origin, problem)
   values (${literal(table.name)}, '${operation}', ${object('old')}, ${object('new')},
     left(coalesce(nullif(current_setting('rowbell.user', true), ''), nullif(current_setting('role'), 'none'), session_user), 500),
-    left(nullif(current_setting('rowbell.origin', true), ''), 500), problem);
+    left(nullif(current_setting('rowbell.origin', true), ''), 500), trouble)
+  returning seq into entry;
+  ${move.after}
   return null;
 end
 `;
@@ -126,7 +169,16 @@ security definer set search_path = pg_catalog, pg_temp ${plain ? '' : PINNED} as
 }
 
 /** `*<>` compares bytes, and so works for types such as json that have no equality. It names no column, which would block ALTER TABLE. */
-export function createTrigger({ table, operation }: Capture): string {
-  const when = operation === 'update' ? 'when (old *<> new) ' : '';
-  return `create trigger rowbell_${operation} after ${operation} on ${table.name} for each row ${when}execute function rowbell.${functionName(table.name, operation)}()`;
+export function createTrigger({ table, operation }: Capture): string[] {
+  const when = operation === 'update' ? ' when (old *<> new)' : '';
+  const firing =
+    operation === 'statement'
+      ? `before insert or update or delete on ${table.name} for each statement`
+      : `after ${operation} on ${table.name} for each row${when}`;
+  const always = `alter table ${table.name} enable always trigger rowbell_${operation}`;
+  return [
+    `create trigger rowbell_${operation} ${firing} execute function rowbell.${functionName(table.name, operation)}()`,
+    // So that it fires for replicated writes too. Only the table's owner may ask for that.
+    `do ${literal(`begin ${always}; exception when insufficient_privilege then null; end`)}`,
+  ];
 }

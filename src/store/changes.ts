@@ -110,3 +110,15 @@ export async function capturedSources(sql: Sql): Promise<string[]> {
   );
   return rows.map(({ source }) => source);
 }
+
+/** Leaves the later half of a check's changes to the next check. False where it has fewer than two. */
+export async function releaseHalf(sql: Sql, checkId: string): Promise<boolean> {
+  const changed = await sql.run(
+    `with released as (
+       update rowbell.changes set check_id = null where id = any(array(
+         select id from rowbell.changes where check_id = $1 order by id desc limit (select count(*) / 2 from rowbell.changes where check_id = $1))) returning 1)
+     update rowbell.checks set changes = changes - (select count(*) from released) where id = $1 and exists (select from released)`,
+    [checkId],
+  );
+  return changed > 0;
+}

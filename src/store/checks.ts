@@ -195,11 +195,16 @@ export async function hasCheckToCome(sql: Sql, alertId: number): Promise<boolean
 }
 
 /** When the last scheduled check before this one, that evaluated this scope, began. */
-export async function lastScheduledStart(sql: Sql, check: CheckRecord, scopeId: number): Promise<number | undefined> {
+export async function lastScheduledStart(
+  sql: Sql,
+  check: CheckRecord,
+  scopeId: number,
+  latest: Date,
+): Promise<number | undefined> {
   const found = await sql.one<{ started_at: Date }>(
-    `select started_at from rowbell.checks c where alert_id = $1 and id < $2 and cause = 'schedule'
+    `select started_at from rowbell.checks c where alert_id = $1 and id < $2 and cause = 'schedule' and started_at <= $4
        and (purged_at is not null and status = 'succeeded' or exists (select from rowbell.evaluations where check_id = c.id and scope_id = $3)) order by id desc limit 1`,
-    [check.alert_id, check.id, scopeId],
+    [check.alert_id, check.id, scopeId, latest],
   );
   return found?.started_at.getTime();
 }

@@ -154,3 +154,12 @@ export async function addLink(sql: Sql, hash: Buffer, requestId: string, address
 export function findLink(sql: Sql, hash: Buffer): Promise<{ request_id: string; address: string } | undefined> {
   return sql.one('select request_id, address from rowbell.request_links where hash = $1', [hash]);
 }
+
+/** Open, though their mail was aborted before anyone had it, and will not be resumed. */
+export async function strandedRequests(sql: Sql): Promise<string[]> {
+  const rows = await sql.rows<{ id: string }>(
+    `select r.id from rowbell.requests r join rowbell.actions a on a.id = r.action_id join rowbell.checks c on c.id = r.check_id
+     where r.status = 'open' and r.wake_at is null and r.sent_at is null and a.status <> 'pending' and c.maintenance_id is null`,
+  );
+  return rows.map(({ id }) => id);
+}

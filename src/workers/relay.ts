@@ -31,7 +31,7 @@ function relayOf(context: Context, source: string): Stoppable {
     // Another store's changes are not ours to take.
     if (
       (await context.source(source).write(OWN_WORK, presenceIn)).owner !==
-      ownerMark(await installationId(context.store))
+      ownerMark(await installationId(context.store), source)
     )
       return undefined;
     const client = context.source(source).client('write');

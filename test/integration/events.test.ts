@@ -102,6 +102,17 @@ test('an alert sees exact old and new values through partitions and quoted names
   ).not.toMatch(/secret|doc/);
 });
 
+test('a row that moves to another partition is one update, and a replicated write is seen', async () => {
+  await project.sql(`insert into "Sales"."Order Lines" (id, region, "Unit Price") values (5, 'north', 1), (6, 'north', 1);
+    update "Sales"."Order Lines" set region = 'south', "Unit Price" = id;
+    delete from "Sales"."Order Lines" where id = 5;
+    begin; set local session_replication_role = replica; insert into "Sales"."Order Lines" (id, region) values (7, 'north'); commit`);
+  const subjects = (await project.mailbox.waitFor('Line ', 9))
+    .slice(3)
+    .map(({ subject }) => subject.replace(/^Line | by .*/g, ''));
+  expect(subjects).toEqual(['insert 5 →1', 'insert 6 →1', 'update 5 1→5', 'update 6 1→6', 'delete 5 5→', 'insert 7 →']);
+});
+
 test('with 8 writers, rollbacks, late commits and a killed relay, each committed change is seen once and in order', async () => {
   const write = async (writer) => {
     const client = new pg.Client(project.sourceUrl);
@@ -189,6 +200,41 @@ test('a change that the query fails on is set aside for retry, and the rest of i
   expect(await project.sql("select from pg_trigger where tgrelid = 'shifting'::regclass")).toEqual([]);
 });
 
+test('a batch that passes a limit is halved, and a retry gives a change only to the action sets that lacked it', async () => {
+  await project.sql('create table burst (id int); create table divisor (n int); insert into divisor values (0)');
+  const sets = [
+    { name: 'first', inputs: { last: false } },
+    { name: 'second', inputs: { last: true } },
+  ];
+  const query =
+    'select :new.id as id from generate_series(1, 3), divisor where case when :last and :new.id = 1 then 1 / n = 1 else not :last end';
+  await project.apply({
+    burst: {
+      event: { table: 'burst', on: 'insert' },
+      limits: { actions: 8 },
+      retries: 0,
+      inputs: { last: { type: 'boolean' } },
+      query,
+      action_sets: sets,
+      actions: log('burst', ':id'),
+    },
+  });
+  await project.sql('insert into burst select generate_series(1, 4)');
+  await expect.poll(() => seen('burst')).toHaveLength(12);
+  await project.sql('update divisor set n = 1');
+  await project.json('retry', (await project.history('burst', 'failed'))[0].id);
+  expect((await seen('burst')).join('')).toBe('111222333444111');
+});
+
+test('two sources on one database cannot both capture', async () => {
+  const other = await Project.create();
+  await other.configure({ sources: { a: other.settings.sources.shop, b: other.settings.sources.shop } });
+  await other.sql('create table t (id int)');
+  const on = (source) => ({ source, event: { table: 't' }, query: 'select 1', actions: [] });
+  await expect(other.apply({ a: on('a'), b: on('b') })).rejects.toThrow('are one database');
+  await other.close();
+});
+
 test('the changes of a paused alert wait for it, and a dry run takes a made-up one', async () => {
   await pauseOrResume(project.context, 'pause', { alert: 'ratios' }, 'tess');
   await project.sql('insert into ratios values (4, 1)');
@@ -222,7 +268,7 @@ describe('admin hears of', () => {
     await expect.poll(notices).toMatch(/is disabled/);
     await project.apply();
     expect(
-      await project.sql("select from pg_trigger where tgrelid = 'fragile'::regclass and tgenabled = 'O'"),
+      await project.sql("select from pg_trigger where tgrelid = 'fragile'::regclass and tgenabled = 'A'"),
     ).toHaveLength(3);
   });
 
@@ -248,7 +294,7 @@ test("apply does not stall writers while it waits for a table's lock", async () 
   await project.sql('insert into busy values (2)');
   await long.query('commit');
   long.release();
-  expect((await applying).sql.shop.at(-1)).toContain('create trigger rowbell_insert');
+  expect((await applying).sql.shop.join()).toContain('create trigger rowbell_insert');
 });
 
 test('without the right, apply names the GRANT and prints the SQL for a DBA; uninstall removes it all', async () => {

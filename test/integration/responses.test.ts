@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { sweep } from '../../src/engine/sweep.ts';
 import { reassign, requests, respond, showRequest, withdraw } from '../../src/operations/requests.ts';
 import { startDovecot } from '../harness/dovecot.ts';
 import { refusal } from '../harness/mailbox.ts';
@@ -242,6 +243,25 @@ test('undeliverable mail ends its request, and a retry opens it again', async ()
   project.mailbox.onRecipient = () => undefined;
   await project.json('retry', check);
   expect(await request.show()).toMatchObject({ status: 'open', deadline: expect.any(Date) });
+});
+
+test('one mail to the addresses of two requests answers both', async () => {
+  const both = [await ask('plain'), await ask('plain')];
+  await sendRaw(port, await replyTo(both[0].mail, 'APPROVE'), { to: both.map(({ mail }) => mail.replyTo.text) });
+  for (const request of both) await expect.poll(request.decisions).toMatchObject([{ verdict: 'yes' }]);
+});
+
+test('a request whose mail was cancelled before anyone had it is withdrawn, and asked anew', async () => {
+  project.mailbox.onRecipient = (address) => (address === 'grey@example.com' ? refusal(451, 'later') : undefined);
+  const request = await ask('plain', 'grey@example.com');
+  const { check } = await request.show();
+  await project.waitForStatus(check, 'delivering');
+  await project.json('cancel', check);
+  await expect
+    .poll(() => sweep(project.context).then(request.show), { interval: 2000 })
+    .toMatchObject({ status: expect.not.stringMatching('open') });
+  project.mailbox.onRecipient = () => undefined;
+  expect(await project.check('plain')).toMatchObject({ actions: 1 });
 });
 
 describe('with no worker', () => {

@@ -71,7 +71,7 @@ describe('a bind', () => {
     'select $$ :a $$, $tag$ $$ :a $tag$, a$b$c',
     'select 1 -- :a; b\n/* :a /* ; */ :a */',
     'select list[1:a], list[b :a], f(x := 1)',
-    "select '{{1,2},{3,4}}'::int[];",
+    "select '{{1,2},{3,4}}'::int[]",
   ])('is not seen in %s', (text) => {
     expect(bound(text)).toBe(text);
   });
