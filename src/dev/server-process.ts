@@ -38,8 +38,21 @@ export function serverEnvironment(): NodeJS.ProcessEnv {
   return { PATH, HOME, LC_ALL: 'C' };
 }
 
+class Exited extends Error {}
+
 /** Starts a server that stops on SIGINT, and resolves once it is ready. */
 export async function startServer(options: ServerOptions): Promise<ServerProcess> {
+  // Temporal picks several ports by itself, and dies if another program takes one of them first.
+  for (let tries = 1; ; tries++) {
+    try {
+      return await launch(options);
+    } catch (error) {
+      if (!(error instanceof Exited) || tries === 3) throw error;
+    }
+  }
+}
+
+async function launch(options: ServerOptions): Promise<ServerProcess> {
   const { name, command, args, dir, account, descriptors = [], graceMs, ping } = options;
   const logFile = join(dir, 'server.log');
   const log = openSync(logFile, 'w', 0o600);
@@ -69,11 +82,12 @@ export async function startServer(options: ServerOptions): Promise<ServerProcess
     try {
       await ping();
       break;
-    } catch (cause) {
-      if (child.exitCode !== null || child.signalCode !== null || Date.now() > deadline) {
+    } catch {
+      const died = child.exitCode !== null || child.signalCode !== null;
+      if (died || Date.now() > deadline) {
         await end();
         const lastLines = (await readFile(logFile, 'utf8')).trim().split('\n').slice(-10).join('\n');
-        throw new Error(`${name} did not start. The end of ${logFile}:\n${lastLines}`, { cause });
+        throw new (died ? Exited : Error)(`${name} did not start. The end of ${logFile}:\n${lastLines}`);
       }
       await delay(POLL_MS);
     }

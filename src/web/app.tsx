@@ -44,6 +44,8 @@ function classify(context: Context, error: Error): [ContentfulStatusCode, string
 }
 
 function refuse(c: Visit, [status, message]: [ContentfulStatusCode, string]): Response | Promise<Response> {
+  // Its body may be unread, and the connection is then dropped, which the client must not learn only by its next request.
+  if (c.req.method === 'POST') c.header('Connection', 'close');
   if (/^\/(api\/|inbound$|metrics$)/.test(c.req.path)) return c.json({ error: message }, status);
   const title = status === 404 ? 'Not found' : 'That did not work';
   return page(

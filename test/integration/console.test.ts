@@ -87,6 +87,7 @@ async function signedInPage(address) {
   await page.goto(`${base}/me`);
   await page.getByLabel('Your e-mail address').fill(address);
   await page.keyboard.press('Enter');
+  await page.getByRole('heading', { name: 'Check your mail' }).waitFor();
   page.link = /http\S+/.exec((await project.mailbox.waitFor('Sign in', before + 1)).at(-1).text)[0];
   await page.goto(page.link);
   await page.getByRole('button', { name: `Sign in as ${address}` }).click();
@@ -255,6 +256,7 @@ test("a proxy's header counts only from the proxy, and a session only until sign
 });
 
 test('sign-in does not reveal who exists, and is limited', async () => {
+  await ask('raj@example.com');
   const answers = async (address) => {
     const all = [];
     for (let time = 0; time < 6; time++)

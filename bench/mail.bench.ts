@@ -1,0 +1,140 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { expect, onTestFinished, test } from 'vitest';
+import { folder } from '../test/harness/files.ts';
+import { freePort } from '../test/harness/replies.ts';
+import {
+  answerOf,
+  checkTime,
+  freshWorker,
+  inTurns,
+  peak,
+  program,
+  projectOf,
+  report,
+  reportGrowth,
+  startSink,
+} from './measure.ts';
+
+const ALERTMANAGER = '/usr/bin/prometheus-alertmanager';
+const orders = (count) =>
+  `select g as id, 'rep' || g % 50 || '@example.com' as rep, g * 1.25 as amount, 'Customer ' || g as customer from generate_series(1, ${count}) g`;
+
+function mailing(sink) {
+  const late = {
+    inputs: { count: { type: 'integer' } },
+    limits: { actions: 100_000 },
+    query: orders(':count'),
+    key: 'id',
+    repeat: 'always',
+    actions: { email: { to: '{{ rep }}', subject: 'Order {{ id }} is late' } },
+  };
+  return projectOf({ settings: { mail: { url: sink.url } }, alerts: { late } });
+}
+
+test('20,000 detail mails', async () => {
+  const sink = await startSink();
+  const project = await mailing(sink);
+  const sent = async (count) => expect(await sink.ask('take')).toHaveLength(count);
+  const ours = async (count, { overhead }) => {
+    const time = await checkTime(project, 'late', { inputs: { count: String(count) } });
+    await sent(count);
+    return time - overhead;
+  };
+  const script = async () => {
+    const time = await answerOf(program('plain-script', project.sourceUrl, sink.url, orders(20_000)));
+    await sent(20_000);
+    return time;
+  };
+  const worker = await freshWorker(project);
+  const small = { time: await ours(2000, worker), memory: peak(worker.server) };
+  const [theirs, time] = await inTurns(3, script, () => ours(20_000, worker));
+  report(
+    '20,000 mails',
+    `${Math.round(20_000 / time)}/s against the script's ${Math.round(20_000 / theirs)}/s (${(theirs / time).toFixed(2)}×), less ${worker.overhead.toFixed(2)} s for an empty check`,
+    theirs / time >= 0.6,
+  );
+  reportGrowth('mails', small, { time, memory: peak(worker.server) });
+});
+
+async function alertmanager(sink, port, dir) {
+  const flags = [
+    `--config.file=${dir}/config.yaml`,
+    `--storage.path=${dir}/data`,
+    `--web.listen-address=127.0.0.1:${port}`,
+    '--cluster.listen-address=',
+  ];
+  const child = spawn(ALERTMANAGER, flags, { stdio: 'ignore' });
+  onTestFinished(() => child.kill('SIGKILL'));
+  const body = JSON.stringify(
+    Array.from({ length: 2000 }, (_, index) => ({ labels: { alertname: 'late', id: String(index + 1) } })),
+  );
+  await expect.poll(() => fetch(`http://127.0.0.1:${port}/-/ready`).then(({ ok }) => ok)).toBe(true);
+  const halfway = sink.ask({ until: 1000 });
+  void fetch(`http://127.0.0.1:${port}/api/v2/alerts`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body,
+  }).catch(() => {});
+  await halfway;
+  return child;
+}
+
+test('2,000 mails with kill -9 halfway', async () => {
+  const sink = await startSink();
+  const project = await mailing(sink);
+  const tally = async (who, before, target) => {
+    const subjects = [...before, ...(await sink.ask('take'))].map(([subject]) => subject);
+    const distinct = new Set(subjects).size;
+    report(
+      `kill -9, ${who}`,
+      `${subjects.length - distinct} duplicates, ${2000 - distinct} lost`,
+      target ? distinct === 2000 && subjects.length <= 2005 : undefined,
+    );
+  };
+  const killed = async (child) => {
+    child.kill('SIGKILL');
+    await once(child, 'exit');
+    return sink.ask('take');
+  };
+
+  const { child } = await project.serve();
+  const [{ id }] = await Promise.all([project.ask('late', { inputs: { count: '2000' } }), sink.ask({ until: 1000 })]);
+  let before = await killed(child);
+  await project.serve();
+  await project.waitForStatus(id, 'succeeded');
+  await tally('Rowbell', before, true);
+
+  const script = () => program('plain-script', project.sourceUrl, sink.url, orders(2000));
+  const first = script();
+  await sink.ask({ until: 1000 });
+  before = await killed(first);
+  await answerOf(script());
+  await tally('the script', before);
+
+  if (!existsSync(ALERTMANAGER)) return report('kill -9, Alertmanager', 'not installed');
+  const email = {
+    to: 'ann@example.com',
+    from: 'alerts@example.com',
+    smarthost: `127.0.0.1:${sink.port}`,
+    require_tls: false,
+    html: '<p>Late</p>',
+    text: 'Late',
+    headers: { Subject: 'Order {{ .CommonLabels.id }}' },
+  };
+  const dir = folder({
+    'config.yaml': {
+      route: { receiver: 'mail', group_by: ['id'], group_wait: '0s' },
+      receivers: [{ name: 'mail', email_configs: [email] }],
+    },
+  });
+  const port = await freePort();
+  before = await killed(await alertmanager(sink, port, dir));
+  await alertmanager(sink, port, dir);
+  const after = [];
+  await expect
+    .poll(async () => after.push(...(await sink.ask('take'))) && new Set(after.map(([subject]) => subject)).size)
+    .toBe(2000);
+  await tally('Alertmanager', [...before, ...after]);
+});

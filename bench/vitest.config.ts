@@ -1,0 +1,13 @@
+// Vitest only runs the benchmarks, one at a time, so that they can share the tests' servers and projects.
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['bench/*.bench.ts'],
+    globalSetup: 'test/harness/servers.ts',
+    fileParallelism: false,
+    disableConsoleIntercept: true,
+    testTimeout: 1_800_000,
+    expect: { poll: { timeout: 900_000, interval: 20 } },
+  },
+});
