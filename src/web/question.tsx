@@ -45,7 +45,7 @@ export const QuestionCard: FC<{ question: Question; action: string; as?: string;
                 <input type="hidden" name="keyword" value={keyword} />
                 {Object.entries(variables).map(([name, { type, required, max_length, default: usual }]) => (
                   <Field
-                    label={`${name}${required ? '' : ' (optional)'}`}
+                    label={`${name}, for ${keyword}${required ? '' : ' (optional)'}`}
                     name={`variable.${name}`}
                     type={INPUT_TYPES[type] ?? 'text'}
                     value={attempt?.typed[name]}

@@ -721,3 +721,17 @@ describe('garbage', () => {
     expect((await parseIncoming(Buffer.from(`${levels.join('')}\r\nAPPROVE`), {}, [])).kind).toBe('robot');
   });
 });
+
+test('an amount that could be read in two ways is refused', () => {
+  const choice = {
+    keyword: 'PAY',
+    aliases: [],
+    variables: { amount: { type: 'numeric', required: true, max_length: 20 } },
+  };
+  expect(['1.500', '1500', '1.50', '0.125'].map((amount) => readVariables(choice, { amount }, 'UTC').valid)).toEqual([
+    false,
+    true,
+    true,
+    true,
+  ]);
+});

@@ -28,6 +28,9 @@ export function readVariables(choice: Option, given: Record<string, string>, tim
     const value = typed || variable.default;
     if (value === undefined && variable.required)
       return invalid(`${keyword} needs "${name}". Write "${name}:" and its value on the line under ${keyword}.`);
+    // Half of Europe means a thousand and a half by this.
+    if (variable.type === 'numeric' && /^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(typed))
+      return invalid(`"${typed}" could be read in two ways. Write ${typed.replace('.', '')} or ${typed}0.`);
     try {
       variables.push([name, value === undefined ? null : parseValue(variable.type, value, timezone)]);
     } catch (error) {

@@ -54,7 +54,12 @@ export const mailboxPages = routes()
             <form method="post" action={`/mailbox/${id}`} class="inline">
               <label class="field wide">
                 <span>Your words</span>
-                <textarea name="words" rows={2} required placeholder={/^ +• (\S+)/m.exec(text)?.[1]} />
+                <textarea
+                  name="words"
+                  rows={2}
+                  required
+                  placeholder={`Type ${/^ +• (\S+)/m.exec(text)?.[1] ?? 'your answer'}, or anything that a person might`}
+                />
               </label>
               <Field label="From" name="from" type="email" value={to[0]} required />
               <button type="submit" class="primary">
