@@ -1,11 +1,11 @@
 import { Option } from 'commander';
-import { purge } from '../engine/purge.ts';
 import {
   type ActionLine,
   type ActionSetLine,
   type CheckDetail,
   type CheckLine,
   history,
+  purge,
   showCheck,
 } from '../operations/history.ts';
 import { type RequestDetail, requestsOfCheck, showRequest } from '../operations/requests.ts';

@@ -13,7 +13,6 @@ async function readInput(limit: number): Promise<Buffer> {
     if (size > limit) throw new UsageError('The mail is larger than 25 MB.');
     chunks.push(chunk);
   }
-  if (size === 0) throw new UsageError('There is no mail on standard input.');
   return Buffer.concat(chunks);
 }
 
@@ -88,13 +87,10 @@ export const requestCommands: Register = (program, cli) => {
     .option('--sender <address>', "the envelope's sender; empty for a bounce")
     .option('--recipient <address>', "the envelope's recipient; may be repeated", collect)
     .action(async ({ sender, recipient }) => {
-      const [{ receive }, { MAX_MAIL_BYTES }] = await Promise.all([
-        import('../engine/gateway.ts'),
-        import('../mail/incoming.ts'),
-      ]);
+      const { takeInMail, MAX_MAIL_BYTES } = await import('../operations/inbound.ts');
       const raw = await readInput(MAX_MAIL_BYTES);
       cli.failureCode = EX_TEMPFAIL;
-      const received = await receive(await cli.open(), 'stdin', raw, { from: sender, to: recipient });
+      const received = await takeInMail(await cli.open(), 'stdin', raw, { from: sender, to: recipient });
       const words = {
         stored: `Stored as a reply to request ${received.request}.`,
         duplicate: 'This reply was stored before.',

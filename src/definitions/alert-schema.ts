@@ -54,14 +54,14 @@ export const notifySchema = z
 export const OPERATIONS = ['insert', 'update', 'delete'] as const;
 export type Operation = (typeof OPERATIONS)[number];
 
-export const eventSchema = z.strictObject({
+const eventSchema = z.strictObject({
   table: text.describe('As SQL names it: orders, sales.orders or "Order Lines".'),
   on: list(word(...OPERATIONS)).default([...OPERATIONS]),
   columns: list(text).optional().describe('An update counts only if it changes one of these.'),
   batch: elapsed.default(0).describe('How long to gather changes for one check.'),
 });
 
-export const lapseSchema = z.strictObject({
+const lapseSchema = z.strictObject({
   query: statement.describe('Gives series, last_seen and optionally period.'),
   since: word('period', 'last-check').optional(),
   min_period: elapsed.default(60_000),

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { type Look, type Typed, toDecimal } from '../templates/values.ts';
-import { type Action, actionsOf, checkRecipients, type Entry, readActions, readEntries } from './action.ts';
+import { type Action, actionsOf, type Entry } from './action.ts';
 import { bareAddresses, expandLists } from './addresses.ts';
 import { type AlertFile, alertSchema } from './alert-schema.ts';
 import { type Calendar, resolveCalendars } from './calendar.ts';
@@ -8,6 +8,7 @@ import type { Environment, Unset } from './environment.ts';
 import { checkEvent } from './event.ts';
 import { parseWith, within } from './parse.ts';
 import { type Path, Problem, suggest } from './problem.ts';
+import { checkRecipients, readActions, readEntries } from './read-actions.ts';
 import { resolveSchedule, type Schedule } from './schedule.ts';
 import { sharedSchema } from './settings.ts';
 import { bindsName } from './statement.ts';

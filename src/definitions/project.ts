@@ -1,12 +1,12 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { checkRecipients } from './action.ts';
 import { type Alert, compileAlert, type Definition } from './alert.ts';
 import { ALERT_NAME } from './alert-schema.ts';
 import { resolveCalendars } from './calendar.ts';
 import { Environment, readText, type Unset, unsetMessage } from './environment.ts';
 import { parseWith, problemsOf, within } from './parse.ts';
 import { type Path, Problem, suggest, UsageError } from './problem.ts';
+import { checkRecipients } from './read-actions.ts';
 import { resolveSchedule } from './schedule.ts';
 import { type Settings, settingsSchema, sharedSchema } from './settings.ts';
 import { DefinitionError, type Mistake, YamlFile } from './yaml-file.ts';

@@ -31,7 +31,7 @@ function endOfComment(text: string, from: number): number {
   return text.length;
 }
 
-export function scanStatement(text: string): Statement {
+function scanStatement(text: string): Statement {
   const statement: Statement = { text, binds: [], words: [], count: 0, end: text.length, positional: false };
   const tokens = new RegExp(TOKEN);
   const brackets: string[] = [];

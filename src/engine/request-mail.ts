@@ -93,7 +93,7 @@ async function openRequest(
 }
 
 /** Adds to a request's own mail what is needed to answer it. */
-export function dressRequest(
+function dressRequest(
   context: Context,
   { alert, action, id }: Job<EmailAction>,
   draft: Draft,

@@ -198,3 +198,5 @@ export async function showAction(
   );
   return { ...actionLine(action), check: action.check_id ?? null, message };
 }
+
+export { purge } from '../engine/purge.ts';

@@ -98,7 +98,7 @@ export interface StartRequest {
 }
 
 /** Only holds new work. Each `serve` aborts what still runs after the grace. */
-export async function holdWork(context: Context, request: StartRequest, by: string): Promise<Window | undefined> {
+async function holdWork(context: Context, request: StartRequest, by: string): Promise<Window | undefined> {
   const window = {
     grace: asUsage('--grace', () => parseElapsed(request.grace ?? '60s')),
     lasts: request.for === undefined ? undefined : asUsage('--for', () => parseElapsed(request.for as string)),

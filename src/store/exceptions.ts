@@ -35,7 +35,7 @@ function inputsHash(inputs: Inputs): Buffer {
     .digest();
 }
 
-export function findScope(sql: Sql, alertId: number, actionSet: string, inputs: Inputs): Promise<Scope | undefined> {
+function findScope(sql: Sql, alertId: number, actionSet: string, inputs: Inputs): Promise<Scope | undefined> {
   return sql.one('select * from rowbell.scopes where alert_id = $1 and action_set = $2 and inputs_hash = $3', [
     alertId,
     actionSet,

@@ -3,11 +3,10 @@ import { HTTPException } from 'hono/http-exception';
 import { Gauge, Registry } from 'prom-client';
 import { parseWith } from '../../definitions/parse.ts';
 import { NotFound } from '../../definitions/problem.ts';
-import { receive } from '../../engine/gateway.ts';
-import { MAX_MAIL_BYTES } from '../../mail/incoming.ts';
 import { tokenFor } from '../../operations/access.ts';
 import { figures, health } from '../../operations/figures.ts';
 import { asUsage } from '../../operations/find.ts';
+import { MAX_MAIL_BYTES, takeInMail } from '../../operations/inbound.ts';
 import type { TokenScope } from '../../store/access.ts';
 import { atMost } from '../security.ts';
 import { type Env, identify, me, routes, type Visit } from '../visit.ts';
@@ -66,10 +65,7 @@ export const machineRoutes = routes()
   })
   .post('/inbound', needs('inbound'), atMost(MAX_MAIL_BYTES, '25 MB'), async (c) => {
     const raw = Buffer.from(await c.req.arrayBuffer());
-    // Answering 200 to a form or to JSON would acknowledge a reply that was never read.
-    if (!/^(From |[\w-]+:)/.test(raw.toString('latin1', 0, 200)))
-      throw new HTTPException(400, { message: 'The body must be the raw mail, beginning with its headers.' });
-    return c.json(await receive(c.var.context, 'http', raw, { from: c.req.query('from'), to: c.req.queries('to') }));
+    return c.json(await takeInMail(c.var.context, 'http', raw, { from: c.req.query('from'), to: c.req.queries('to') }));
   })
   .get('/api/openapi.json', needs('read'), (c) => c.json(openApi()));
 
