@@ -81,3 +81,43 @@ test('200 scheduled alerts that fall due together', async () => {
     checks.length === 200,
   );
 });
+
+test('what a check and an open request cost', async () => {
+  const asking = {
+    email: { to: 'ann@example.com', subject: 'Approve order {{ id }}?' },
+    responses: { within: '1d', valid: { APPROVE: null } },
+  };
+  const project = await projectOf({
+    settings: { inbound: { address: 'replies@example.com' } },
+    alerts: {
+      asking: {
+        query: "select g as id, 'Customer ' || g as customer, g * 1.25 as total from generate_series(1, 10) g",
+        key: 'id',
+        actions: asking,
+      },
+    },
+  });
+  await project.serve();
+  const bytes = async (tables) => {
+    const sizes = tables.map((table) => `(select avg(pg_column_size(t.*)) from rowbell.${table} t)`);
+    return Math.round((await project.store.query(`select ${sizes.join(' + ')} as bytes`)).rows[0].bytes);
+  };
+  const history = async (id) => {
+    const { historyLength, historySize } = await project.temporal.workflow.getHandle(id).describe();
+    return `${historyLength} events and ${historySize} bytes in Temporal`;
+  };
+  const { workflow_id } = await project.show((await project.check('empty')).id);
+  await project.temporal.workflow.getHandle(workflow_id).result();
+  report(
+    'an empty check',
+    `${await history(workflow_id)}; ${await bytes(['checks'])} bytes of rows for good, and ${await bytes(['evaluations', 'logs', 'logs'])} until purged`,
+  );
+  await project.check('asking');
+  const timers = async () =>
+    (await project.temporal.workflow.getHandle('response/1').fetchHistory()).events.at(-1).timerStartedEventAttributes;
+  await expect.poll(timers).toBeTruthy();
+  report(
+    'an open request',
+    `${await history('response/1')}; ${await bytes(['requests', 'actions', 'exceptions', 'check_rows', 'logs'])} bytes of rows`,
+  );
+});

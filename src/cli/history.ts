@@ -11,7 +11,7 @@ import {
 import { type RequestDetail, requestsOfCheck, showRequest } from '../operations/requests.ts';
 import { CHECK_STATUSES } from '../store/checks.ts';
 import { command, type Invocation, type Register, wholeNumber } from './invocation.ts';
-import { counted, fields, indent, pairs, paragraphs, table } from './output.ts';
+import { counted, fields, indent, pairs, paragraphs, progress, table } from './output.ts';
 
 export function describeActionSet({ name, inputs, exceptions, actions, counts, columns, rows }: ActionSetLine): string {
   const reasons = Object.entries(counts)
@@ -181,6 +181,7 @@ export const historyCommands: Register = (program, cli) => {
 
   command(program, 'purge', 'remove the details of checks that are older than their "keep"', 'purge').action(
     async () => {
+      progress('Purging');
       const purged = await purge(await cli.open());
       cli.print({ purged }, () => `Purged ${counted(purged, 'check')}.`);
     },

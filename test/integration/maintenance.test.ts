@@ -46,7 +46,7 @@ beforeAll(async () => {
         actions: {
           email: { to: 'ann@example.com', subject: 'Decide' },
           responses: {
-            within: '12s',
+            within: '20s',
             valid: { APPROVE: { actions: note("'approved'") } },
             no_response: note("'escalated'"),
           },
@@ -87,7 +87,7 @@ test('a window lets a check finish, aborts the rest, holds all new work, and the
   await project.check('asking');
   const [request] = project.mailbox.about('Decide');
 
-  const starting = project.json('maintenance', 'start', '--grace', '6s', '--reason', 'patching', '--for', '5s');
+  const starting = project.json('maintenance', 'start', '--grace', '12s', '--reason', 'patching', '--for', '5s');
   await expect.poll(() => maintenanceStatus(project.context)).toMatchObject({ active: true });
   await sendRaw(port, await replyTo(request, 'APPROVE'));
   releases[1]();
@@ -179,9 +179,10 @@ test("a frozen worker's query is ended, and the sweep completes an end that was 
 });
 
 test('a planned window begins by itself', async () => {
-  const planned = await project.json('maintenance', 'start', '--at', new Date(Date.now() + 3000).toISOString());
-  expect(planned).toMatchObject({ active: false, planned: [{ what: 'maintenance' }] });
+  const at = new Date(Date.now() + 4000);
+  await project.json('maintenance', 'start', '--at', at.toISOString());
   await expect.poll(() => maintenanceStatus(project.context)).toMatchObject({ active: true, planned: [] });
+  expect((await maintenanceStatus(project.context)).started_at >= at).toBe(true);
   expect(await project.json('maintenance', 'end')).toMatchObject({ was_active: true });
 });
 

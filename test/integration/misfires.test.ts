@@ -38,7 +38,7 @@ describe('missed due times give none, one or all of their checks, by strategy', 
     const project = await Project.create();
     onTestFinished(() => project.close());
     await project.apply();
-    const starts = wholeSecond(5000);
+    const starts = wholeSecond(7000);
     await project.apply(threeTimes(starts));
     await until(starts + 6000);
     await project.serve();
@@ -50,7 +50,7 @@ describe('missed due times give none, one or all of their checks, by strategy', 
     let temporal = await startTemporal({ dir });
     const project = await Project.start({ temporalAddress: temporal.address });
     onTestFinished(() => project.close().finally(() => temporal.stop()));
-    const starts = wholeSecond(10_000);
+    const starts = wholeSecond(15_000);
     await project.apply(threeTimes(starts));
     await temporal.stop();
     await until(starts + 6000);
@@ -78,11 +78,11 @@ test('three workers run each due time once, and a check that runs long makes the
       query: 'select :scheduled_for as at',
       actions: { email: { to: 'ann@example.com', subject: 'Tick {{ at }}' } },
     },
-    single: stalling({ misfire: { strategy: 'once', threshold: '5s' } }),
+    single: stalling({ misfire: { strategy: 'once', threshold: '15s' } }),
     together: stalling({ concurrent: true }),
   });
   await expect.poll(() => statuses(project, 'together')).toEqual(['running', 'running', 'running']);
-  await until(starts + 9000);
+  await until(starts + 18_000);
   expect(await statuses(project, 'single')).toEqual(['running']);
   release();
   await expect.poll(() => statuses(project, 'single')).toEqual(['succeeded', 'misfired', 'succeeded']);

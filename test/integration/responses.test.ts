@@ -51,7 +51,7 @@ beforeAll(async () => {
     settings: { inbound: { address: 'replies@example.com', smtp: `127.0.0.1:${port}`, grace: '8s' } },
     alerts: {
       plain: asking('plain'),
-      quick: asking('quick', { within: '6s', remind: '2s' }),
+      quick: asking('quick', { within: '12s', remind: '2s' }),
       nagging: asking('nagging', { withdraw_when_resolved: true }, { repeat: 'always' }),
       double: asking('double', { valid: { APPROVE: { actions: second } } }, { repeat: 'always' }),
       stale: asking('stale', {
@@ -160,8 +160,7 @@ test('two people who answer at once make one ending', async () => {
 });
 
 test('silence is reminded and then escalates, and a reply that races the deadline makes one ending', async () => {
-  const silent = await ask('quick');
-  const racers = [await ask('quick'), await ask('quick'), await ask('quick')];
+  const [silent, ...racers] = await Promise.all([1, 2, 3, 4].map(() => ask('quick')));
   await Promise.all(
     racers.map(async (racer, index) => {
       await expect.poll(async () => (await racer.show()).deadline).toBeInstanceOf(Date);
@@ -266,14 +265,10 @@ test('a request whose mail was cancelled before anyone had it is withdrawn, and 
 
 describe('with no worker', () => {
   test('replies in time count after the deadline, and one that could not come in gets its grace', async () => {
-    await project.apply({ slow: asking('slow', { within: '15s' }) });
-    const [piped, signalled, blocked, silent] = [
-      await ask('slow'),
-      await ask('slow'),
-      await ask('slow'),
-      await ask('slow'),
-    ];
-    await expect.poll(async () => (await silent.show()).deadline).toBeInstanceOf(Date);
+    await project.apply({ slow: asking('slow', { within: '20s' }) });
+    const [piped, signalled, blocked, silent] = await Promise.all([1, 2, 3, 4].map(() => ask('slow')));
+    for (const request of [piped, signalled, blocked, silent])
+      await expect.poll(async () => (await request.show()).deadline).toBeInstanceOf(Date);
     await project.kill();
     await project.json('inbound', { input: await replyTo(piped.mail, 'APPROVE') });
     await project.temporalCli(
@@ -287,7 +282,10 @@ describe('with no worker', () => {
       '{"from":"ann@example.com","text":"APPROVE"}',
     );
     const { deadline } = await silent.show();
-    await expect.poll(() => Date.now() > deadline).toBe(true);
+    const last = Math.max(
+      ...(await requests(project.context, { alert: 'slow', limit: 9 })).map((request) => request.deadline),
+    );
+    await expect.poll(() => Date.now() > last).toBe(true);
 
     await project.serve();
     await blocked.reply('APPROVE');

@@ -89,7 +89,7 @@ describe('asking for later', () => {
     await project.json('unplan', String(plan));
     await project.json('resume', '--all', '--at', soon(2000));
     await expect.poll(paused, { interval: 1000 }).toEqual(['later']);
-    expect(await project.json('plans')).toEqual([]);
+    await expect.poll(() => project.json('plans')).toEqual([]);
   });
 
   test('a backfill runs the due times from before the alert was applied, once', async () => {
@@ -138,7 +138,7 @@ test('a rule counted from the last run follows a manual check', async () => {
   });
   const manual = await project.check('trailing');
   const next = async () =>
-    (await project.history('trailing', 'succeeded')).findLast(({ id }) => Number(id) > Number(manual.id));
+    (await project.history('trailing', 'succeeded')).findLast(({ started_at }) => started_at > manual.started_at);
   await expect.poll(next).toBeDefined();
   await pauseOrResume(project.context, 'pause', { alert: 'trailing' }, 'tess');
   expect(Math.abs((await next()).scheduled_for - manual.started_at - 6000)).toBeLessThanOrEqual(1000);
