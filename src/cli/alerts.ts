@@ -28,7 +28,7 @@ function describeWhy(cli: Invocation, answer: Why): string {
       Row: row && pairs(row),
       'First seen': cli.time(first_seen),
       Reports: reports,
-      'Last report': cli.time(reported_at),
+      'Reported for': cli.time(reported_at),
       'Due again':
         status === 'open' && reports && !due_again_at ? 'only if it goes away and returns' : cli.time(due_again_at),
     }),

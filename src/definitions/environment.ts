@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
+import { escapeHtml } from '../templates/render.ts';
 import { type Path, UsageError } from './problem.ts';
 
 const REFERENCE = /\$(\$?)\{([A-Za-z_]\w*)\}/g;
@@ -19,6 +20,11 @@ export function readText(file: string): string {
 
 export function unsetMessage(name: string): string {
   return `${name} is not set. Set it in the environment or in .env.`;
+}
+
+/** A value as it looks once it has been escaped for where it is going. */
+function spellings(value: string): string[] {
+  return [value, escapeHtml(value), JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())];
 }
 
 /** Fills in `${NAME}`, and remembers the values so that they can be kept out of whatever is stored or logged. */
@@ -44,7 +50,7 @@ export class Environment {
       if (escaped) return written.slice(1);
       const found = this.variables[name];
       if (found === undefined) unset.push({ name, path });
-      else if (found.length >= SHORTEST_SECRET) this.#secrets.set(found, written);
+      else if (found.length >= SHORTEST_SECRET) for (const form of spellings(found)) this.#secrets.set(form, written);
       return found ?? written;
     });
   }
@@ -52,7 +58,9 @@ export class Environment {
   /** Puts `${NAME}` back wherever its value shows, and hides passwords in URLs. */
   redact(text: string): string {
     let hidden = text;
-    for (const [value, reference] of [...this.#secrets].sort(([a], [b]) => b.length - a.length)) {
+    for (const [value, reference] of [...this.#secrets]
+      .filter(([secret]) => text.includes(secret))
+      .sort(([a], [b]) => b.length - a.length)) {
       hidden = hidden.replaceAll(value, () => reference);
     }
     return hidden.replace(/(:\/\/[^\s/:@]*:)[^\s/]+@/g, '$1***@').replaceAll('\0', '');

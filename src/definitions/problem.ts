@@ -22,8 +22,8 @@ export class NotFound extends UsageError {}
 export function suggest(name: string, known: readonly string[]): string {
   if (known.length === 0) return 'There are none.';
   const lower = known.map((each) => each.toLowerCase());
-  const nearest = closest(name.toLowerCase(), lower);
-  if (distance(name.toLowerCase(), nearest) <= Math.max(2, name.length / 3)) {
+  const nearest = closest(name.slice(0, 100).toLowerCase(), lower);
+  if (name.length <= 100 && distance(name.toLowerCase(), nearest) <= Math.max(2, name.length / 3)) {
     return `Did you mean "${known[lower.indexOf(nearest)]}"?`;
   }
   return `Choose from: ${known.slice(0, 30).join(', ')}.`;

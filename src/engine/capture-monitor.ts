@@ -93,7 +93,7 @@ export async function monitorCapture(context: Context, source: string): Promise<
 /** A watched table has its triggers from its first subscription to its last. */
 export async function releaseWatches(context: Context, source: string): Promise<void> {
   const idle = (await listWatches(context.store)).filter((watch) => watch.source === source && !watch.subscribed);
-  if (idle.length === 0 || !context.mayWrite(source)) return;
+  if (idle.length === 0 || !context.mayWrite(source) || !(await gateIsOpen(context.store))) return;
   await context.store.transaction(async (tx) => {
     await lockCapture(tx, source);
     const needs = (await storedNeeds(context, tx)).filter((need) => need.source === source);

@@ -20,6 +20,7 @@ const LINK_LIFE = 15 * 60_000;
 export const SESSION_LIFE = 14 * 86_400_000;
 /** In a quarter of an hour. */
 const LINKS_PER_ADDRESS = 5;
+const LINKS_PER_MAILBOX = 20;
 const LINKS_PER_CLIENT = 30;
 
 export class TooMany extends Error {}
@@ -64,11 +65,14 @@ export async function askForLink(context: Context, typed: string, client: string
   const address = personNamed(typed);
   const tooMany =
     (await countAttempt(context.store, `client/${client}`)) > LINKS_PER_CLIENT ||
-    (await countAttempt(context.store, `address/${hashSecret(address).toString('hex')}`)) > LINKS_PER_ADDRESS;
+    (await countAttempt(context.store, `address/${hashSecret(`${address} ${client}`).toString('hex')}`)) >
+      LINKS_PER_ADDRESS;
   if (tooMany)
     throw new TooMany(
-      'There have been too many requests for a sign-in link. Please try again in a quarter of an hour.',
+      'There have been too many requests for a sign-in link. Use the newest one that was mailed, or try again in a quarter of an hour.',
     );
+  // Many clients together must not flood one mailbox. Refusing outright would let anyone lock its owner out.
+  if ((await countAttempt(context.store, `mailbox/${hashSecret(address).toString('hex')}`)) > LINKS_PER_MAILBOX) return;
   void mailLink(context, address, next).catch((error) => context.warn(error, 'a sign-in link could not be mailed'));
 }
 

@@ -98,7 +98,6 @@ async function examineTemporal(context: Context, stored: boolean): Promise<Findi
     context,
     'Temporal',
     async () => {
-      await context.temporal.workflowService.describeNamespace({ namespace: context.temporal.options.namespace });
       await checkNamespace(context.temporal, stored ? await installationId(store) : undefined);
       return `namespace ${context.temporal.options.namespace}`;
     },
@@ -127,6 +126,14 @@ async function examineTemporal(context: Context, stored: boolean): Promise<Findi
 async function examineInbound(context: Context, stored: boolean): Promise<Finding[]> {
   const { smtp, imap, oauth2 } = context.settings.inbound ?? {};
   const findings: Finding[] = [];
+  if (context.settings.inbound && !smtp && !imap) {
+    findings.push({
+      name: 'replies',
+      ok: true,
+      detail:
+        'Rowbell itself takes none in, as "inbound" has no smtp or imap. Your mail server must pass them to `rowbell inbound` or POST /inbound.',
+    });
+  }
   if (smtp && stored) {
     const listening = async (): Promise<void> =>
       must(

@@ -20,7 +20,7 @@ import type { Transaction } from '../store/database.ts';
 import { migrateWithin } from '../store/migrate.ts';
 import { holds } from '../templates/render.ts';
 import { type CheckRequest, givenInputs } from './checks.ts';
-import { alertNamed, readTime } from './find.ts';
+import { alertNamed, outsideMaintenance, readTime } from './find.ts';
 import { type ActionSetLine, actionSetLine, safePreview } from './history.ts';
 import { inspect } from './inspect.ts';
 import { validate } from './validate.ts';
@@ -151,6 +151,7 @@ export async function dryRunApplied(
   request: CheckRequest,
   limit: number,
 ): Promise<DryRun> {
+  await outsideMaintenance(context);
   const { record, alert } = await alertNamed(context, name);
   const { definition } = await getRevision(context.store, record.revision_id);
   return context.store.transaction((tx) => rehearse(context, tx, { alert, definition }, request, limit), 'rollback');

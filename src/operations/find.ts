@@ -4,6 +4,7 @@ import { parseTime, parseTimeEnd } from '../definitions/time.ts';
 import type { Context } from '../engine/context.ts';
 import { type AlertRecord, findAlert, listAlerts } from '../store/alerts.ts';
 import { findCheck, type NamedCheck } from '../store/checks.ts';
+import { gateIsOpen } from '../store/maintenance.ts';
 
 /** What a person typed may be wrong, which is bad usage and not a failure. */
 export function asUsage<T>(what: string, read: () => T): T {
@@ -52,4 +53,15 @@ export async function checkNumbered(context: Context, id: string): Promise<Named
   const check = isId(id) ? await findCheck(context.store, id) : undefined;
   if (!check) throw new NotFound(`There is no check "${id}". \`rowbell history\` lists them.`);
   return check;
+}
+
+/** Something cannot be done in the present state of things. */
+export class Conflict extends Error {}
+
+/** For what would run in a source without passing the gate. */
+export async function outsideMaintenance({ store }: Context): Promise<void> {
+  if (!(await gateIsOpen(store)))
+    throw new Conflict(
+      'This needs the database, which is left alone during maintenance. Please try again when that has ended.',
+    );
 }

@@ -58,9 +58,9 @@ function complaint(context: Context, { mistake }: AlertInFile, path: Path, error
     ? [...sent].slice(0, Number(error.position)).filter((character) => character === '\n').length
     : undefined;
   const object = /^permission denied for (?:table|view|materialized view) (.+)$/.exec(error.message)?.[1];
-  const mend = object
-    ? `. Its owner can allow it: GRANT ${path.at(-1) === 'query' ? 'SELECT' : 'SELECT, INSERT, UPDATE, DELETE'} ON ${object} TO the source's role`
-    : '';
+  const reads = `Its owner can allow it: GRANT SELECT ON ${object} TO the role of "url"`;
+  const writes = `SQL actions run as the role of the source's "write_url", which is "url" unless you set it. That role needs the right on ${object}`;
+  const mend = object ? `. ${path.at(-1) === 'query' ? reads : writes}` : '';
   return mistake(path, `${context.explain(error).replace(/\.$/, '')}${mend}.`, line);
 }
 

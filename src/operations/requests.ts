@@ -14,7 +14,7 @@ import { type Channel, type ReplyRecord, repliesTo, storeReply } from '../store/
 import { findRequest, followUpsOf, listRequests, type RequestFilter, type RequestRecord } from '../store/requests.ts';
 import { ids } from '../temporal/contract.ts';
 import { wake } from '../temporal/workflows.ts';
-import { isId } from './find.ts';
+import { Conflict, isId } from './find.ts';
 import { type ActionLine, actionLine } from './history.ts';
 
 export interface RequestLine
@@ -151,7 +151,7 @@ export async function requestsOfCheck(context: Context, check: string, limit: nu
 }
 
 /** The request has ended, so what was asked for did not happen. */
-export class Ended extends Error {}
+export class Ended extends Conflict {}
 
 /** Runs a step on a request that is still open once its stored replies have been judged. Those stay judged either way. */
 async function whileOpen(context: Context, id: string, step: (held: Case) => Promise<boolean>): Promise<RequestLine> {

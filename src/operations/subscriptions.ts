@@ -25,11 +25,11 @@ import {
   type WatchRecord,
 } from '../store/subscriptions.ts';
 import type { Value } from '../templates/values.ts';
-import { asUsage } from './find.ts';
+import { asUsage, Conflict, outsideMaintenance } from './find.ts';
 
 export function personNamed(text: string): string {
   const [address, second] = bareAddresses([text]);
-  if (!address || second) throw new UsageError(`"${text}" is not one e-mail address.`);
+  if (!address || second || address.startsWith('*@')) throw new UsageError(`"${text}" is not one e-mail address.`);
   return address;
 }
 
@@ -51,6 +51,7 @@ async function rowOf(
   record: WatchRecord,
   typedKey: string,
 ): Promise<{ key: Value[]; row: Record<string, Value>; at: number } | undefined> {
+  await outsideMaintenance(context);
   const { key_columns, relation, source } = record;
   const values = splitKey(typedKey, key_columns);
   const columns = [...new Set([...key_columns, ...shownColumns(watchOf(context, record))])];
@@ -62,6 +63,10 @@ async function rowOf(
   } catch (error) {
     if (error instanceof pg.DatabaseError && error.code?.startsWith('22'))
       throw new UsageError(`"${typedKey}" is not a key of ${record.name}: ${error.message}.`);
+    if (error instanceof pg.DatabaseError && error.code?.startsWith('42'))
+      throw new Conflict(
+        `The watch ${record.name} no longer fits its table: ${error.message}. An operator can mend that.`,
+      );
     throw error;
   }
 }
@@ -175,8 +180,10 @@ export async function subscribe(
 }
 
 export async function unsubscribe(context: Context, name: string, typedKey: string, user: string): Promise<void> {
-  const record = await watchNamed(context, name);
   const person = personNamed(user);
+  const none = new NotFound(`${person} does not subscribe to ${name} ${typedKey}.`);
+  const record = (await listWatches(context.store)).find((each) => each.name === name);
+  if (!record) throw none;
   const own = async (key: Value[] | undefined): Promise<string[]> =>
     (await subscriptionsTo(context.store, name, [JSON.stringify(key)]))
       .filter((each) => each.person === person)
@@ -184,7 +191,7 @@ export async function unsubscribe(context: Context, name: string, typedKey: stri
   let ids = await own(splitKey(typedKey, record.key_columns));
   // It may be another spelling of the key.
   if (ids.length === 0) ids = await own((await rowOf(context, record, typedKey).catch(() => undefined))?.key ?? []);
-  if (ids.length === 0) throw new NotFound(`${person} does not subscribe to ${name} ${typedKey}.`);
+  if (ids.length === 0) throw none;
   await deleteSubscriptions(context.store, ids);
   await releaseWatches(context, record.source).catch((error) =>
     context.warn(error, 'the triggers stay until `serve` can remove them'),

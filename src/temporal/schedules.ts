@@ -93,6 +93,7 @@ export function listSchedules(client: Client): Promise<Map<string, boolean>> {
 }
 
 const KEYWORD = 2;
+const [NOT_FOUND, PERMISSION_DENIED, UNIMPLEMENTED] = [5, 7, 12];
 
 async function addSearchAttributes(client: Client): Promise<void> {
   const { namespace } = client.options;
@@ -110,13 +111,19 @@ async function addSearchAttributes(client: Client): Promise<void> {
     );
   } catch (error) {
     // Temporal Cloud has no such calls. There an administrator adds the attributes, or the first start says they lack.
-    const [PERMISSION_DENIED, UNIMPLEMENTED] = [7, 12];
     if (![PERMISSION_DENIED, UNIMPLEMENTED].includes((error as { code: number }).code)) throw error;
   }
 }
 
 /** Refuses a namespace that belongs to another store. False where it belongs to none yet. */
 export async function checkNamespace(client: Client, storeId: string | undefined): Promise<boolean> {
+  const { namespace } = client.options;
+  await promptly(client, () => client.workflowService.describeNamespace({ namespace })).catch((error) => {
+    if (error.code !== NOT_FOUND) throw error;
+    throw new UsageError(
+      `Temporal has no namespace "${namespace}". To make it: temporal operator namespace create -n ${namespace}`,
+    );
+  });
   const sweep = await describeSchedule(client, ids.sweep);
   if (!sweep || sweep.memo?.store === storeId) return sweep !== undefined;
   throw new UsageError(

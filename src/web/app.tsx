@@ -7,7 +7,7 @@ import { NotFound, UsageError } from '../definitions/problem.ts';
 import type { Context } from '../engine/context.ts';
 import { QueryFailure } from '../engine/gather.ts';
 import { TooMany } from '../operations/access.ts';
-import { Ended } from '../operations/requests.ts';
+import { Conflict } from '../operations/find.ts';
 import { CheckFailure } from '../rules/planner.ts';
 import { isOutage } from '../store/database.ts';
 import { isTemporalFailure } from '../temporal/connection.ts';
@@ -34,7 +34,7 @@ function classify(context: Context, error: Error): [ContentfulStatusCode, string
   const message = context.redact(error.message);
   if (error instanceof HTTPException) return [error.status, message];
   if (error instanceof UsageError) return [error instanceof NotFound ? 404 : 400, message];
-  if (error instanceof Ended) return [409, message];
+  if (error instanceof Conflict) return [409, message];
   if (error instanceof TooMany) return [429, message];
   if (error instanceof QueryFailure || error instanceof CheckFailure) return [422, `The query failed: ${message}`];
   context.warn(error, 'a web request failed');

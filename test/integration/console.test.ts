@@ -136,6 +136,7 @@ describe('in a browser', () => {
     await page.getByRole('link', { name: 'Maintenance' }).click();
     await page.getByRole('button', { name: 'Start' }).click();
     await page.getByText('No query of ours runs in a source').waitFor();
+    expect((await post('/subscribe/orders/1', { column: 'status' }, as('ann@example.com'))).status).toBe(409);
     await page.getByRole('button', { name: 'End maintenance' }).click();
     await page.getByRole('heading', { name: 'Start a window' }).waitFor();
     expect(page.problems).toEqual([]);

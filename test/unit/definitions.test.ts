@@ -134,3 +134,15 @@ test('new copies a named schedule', () => {
     readFileSync(join(dir, newAlert(loadConfiguration(dir, {}), 'mine', { schedule: 'nightly' })), 'utf8'),
   ).toMatch(/schedule:\n {2}at: "?02:00/);
 });
+
+test("a variable's value is hidden however it was escaped", () => {
+  const { environment } = loadConfiguration(folder({ 'rowbell.yaml': 'heartbeat_url: ${HOOK}' }), {
+    HOOK: 'https://x/?a="1"&sig=7',
+  });
+  const shown = [
+    'https://x/?a=&quot;1&quot;&amp;sig=7',
+    JSON.stringify('https://x/?a="1"&sig=7').slice(1, -1),
+    encodeURIComponent('https://x/?a="1"&sig=7'),
+  ];
+  expect(shown.map((text) => environment.redact(text))).toEqual(Array(3).fill('${HOOK}'));
+});

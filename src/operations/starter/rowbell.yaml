@@ -6,6 +6,7 @@ store: ${ROWBELL_STORE}
 sources:
   shop:
     url: ${SHOP_URL}
+    # write_url: ${SHOP_WRITE_URL} # For SQL actions and triggers, so that `url` can be a role that only reads.
     dev_seed: shop.sql # Remove this line to let `rowbell dev` read the database at `url`.
 mail:
   url: ${MAIL_URL}

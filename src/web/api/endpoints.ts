@@ -64,7 +64,10 @@ export const ENDPOINTS: Endpoint[] = [
     z.array(is.alert),
     async ({ context }, { limit, after }) => {
       const alerts = await alertLines(context, false);
-      return alerts.slice(alerts.findIndex(({ name }) => name === after) + 1).slice(0, limit);
+      return alerts
+        .filter(({ name }) => name > (after ?? ''))
+        .sort((a, b) => (a.name < b.name ? -1 : 1))
+        .slice(0, limit);
     },
   ),
   endpoint('GET /alerts/:name', 'One alert, with its query', {}, is.alert, ({ context, id }) => showAlert(context, id)),

@@ -7,7 +7,7 @@ import { routes, type Visit } from '../visit.ts';
 async function answerPage(c: Visit, attempt?: Attempt): Promise<Response> {
   const { request, person } = await holderOfLink(c.var.context, c.req.param('secret') ?? '');
   const question = await questionFor(c.var.context, request, person);
-  const passedOn = question.status === 'open' && !question.answerable;
+  const passedOn = !question.answerable;
   return page(
     c,
     question.subject,

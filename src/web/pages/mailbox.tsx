@@ -1,4 +1,5 @@
 import { NotFound } from '../../definitions/problem.ts';
+import { personNamed } from '../../operations/subscriptions.ts';
 import { page } from '../layout.tsx';
 import type { LocalMailbox } from '../local-mailbox.ts';
 import { Card, Facts, Field, Heading, Table, Time } from '../parts.tsx';
@@ -101,6 +102,10 @@ export const mailboxPages = routes()
   .post('/mailbox/:id', async (c) => {
     const form = await formOf(c);
     const { messageId } = await mailboxOf(c).read(c.req.param('id'));
-    await mailboxOf(c).reply(c.req.param('id'), form.get('words') ?? '', form.get('from'));
+    await mailboxOf(c).reply(
+      c.req.param('id'),
+      form.get('words') ?? '',
+      form.get('from') && personNamed(form.get('from') ?? ''),
+    );
     return c.redirect(`/requests/${/^<(\d+)-/.exec(messageId ?? '')?.[1]}`, 303);
   });
