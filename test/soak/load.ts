@@ -1,0 +1,191 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { replyTo, sendRaw } from '../harness/replies.ts';
+import { persist } from './installation.ts';
+import { Random } from './random.ts';
+
+export const TICK = 10_000;
+export const REASON = "l'été; drop table orders --";
+export const NOTE = `<b>O'Brien</b> & "Söhne" \\ $1 :id {{ id }} 🔔`;
+
+// Each value is one that a float, a Date or a careless quote would change.
+const VALUES = `id bigint generated always as identity (start 9007199254740993) primary key,
+  amount numeric default 12345678901234567890.123456789, day date default '2027-03-01',
+  at timestamptz default clock_timestamp(), note text default $note$${NOTE}$note$`;
+
+// Nothing that an action writes to has a key, so that a repeat shows.
+const seed = `
+  create table invoices (${VALUES}, paid boolean default false);
+  create table moves (${VALUES});
+  create table copies (alert text, id bigint, amount numeric, day date, at timestamptz, note text);
+  create table ticks (at timestamptz);
+  create table orders (id serial primary key, conduct text);
+  create table decisions (id int, verdict text, who text, reason text, at timestamptz default clock_timestamp());
+  create table gauges (id int primary key, level int); insert into gauges values (1, 0);
+
+  create table stall (until timestamptz); insert into stall values (now());
+  create function stalled() returns boolean language plpgsql as $$ begin
+    while (select until > clock_timestamp() from stall) loop perform pg_sleep(0.1); end loop; return true; end $$`;
+
+// A fault can stall these queries and statements, to be sure of finding work in hand.
+const STALLED = '(select stalled())';
+const sql = (statement) => ({ sql: `${statement} where ${STALLED}`, timeout: '20s' });
+const copy = (alert) => sql(`insert into copies select '${alert}', :id, :amount, :day, :at, :note`);
+const mail = (subject, to = 'ann@example.com') => ({ email: { to, subject, body: 'Nothing more.' } });
+const valuesMail = (subject) => ({ email: { to: 'ann@example.com', subject, body: '{{ amount }} {{ note }}' } });
+const decide = (values) => sql(`insert into decisions select :id, ${values}`);
+
+export const SHOP = { seed, watches: { gauges: { table: 'gauges', title: 'Gauge', columns: ['level'] } } };
+
+function alertsFrom(starts) {
+  const every = (first, strategy) => ({
+    schedule: {
+      every: `${TICK / 1000}s`,
+      starts: new Date(first).toISOString(),
+      misfire: { strategy, threshold: '15s' },
+    },
+    timeout: '20s',
+  });
+  return {
+    ticks: {
+      ...every(starts.ticks, 'all'),
+      query: `select :scheduled_for as at, extract(epoch from :scheduled_for)::bigint as second where ${STALLED}`,
+      actions: [sql('insert into ticks select :at'), mail('Tick {{ second }}')],
+    },
+    invoices: {
+      ...every(starts.invoices, 'once'),
+      query: `select id, amount, day, at, note from invoices where not paid and ${STALLED}`,
+      key: 'id',
+      actions: [valuesMail('Invoice {{ id }}'), copy('invoices'), { ...mail('Paid {{ id }}'), level: 'resolved' }],
+    },
+    orders: {
+      ...every(starts.orders, 'once'),
+      query: `select id, conduct from orders where ${STALLED}`,
+      key: 'id',
+      actions: {
+        ...mail('Order {{ id }} {{ conduct }}', 'buyer{{ id }}@example.com'),
+        responses: {
+          within: '15s',
+          valid: {
+            APPROVE: { actions: decide("'APPROVE', :responder") },
+            REJECT: { variables: { reason: { required: true } }, actions: decide("'REJECT', :responder, :reason") },
+          },
+          no_response: [decide("'silence'"), mail('Unanswered {{ id }}')],
+        },
+      },
+    },
+    moves: {
+      event: { table: 'moves', on: 'insert', batch: '5s' },
+      timeout: '20s',
+      query: `select :new.id as id, :new.amount as amount, :new.day as day, :new.at as at, :new.note as note where ${STALLED}`,
+      actions: [copy('moves'), valuesMail('Move {{ id }}')],
+    },
+  };
+}
+
+/** What each kind of buyer sends back, in order, and the verdict that it should bring. */
+export const CONDUCTS = {
+  approves: { replies: [['APPROVE']], verdict: 'APPROVE' },
+  rejects: { replies: [[`REJECT reason="${REASON}"`]], verdict: 'REJECT' },
+  wavers: { replies: [['APPROVE'], ['REJECT reason="on second thoughts"']], verdict: 'APPROVE' },
+  silent: { replies: [] },
+  quotes: { replies: [['']] },
+  stranger: { replies: [['APPROVE', { from: 'mallory@example.org' }]] },
+  robot: { replies: [['APPROVE', { headers: { 'Auto-Submitted': 'auto-replied' } }]] },
+};
+
+/** The users: they write to the source, and answer requests. It is modest, so that two cores keep up. */
+export class Load {
+  /** By order, when each of its replies was acknowledged. */
+  acknowledged = new Map();
+  rollbacks = 0;
+  sending = 0;
+  #stopped = false;
+  #writers = [];
+
+  constructor({ project, inboundPort }, seed) {
+    Object.assign(this, { project, inboundPort, seed });
+  }
+
+  async start() {
+    const { project } = this;
+    // Far enough ahead that no due time falls before its alert is applied.
+    const first = Math.ceil(Date.now() / 1000) * 1000 + 5000;
+    this.starts = { ticks: first, orders: first + 3000, invoices: first + 6000 };
+    await project.apply(alertsFrom(this.starts));
+    await project.json('subscribe', 'gauges', '1', '--user', 'sue@example.com', '--email');
+    const conducts = new Random(this.seed, 'conducts').shuffled(Object.keys(CONDUCTS));
+    let orders = 0;
+    this.#repeat('invoices', 2000, () => project.sql('insert into invoices default values'));
+    this.#repeat('payments', 5000, () =>
+      project.sql(
+        'update invoices set paid = true where id % 2 = 0 and id in (select id from copies where alert = $1)',
+        ['invoices'],
+      ),
+    );
+    this.#repeat('orders', 5000, () =>
+      project.sql('insert into orders (conduct) values ($1)', [conducts[orders++ % conducts.length]]),
+    );
+    this.#repeat('gauge', 6000, () => project.sql('update gauges set level = level + 1'));
+    this.#repeat('moves', 2500, () => project.sql('insert into moves default values'));
+    // It commits after changes that were made later.
+    this.#repeat('late moves', 5000, () =>
+      this.#transaction(
+        `insert into moves default values; savepoint s; insert into moves (note) values ('undone'); rollback to s;
+         select pg_sleep(2); commit`,
+      ),
+    );
+    this.#repeat('rollbacks', 4000, () =>
+      this.#transaction(
+        "insert into moves (note) values ('undone'); update gauges set level = -1; select pg_sleep(0.3); rollback",
+      ),
+    );
+  }
+
+  async #transaction(statements) {
+    await this.project.sql(`begin; ${statements}`);
+    this.rollbacks++;
+  }
+
+  /** The source's own tables say which writes committed, so one that a restart cuts off needs no note. */
+  #repeat(name, pace, write) {
+    const random = new Random(this.seed, name);
+    const writer = async () => {
+      while (!this.#stopped) {
+        await write().catch((error) => {
+          if (error.severity === 'ERROR') this.refused = error;
+        });
+        await pause(random.between(pace / 2, pace * 1.5));
+      }
+    };
+    this.#writers.push(writer());
+  }
+
+  /** Answers a request, once, however often it arrives. */
+  async read(mail) {
+    const [, id, conduct] = /^Order (\d+) (\w+)$/.exec(mail.subject) ?? [];
+    if (!id || this.acknowledged.has(id)) return;
+    const times = [];
+    this.acknowledged.set(id, times);
+    this.sending++;
+    await pause(new Random(this.seed, `buyer ${id}`).between(0, 8000));
+    for (const [words, more] of CONDUCTS[conduct].replies) {
+      const raw = await replyTo(mail, words, more);
+      const refusal = await persist(() =>
+        sendRaw(this.inboundPort, raw).then(
+          () => undefined,
+          // As a mail server does, it gives up only on a 5xx.
+          (error) => (error.responseCode >= 500 ? error : Promise.reject(error)),
+        ),
+      ).catch((error) => error);
+      this.refused ??= refusal;
+      times.push(Date.now());
+    }
+    this.sending--;
+  }
+
+  async stop() {
+    this.#stopped = true;
+    await Promise.all(this.#writers);
+    this.stoppedAt ??= Date.now();
+  }
+}

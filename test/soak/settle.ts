@@ -1,0 +1,40 @@
+import { expect } from 'vitest';
+
+const UNFINISHED = `
+  select 'check ' || id || ' is ' || status || coalesce(': ' || error, '') as what from rowbell.checks
+    where status in ('pending', 'running', 'delivering')
+      or status = 'failed' and error ~ $2
+  union all select type || ' in ' || batch || ' is pending' || coalesce(': ' || error, '') from rowbell.actions where status = 'pending'
+  union all select 'request ' || id || ' is open' from rowbell.requests where status = 'open'
+  union all select 'reply ' || id || ' is not judged' from rowbell.replies where outcome is null
+  union all select 'change ' || id || ' waits' from rowbell.changes
+  union all select name || ' has not been checked since the load stopped' from rowbell.alerts a
+    where next_due_at is not null and not exists (
+      select from rowbell.checks where alert_id = a.id and status = 'succeeded' and scheduled_for > $1)`;
+
+/** These are tried again only daily. Any other failure is not the faults' to excuse. */
+const NEVER_QUERIED = /^(its workflow ended as terminated|the query failed)/;
+
+/** Waits until nothing is left to do, and returns the checks that an operator had to retry. */
+export async function settle(project, load, timeout) {
+  const retried = [];
+  let sweptAt = 0;
+  const unfinished = async () => {
+    if (Date.now() - sweptAt > 8000) {
+      sweptAt = Date.now();
+      await project.temporal.schedule.getHandle('rowbell/sweep').trigger();
+    }
+    const failed = (await project.history(undefined, 'failed')).filter(({ error }) => NEVER_QUERIED.test(error));
+    for (const check of failed) {
+      await project.json('retry', check.id, '--no-wait');
+      retried.push(check);
+    }
+    // In the order in which work flows, so that none slips between two looks.
+    const replies = load.sending > 0 ? [`${load.sending} buyers are still replying`] : [];
+    const outbox = await project.sql("select 'the outbox holds ' || seq as what from rowbell.outbox");
+    const { rows } = await project.store.query(UNFINISHED, [new Date(load.stoppedAt), NEVER_QUERIED.source]);
+    return [...replies, ...[...outbox, ...rows].map(({ what }) => what)];
+  };
+  await expect.poll(unfinished, { timeout, interval: 500, message: 'what is stuck' }).toEqual([]);
+  return retried;
+}
