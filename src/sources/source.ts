@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import pg from 'pg';
 import { formatDuration } from '../definitions/time.ts';
 import { AS_TEXT, Session, TYPE_NAMES } from './session.ts';
@@ -6,6 +7,9 @@ import { AS_TEXT, Session, TYPE_NAMES } from './session.ts';
 const QUICK = 1000;
 const WRITERS = 4;
 const TYPE_NAMES_LIFE = 60_000;
+/** How long a connection that works may take to report that its statement was cancelled. */
+const CANCEL_ANSWER = 2000;
+const QUERY_CANCELED = '57014';
 
 /** Every connection that a slow query may use is taken. The query is to be tried again shortly. */
 export class SourceBusy extends Error {}
@@ -27,6 +31,19 @@ export interface Use {
   debug?: (message: string) => void;
   /** Tells this query from others, to remember whether it is slow. */
   label?: string;
+}
+
+/**
+ * A timeout is the statement's fault, and final, only if the time was not lost on the way: to a connection that went
+ * quiet, or a process that stood still. What becomes of the work once it is cancelled tells them apart.
+ */
+async function wasTooSlow(kind: 'read' | 'write', work: Promise<unknown>): Promise<boolean> {
+  const ended = work.then(
+    () => false,
+    // A read also spends time of its own between statements, on its rows.
+    (error) => error?.code === QUERY_CANCELED || (kind === 'read' && error instanceof SourceTimeout),
+  );
+  return Promise.race([ended, pause(CANCEL_ANSWER, false, { ref: false })]);
 }
 
 /** A user's database. */
@@ -152,15 +169,17 @@ export class Source {
       await client.query('discard all');
       return result;
     };
+    const running = run();
     try {
-      const result = await Promise.race([run(), stopped]);
+      const result = await Promise.race([running, stopped]);
       client.release();
       return result;
     } catch (error) {
       // Closing the socket alone would leave the query running.
       if (pid && !(error instanceof pg.DatabaseError)) await this.#cancel(kind, pid);
+      const lost = error instanceof SourceTimeout && !(await wasTooSlow(kind, running));
       client.release(true);
-      throw error;
+      throw lost ? new Error(`no answer came within its timeout of ${formatDuration(use.timeout)}`) : error;
     } finally {
       clearTimeout(timer);
       use.signal?.removeEventListener('abort', onAbort);

@@ -26,6 +26,9 @@ const seed = `
   create function stalled() returns boolean language plpgsql as $$ begin
     while (select until > clock_timestamp() from stall) loop perform pg_sleep(0.1); end loop; return true; end $$`;
 
+const PAY =
+  "update invoices set paid = true where id % 2 = 0 and id in (select id from copies where alert = 'invoices')";
+
 // A fault can stall these queries and statements, to be sure of finding work in hand.
 const STALLED = '(select stalled())';
 const sql = (statement) => ({ sql: `${statement} where ${STALLED}`, timeout: '20s' });
@@ -116,12 +119,7 @@ export class Load {
     const conducts = new Random(this.seed, 'conducts').shuffled(Object.keys(CONDUCTS));
     let orders = 0;
     this.#repeat('invoices', 2000, () => project.sql('insert into invoices default values'));
-    this.#repeat('payments', 5000, () =>
-      project.sql(
-        'update invoices set paid = true where id % 2 = 0 and id in (select id from copies where alert = $1)',
-        ['invoices'],
-      ),
-    );
+    this.#repeat('payments', 5000, () => project.sql(PAY));
     this.#repeat('orders', 5000, () =>
       project.sql('insert into orders (conduct) values ($1)', [conducts[orders++ % conducts.length]]),
     );
@@ -184,8 +182,10 @@ export class Load {
   }
 
   async stop() {
+    if (this.#stopped) return;
     this.#stopped = true;
     await Promise.all(this.#writers);
-    this.stoppedAt ??= Date.now();
+    await this.project.sql(PAY);
+    this.stoppedAt = Date.now();
   }
 }

@@ -1,0 +1,107 @@
+// Unlucky moments that the fault test meets only now and then, each arranged on purpose.
+import { setTimeout as lasting } from 'node:timers/promises';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { Project } from '../harness/project.ts';
+import { freePort, replyTo, sendRaw } from '../harness/replies.ts';
+import { QuietProxy } from '../soak/proxy.ts';
+
+let project;
+let proxy;
+let port;
+beforeAll(async () => {
+  port = await freePort();
+  project = await Project.create({
+    seed: 'create table payments (id int)',
+    settings: { inbound: { address: 'replies@example.com', smtp: `127.0.0.1:${port}`, grace: '10s' } },
+    alerts: {
+      pay: {
+        timeout: '2s',
+        query: 'select 7 as due',
+        actions: { timeout: '2s', sql: 'insert into payments values (:due)' },
+      },
+      slow: { query: 'select 1 as id', actions: { timeout: '1s', sql: 'select pg_sleep(600)' } },
+      ask: {
+        query: 'select 1 as id',
+        actions: {
+          email: { to: 'ann@example.com', subject: 'Decide' },
+          responses: { within: '4s', valid: { APPROVE: { actions: [] } } },
+        },
+      },
+    },
+  });
+  const url = new URL(project.sourceUrl);
+  proxy = await QuietProxy.to(Number(url.port));
+  await project.configure({ sources: { shop: { url: Object.assign(url, { port: proxy.port }).href } } });
+  await project.apply();
+  await project.serve();
+});
+afterAll(() => project.close().finally(() => proxy.stop()));
+
+test.each([
+  ['a query', /select 7 as due/],
+  ['a SQL action', /insert into rowbell\.performed/],
+])('%s whose connection goes quiet is tried again, and not failed as too slow', async (_, pattern) => {
+  await project.sql('truncate payments');
+  const silenced = proxy.silenceAt(pattern, { delivered: false, patience: 60_000 });
+  const { id } = await project.ask('pay');
+  expect(await silenced).toHaveLength(1);
+  await expect.poll(async () => (await project.show(id)).finished_at).not.toBeNull();
+  expect(await project.show(id)).toMatchObject({ status: 'succeeded', error: null });
+  expect(await project.sql('select id from payments')).toEqual([{ id: 7 }]);
+});
+
+test('a SQL action that really is too slow fails', async () => {
+  expect(await project.check('slow')).toMatchObject({
+    status: 'failed',
+    error: expect.stringContaining('timeout of 1s'),
+  });
+});
+
+test('a reply sent in time counts, though the gateway stood still for a few seconds across the deadline', async () => {
+  await project.check('ask');
+  const [mail] = await project.mailbox.waitFor('Decide');
+  const [{ child }] = project.servers;
+  child.kill('SIGSTOP');
+  const sent = sendRaw(port, await replyTo(mail, 'APPROVE'));
+  await lasting(7000);
+  child.kill('SIGCONT');
+  await sent;
+  const status = async () => (await project.json('requests'))[0].status;
+  await expect.poll(status).not.toBe('open');
+  expect(await status()).toBe('answered');
+});
+
+test('due times whose firings Temporal dropped are not taken for a pause when the waiting firing is terminated', async () => {
+  const schedule = project.temporal.schedule.getHandle('alert/ticks');
+  const info = async () => (await schedule.describe()).info;
+  const terminateFiring = async () => {
+    const { recentActions, numActionsTaken } = await info();
+    await project.temporal.workflow.getHandle(recentActions.at(-1).action.workflow.workflowId).terminate();
+    await expect.poll(async () => (await info()).numActionsTaken).toBeGreaterThan(numActionsTaken);
+  };
+  const dropFirings = async () => {
+    const before = (await info()).numActionsSkippedOverlap;
+    await expect.poll(async () => (await info()).numActionsSkippedOverlap).toBeGreaterThan(before + 1);
+  };
+  await project.kill();
+  const release = await project.hold(1);
+  await project.apply({
+    ticks: {
+      schedule: { every: '2s', misfire: { strategy: 'once', threshold: '1s' } },
+      query: 'select pg_advisory_xact_lock_shared(1)::text as id',
+      actions: [],
+    },
+  });
+  // One firing runs and one waits, both older than the claim. Those that follow are dropped.
+  await dropFirings();
+  await project.serve();
+  await expect.poll(() => project.history('ticks', 'running')).toHaveLength(1);
+  await project.kill();
+  await dropFirings();
+  await terminateFiring();
+  await terminateFiring();
+  release();
+  await project.serve();
+  await expect.poll(() => project.history('ticks', 'succeeded')).not.toEqual([]);
+  expect(await project.history('ticks', 'skipped')).toEqual([]);
+});
