@@ -24,6 +24,8 @@ class Listening {
   constructor(
     private readonly context: Context,
     private readonly channel: string,
+    /** The longest time between two beats that is no break. */
+    private readonly patience: number,
   ) {}
 
   broken(): void {
@@ -33,11 +35,13 @@ class Listening {
   async beat(takeIn?: () => Promise<void>): Promise<void> {
     const { store } = this.context;
     try {
+      const began = Date.now();
       const through = new Date(await now(store));
-      if (Date.now() - this.#last > 15_000) this.broken();
+      if (Date.now() - this.#last > this.patience) this.broken();
       await takeIn?.();
       await noteListening(store, this.#id, this.channel, through);
-      this.#last = Date.now();
+      // Taking mail in is listening, however long it lasts. Waiting for the store is not.
+      this.#last = takeIn ? Date.now() : began;
     } catch (error) {
       this.broken();
       throw error;
@@ -46,7 +50,8 @@ class Listening {
 }
 
 function listenBySmtp(context: Context, { smtp, address, tls }: Inbound): Promise<Stoppable> {
-  const listening = new Listening(context, 'smtp');
+  // A reply by SMTP is dated when it is stored, so even a short standstill can make it late.
+  const listening = new Listening(context, 'smtp', 3000);
   const read = (file: string): Buffer => readFileSync(resolve(context.configuration.dir, file));
   const options = {
     ...parseHostPort(required(smtp, 'inbound.smtp')),
@@ -69,7 +74,7 @@ function listenBySmtp(context: Context, { smtp, address, tls }: Inbound): Promis
 }
 
 function listenByImap(context: Context, { imap, oauth2 }: Inbound): Stoppable {
-  const listening = new Listening(context, 'imap');
+  const listening = new Listening(context, 'imap', 15_000);
   const inbox = new ImapInbox({
     url: required(imap, 'inbound.imap'),
     tokens: oauth2 && new AccessTokens(oauth2),
