@@ -99,7 +99,11 @@ async function sight(
     .filter((time) => time > seen && firesAt(spec, time));
   const first = Math.min(...firings, firedAt ?? Number.POSITIVE_INFINITY);
   if (!Number.isFinite(first)) return { paused: false, live: false };
-  const from = Math.max(seen, described.info.createdAt.getTime());
+  // While one firing waits its turn, Temporal drops the next ones. If it never came to claim, that is still no pause.
+  const waitedUntil = described.info.recentActions
+    .filter(({ scheduledAt }) => scheduledAt.getTime() <= seen)
+    .map(({ takenAt }) => takenAt.getTime());
+  const from = Math.max(seen, described.info.createdAt.getTime(), ...waitedUntil);
   // A rule counted from the last run is polled, so its due times lie just before their firings.
   const polled = schedule.countedFromLastRun && take(owedTimes(record, schedule, first - 1, from), 2).length < 2;
   return { paused: false, live: true, gap: polled ? undefined : [from, first - 1] };
