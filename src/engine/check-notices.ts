@@ -102,8 +102,11 @@ export async function tellEnd(
 export async function tellAborted(context: Context, tx: Transaction, alert: Alert, check: NamedCheck): Promise<void> {
   if (!check.maintenance_id && (alert.notify.when !== 'always' || !check.started_at)) return;
   const text = `Check ${check.id} of ${check.alert} was aborted: ${check.error}.${check.maintenance_id ? ' It resumes when maintenance ends, and repeats nothing that was done.' : ''}`;
+  const to = audience(alert, check);
+  // An abort is no failure, so with no owner it needs no reader, and no warning that `admin` is missing.
+  if (to.length === 0) return;
   await tell(context, tx, {
-    to: audience(alert, check),
+    to,
     subject: `${check.alert} was aborted`,
     blocks: [{ text }, particulars(alert, check)],
   });
