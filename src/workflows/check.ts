@@ -3,7 +3,6 @@ import {
   condition,
   continueAsNew,
   defineSignal,
-  isCancellation,
   setCurrentDetails,
   setHandler,
   upsertSearchAttributes,
@@ -11,7 +10,7 @@ import {
 } from '@temporalio/workflow';
 import { CHECK_ATTRIBUTE, type CheckInput, type Claim, checkBatch, WAKE_SIGNAL } from '../temporal/contract.ts';
 import { performBatch } from './perform-batch.ts';
-import { steps } from './steps.ts';
+import { ifCancelled, steps } from './steps.ts';
 
 const NOMINAL_TIME = { name: 'TemporalScheduledStartTime', type: 'DATETIME' } as const;
 
@@ -22,7 +21,8 @@ export async function check(input: CheckInput): Promise<void> {
     claim = await claimInTime(input);
     if (claim.check) await run(claim.check, claim.actionSets);
   } catch (error) {
-    await CancellationScope.nonCancellable(() => steps().finish(input, isCancellation(error) ? 'cancelled' : 'broken'));
+    await ifCancelled(() => steps().finish(input, 'cancelled'));
+    await CancellationScope.nonCancellable(() => steps().finish(input, 'broken'));
     throw error;
   }
   if (claim.more) await continueAsNew<typeof check>({ alert: input.alert, alertId: input.alertId });

@@ -1,16 +1,14 @@
 import {
-  CancellationScope,
   condition,
   continueAsNew,
   defineSignal,
-  isCancellation,
   setCurrentDetails,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
 import { WAKE_SIGNAL } from '../temporal/contract.ts';
 import { performBatch } from './perform-batch.ts';
-import { steps } from './steps.ts';
+import { ifCancelled, steps } from './steps.ts';
 
 /** Performs a batch that no check is performing, and keeps at whatever a server has put off. */
 export async function delivery(batch: string, firstQueue: string): Promise<void> {
@@ -31,7 +29,7 @@ export async function delivery(batch: string, firstQueue: string): Promise<void>
       if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof delivery>(batch, queue);
     }
   } catch (error) {
-    if (isCancellation(error)) await CancellationScope.nonCancellable(() => steps().abandon(batch));
+    await ifCancelled(() => steps().abandon(batch));
     throw error;
   }
 }

@@ -1,15 +1,13 @@
 import {
-  CancellationScope,
   condition,
   continueAsNew,
   defineSignal,
-  isCancellation,
   setCurrentDetails,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
 import { REPLY_SIGNAL, type RequestState, WAKE_SIGNAL } from '../temporal/contract.ts';
-import { steps } from './steps.ts';
+import { ifCancelled, steps } from './steps.ts';
 
 /** One request: it waits for a reply, a reminder's time or its deadline, until the store says that it has ended. */
 export async function response(request: string): Promise<void> {
@@ -45,12 +43,10 @@ export async function response(request: string): Promise<void> {
       else await condition(() => woken, Math.max(1, wakeAt - Date.now()));
     }
   } catch (error) {
-    if (isCancellation(error)) {
-      await CancellationScope.nonCancellable(async () => {
-        if (direct.length > 0) await advance();
-        await steps().withdraw(request);
-      });
-    }
+    await ifCancelled(async () => {
+      if (direct.length > 0) await advance();
+      await steps().withdraw(request);
+    });
     throw error;
   }
 }

@@ -1,4 +1,4 @@
-import { type ActivityOptions, proxyActivities } from '@temporalio/workflow';
+import { type ActivityOptions, CancellationScope, CancelledFailure, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
 
 /** Activities are tried without end: what fails for good is recorded in the store, and returned as an outcome. */
@@ -11,4 +11,14 @@ export function steps(options: Pick<ActivityOptions, 'summary' | 'taskQueue'> = 
     retry: { initialInterval: '1s', maximumInterval: '10s' },
     ...options,
   });
+}
+
+/**
+ * If the workflow was cancelled, runs its last step and ends it so. The error in hand cannot tell: once a cancellation
+ * is asked for, Temporal retries no activity, and reports one that was held or lost its worker as failed.
+ */
+export async function ifCancelled(lastStep: () => Promise<void>): Promise<void> {
+  if (!CancellationScope.current().consideredCancelled) return;
+  await CancellationScope.nonCancellable(lastStep);
+  throw new CancelledFailure('Workflow cancelled');
 }

@@ -20,6 +20,7 @@ beforeAll(async () => {
         actions: { timeout: '2s', sql: 'insert into payments values (:due)' },
       },
       slow: { query: 'select 1 as id', actions: { timeout: '1s', sql: 'select pg_sleep(600)' } },
+      stalled: { query: 'select pg_advisory_xact_lock_shared(2)::text as id', actions: [] },
       ask: {
         query: 'select 1 as id',
         actions: {
@@ -69,6 +70,21 @@ test('a reply sent in time counts, though the gateway stood still for a few seco
   const status = async () => (await project.json('requests'))[0].status;
   await expect.poll(status).not.toBe('open');
   expect(await status()).toBe('answered');
+});
+
+test('a check that is cancelled as its step fails is aborted, and not failed', async () => {
+  const release = await project.hold(2);
+  const { id } = await project.ask('stalled');
+  await expect
+    .poll(() => project.sql("select from pg_locks where locktype = 'advisory' and objid = 2 and not granted"))
+    .not.toEqual([]);
+  await project.kill();
+  const handle = project.temporal.workflow.getHandle((await project.show(id)).workflow_id);
+  await handle.cancel();
+  await project.serve();
+  await expect(handle.result()).rejects.toThrow();
+  expect(await project.show(id)).toMatchObject({ status: 'aborted' });
+  release();
 });
 
 test('due times whose firings Temporal dropped are not taken for a pause when the waiting firing is terminated', async () => {
