@@ -23,7 +23,8 @@ test(`the promises hold through ${count} faults, with seed ${seed}`, {
   await installation.start(SHOP);
   const { project } = installation;
 
-  const load = new Load(installation, seed);
+  // Over a long run, faults leave so little time to work that the full load would pile up without end.
+  const load = new Load(installation, seed, count > KIND_COUNT ? 2.5 : 1);
   onTestFinished(() => load.stop());
   const mail = new MailFaults(installation, (each) => load.read(each));
   await load.start();
@@ -32,6 +33,7 @@ test(`the promises hold through ${count} faults, with seed ${seed}`, {
 
   say('Waiting for the work to settle');
   const retried = await settle(project, load, SETTLING);
+  for (const { alert, id, error } of retried) say(`Retried check ${id} of ${alert}, since ${error}`);
   const counts = await checkPromises({ installation, project, load, faults, retried });
   const missed = faults.filter((fault) => fault.missed).length;
   const all = Object.entries({ faults: faults.length, 'found nothing to hit': missed, ...counts });

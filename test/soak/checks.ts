@@ -1,7 +1,7 @@
 // What must be true afterwards, seen as a user sees it: in the mailbox, in the source and from commands.
 // Each check returns what it counted. They are soft, so that one run shows all that is wrong.
 import { expect } from 'vitest';
-import { CONDUCTS, NOTE, REASON, TICK } from './load.ts';
+import { CONDUCTS, NOTE, REASON } from './load.ts';
 
 /** A mail that arrived this long before a fault may still have been unrecorded. */
 const SLACK = 3000;
@@ -15,13 +15,13 @@ const mailed = ({ mailbox }, word) =>
   distinct(mailbox.about(new RegExp(`^${word} \\d`))).map(({ subject }) => subject.split(' ')[1]);
 
 async function dueTimes({ project, load, history }) {
-  const { starts } = load;
+  const { starts, tick } = load;
   const due = (first) =>
-    Array.from({ length: Math.floor((load.stoppedAt - first) / TICK) + 1 }, (_, index) => first + index * TICK);
+    Array.from({ length: Math.floor((load.stoppedAt - first) / tick) + 1 }, (_, index) => first + index * tick);
   const owed = (times) => times.filter((time) => time <= load.stoppedAt);
   const linesOf = (name) => history.filter(({ alert }) => alert === name);
   const timesOf = ({ scheduled_for, due_times }) =>
-    Array.from({ length: due_times }, (_, index) => Date.parse(scheduled_for) + index * TICK);
+    Array.from({ length: due_times }, (_, index) => Date.parse(scheduled_for) + index * tick);
 
   for (const [name, first] of Object.entries(starts))
     same(owed(linesOf(name).flatMap(timesOf)), due(first), `each due time of ${name} has one line in history`);

@@ -169,7 +169,7 @@ const KINDS = {
   'terminate a delivery': terminate(2, 'delivery'),
   'terminate the sweep': terminate(1, 'sweep'),
   'open a maintenance window': {
-    weight: 4,
+    weight: 3,
     holds: 'operator',
     async cause({ project, random }) {
       await stall({ project }, 8);

@@ -3,7 +3,6 @@ import { replyTo, sendRaw } from '../harness/replies.ts';
 import { persist } from './installation.ts';
 import { Random } from './random.ts';
 
-export const TICK = 10_000;
 export const REASON = "l'été; drop table orders --";
 export const NOTE = `<b>O'Brien</b> & "Söhne" \\ $1 :id {{ id }} 🔔`;
 
@@ -39,10 +38,10 @@ const decide = (values) => sql(`insert into decisions select :id, ${values}`);
 
 export const SHOP = { seed, watches: { gauges: { table: 'gauges', title: 'Gauge', columns: ['level'] } } };
 
-function alertsFrom(starts) {
+function alertsFrom(starts, tick) {
   const every = (first, strategy) => ({
     schedule: {
-      every: `${TICK / 1000}s`,
+      every: `${tick / 1000}s`,
       starts: new Date(first).toISOString(),
       misfire: { strategy, threshold: '15s' },
     },
@@ -77,7 +76,7 @@ function alertsFrom(starts) {
       },
     },
     moves: {
-      event: { table: 'moves', on: 'insert', batch: '5s' },
+      event: { table: 'moves', on: 'insert', batch: `${tick / 2000}s` },
       timeout: '20s',
       query: `select :new.id as id, :new.amount as amount, :new.day as day, :new.at as at, :new.note as note where ${STALLED}`,
       actions: [copy('moves'), valuesMail('Move {{ id }}')],
@@ -105,16 +104,17 @@ export class Load {
   #stopped = false;
   #writers = [];
 
-  constructor({ project, inboundPort }, seed) {
-    Object.assign(this, { project, inboundPort, seed });
+  /** `slowness` stretches every interval. */
+  constructor({ project, inboundPort }, seed, slowness) {
+    Object.assign(this, { project, inboundPort, seed, slowness, tick: 10_000 * slowness });
   }
 
   async start() {
     const { project } = this;
     // Far enough ahead that no due time falls before its alert is applied.
     const first = Math.ceil(Date.now() / 1000) * 1000 + 5000;
-    this.starts = { ticks: first, orders: first + 3000, invoices: first + 6000 };
-    await project.apply(alertsFrom(this.starts));
+    this.starts = { ticks: first, orders: first + this.tick * 0.2, invoices: first + this.tick * 0.6 };
+    await project.apply(alertsFrom(this.starts, this.tick));
     await project.json('subscribe', 'gauges', '1', '--user', 'sue@example.com', '--email');
     const conducts = new Random(this.seed, 'conducts').shuffled(Object.keys(CONDUCTS));
     let orders = 0;
@@ -152,7 +152,7 @@ export class Load {
         await write().catch((error) => {
           if (error.severity === 'ERROR') this.refused = error;
         });
-        await pause(random.between(pace / 2, pace * 1.5));
+        await pause(this.slowness * random.between(pace / 2, pace * 1.5));
       }
     };
     this.#writers.push(writer());

@@ -20,7 +20,7 @@ export async function settle(project, load, timeout) {
   const retried = [];
   let sweptAt = 0;
   const unfinished = async () => {
-    if (Date.now() - sweptAt > 8000) {
+    if (Date.now() - sweptAt > 15_000) {
       sweptAt = Date.now();
       await project.temporal.schedule.getHandle('rowbell/sweep').trigger();
     }
