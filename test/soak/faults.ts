@@ -57,7 +57,8 @@ const quietAtCommit = (name, pattern, delivered, repeats = 0) => ({
   weight: 3,
   repeats,
   async cause(scene) {
-    const links = await scene.proxies[name].silenceAt(pattern, { delivered, patience: 2 * AIM });
+    // Nothing else tests the marks so surely, so it outwaits other faults that keep all work from committing.
+    const links = await scene.proxies[name].silenceAt(pattern, { delivered, patience: 90_000 });
     if (links.length === 0) return 'found no commit';
     await lasting(scene.random.between(500, 3000));
     links[0].cut();
