@@ -72,6 +72,8 @@ interface Sighting {
   live: boolean;
   /** A span in which due times brought no firing, which only a pause explains. */
   gap?: [number, number];
+  /** When the Schedule began its work. No firing will come for a due time before that. */
+  began?: number;
 }
 
 /**
@@ -98,12 +100,13 @@ async function sight(
     .map(({ scheduledAt }) => scheduledAt.getTime())
     .filter((time) => time > seen && firesAt(spec, time));
   const first = Math.min(...firings, firedAt ?? Number.POSITIVE_INFINITY);
-  if (!Number.isFinite(first)) return { paused: false, live: false };
+  const began = described.info.createdAt.getTime();
+  if (!Number.isFinite(first)) return { paused: false, live: false, began };
   // While one firing waits its turn, Temporal drops the next ones. If it never came to claim, that is still no pause.
   const waitedUntil = described.info.recentActions
     .filter(({ scheduledAt }) => scheduledAt.getTime() <= seen)
     .map(({ takenAt }) => takenAt.getTime());
-  const from = Math.max(seen, described.info.createdAt.getTime(), ...waitedUntil);
+  const from = Math.max(seen, began, ...waitedUntil);
   // A rule counted from the last run is polled, so its due times lie just before their firings.
   const polled = schedule.countedFromLastRun && take(owedTimes(record, schedule, first - 1, from), 2).length < 2;
   return { paused: false, live: true, gap: polled ? undefined : [from, first - 1] };
@@ -129,10 +132,14 @@ export async function claimDueTime(
     if (!schedule || !sighting) return { alert, more: false };
 
     const time = Math.max(await now(tx), firedAt ?? 0);
-    const { paused = record.paused, live, gap } = sighting;
+    const { paused = record.paused, live, gap, began = 0 } = sighting;
     const seen = record.seen_through.getTime();
     const noted = pausedUntil(record, gap?.[1] ?? seen, Math.max(seen, gap?.[0] ?? 0));
-    const fields = { ...noted, paused, seen_through: live ? new Date(Math.max(time, seen)) : noted.seen_through };
+    const fields = {
+      ...noted,
+      paused,
+      seen_through: new Date(Math.max(live ? time : began, noted.seen_through.getTime())),
+    };
     await updateAlert(tx, record.id, fields);
     record = { ...record, ...fields };
     if (paused || !open) return { alert, more: false };

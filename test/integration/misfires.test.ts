@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { startTemporal } from '../../src/dev/temporal.ts';
+import { wakeOverdue } from '../../src/engine/sweep.ts';
 import { Project } from '../harness/project.ts';
 
 const STRATEGIES = ['skip', 'once', 'all'];
@@ -45,6 +46,26 @@ describe('missed due times give none, one or all of their checks, by strategy', 
     await expectNoneOneAndAll(project);
   });
 
+  test('when Temporal began their Schedules too late to fire', async () => {
+    const project = await Project.create();
+    onTestFinished(() => project.close());
+    await project.apply();
+    const starts = wholeSecond(10_000);
+    await project.apply(threeTimes(starts));
+    const removed = [];
+    for (const name of [...STRATEGIES, 'halting']) {
+      const handle = project.temporal.schedule.getHandle(`alert/${name}`);
+      const { scheduleId, spec, action, policies } = await handle.describe();
+      await handle.delete();
+      removed.push({ scheduleId, spec, action, policies });
+    }
+    await until(starts + 6000);
+    for (const schedule of removed) await project.temporal.schedule.create(schedule);
+    await project.serve();
+    await wakeOverdue(project.context, 0);
+    await expectNoneOneAndAll(project);
+  });
+
   test('when Temporal was down', async () => {
     const dir = join(inject('scratch'), 'stopped-temporal');
     let temporal = await startTemporal({ dir });
@@ -52,6 +73,9 @@ describe('missed due times give none, one or all of their checks, by strategy', 
     onTestFinished(() => project.close().finally(() => temporal.stop()));
     const starts = wholeSecond(15_000);
     await project.apply(threeTimes(starts));
+    // A Schedule answers only once it has begun its work.
+    for (const name of [...STRATEGIES, 'halting'])
+      await project.temporal.schedule.getHandle(`alert/${name}`).describe();
     await temporal.stop();
     await until(starts + 6000);
     temporal = await startTemporal({ dir, port: temporal.port });
@@ -65,10 +89,10 @@ test('three workers run each due time once, and a check that runs long makes the
   await Promise.all([project.serve(), project.serve()]);
   const starts = wholeSecond(8000);
   const stalling = (more) => ({
-    schedule: { every: '2s', starts: iso(starts), ends: iso(starts + 4000), ...more },
+    schedule: { every: '6s', starts: iso(starts), ends: iso(starts + 12_000), ...more },
     timeout: '2m',
     query: 'select pg_advisory_xact_lock_shared(1) where :scheduled_for = any(:times)',
-    inputs: { times: { type: 'timestamptz[]', default: [0, 2000, 4000].map((offset) => iso(starts + offset)) } },
+    inputs: { times: { type: 'timestamptz[]', default: [0, 6000, 12_000].map((offset) => iso(starts + offset)) } },
     actions: [],
   });
   const release = await project.hold(1);
@@ -78,7 +102,7 @@ test('three workers run each due time once, and a check that runs long makes the
       query: 'select :scheduled_for as at',
       actions: { email: { to: 'ann@example.com', subject: 'Tick {{ at }}' } },
     },
-    single: stalling({ misfire: { strategy: 'once', threshold: '15s' } }),
+    single: stalling({ misfire: { strategy: 'once', threshold: '10s' } }),
     together: stalling({ concurrent: true }),
   });
   await expect.poll(() => statuses(project, 'together')).toEqual(['running', 'running', 'running']);
