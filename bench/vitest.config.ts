@@ -8,6 +8,7 @@ export default defineConfig({
     fileParallelism: false,
     disableConsoleIntercept: true,
     testTimeout: 1_800_000,
+    hookTimeout: 300_000,
     expect: { poll: { timeout: 900_000, interval: 20 } },
   },
 });
