@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import DataLoader from 'dataloader';
 import type { Outcome } from '../actions/job.ts';
 import { type ActionRecord, abortBatch, skipDependents } from '../store/actions.ts';
 import { updateCheck } from '../store/checks.ts';
@@ -6,11 +7,13 @@ import { isOutage } from '../store/database.ts';
 import {
   deferStep,
   type Lease,
-  leaseAction,
+  leaseActions,
   nextWaiting,
   readyActions,
   renewLeases,
+  type Success,
   settleAction,
+  settleActions,
   takeMailTurn,
 } from '../store/leases.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
@@ -25,6 +28,9 @@ const PAGE = 500;
 const TELL_AFTER = 900_000;
 const GIVE_UP_AFTER = 3 * 86_400_000;
 
+/** What the connections ask of the store in one turn of the event loop goes in one statement. */
+const TOGETHER = { cache: false, batchScheduleFn: (send: () => void): unknown => setImmediate(send) };
+
 /** A quarter of the time that it has waited so far: quick after a blip, and gentle through a long outage. */
 function backOff(age: number): number {
   return Math.min(Math.max(age / 4, 2000), 600_000);
@@ -35,6 +41,8 @@ class Performer {
   readonly #leases = new Map<string, number>();
   readonly #gate = new AbortController();
   readonly #signal: AbortSignal;
+  readonly #leasing: DataLoader<string, Lease | undefined>;
+  readonly #settling: DataLoader<Success, Success>;
   #worked = false;
   #failed = false;
   /** The step that was put off as a whole. */
@@ -46,6 +54,11 @@ class Performer {
     private readonly batch: Batch,
   ) {
     this.#signal = AbortSignal.any([run.signal, this.#gate.signal]);
+    this.#leasing = new DataLoader(
+      (ids) => leaseActions(context.store, ids, batch.check !== undefined, this.#notice),
+      TOGETHER,
+    );
+    this.#settling = new DataLoader((successes) => settleActions(context.store, successes), TOGETHER);
   }
 
   get #notice(): boolean {
@@ -128,7 +141,7 @@ class Performer {
     const running = this.batch.check !== undefined;
     this.#signal.throwIfAborted();
     if (context.draining) throw new Held('the worker is stopping');
-    const lease = await leaseAction(context.store, action.id, running, this.#notice);
+    const lease = await this.#leasing.load(action.id);
     if (!lease) {
       if (!this.#notice && !(await gateIsOpen(context.store, running))) throw new Held(GATE_CLOSED);
       return;
@@ -193,7 +206,8 @@ class Performer {
       });
     }
     const settlement = { status: outcome.status, error, result };
-    if (!error && !sequel) return void (await settleAction(context.store, action.id, lease.attempts, settlement));
+    if (!error && !sequel)
+      return void (await this.#settling.load({ id: action.id, attempts: lease.attempts, ...settlement }));
     await context.store.transaction(async (tx) => {
       if (!(await settleAction(tx, action.id, lease.attempts, settlement))) return;
       await sequel?.(tx, settlement);

@@ -6,6 +6,7 @@ import type { Settings } from '../definitions/settings.ts';
 import type { Letter } from '../rules/payload.ts';
 import { letterHtml, letterSubject, letterText } from './layout.ts';
 import { AccessTokens } from './oauth.ts';
+import { inOnePiece } from './whole.ts';
 
 export interface Mail {
   /** The part of the Message-ID before the @. It stays the same over every attempt. */
@@ -67,7 +68,8 @@ export class Mailer {
         : mail.recipients.filter((address) => address.split('@')[0] === reported.split('@')[0]);
     };
     try {
-      const info = await this.#open().sendMail(this.#compose(mail));
+      const options = this.#compose(mail);
+      const info = await this.#open().sendMail(mail.attachment ? options : inOnePiece(options));
       for (const error of (info.rejectedErrors ?? []) as NodemailerError[]) sort(error, own(error.recipient));
       sent.accepted = mail.recipients.filter((address) => !(address in sent.refused || address in sent.deferred));
     } catch (thrown) {

@@ -5,7 +5,8 @@ const PATIENCE = 60_000;
 
 /** Ids are text wherever they travel, and counts are cast to integer, so no bigint is ever rounded. */
 export interface Sql {
-  rows<T>(text: string, values?: unknown[]): Promise<T[]>;
+  /** With a name, the statement is prepared once for each connection. */
+  rows<T>(text: string, values?: unknown[], name?: string): Promise<T[]>;
   one<T>(text: string, values?: unknown[]): Promise<T | undefined>;
   /** Returns how many rows the statement touched. */
   run(text: string, values?: unknown[]): Promise<number>;
@@ -19,8 +20,8 @@ export interface Transaction extends Sql {
 class Statements implements Sql {
   constructor(private readonly target: pg.Pool | pg.PoolClient) {}
 
-  async rows<T>(text: string, values?: unknown[]): Promise<T[]> {
-    return (await this.target.query(text, values)).rows;
+  async rows<T>(text: string, values?: unknown[], name?: string): Promise<T[]> {
+    return (await this.target.query({ text, values, name })).rows;
   }
 
   async one<T>(text: string, values?: unknown[]): Promise<T | undefined> {

@@ -30,14 +30,27 @@ export interface Lease {
 }
 
 /** Compare-and-set: only one attempt holds an action, and none while the gate is closed. */
-export function leaseAction(sql: Sql, id: string, runningCheck: boolean, notice: boolean): Promise<Lease | undefined> {
-  return sql.one('select * from rowbell.lease($1, $2, $3, $4)', [id, LEASE_SECONDS, runningCheck, notice]);
+export async function leaseActions(
+  sql: Sql,
+  ids: readonly string[],
+  runningCheck: boolean,
+  notice: boolean,
+): Promise<(Lease | undefined)[]> {
+  const rows = await sql.rows<Lease & { id: string }>(
+    'select * from rowbell.lease($1, $2, $3, $4)',
+    [ids, LEASE_SECONDS, runningCheck, notice],
+    'lease',
+  );
+  return ids.map((id) => rows.find((row) => row.id === id));
 }
 
+/** One that is locked is being settled, and waiting for it could deadlock. */
 export async function renewLeases(sql: Sql, leases: Map<string, number>): Promise<void> {
   await sql.run(
-    `update rowbell.actions a set lease_until = now() + $3 * interval '1 second'
-     from unnest($1::uuid[], $2::int[]) as held(id, attempts) where a.id = held.id and a.attempts = held.attempts and lease_until is not null`,
+    `update rowbell.actions set lease_until = now() + $3 * interval '1 second'
+     where id in (
+       select id from rowbell.actions join unnest($1::uuid[], $2::int[]) as held(id, attempts) using (id, attempts)
+       where lease_until is not null for no key update of actions skip locked)`,
     [[...leases.keys()], [...leases.values()], LEASE_SECONDS],
   );
 }
@@ -66,6 +79,22 @@ export async function settleAction(
     delay,
   ]);
   return row?.settled ?? false;
+}
+
+export interface Success extends Pick<Settlement, 'status' | 'result'> {
+  id: string;
+  attempts: number;
+}
+
+/** Settles, in one commit, actions that ended without an error. */
+export async function settleActions(sql: Sql, successes: readonly Success[]): Promise<readonly Success[]> {
+  await sql.rows(
+    `select rowbell.settle(id, attempts, status, null, result, null)
+     from jsonb_to_recordset($1) as s(id uuid, attempts integer, status text, result jsonb)`,
+    [JSON.stringify(successes)],
+    'settle',
+  );
+  return successes;
 }
 
 /** Puts off a whole step together, where the cause is the server and not one action. */

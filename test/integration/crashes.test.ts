@@ -38,6 +38,18 @@ function stallAfter(subject, count) {
   return gate.open;
 }
 
+test('a mail that the server is slow to take keeps its lease', async () => {
+  await project.apply({ slow: many(1, 'Slow') });
+  const open = stallAfter('Slow', 0);
+  const { id } = await project.ask('slow');
+  const renewed =
+    "select from rowbell.actions where check_id = $1 and lease_until > first_tried_at + interval '16 seconds'";
+  await expect.poll(async () => (await project.store.query(renewed, [id])).rowCount).toBe(1);
+  open();
+  await project.waitForStatus(id, 'succeeded');
+  expect(project.mailbox.about('Slow')).toHaveLength(1);
+});
+
 test('kill -9 in the middle of sending loses no mail, and repeats at most one for each connection', async () => {
   const open = stallAfter('Flood', 200);
   const { id } = await project.ask('flood');

@@ -401,19 +401,22 @@ begin
 end $$;
 
 -- Leasing and settling run twice for every mail. As functions they are planned once per connection.
-create function rowbell.lease(action uuid, seconds integer, running boolean, notice boolean)
-returns table (attempts integer, first_tried_at timestamptz, result jsonb) language plpgsql as $$
+create function rowbell.lease(actions uuid[], seconds integer, running boolean, notice boolean)
+returns table (id uuid, attempts integer, first_tried_at timestamptz, result jsonb) language plpgsql as $$
+declare action uuid;
 begin
   -- Notices pass the gate, since they are how people hear of the maintenance.
   if not notice and not rowbell.gate_open(running) then return; end if;
   -- A lease that a crash of the store loses is only taken again, so it need not wait for the disk.
   perform set_config('synchronous_commit', 'off', true);
-  return query
-    update rowbell.actions a
-    set lease_until = now() + seconds * interval '1 second', attempts = a.attempts + 1, first_tried_at = coalesce(a.first_tried_at, now()),
-      result = case when a.lease_until is null then a.result else coalesce(a.result, '{}') || '{"doubtful": true}' end
-    where a.id = action and a.status || '' = 'pending' and coalesce(a.lease_until < now(), true) and coalesce(a.not_before <= now(), true)
-    returning a.attempts, a.first_tried_at, a.result;
+  foreach action in array actions loop
+    return query
+      update rowbell.actions a
+      set lease_until = now() + seconds * interval '1 second', attempts = a.attempts + 1, first_tried_at = coalesce(a.first_tried_at, now()),
+        result = case when a.lease_until is null then a.result else coalesce(a.result, '{}') || '{"doubtful": true}' end
+      where a.id = action and a.status || '' = 'pending' and coalesce(a.lease_until < now(), true) and coalesce(a.not_before <= now(), true)
+      returning a.id, a.attempts, a.first_tried_at, a.result;
+  end loop;
 end $$;
 
 create function rowbell.settle(action uuid, attempt integer, outcome text, cause text, detail jsonb, delay float8)
