@@ -9,14 +9,13 @@ import {
   showCheck,
 } from '../operations/history.ts';
 import { type RequestDetail, requestsOfCheck, showRequest } from '../operations/requests.ts';
+import { describeCounts } from '../rules/judge.ts';
 import { CHECK_STATUSES } from '../store/checks.ts';
 import { command, type Invocation, type Register, wholeNumber } from './invocation.ts';
 import { counted, fields, indent, pairs, paragraphs, progress, table } from './output.ts';
 
 export function describeActionSet({ name, inputs, exceptions, actions, counts, columns, rows }: ActionSetLine): string {
-  const reasons = Object.entries(counts)
-    .map(([reason, count]) => `${count} ${reason}`)
-    .join(', ');
+  const reasons = describeCounts(counts);
   const title = [name && `Action set ${name}`, pairs(inputs)].filter(Boolean).join(', ');
   const head = `${title && `${title}: `}${counted(exceptions, 'exception')}${reasons && ` (${reasons})`}, ${counted(actions, 'action')}`;
   return rows.length === 0

@@ -19,7 +19,6 @@ import { unsetMessage } from '../definitions/environment.ts';
 import type { ChangePayload, DefinedPayload, LetterPayload } from '../rules/payload.ts';
 import { changeLetter } from '../rules/row-message.ts';
 import { type ActionRecord, stoppersAmong, updatePayload } from '../store/actions.ts';
-import { addLog } from '../store/checks.ts';
 import { isOutage, type Sql, type Transaction } from '../store/database.ts';
 import { narrowSummary } from '../store/evaluations.ts';
 import type { Lease, Settlement } from '../store/leases.ts';
@@ -139,8 +138,7 @@ export async function attempt(
     const narrowed = await withoutStoppedRows(context, record, payload);
     if (!narrowed) return { outcome: { status: 'skipped' } };
     const job = await jobOf(context, context.store, id, narrowed);
-    if (job.alert.debug && check_id)
-      means.debug = (message) => void addLog(context.store, check_id, context.redact(message)).catch(() => {});
+    if (job.alert.debug && check_id) means.debug = context.debugLog(check_id);
     return await performJob(context, record, job, lease, means);
   } catch (error) {
     return {

@@ -26,6 +26,12 @@ function claimed(check: CheckRecord, alert: Alert, more: boolean): Claim {
   return { check: check.id, actionSets: alert.sets.map(({ name }) => name), more };
 }
 
+/** Unless its schedule is `concurrent`, a check waits for the one before it. */
+async function awaitTurn(tx: Transaction, alert: Alert, alertId: number): Promise<void> {
+  const [before] = alert.schedule?.concurrent ? [] : await runningChecksOf(tx, alertId);
+  if (before) throw new Held(`waiting for check ${before.id} to end`);
+}
+
 /** Nothing flags a trigger or a backfill, so they are told from a firing by their nominal time. */
 async function causeOf(
   context: Context,
@@ -64,8 +70,7 @@ async function claimPending(context: Context, run: Run, id: string, more: boolea
     // Until it has begun, a check follows the alert's latest revision.
     const revisionId = check.attempt === 1 ? record.revision_id : check.revision_id;
     const alert = await context.revision(revisionId, tx);
-    const [before] = alert.schedule?.concurrent ? [] : await runningChecksOf(tx, alert_id);
-    if (before) throw new Held(`waiting for check ${before.id} to end`);
+    await awaitTurn(tx, alert, alert_id);
     const started = {
       status: 'running',
       revision_id: revisionId,
@@ -144,10 +149,7 @@ export async function enter(context: Context, run: Run, id: string): Promise<Che
       check = await getCheck(tx, id);
       if (check.status !== 'aborted') return;
       if (check.run_id === run.runId) throw new Held('the check was aborted');
-      const [other] = (await context.revision(check.revision_id, tx)).schedule?.concurrent
-        ? []
-        : await runningChecksOf(tx, check.alert_id);
-      if (other) throw new Held(`waiting for check ${other.id} to end`);
+      await awaitTurn(tx, await context.revision(check.revision_id, tx), check.alert_id);
       await retake(tx, check, { run_id: run.runId });
     });
     check = await getCheck(context.store, id);

@@ -8,6 +8,7 @@ import { Mailer } from '../mail/mailer.ts';
 import { explainError } from '../sources/session.ts';
 import { Source } from '../sources/source.ts';
 import { getRevision } from '../store/alerts.ts';
+import { addLog } from '../store/checks.ts';
 import { type Sql, Store } from '../store/database.ts';
 import { installationId } from '../store/migrate.ts';
 import { temporalClient, temporalTarget } from '../temporal/connection.ts';
@@ -120,6 +121,11 @@ export class Context {
 
   explain(error: unknown): string {
     return this.redact(explainError(error)).slice(0, 4000).toWellFormed();
+  }
+
+  /** What an alert with `debug` writes its statements to. */
+  debugLog(check: string): (message: string) => void {
+    return (message) => void addLog(this.store, check, this.redact(message)).catch(() => {});
   }
 
   warn(error: unknown, message: string): void {

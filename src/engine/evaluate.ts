@@ -3,6 +3,7 @@ import pg from 'pg';
 import { type ActionSet, type Alert, differingInputs } from '../definitions/alert.ts';
 import { UsageError } from '../definitions/problem.ts';
 import { bindsName } from '../definitions/statement.ts';
+import { describeCounts } from '../rules/judge.ts';
 import { CheckFailure, OverLimit } from '../rules/planner.ts';
 import { SourceBusy, SourceTimeout } from '../sources/source.ts';
 import { type AlertRecord, getAlert, lockAlert } from '../store/alerts.ts';
@@ -115,9 +116,7 @@ function commit(context: Context, subject: Subject, gathered: Gathered, signal: 
     const { exceptions, actions, counts } = await recordEvaluation(context, tx, current, gathered);
     await setAside(context, tx, record, alert, check, gathered.failedChanges);
     if (alert.event && position === alert.sets.length - 1) await deleteChangesOf(tx, id);
-    const reasons = Object.entries(counts)
-      .map(([reason, count]) => `${count} ${reason}`)
-      .join(', ');
+    const reasons = describeCounts(counts);
     await addLog(
       tx,
       id,
@@ -145,9 +144,7 @@ async function queryAndCommit(
   position: number,
 ): Promise<void> {
   const { store } = context;
-  const debug = alert.debug
-    ? (message: string) => void addLog(store, check.id, context.redact(message)).catch(() => {})
-    : undefined;
+  const debug = alert.debug ? context.debugLog(check.id) : undefined;
   for (let failures = 0; ; ) {
     if (!(await gateIsOpen(store, true))) throw new Held(GATE_CLOSED);
     const subject = await subjectOf(store, await getAlert(store, check.alert_id), alert, check, position);

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Alert } from '../definitions/alert.ts';
+import { DAY } from '../definitions/wall-clock.ts';
 import { changesPerCheck } from '../rules/changes.ts';
 import { type AlertRecord, getAlert, lockAlert, updateAlert } from '../store/alerts.ts';
 import { assignChanges, moveChanges, oldestWaiting } from '../store/changes.ts';
@@ -69,7 +70,7 @@ export async function setAside(
     scheduled_for: from.scheduled_for,
     started_at: time,
     finished_at: time,
-    retry_at: new Date(time.getTime() + 86_400_000),
+    retry_at: new Date(time.getTime() + DAY),
     depth: from.depth,
     changes: failed.size,
     error: `${failed.size} of the changes of check ${from.id} were set aside, since ${errors[0]}`,

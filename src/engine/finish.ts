@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Alert } from '../definitions/alert.ts';
 import { bindsName } from '../definitions/statement.ts';
+import { DAY } from '../definitions/wall-clock.ts';
 import { abortBatch, type Tally, tallyOf } from '../store/actions.ts';
 import { type AlertRecord, lockAlert, updateAlert } from '../store/alerts.ts';
 import {
@@ -27,8 +28,6 @@ import { dispatchChanges } from './events.ts';
 import { checkFacts } from './gather.ts';
 import { recordActions } from './ledger.ts';
 import { pauseSoon } from './plans.ts';
-
-const DAY = 86_400_000;
 
 /** With neither, the ledger says how the check went. */
 export interface Conclusion {

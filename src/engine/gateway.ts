@@ -1,6 +1,6 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import { UsageError } from '../definitions/problem.ts';
-import { type Incoming, MAX_MAIL_BYTES, parseIncoming } from '../mail/incoming.ts';
+import { type Incoming, MAX_MAIL_BYTES, type Envelope as MailEnvelope, parseIncoming } from '../mail/incoming.ts';
 import type { Outcome } from '../rules/requests.ts';
 import { now } from '../store/database.ts';
 import { type Channel, storeReply } from '../store/replies.ts';
@@ -9,9 +9,7 @@ import { wakeResponse } from '../temporal/workflows.ts';
 import type { Context } from './context.ts';
 import { judgeReplies, openCase } from './requests.ts';
 
-export interface Envelope {
-  from?: string;
-  to?: string[];
+export interface Envelope extends MailEnvelope {
   /** Where it reached a mailbox before it reached us. */
   receivedAt?: Date;
 }

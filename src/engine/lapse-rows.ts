@@ -1,6 +1,7 @@
+import { mergeSpans } from '../definitions/spans.ts';
 import { formatDuration } from '../definitions/time.ts';
 import { dueTimes, excludedSpans } from '../rules/calendar/index.ts';
-import { hasLapsed, type LapseOccasion, mergeSpans, readLastSeen, readPeriod } from '../rules/lapses.ts';
+import { hasLapsed, type LapseOccasion, readLastSeen, readPeriod } from '../rules/lapses.ts';
 import { take } from '../rules/misfires.ts';
 import { indexesOf } from '../rules/planner.ts';
 import { lastScheduledStart } from '../store/checks.ts';

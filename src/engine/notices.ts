@@ -1,14 +1,13 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { DateTime } from 'luxon';
 import { peopleIn } from '../definitions/alert.ts';
+import { DAY } from '../definitions/wall-clock.ts';
 import type { Block, Letter } from '../rules/payload.ts';
 import type { Transaction } from '../store/database.ts';
 import { takeTurnToTell } from '../store/notices.ts';
 import { addToStream } from '../store/stream.ts';
 import type { Context } from './context.ts';
 import { recordLetters } from './ledger.ts';
-
-const DAY = 86_400_000;
 
 export interface Notice {
   to: string[];

@@ -54,11 +54,12 @@ class Performer {
     private readonly batch: Batch,
   ) {
     this.#signal = AbortSignal.any([run.signal, this.#gate.signal]);
-    this.#leasing = new DataLoader(
-      (ids) => leaseActions(context.store, ids, batch.check !== undefined, this.#notice),
-      TOGETHER,
-    );
+    this.#leasing = new DataLoader((ids) => leaseActions(context.store, ids, this.#running, this.#notice), TOGETHER);
     this.#settling = new DataLoader((successes) => settleActions(context.store, successes), TOGETHER);
+  }
+
+  get #running(): boolean {
+    return this.batch.check !== undefined;
   }
 
   get #notice(): boolean {
@@ -116,7 +117,7 @@ class Performer {
     const queue = actions.values();
     const lane = async (): Promise<void> => {
       for (const action of queue) {
-        if (action.step === this.#deferred || (mail && !(await this.#awaitRate(action, this.#notice)))) return;
+        if (action.step === this.#deferred || (mail && !(await this.#awaitRate(action)))) return;
         await (mail ? mailer.connections.add(() => this.#perform(action), { priority }) : this.#perform(action));
       }
     };
@@ -127,10 +128,10 @@ class Performer {
   }
 
   /** A long wait for `mail.rate` passes to the delivery workflow, so that it holds up no check. */
-  async #awaitRate(action: ActionRecord, notice: boolean): Promise<boolean> {
+  async #awaitRate(action: ActionRecord): Promise<boolean> {
     const { store, settings } = this.context;
     if (!settings.mail.rate) return true;
-    const { taken, wait } = await takeMailTurn(store, settings.mail.rate, notice ? GIVE_UP_AFTER : 1500);
+    const { taken, wait } = await takeMailTurn(store, settings.mail.rate, this.#notice ? GIVE_UP_AFTER : 1500);
     if (taken) await pause(wait, undefined, { signal: this.#signal });
     else await deferStep(store, action, wait - 1000, 'waiting for mail.rate');
     return taken;
@@ -138,12 +139,12 @@ class Performer {
 
   async #perform(action: ActionRecord): Promise<void> {
     const { context } = this;
-    const running = this.batch.check !== undefined;
+
     this.#signal.throwIfAborted();
     if (context.draining) throw new Held('the worker is stopping');
     const lease = await this.#leasing.load(action.id);
     if (!lease) {
-      if (!this.#notice && !(await gateIsOpen(context.store, running))) throw new Held(GATE_CLOSED);
+      if (!this.#notice && !(await gateIsOpen(context.store, this.#running))) throw new Held(GATE_CLOSED);
       return;
     }
     this.#worked = true;

@@ -27,7 +27,7 @@ import { wakeResponse } from '../temporal/workflows.ts';
 import type { Attempted } from './attempt.ts';
 import type { Context } from './context.ts';
 import { showTime } from './notices.ts';
-import { withdrawRequest } from './requests.ts';
+import { withdrawUnsent } from './requests.ts';
 
 const WEB_LABEL = 'Answer on the web';
 
@@ -196,13 +196,7 @@ export async function sendRequest(
     outcome: nobodyAsked && !again ? { ...outcome, status: 'failed' } : outcome,
     async sequel(tx, { error }) {
       if (reached.length > 0) await markSent(context, tx, request.id, job, reached);
-      else if (
-        !again &&
-        !(await lockRequest(tx, request.id))?.sent_at &&
-        (await withdrawRequest(context, tx, request.id, `its mail could not be delivered: ${error}`))
-      ) {
-        await updateRequest(tx, request.id, { undeliverable: true });
-      }
+      else if (!again) await withdrawUnsent(context, tx, request.id, `its mail could not be delivered: ${error}`);
     },
   };
 }

@@ -188,3 +188,9 @@ export async function withdrawRequest(context: Context, tx: Transaction, id: str
   await end(held, { status: 'withdrawn', note: reason }, `Withdrawn: ${reason}.`);
   return true;
 }
+
+/** Ends a request whose mail nobody has had, in such a way that a retry of the mail opens it again. */
+export async function withdrawUnsent(context: Context, tx: Transaction, id: string, reason: string): Promise<void> {
+  if (!(await lockRequest(tx, id))?.sent_at && (await withdrawRequest(context, tx, id, reason)))
+    await updateRequest(tx, id, { undeliverable: true });
+}

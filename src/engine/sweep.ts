@@ -1,3 +1,4 @@
+import { DAY } from '../definitions/wall-clock.ts';
 import { calendarRunsOut } from '../rules/calendar/index.ts';
 import { listAlerts, lockAlert, queuesInUse } from '../store/alerts.ts';
 import { addLog, checksWithStatus, dueForRetry, getCheck, type NamedCheck } from '../store/checks.ts';
@@ -8,7 +9,7 @@ import { gateIsOpen } from '../store/maintenance.ts';
 import { installationId } from '../store/migrate.ts';
 import { forgetTold } from '../store/notices.ts';
 import { listPlans } from '../store/plans.ts';
-import { listRequests, lockRequest, neglectedRequests, strandedRequests, updateRequest } from '../store/requests.ts';
+import { listRequests, neglectedRequests, strandedRequests } from '../store/requests.ts';
 import { checkBatch } from '../temporal/contract.ts';
 import { claimNamespace } from '../temporal/schedules.ts';
 import {
@@ -27,12 +28,11 @@ import { resumeChecks } from './maintenance.ts';
 import { showTime, tellAdmin } from './notices.ts';
 import { carryOutPlan } from './plans.ts';
 import { purge } from './purge.ts';
-import { inboundChannels, withdrawRequest } from './requests.ts';
+import { inboundChannels, withdrawUnsent } from './requests.ts';
 import { syncSchedules, wakeAlert } from './schedules.ts';
 
 /** Work younger than this is probably on its way. */
 const SETTLING = 10_000;
-const DAY = 86_400_000;
 
 /** One failure must not keep the rest from being mended. */
 async function each<T>(context: Context, items: Iterable<T>, mend: (item: T) => Promise<unknown>): Promise<void> {
@@ -54,10 +54,7 @@ export async function wakeDeliveries(context: Context, settling = SETTLING): Pro
 
 async function wakeRequests(context: Context): Promise<void> {
   await each(context, await strandedRequests(context.store), (id) =>
-    context.store.transaction(async (tx) => {
-      if (!(await lockRequest(tx, id))?.sent_at && (await withdrawRequest(context, tx, id, 'its mail was never sent')))
-        await updateRequest(tx, id, { undeliverable: true });
-    }),
+    context.store.transaction((tx) => withdrawUnsent(context, tx, id, 'its mail was never sent')),
   );
   const terminated = (await terminatedResponses(context.temporal).catch(() => [])).filter((id) => /^\d+$/.test(id));
   await each(context, await neglectedRequests(context.store, SETTLING, terminated), (request) =>

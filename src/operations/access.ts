@@ -14,7 +14,8 @@ import {
   spendCredential,
   type TokenScope,
 } from '../store/access.ts';
-import { personNamed, watchesOpenTo } from './subscriptions.ts';
+import { personNamed } from './find.ts';
+import { watchesOpenTo } from './subscriptions.ts';
 
 const LINK_LIFE = 15 * 60_000;
 export const SESSION_LIFE = 14 * 86_400_000;

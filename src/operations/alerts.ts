@@ -1,7 +1,7 @@
 import PQueue from 'p-queue';
 import { type Alert, missingInputs } from '../definitions/alert.ts';
 import { isRowBind } from '../definitions/event.ts';
-import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../definitions/problem.ts';
 import type { Configuration } from '../definitions/project.ts';
 import { parseElapsed, parseTime } from '../definitions/time.ts';
 import type { Context } from '../engine/context.ts';
@@ -17,7 +17,7 @@ import { type Silence, setSilence, silencesOf } from '../store/silences.ts';
 import { ids } from '../temporal/contract.ts';
 import { describeSchedule } from '../temporal/schedules.ts';
 import { alertNamed, asUsage, readFutureTime } from './find.ts';
-import { validate } from './validate.ts';
+import { alertInFiles } from './validate.ts';
 
 export interface AlertLine {
   name: string;
@@ -124,15 +124,7 @@ export function next(
   from: string | undefined,
   count: number,
 ): { words: string; timezone: string; times: Date[] } {
-  const alerts = validate(configuration).alerts.map(({ alert }) => alert);
-  const alert = alerts.find((each) => each.name === name);
-  if (!alert)
-    throw new NotFound(
-      `There is no alert "${name}". ${suggest(
-        name,
-        alerts.map((each) => each.name),
-      )}`,
-    );
+  const { alert } = alertInFiles(configuration, name);
   const after = from === undefined ? Date.now() : asUsage('--from', () => parseTime(from, alert.timezone));
   return {
     words: whenInWords(alert),

@@ -5,7 +5,7 @@ import type { Action } from '../definitions/action.ts';
 import { type Alert, queuesOf } from '../definitions/alert.ts';
 import type { Operation } from '../definitions/alert-schema.ts';
 import { CHANGE_BINDS, isRowBind } from '../definitions/event.ts';
-import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../definitions/problem.ts';
 import type { AlertInFile } from '../definitions/project.ts';
 import { DefinitionError } from '../definitions/yaml-file.ts';
 import type { Context } from '../engine/context.ts';
@@ -23,7 +23,7 @@ import { type CheckRequest, givenInputs } from './checks.ts';
 import { alertNamed, outsideMaintenance, readTime } from './find.ts';
 import { type ActionSetLine, actionSetLine, safePreview } from './history.ts';
 import { inspect } from './inspect.ts';
-import { validate } from './validate.ts';
+import { alertInFiles } from './validate.ts';
 
 export interface DryRun {
   alert: string;
@@ -130,15 +130,7 @@ export async function dryRunFile(
   request: CheckRequest,
   limit: number,
 ): Promise<DryRun> {
-  const { alerts } = validate(context.configuration);
-  const entry = alerts.find(({ alert }) => alert.name === name);
-  if (!entry)
-    throw new NotFound(
-      `There is no alert "${name}". ${suggest(
-        name,
-        alerts.map(({ alert }) => alert.name),
-      )}`,
-    );
+  const entry = alertInFiles(context.configuration, name);
   const { mistakes } = await inspect(context, entry, false);
   if (mistakes.length > 0) throw new DefinitionError(mistakes);
   return context.store.transaction((tx) => rehearse(context, tx, entry, request, limit), 'rollback');

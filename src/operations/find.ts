@@ -1,3 +1,4 @@
+import { bareAddresses } from '../definitions/addresses.ts';
 import type { Alert } from '../definitions/alert.ts';
 import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
 import { parseTime, parseTimeEnd } from '../definitions/time.ts';
@@ -38,6 +39,12 @@ export function readFutureTime(context: Context, text: string | undefined): Date
 
 export function isId(text: string): boolean {
   return /^\d{1,18}$/.test(text);
+}
+
+export function personNamed(text: string): string {
+  const [address, second] = bareAddresses([text]);
+  if (!address || second || address.startsWith('*@')) throw new UsageError(`"${text}" is not one e-mail address.`);
+  return address;
 }
 
 export async function alertNamed(context: Context, name: string): Promise<{ record: AlertRecord; alert: Alert }> {

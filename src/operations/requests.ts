@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import type { Choice } from '../definitions/action.ts';
-import { bareAddresses } from '../definitions/addresses.ts';
 import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
 import type { Context } from '../engine/context.ts';
 import { describeEnd } from '../engine/reply-answers.ts';
@@ -14,7 +13,7 @@ import { type Channel, type ReplyRecord, repliesTo, storeReply } from '../store/
 import { findRequest, followUpsOf, listRequests, type RequestFilter, type RequestRecord } from '../store/requests.ts';
 import { ids } from '../temporal/contract.ts';
 import { wake } from '../temporal/workflows.ts';
-import { Conflict, isId } from './find.ts';
+import { Conflict, isId, personNamed } from './find.ts';
 import { type ActionLine, actionLine } from './history.ts';
 
 export interface RequestLine
@@ -216,8 +215,7 @@ export function respond(
 
 /** The new person takes the place of those who were asked. The deadline stays. */
 export function reassign(context: Context, id: string, to: string, by: string): Promise<RequestLine> {
-  const [address, second] = bareAddresses([to]);
-  if (!address || second || address.startsWith('*@')) throw new UsageError(`"${to}" is not one e-mail address.`);
+  const address = personNamed(to);
   return whileOpen(context, id, async (held) => {
     const { request } = held;
     if (request.status !== 'open') return false;

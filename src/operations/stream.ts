@@ -3,7 +3,7 @@ import { filledIn, readerFor } from '../engine/subscriptions.ts';
 import { letterText } from '../mail/layout.ts';
 import { type ShownChange, showChange } from '../rules/row-message.ts';
 import { countUnread, markRead, streamOf } from '../store/stream.ts';
-import { personNamed } from './subscriptions.ts';
+import { personNamed } from './find.ts';
 
 export interface StreamLine extends Omit<ShownChange, 'operation'> {
   id: string;

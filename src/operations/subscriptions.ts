@@ -25,13 +25,7 @@ import {
   type WatchRecord,
 } from '../store/subscriptions.ts';
 import type { Value } from '../templates/values.ts';
-import { asUsage, Conflict, outsideMaintenance } from './find.ts';
-
-export function personNamed(text: string): string {
-  const [address, second] = bareAddresses([text]);
-  if (!address || second || address.startsWith('*@')) throw new UsageError(`"${text}" is not one e-mail address.`);
-  return address;
-}
+import { asUsage, Conflict, outsideMaintenance, personNamed } from './find.ts';
 
 async function watchNamed(context: Context, name: string): Promise<WatchRecord & { subscribed: boolean }> {
   const watches = await listWatches(context.store);

@@ -1,6 +1,7 @@
 import { unsetMessage } from '../definitions/environment.ts';
 import { linkProblems } from '../definitions/links.ts';
-import { Problem } from '../definitions/problem.ts';
+import { NotFound, Problem, suggest } from '../definitions/problem.ts';
+import type { AlertInFile } from '../definitions/project.ts';
 import { type Configuration, loadProject, type Project } from '../definitions/project.ts';
 import { referenceProblems } from '../definitions/references.ts';
 import { DefinitionError, type Mistake } from '../definitions/yaml-file.ts';
@@ -19,6 +20,15 @@ export function validate(configuration: Configuration): Project {
   });
   if (mistakes.length > 0) throw new DefinitionError(mistakes);
   return project;
+}
+
+/** One alert as its file is now, applied or not. */
+export function alertInFiles(configuration: Configuration, name: string): AlertInFile {
+  const { alerts } = validate(configuration);
+  const names = alerts.map(({ alert }) => alert.name);
+  const entry = alerts[names.indexOf(name)];
+  if (!entry) throw new NotFound(`There is no alert "${name}". ${suggest(name, names)}`);
+  return entry;
 }
 
 /** What files can be valid without, and `apply` cannot do without. */

@@ -1,5 +1,5 @@
 import { actionsOf } from '../definitions/action.ts';
-import { needsOf } from '../definitions/action-templates.ts';
+import { MAX_LISTED_ROWS, needsOf } from '../definitions/action-templates.ts';
 import type { Alert } from '../definitions/alert.ts';
 import type { Operation } from '../definitions/alert-schema.ts';
 import type { Typed, Value } from '../templates/values.ts';
@@ -60,7 +60,7 @@ export function changesPerCheck(alert: Alert): number {
     );
     spare -= summaries.length;
     if (summaries.some((action) => action.type === 'sql' || needsOf(action, []).listsRows))
-      most = Math.min(most, 10_000);
+      most = Math.min(most, MAX_LISTED_ROWS);
   }
   return Math.max(1, perChange > 0 ? Math.min(most, Math.floor(spare / perChange)) : most);
 }

@@ -1,4 +1,5 @@
 import { IANAZone } from 'luxon';
+import { DAY, HOUR } from '../definitions/wall-clock.ts';
 
 /** Why an exception was or was not reported. The key is stored, and `rowbell why` prints the words. */
 export const REASONS = {
@@ -20,6 +21,13 @@ export const REASONS = {
 } as const;
 
 export type Reason = keyof typeof REASONS;
+
+/** Such as "3 new, 40 known". */
+export function describeCounts(counts: Partial<Record<Reason, number>>): string {
+  return Object.entries(counts)
+    .map(([reason, count]) => `${count} ${reason}`)
+    .join(', ');
+}
 
 export function isDueReason(reason: Reason): boolean {
   return reason === 'new' || reason === 'repeat' || reason === 'retry';
@@ -63,12 +71,10 @@ export interface Verdict {
   state: ExceptionState;
 }
 
-const HOUR = 3_600_000;
-
 /** A week with a clock change in it is an hour short, which must not make `7d` on a daily check slip a day. */
 export function dueBefore(dueTime: number, repeat: number, zone: string): number {
   if (repeat === 0) return Number.POSITIVE_INFINITY;
-  if (repeat % (24 * HOUR) !== 0) return dueTime - repeat;
+  if (repeat % DAY !== 0) return dueTime - repeat;
   const offset = (instant: number): number => IANAZone.create(zone).offset(instant) * 60_000;
   return dueTime - repeat + Math.abs(offset(dueTime) - offset(dueTime - repeat - 3 * HOUR));
 }

@@ -1,6 +1,5 @@
 import { DateTime } from 'luxon';
-
-export type Span = [number, number];
+import type { Span } from '../definitions/spans.ts';
 
 const UNITS: Record<string, number> = { year: 365.25 * 86_400_000, mon: 30 * 86_400_000, day: 86_400_000 };
 
@@ -23,16 +22,6 @@ export function readLastSeen(value: string | null, zone: string): number | null 
   const time = DateTime.fromISO(value.replace(' ', 'T'), { zone });
   if (!time.isValid) return null;
   return (value.length === 10 ? time.endOf('day') : time).toMillis();
-}
-
-export function mergeSpans(spans: Span[]): Span[] {
-  const merged: Span[] = [];
-  for (const [from, to] of spans.toSorted((a, b) => a[0] - b[0])) {
-    const last = merged.at(-1);
-    if (last && from <= last[1]) last[1] = Math.max(last[1], to);
-    else merged.push([from, to]);
-  }
-  return merged;
 }
 
 export interface LapseOccasion {

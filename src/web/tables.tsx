@@ -3,7 +3,7 @@ import { formatDuration } from '../definitions/time.ts';
 import type { AlertLine } from '../operations/alerts.ts';
 import type { ActionLine, ActionSetLine, CheckLine } from '../operations/history.ts';
 import type { RequestLine } from '../operations/requests.ts';
-import { REASONS } from '../rules/judge.ts';
+import { describeCounts, REASONS } from '../rules/judge.ts';
 import { alertPath, brief, Card, Status, Table, Time } from './parts.tsx';
 
 export function took({ started_at, finished_at }: CheckLine): string {
@@ -97,18 +97,7 @@ export const ActionsTable: FC<{ actions: ActionLine[]; check: string; empty?: st
 export const ActionSetCard: FC<{ set: ActionSetLine }> = ({ set }) => (
   <Card
     title={set.name ? `Action set ${set.name}` : 'Rows'}
-    aside={
-      <span class="muted">
-        {[
-          pairs(set.inputs),
-          Object.entries(set.counts)
-            .map(([reason, count]) => `${count} ${reason}`)
-            .join(', '),
-        ]
-          .filter(Boolean)
-          .join(' · ')}
-      </span>
-    }
+    aside={<span class="muted">{[pairs(set.inputs), describeCounts(set.counts)].filter(Boolean).join(' · ')}</span>}
   >
     <Table
       empty={

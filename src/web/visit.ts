@@ -8,6 +8,7 @@ import { bareAddresses } from '../definitions/addresses.ts';
 import { consoleUrl } from '../definitions/settings.ts';
 import type { Context } from '../engine/context.ts';
 import { isOperator, SESSION_LIFE, sessionHolder } from '../operations/access.ts';
+import { isId } from '../operations/find.ts';
 import type { LocalMailbox } from './local-mailbox.ts';
 
 export interface Visitor {
@@ -126,7 +127,7 @@ export async function formOf(c: Visit): Promise<Form> {
 /** The id that a page of older rows begins before. */
 export function pageBefore(c: Visit): string | undefined {
   const before = c.req.query('before');
-  if (before !== undefined && !/^\d{1,18}$/.test(before))
+  if (before !== undefined && !isId(before))
     throw new HTTPException(400, { message: '"before" is the number of a row.' });
   return before;
 }

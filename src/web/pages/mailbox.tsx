@@ -1,5 +1,5 @@
 import { NotFound } from '../../definitions/problem.ts';
-import { personNamed } from '../../operations/subscriptions.ts';
+import { personNamed } from '../../operations/find.ts';
 import { page } from '../layout.tsx';
 import type { LocalMailbox } from '../local-mailbox.ts';
 import { Card, Facts, Field, Heading, Table, Time } from '../parts.tsx';
