@@ -74,6 +74,8 @@ interface Sighting {
   gap?: [number, number];
   /** When the Schedule began its work. No firing will come for a due time before that. */
   began?: number;
+  /** Whether a firing waits behind the run that is at work. */
+  queued?: boolean;
 }
 
 /**
@@ -101,7 +103,8 @@ async function sight(
     .filter((time) => time > seen && firesAt(spec, time));
   const first = Math.min(...firings, firedAt ?? Number.POSITIVE_INFINITY);
   const began = described.info.createdAt.getTime();
-  if (!Number.isFinite(first)) return { paused: false, live: false, began };
+  if (!Number.isFinite(first))
+    return { paused: false, live: false, began, queued: Number(described.raw.info?.bufferSize) > 0 };
   // While one firing waits its turn, Temporal drops the next ones. If it never came to claim, that is still no pause.
   const waitedUntil = described.info.recentActions
     .filter(({ scheduledAt }) => scheduledAt.getTime() <= seen)
@@ -132,7 +135,7 @@ export async function claimDueTime(
     if (!schedule || !sighting) return { alert, more: false };
 
     const time = Math.max(await now(tx), firedAt ?? 0);
-    const { paused = record.paused, live, gap, began = 0 } = sighting;
+    const { paused = record.paused, live, gap, began = 0, queued } = sighting;
     const seen = record.seen_through.getTime();
     const noted = pausedUntil(record, gap?.[1] ?? seen, Math.max(seen, gap?.[0] ?? 0));
     const fields = {
@@ -142,7 +145,9 @@ export async function claimDueTime(
     };
     await updateAlert(tx, record.id, fields);
     record = { ...record, ...fields };
-    if (paused || !open) return { alert, more: false };
+    // The firing that waits will see all that is owed by then, where this run sees only a part.
+    const givesWay = queued && run.workflowId !== ids.wakeUp(record.name);
+    if (paused || !open || givesWay) return { alert, more: false };
 
     const account = accountFor(
       owedTimes(record, schedule, record.seen_through.getTime()),

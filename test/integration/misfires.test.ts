@@ -114,3 +114,28 @@ test('three workers run each due time once, and a check that runs long makes the
   expect(new Set(project.mailbox.about('Tick').map(({ subject }) => subject)).size).toBe(8);
   expect(project.mailbox.about('Tick')).toHaveLength(8);
 });
+
+test('a check that was claimed late and then runs long is followed by one check for all that it held up', async () => {
+  const project = await Project.start();
+  onTestFinished(() => project.close());
+  const starts = wholeSecond(8000);
+  const release = await project.hold(1);
+  await project.apply({
+    late: {
+      schedule: { every: '2s', starts: iso(starts), ends: iso(starts + 14_000), misfire: { threshold: '12s' } },
+      query: 'select pg_advisory_xact_lock_shared(1) where :scheduled_for is not null',
+      actions: [],
+    },
+  });
+  // The first claim waits for this lock, and so finds that the second due time has come too.
+  await project.context.store.transaction(async (tx) => {
+    await tx.run('select from rowbell.alerts for no key update');
+    await until(starts + 2500);
+  });
+  await until(starts + 16_000);
+  expect(await statuses(project, 'late')).toEqual(['running']);
+  release();
+  const last = async () => (await project.history('late', 'succeeded')).map(({ scheduled_for }) => +scheduled_for);
+  await expect.poll(last).toContain(starts + 14_000);
+  expect(await statuses(project, 'late')).toEqual(['succeeded', ...Array(6).fill('misfired'), 'succeeded']);
+});
