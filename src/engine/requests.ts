@@ -29,8 +29,12 @@ export function responseBatch(request: string): string {
   return `request/${request}/response`;
 }
 
-export function inboundChannels({ settings }: Context): string[] {
-  return (['smtp', 'imap'] as const).filter((channel) => settings.inbound?.[channel]);
+/** Replies that a mail server passes on by HTTP or a pipe. They can come in while a `serve` runs and the store answers. */
+export const HANDED_OVER = 'hand-over';
+
+export function inboundChannels({ settings: { inbound } }: Context): string[] {
+  const own = (['smtp', 'imap'] as const).filter((channel) => inbound?.[channel]);
+  return inbound && own.length === 0 ? [HANDED_OVER] : own;
 }
 
 export async function openCase(context: Context, tx: Transaction, id: string): Promise<Case | undefined> {

@@ -7,6 +7,7 @@ import { parseHostPort, type Settings } from '../definitions/settings.ts';
 import type { Context } from '../engine/context.ts';
 import { type Envelope, receive } from '../engine/gateway.ts';
 import { tellAdmin } from '../engine/notices.ts';
+import { HANDED_OVER, inboundChannels } from '../engine/requests.ts';
 import { ImapInbox } from '../mail/imap.ts';
 import { startListener } from '../mail/listener.ts';
 import { AccessTokens } from '../mail/oauth.ts';
@@ -49,9 +50,16 @@ class Listening {
   }
 }
 
+/** A reply that is pushed to us is dated when it is stored, so even a short standstill can make it late. */
+const PUSHED_PATIENCE = 3000;
+
+async function keepBeating(context: Context, listening: Listening): Promise<Stoppable> {
+  await listening.beat().catch(() => {});
+  return loop(context, 'noting that replies can come in', 1000, () => listening.beat());
+}
+
 function listenBySmtp(context: Context, { smtp, address, tls }: Inbound): Promise<Stoppable> {
-  // A reply by SMTP is dated when it is stored, so even a short standstill can make it late.
-  const listening = new Listening(context, 'smtp', 3000);
+  const listening = new Listening(context, 'smtp', PUSHED_PATIENCE);
   const read = (file: string): Buffer => readFileSync(resolve(context.configuration.dir, file));
   const options = {
     ...parseHostPort(required(smtp, 'inbound.smtp')),
@@ -67,8 +75,7 @@ function listenBySmtp(context: Context, { smtp, address, tls }: Inbound): Promis
   };
   return takePort(context, `inbound.smtp (${smtp})`, async () => {
     const listener = await startListener(options);
-    await listening.beat().catch(() => {});
-    const beats = loop(context, 'noting that replies can come in', 1000, () => listening.beat());
+    const beats = await keepBeating(context, listening);
     return { stop: () => beats.stop().then(() => listener.stop()) };
   });
 }
@@ -94,5 +101,8 @@ export async function startGateway(context: Context): Promise<Stoppable[]> {
   return [
     ...(inbound?.smtp ? [await listenBySmtp(context, inbound)] : []),
     ...(inbound?.imap ? [listenByImap(context, inbound)] : []),
+    ...(inboundChannels(context).includes(HANDED_OVER)
+      ? [await keepBeating(context, new Listening(context, HANDED_OVER, PUSHED_PATIENCE))]
+      : []),
   ];
 }

@@ -1,6 +1,8 @@
 // Unlucky moments that the fault test meets only now and then, each arranged on purpose.
 import { setTimeout as lasting } from 'node:timers/promises';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { takeInMail } from '../../src/operations/inbound.ts';
+import { requests } from '../../src/operations/requests.ts';
 import { Project } from '../harness/project.ts';
 import { freePort, replyTo, sendRaw } from '../harness/replies.ts';
 import { QuietProxy } from '../soak/proxy.ts';
@@ -70,6 +72,36 @@ test('a reply sent in time counts, though the gateway stood still for a few seco
   const status = async () => (await project.json('requests'))[0].status;
   await expect.poll(status).not.toBe('open');
   expect(await status()).toBe('answered');
+});
+
+test('where a mail server hands replies over, a deadline that passed while no worker ran gets its grace too', async () => {
+  const handed = await Project.start({
+    settings: { inbound: { address: 'replies@example.com', grace: '15s' } },
+    alerts: {
+      ask: {
+        query: 'select generate_series(1, 2) as id',
+        actions: {
+          email: { to: 'ann@example.com', subject: 'Decide {{ id }}' },
+          responses: { within: '10s', valid: { APPROVE: null } },
+        },
+      },
+    },
+  });
+  onTestFinished(() => handed.close());
+  await handed.check('ask');
+  await handed.kill();
+  const [mail] = await handed.mailbox.waitFor('Decide 1');
+  const all = () => requests(handed.context, { limit: 2 });
+  const deadline = Math.max(...(await all()).map((request) => request.deadline));
+  await expect.poll(() => Date.now() > deadline).toBe(true);
+
+  await handed.serve();
+  await takeInMail(handed.context, 'http', await replyTo(mail, 'APPROVE'), {});
+  await expect.poll(async () => (await all()).filter(({ status }) => status === 'open')).toEqual([]);
+  expect(Object.fromEntries((await all()).map(({ subject, status }) => [subject, status]))).toEqual({
+    'Decide 1': 'answered',
+    'Decide 2': 'expired',
+  });
 });
 
 test('a check that is cancelled as its step fails is aborted, and not failed', async () => {
