@@ -1,39 +1,43 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import DataLoader from 'dataloader';
-import type { Outcome } from '../actions/job.ts';
-import { type ActionRecord, abortBatch, skipDependents } from '../store/actions.ts';
-import { updateCheck } from '../store/checks.ts';
+import type { ActionRecord } from '../store/actions.ts';
 import { isOutage } from '../store/database.ts';
 import {
   deferStep,
   type Lease,
-  leaseActions,
   nextWaiting,
   readyActions,
   renewLeases,
   type Success,
-  settleAction,
-  settleActions,
+  settleAndLease,
   takeMailTurn,
 } from '../store/leases.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
-import { type Batch, checkBatch, type Progress } from '../temporal/contract.ts';
-import { tellActionFailure, tellActionStuck } from './action-notices.ts';
-import { attempt, type Sequel } from './attempt.ts';
+import type { Batch, Progress } from '../temporal/contract.ts';
+import { attempt } from './attempt.ts';
 import { enter, GATE_CLOSED } from './claim.ts';
 import { type Context, Held, type Run } from './context.ts';
 import { concludeDelivery } from './finish.ts';
+import { GIVE_UP_AFTER, settle, settlingOf } from './settle.ts';
 
 const PAGE = 500;
-const TELL_AFTER = 900_000;
-const GIVE_UP_AFTER = 3 * 86_400_000;
 
-/** What the connections ask of the store in one turn of the event loop goes in one statement. */
-const TOGETHER = { cache: false, batchScheduleFn: (send: () => void): unknown => setImmediate(send) };
+/** What a connection asks of the store between two actions. */
+interface Handover {
+  done?: Success;
+  next?: ActionRecord;
+}
 
-/** A quarter of the time that it has waited so far: quick after a blip, and gentle through a long outage. */
-function backOff(age: number): number {
-  return Math.min(Math.max(age / 4, 2000), 600_000);
+/** An outcome that goes unrecorded means a repeat, so it is worth waiting for the store. */
+async function patiently<T>(record: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await record();
+    } catch (error) {
+      if (!isOutage(error) || tries === 60) throw error;
+      await pause(1000);
+    }
+  }
 }
 
 /** Works through the actions of one batch whose turn has come. */
@@ -41,8 +45,11 @@ class Performer {
   readonly #leases = new Map<string, number>();
   readonly #gate = new AbortController();
   readonly #signal: AbortSignal;
-  readonly #leasing: DataLoader<string, Lease | undefined>;
-  readonly #settling: DataLoader<Success, Success>;
+  /** What the connections ask in one turn of the event loop goes in one statement. */
+  readonly #handovers = new DataLoader((handovers: readonly Handover[]) => this.#handOver(handovers), {
+    cache: false,
+    batchScheduleFn: (send) => setImmediate(send),
+  });
   #worked = false;
   #failed = false;
   /** The step that was put off as a whole. */
@@ -54,8 +61,6 @@ class Performer {
     private readonly batch: Batch,
   ) {
     this.#signal = AbortSignal.any([run.signal, this.#gate.signal]);
-    this.#leasing = new DataLoader((ids) => leaseActions(context.store, ids, this.#running, this.#notice), TOGETHER);
-    this.#settling = new DataLoader((successes) => settleActions(context.store, successes), TOGETHER);
   }
 
   get #running(): boolean {
@@ -115,10 +120,16 @@ class Performer {
     const { payload } = actions[0] as ActionRecord;
     const ordered = 'change' in payload || ('facts' in payload && payload.facts.extras?.operation !== undefined);
     const queue = actions.values();
+    // A connection goes straight on to its next mail, unless other mail waits for one, or the rate must be asked.
+    const following = (action: ActionRecord): ActionRecord | undefined =>
+      action.step === this.#deferred || (mail && (settings.mail.rate || mailer.connections.size > 0))
+        ? undefined
+        : queue.next().value;
     const lane = async (): Promise<void> => {
       for (const action of queue) {
         if (action.step === this.#deferred || (mail && !(await this.#awaitRate(action)))) return;
-        await (mail ? mailer.connections.add(() => this.#perform(action), { priority }) : this.#perform(action));
+        const performing = (): Promise<void> => this.#performFrom(action, following);
+        await (mail ? mailer.connections.add(performing, { priority }) : performing());
       }
     };
     const lanes = await Promise.allSettled(
@@ -137,91 +148,55 @@ class Performer {
     return taken;
   }
 
-  async #perform(action: ActionRecord): Promise<void> {
+  /** Performs one action, and while they succeed, those that follow: each is leased in the commit of the one before. */
+  async #performFrom(
+    first: ActionRecord,
+    following: (action: ActionRecord) => ActionRecord | undefined,
+  ): Promise<void> {
     const { context } = this;
-
-    this.#signal.throwIfAborted();
-    if (context.draining) throw new Held('the worker is stopping');
-    const lease = await this.#leasing.load(action.id);
-    if (!lease) {
-      if (!this.#notice && !(await gateIsOpen(context.store, this.#running))) throw new Held(GATE_CLOSED);
-      return;
-    }
-    this.#worked = true;
-    this.#leases.set(action.id, lease.attempts);
-    try {
-      const { outcome, sequel } = await attempt(context, action, lease, this.#signal);
-      // An outcome that goes unrecorded means a repeat, so it is worth waiting for the store.
-      for (let tries = 1; ; tries++) {
-        try {
-          await this.#settle(action, lease, outcome, sequel);
-          break;
-        } catch (error) {
-          if (!isOutage(error) || tries === 60) throw error;
-          await pause(1000);
+    this.#throwIfStopping();
+    let action = first;
+    for (let held = await this.#handovers.load({ next: first }); held; ) {
+      const lease = held;
+      const { id } = action;
+      this.#worked = true;
+      this.#leases.set(id, lease.attempts);
+      try {
+        const { outcome, sequel } = await attempt(context, action, lease, this.#signal);
+        const settling = settlingOf(context, action, lease, outcome, this.#signal.aborted);
+        if (settling.status === 'pending' || settling.error || sequel) {
+          if (settling.outage) this.#deferred = action.step;
+          if (await patiently(() => settle(context, action, lease, settling, sequel))) this.#failed = true;
+          return;
         }
+        const next = following(action);
+        held = await patiently(() =>
+          this.#handovers.load({ done: { id, attempts: lease.attempts, ...settling }, next }),
+        );
+        if (!next) return;
+        action = next;
+      } finally {
+        this.#leases.delete(id);
       }
-    } finally {
-      this.#leases.delete(action.id);
     }
+    this.#throwIfStopping();
+    if (!this.#notice && !(await gateIsOpen(context.store, this.#running))) throw new Held(GATE_CLOSED);
   }
 
-  async #settle(action: ActionRecord, lease: Lease, given: Outcome, sequel?: Sequel): Promise<void> {
-    const { context } = this;
-    const age = Date.now() - lease.first_tried_at.getTime();
-    const mayHaveCommitted = action.type === 'sql' && (lease.result?.doubtful || given.result?.doubtful);
-    const expired =
-      given.status === 'pending' && given.error && age > GIVE_UP_AFTER && !mayHaveCommitted && !this.#signal.aborted;
-    const outcome: Outcome = expired
-      ? {
-          status: given.result?.delivered?.length ? 'partial' : 'failed',
-          error: `given up after 3 days: ${given.error}`,
-          result: given.result,
-        }
-      : given;
-    const error = 'error' in outcome && outcome.error ? context.explain(new Error(outcome.error)) : undefined;
-    const result = outcome.result && {
-      ...outcome.result,
-      summary: outcome.result.summary && context.redact(outcome.result.summary),
-    };
+  async #handOver(handovers: readonly Handover[]): Promise<(Lease | undefined)[]> {
+    const stopping = this.#signal.aborted || this.context.draining;
+    const leases = await settleAndLease(
+      this.context.store,
+      handovers.flatMap(({ done }) => done ?? []),
+      stopping ? [] : handovers.flatMap(({ next }) => next?.id ?? []),
+      { running: this.#running, notice: this.#notice },
+    );
+    return handovers.map(({ next }) => leases.find(({ id }) => id === next?.id));
+  }
 
-    if (outcome.status === 'pending') {
-      const delay = this.#signal.aborted ? 0 : (outcome.delay ?? backOff(age));
-      // The action that met the outage goes last, in case it was itself the cause.
-      await settleAction(context.store, action.id, lease.attempts, {
-        status: 'pending',
-        error,
-        result,
-        delay: outcome.outage ? delay + 500 : delay,
-      });
-      if (error && age > TELL_AFTER)
-        await context.store.transaction((tx) => tellActionStuck(context, tx, action, error));
-      if (!outcome.outage || this.#signal.aborted) return;
-      this.#deferred = action.step;
-      return deferStep(context.store, action, delay, error ?? '');
-    }
-    if (outcome.status === 'skipped') {
-      return context.store.transaction(async (tx) => {
-        if (await settleAction(tx, action.id, lease.attempts, { status: 'skipped', error: 'an earlier action failed' }))
-          await skipDependents(tx, action);
-      });
-    }
-    const settlement = { status: outcome.status, error, result };
-    if (!error && !sequel)
-      return void (await this.#settling.load({ id: action.id, attempts: lease.attempts, ...settlement }));
-    await context.store.transaction(async (tx) => {
-      if (!(await settleAction(tx, action.id, lease.attempts, settlement))) return;
-      await sequel?.(tx, settlement);
-      if (!error) return;
-      this.#failed = true;
-      const own = action.check_id && action.batch === checkBatch(action.check_id);
-      if (outcome.status === 'failed' && action.on_error !== 'continue') await skipDependents(tx, action);
-      if (outcome.status === 'failed' && action.on_error === 'abort') {
-        if (own) await updateCheck(tx, action.check_id as string, { stop: true });
-        await abortBatch(tx, action.batch, `"${action.name}" failed, and has on_error: abort`);
-      }
-      if (!own) await tellActionFailure(context, tx, action, error);
-    });
+  #throwIfStopping(): void {
+    this.#signal.throwIfAborted();
+    if (this.context.draining) throw new Held('the worker is stopping');
   }
 }
 

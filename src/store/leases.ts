@@ -24,24 +24,33 @@ export function readyActions(
 }
 
 export interface Lease {
+  id: string;
   attempts: number;
   first_tried_at: Date;
   result: ActionResult | null;
 }
 
-/** Compare-and-set: only one attempt holds an action, and none while the gate is closed. */
-export async function leaseActions(
+/** An action that ended without an error. */
+export interface Success extends Pick<Settlement, 'status' | 'result'> {
+  id: string;
+  attempts: number;
+}
+
+/**
+ * Settles some actions and leases others, in one commit. A lease is a compare-and-set: only one attempt holds an action,
+ * and none while the gate is closed.
+ */
+export function settleAndLease(
   sql: Sql,
-  ids: readonly string[],
-  runningCheck: boolean,
-  notice: boolean,
-): Promise<(Lease | undefined)[]> {
-  const rows = await sql.rows<Lease & { id: string }>(
-    'select * from rowbell.lease($1, $2, $3, $4)',
-    [ids, LEASE_SECONDS, runningCheck, notice],
-    'lease',
+  successes: Success[],
+  wanted: string[],
+  { running, notice }: { running: boolean; notice: boolean },
+): Promise<Lease[]> {
+  return sql.rows(
+    'select * from rowbell.settle_and_lease($1, $2, $3, $4, $5)',
+    [JSON.stringify(successes), wanted, LEASE_SECONDS, running, notice],
+    'settle_and_lease',
   );
-  return ids.map((id) => rows.find((row) => row.id === id));
 }
 
 /** One that is locked is being settled, and waiting for it could deadlock. */
@@ -79,22 +88,6 @@ export async function settleAction(
     delay,
   ]);
   return row?.settled ?? false;
-}
-
-export interface Success extends Pick<Settlement, 'status' | 'result'> {
-  id: string;
-  attempts: number;
-}
-
-/** Settles, in one commit, actions that ended without an error. */
-export async function settleActions(sql: Sql, successes: readonly Success[]): Promise<readonly Success[]> {
-  await sql.rows(
-    `select rowbell.settle(id, attempts, status, null, result, null)
-     from jsonb_to_recordset($1) as s(id uuid, attempts integer, status text, result jsonb)`,
-    [JSON.stringify(successes)],
-    'settle',
-  );
-  return successes;
 }
 
 /** Puts off a whole step together, where the cause is the server and not one action. */

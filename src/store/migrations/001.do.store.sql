@@ -400,25 +400,7 @@ begin
   return not exists (select from rowbell.maintenance where ended_at is null and not (running and clock_timestamp() < grace_until));
 end $$;
 
--- Leasing and settling run twice for every mail. As functions they are planned once per connection.
-create function rowbell.lease(actions uuid[], seconds integer, running boolean, notice boolean)
-returns table (id uuid, attempts integer, first_tried_at timestamptz, result jsonb) language plpgsql as $$
-declare action uuid;
-begin
-  -- Notices pass the gate, since they are how people hear of the maintenance.
-  if not notice and not rowbell.gate_open(running) then return; end if;
-  -- A lease that a crash of the store loses is only taken again, so it need not wait for the disk.
-  perform set_config('synchronous_commit', 'off', true);
-  foreach action in array actions loop
-    return query
-      update rowbell.actions a
-      set lease_until = now() + seconds * interval '1 second', attempts = a.attempts + 1, first_tried_at = coalesce(a.first_tried_at, now()),
-        result = case when a.lease_until is null then a.result else coalesce(a.result, '{}') || '{"doubtful": true}' end
-      where a.id = action and a.status || '' = 'pending' and coalesce(a.lease_until < now(), true) and coalesce(a.not_before <= now(), true)
-      returning a.id, a.attempts, a.first_tried_at, a.result;
-  end loop;
-end $$;
-
+-- These two run for every mail. As functions they are planned once per connection.
 create function rowbell.settle(action uuid, attempt integer, outcome text, cause text, detail jsonb, delay float8)
 returns boolean language plpgsql as $$
 begin
@@ -427,4 +409,26 @@ begin
     not_before = now() + delay * interval '1 millisecond', finished_at = case when outcome <> 'pending' then now() end
   where id = action and status <> 'done' and (attempts = attempt or outcome = 'done');
   return found;
+end $$;
+
+create function rowbell.settle_and_lease(successes jsonb, wanted uuid[], seconds integer, running boolean, notice boolean)
+returns table (id uuid, attempts integer, first_tried_at timestamptz, result jsonb) language plpgsql as $$
+declare
+  action uuid;
+  -- Notices pass the gate, since they are how people hear of the maintenance. Its lock comes before those of the rows.
+  passes boolean := wanted <> '{}' and (notice or rowbell.gate_open(running));
+begin
+  perform rowbell.settle(s.id, s.attempts, s.status, null, s.result, null)
+  from jsonb_to_recordset(successes) as s(id uuid, attempts integer, status text, result jsonb);
+  -- A lease that a crash of the store loses is only taken again, so alone it need not wait for the disk.
+  if not found then perform set_config('synchronous_commit', 'off', true); end if;
+  if not passes then return; end if;
+  foreach action in array wanted loop
+    return query
+      update rowbell.actions a
+      set lease_until = now() + seconds * interval '1 second', attempts = a.attempts + 1, first_tried_at = coalesce(a.first_tried_at, now()),
+        result = case when a.lease_until is null then a.result else coalesce(a.result, '{}') || '{"doubtful": true}' end
+      where a.id = action and a.status || '' = 'pending' and coalesce(a.lease_until < now(), true) and coalesce(a.not_before <= now(), true)
+      returning a.id, a.attempts, a.first_tried_at, a.result;
+  end loop;
 end $$;
