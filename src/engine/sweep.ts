@@ -1,5 +1,4 @@
 import { DAY } from '../definitions/wall-clock.ts';
-import { calendarRunsOut } from '../rules/calendar/index.ts';
 import { listAlerts, lockAlert, queuesInUse } from '../store/alerts.ts';
 import { addLog, checksWithStatus, dueForRetry, getCheck, type NamedCheck } from '../store/checks.ts';
 import { evaluationsOf } from '../store/evaluations.ts';
@@ -154,7 +153,7 @@ async function tellEndingCalendars(context: Context): Promise<void> {
   for (const record of await listAlerts(context.store)) {
     const { calendars, timezone } = await context.revision(record.revision_id);
     for (const [name, calendar] of Object.entries(calendars)) {
-      const end = calendarRunsOut(calendar);
+      const end = calendar.runsOut;
       if (end === undefined || end > Date.now() + 30 * DAY || end < Date.now() - 7 * DAY) continue;
       const text = `The last date that the calendar "${name}" lists ends at ${showTime(end, timezone)}. After it, every weekday counts as a business day. Add the dates to come, and run: rowbell apply`;
       await tellAdmin(context, `calendar/${name}`, `the calendar ${name} is running out`, text, 7 * DAY);

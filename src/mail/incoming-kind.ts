@@ -5,8 +5,6 @@ export interface Verdict {
   kind: 'person' | 'forward' | 'robot' | 'bounce' | 'forged';
   /** Why it is not a person's; for a bounce, the server's words. */
   detail?: string;
-  /** A bounce's failed recipients, where known. */
-  failed: string[];
 }
 
 const DAEMON = /^(mailer[-_. ]?daemon|mail[-_.]?daemon|post_?master|microsoftexchange[0-9a-f]{32})(@|$)/i;
@@ -22,7 +20,6 @@ const ROBOT_HEADERS = [
   'list-post',
   'list-unsubscribe',
 ];
-const ADDRESS = /[^\s<>()[\],;:"@]{1,64}@[\p{L}\p{N}.-]{1,252}[\p{L}\p{N}]/gu;
 const STILL_TRYING =
   /will (be retried|(keep|continue) (re)?trying|continue to (try|attempt)|retry)|warning (message )?only|only a (temporary )?warning|has been delayed|not (yet )?been delivered yet/i;
 const MAX_REPORT = 100_000;
@@ -39,12 +36,7 @@ export function headerValues(mail: ParsedMail, name: string): string[] {
     );
 }
 
-const addressesIn = (text: string): string[] =>
-  [...new Set(text.slice(0, MAX_REPORT).toLowerCase().toWellFormed().match(ADDRESS))]
-    .filter((each) => !each.includes('\0'))
-    .slice(0, 100);
-
-const robot = (detail: string): Verdict => ({ kind: 'robot', detail, failed: [] });
+const robot = (detail: string): Verdict => ({ kind: 'robot', detail });
 
 /** Reads a delivery status notification (RFC 3464), which has a paragraph for each recipient. */
 function readStatus(mail: ParsedMail, body: string): Verdict | undefined {
@@ -58,10 +50,8 @@ function readStatus(mail: ParsedMail, body: string): Verdict | undefined {
   if (recipients.length === 0) return undefined;
   const failures = recipients.filter((paragraph) => /^(fail|expired)/i.test(field(paragraph, 'action')));
   if (failures.length === 0) return robot('a report on delivery, but of no failure');
-  // After forwarding, only the original recipient is an address that we know.
-  const failed = failures.map((each) => `${field(each, 'original-recipient')} ${field(each, 'final-recipient')}`);
   const said = failures.map((each) => field(each, 'diagnostic-code').replace(/^smtp; ?/i, '')).filter(Boolean);
-  return { kind: 'bounce', detail: said.join(' ') || serverWords(body), failed: addressesIn(failed.join(' ')) };
+  return { kind: 'bounce', detail: said.join(' ') || serverWords(body) };
 }
 
 /** A bounce's text, up to the copy of our own mail. */
@@ -79,7 +69,7 @@ function readBounce(mail: ParsedMail, senders: string[], body: string): Verdict 
   if (!(daemon || listed || (automatic && subject === 'failure'))) return undefined;
   if (subject === 'away' || subject === 'receipt') return undefined;
   const words = serverWords(body);
-  // A bounce ends a request, so mail from a postmaster is none unless it says that something failed.
+  // A bounce alarms the owner, so mail from a postmaster is none unless it says that something failed.
   if (!listed && (subject === 'delay' || STILL_TRYING.test(words.replace(/\s+/g, ' '))))
     return robot('a report on delivery, but of no failure');
   if (
@@ -90,8 +80,7 @@ function readBounce(mail: ParsedMail, senders: string[], body: string): Verdict 
     )
   )
     return robot('sent by a mail system');
-  const alone = words.match(/^[ \t]{0,9}<?[^\s<>@]{1,64}@[^\s<>]{1,255}>?:?(?=[ \t]{0,9}\r?$|: )/gm) ?? [];
-  return { kind: 'bounce', detail: words, failed: addressesIn(listed || alone.join(' ')) };
+  return { kind: 'bounce', detail: words };
 }
 
 function whyRobot(mail: ParsedMail, senders: string[]): string | undefined {
@@ -128,7 +117,7 @@ export function judgeMail(mail: ParsedMail, envelopeFrom: string | undefined, bo
   const subject = subjectKind(mail.subject ?? '', body);
   if (subject === 'away') return robot('an out-of-office reply');
   if (subject === 'receipt') return robot('a receipt');
-  if (failsDmarc(mail)) return { kind: 'forged', detail: 'it failed DMARC', failed: [] };
-  if (subject === 'forward') return { kind: 'forward', detail: 'a forward, not a reply', failed: [] };
-  return { kind: 'person', failed: [] };
+  if (failsDmarc(mail)) return { kind: 'forged', detail: 'it failed DMARC' };
+  if (subject === 'forward') return { kind: 'forward', detail: 'a forward, not a reply' };
+  return { kind: 'person' };
 }

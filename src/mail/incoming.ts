@@ -89,18 +89,10 @@ export async function parseIncoming(raw: Buffer, envelope: Envelope, banners: st
     });
   } catch (error) {
     const detail = storable(`not readable as mail: ${(error as Error).message}`);
-    return {
-      from: '',
-      subject: '',
-      kind: 'robot',
-      detail,
-      failed: [],
-      references: referencesIn(recipients),
-      parts: [],
-    };
+    return { from: '', subject: '', kind: 'robot', detail, references: referencesIn(recipients), parts: [] };
   }
   const texts = [mail.text ?? '', htmlLines(mail.html || '')].filter((text) => text.trim() !== '');
-  const { kind, detail, failed } = judgeMail(mail, envelope.from, texts[0] ?? '');
+  const { kind, detail } = judgeMail(mail, envelope.from, texts[0] ?? '');
   const sender = senderOf(mail);
   return {
     from: sender?.address ?? '',
@@ -108,7 +100,6 @@ export async function parseIncoming(raw: Buffer, envelope: Envelope, banners: st
     subject: storable(mail.subject ?? ''),
     kind,
     detail: detail === undefined ? undefined : storable(detail) || 'no reason was given',
-    failed,
     references: referencesIn([
       ...recipients,
       ...referringHeaders(mail),

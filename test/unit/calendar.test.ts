@@ -8,7 +8,6 @@ import { parseDuration } from '../../src/definitions/time.ts';
 import { DAY, MINUTE } from '../../src/definitions/wall-clock.ts';
 import {
   addDuration,
-  calendarRunsOut,
   describeSchedule,
   dueTimes,
   excludedSpans,
@@ -239,8 +238,8 @@ describe('calendars', () => {
 
   test('a calendar runs out with its last fixed date, if it has one', () => {
     const { holidays, backup } = calendarsOf(CALENDARS, {}, 'Europe/Berlin');
-    expect(iso(calendarRunsOut(holidays))).toBe('2028-04-03T22:00Z');
-    expect(calendarRunsOut(backup)).toBeUndefined();
+    expect(iso(holidays.runsOut)).toBe('2028-04-03T22:00Z');
+    expect(backup.runsOut).toBeUndefined();
   });
 
   test('excluded spans are merged, cut to the question, and cover both passes of a repeated hour', () => {

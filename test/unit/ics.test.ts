@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { readIcs } from '../../src/definitions/ics.ts';
 import { parseDuration } from '../../src/definitions/time.ts';
 import { formatDay } from '../../src/definitions/wall-clock.ts';
-import { addDuration, calendarRunsOut, dueTimes } from '../../src/rules/calendar/index.ts';
+import { addDuration, dueTimes } from '../../src/rules/calendar/index.ts';
 import { calendarsOf, iso, scheduleOf, take } from '../schedule-cases.ts';
 
 const event = (...lines) => ['BEGIN:VEVENT', 'SUMMARY:Closed', ...lines, 'END:VEVENT'];
@@ -144,7 +144,7 @@ test('a timed event excludes its hours, and closes only the business days that i
   const { move } = calendarsOf(calendars, icsTexts);
   const deadline = addDuration(from, parseDuration('1 business day'), { timezone: 'UTC', calendar: move });
   expect(iso(deadline)).toBe('2027-01-06T09:00Z');
-  expect(iso(calendarRunsOut(move))).toBe('2027-01-06T12:00Z');
+  expect(iso(move.runsOut)).toBe('2027-01-06T12:00Z');
 });
 
 test.each([

@@ -670,12 +670,11 @@ describe('references', () => {
     expect(references).toEqual([...'123456'].map((request) => ({ request, token: TOKEN })));
   });
 
-  test("come from the returned mail of a bounce, with who failed and the server's words", async () => {
+  test("come from the returned mail of a bounce, with the server's words", async () => {
     const body = `<Raj@example.com>:\n550 No such user\n\nFrom: alerts@example.com\nMessage-ID: ${id(9)}`;
     expect(await parse({ From: 'MAILER-DAEMON@example.com', Subject: 'failure notice' }, body)).toMatchObject({
       kind: 'bounce',
       detail: '<Raj@example.com>: 550 No such user',
-      failed: ['raj@example.com'],
       references: [{ request: '9' }],
     });
   });

@@ -52,8 +52,3 @@ export function addDuration(from: number, duration: Duration, where: Place): num
   const clock = isBusinessDay(first, where) ? wall - first * DAY : DAY;
   return instantAt(where.timezone, day * DAY + clock);
 }
-
-/** The end of the calendar's last fixed date, or undefined if all that it lists recurs for ever. */
-export function calendarRunsOut(calendar: Calendar): number | undefined {
-  return calendar.runsOut;
-}

@@ -1,4 +1,4 @@
-export { addDuration, calendarRunsOut } from './business-days.ts';
+export { addDuration } from './business-days.ts';
 export { describeSchedule } from './describe.ts';
 export { dueTimes, isDue } from './due-times.ts';
 export { excludedSpans } from './exclusions.ts';
