@@ -1,4 +1,4 @@
-import { createTransport, type NodemailerError, type SendMailOptions, type Transporter } from 'nodemailer';
+import { createTransport, type NodemailerError, type Transporter } from 'nodemailer';
 import PQueue from 'p-queue';
 import { type Address, readAddresses } from '../definitions/addresses.ts';
 import { required } from '../definitions/environment.ts';
@@ -6,7 +6,7 @@ import type { Settings } from '../definitions/settings.ts';
 import type { Letter } from '../rules/payload.ts';
 import { letterHtml, letterSubject, letterText } from './layout.ts';
 import { AccessTokens } from './oauth.ts';
-import { inOnePiece } from './whole.ts';
+import { type Composed, inOnePiece } from './whole.ts';
 
 export interface Mail {
   /** The part of the Message-ID before the @. It stays the same over every attempt. */
@@ -68,8 +68,9 @@ export class Mailer {
         : mail.recipients.filter((address) => address.split('@')[0] === reported.split('@')[0]);
     };
     try {
-      const options = this.#compose(mail);
-      const info = await this.#open().sendMail(mail.attachment ? options : inOnePiece(options));
+      const composed = this.#compose(mail);
+      const attachments = mail.attachment && [{ ...mail.attachment, contentType: 'text/csv; charset=utf-8' } as never];
+      const info = await this.#open().sendMail(attachments ? { ...composed, attachments } : inOnePiece(composed));
       for (const error of (info.rejectedErrors ?? []) as NodemailerError[]) sort(error, own(error.recipient));
       sent.accepted = mail.recipients.filter((address) => !(address in sent.refused || address in sent.deferred));
     } catch (thrown) {
@@ -93,18 +94,7 @@ export class Mailer {
     this.#transport?.close();
   }
 
-  #compose({
-    id,
-    letter,
-    to,
-    cc,
-    recipients,
-    replyTo,
-    bounceTo,
-    references,
-    inReplyTo,
-    attachment,
-  }: Mail): SendMailOptions {
+  #compose({ id, letter, to, cc, recipients, replyTo, bounceTo, references, inReplyTo }: Mail): Composed {
     return {
       from: this.from,
       to,
@@ -121,7 +111,6 @@ export class Mailer {
         'Auto-Submitted': inReplyTo ? 'auto-replied' : 'auto-generated',
         'X-Auto-Response-Suppress': 'OOF, AutoReply',
       },
-      attachments: attachment && [{ ...attachment, contentType: 'text/csv; charset=utf-8' } as never],
     };
   }
 

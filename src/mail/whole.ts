@@ -1,26 +1,47 @@
+import { randomUUID } from 'node:crypto';
 import type { SendMailOptions } from 'nodemailer';
-import * as base64 from 'nodemailer/lib/base64';
-import MailComposer from 'nodemailer/lib/mail-composer';
-import type MimeNode from 'nodemailer/lib/mime-node';
+import MimeNode from 'nodemailer/lib/mime-node';
 import * as qp from 'nodemailer/lib/qp';
 
-function written(part: MimeNode): string {
-  const headers = `${part.buildHeaders()}\r\n\r\n`;
-  if (part.multipart) {
-    const children = part.childNodes.map((child) => `--${part.boundary}\r\n${written(child)}\r\n`);
-    return `${headers}${children.join('')}--${part.boundary}--\r\n`;
-  }
-  const text = (part.content as string).replace(/\r\n?|\n/g, '\r\n');
-  const encoding = part.getHeader('Content-Transfer-Encoding');
-  if (encoding === 'base64') return headers + base64.wrap(base64.encode(text), 76);
-  return headers + (encoding === 'quoted-printable' ? qp.wrap(qp.encode(text), 76) : text);
+/** All that `inOnePiece` writes. */
+export interface Composed
+  extends Pick<
+    SendMailOptions,
+    'envelope' | 'messageId' | 'from' | 'to' | 'cc' | 'subject' | 'references' | 'replyTo' | 'inReplyTo'
+  > {
+  text: string;
+  html: string;
+  headers: Record<string, string>;
 }
 
 /**
- * A mail of text and HTML, composed and encoded by Nodemailer, in one piece. Left to itself, Nodemailer sends it through
- * several streams and as many writes, which slows a large batch.
+ * A mail of text and HTML in one piece, with its headers and bodies encoded by Nodemailer. Left to itself, Nodemailer builds
+ * a tree of parts and sends it through several streams and as many writes, which slows a large batch.
  */
-export function inOnePiece(options: SendMailOptions): SendMailOptions {
-  const { envelope, messageId } = options;
-  return { envelope, messageId, raw: Buffer.from(written(new MailComposer(options).compile())) };
+export function inOnePiece(mail: Composed): SendMailOptions {
+  const { envelope, messageId, text, html, from, to, cc, subject, references, replyTo, inReplyTo, headers } = mail;
+  const root = new MimeNode('multipart/alternative', { baseBoundary: randomUUID().slice(-12) });
+  const fields = {
+    from,
+    to,
+    cc,
+    subject,
+    references,
+    'reply-to': replyTo,
+    'in-reply-to': inReplyTo,
+    'message-id': messageId,
+  };
+  for (const [name, value] of Object.entries({ ...headers, ...fields }))
+    if (value) root.setHeader(name, value as string);
+  const lines = [root.buildHeaders(), ''];
+  for (const [type, body] of Object.entries({ plain: text, html })) {
+    lines.push(
+      `--${root.boundary}`,
+      `Content-Type: text/${type}; charset=utf-8`,
+      'Content-Transfer-Encoding: quoted-printable',
+      '',
+      qp.wrap(qp.encode(body.replace(/\r\n?|\n/g, '\r\n')), 76),
+    );
+  }
+  return { envelope, messageId, raw: Buffer.from([...lines, `--${root.boundary}--`, ''].join('\r\n')) };
 }

@@ -10,18 +10,30 @@ const piece = fc.oneof(
   fc.constantFrom('\n', '\r\n', '\r', ' \n', '\t', '\n.\n', '=3D', '--', '注文'.repeat(60), 'long '.repeat(300)),
 );
 const words = fc.array(piece, { minLength: 1 }).map((pieces) => `a${pieces.join('')}\n`);
+const optional = fc.record(
+  {
+    cc: fc.array(fc.record({ name: fc.string({ unit: 'grapheme' }), address: fc.constant('c@example.com') })),
+    replyTo: fc.constant('replies+1@example.com'),
+    inReplyTo: fc.constant('<2@example.com>'),
+    references: fc.constant(['<2@example.com>', '<3@example.com>']),
+  },
+  { requiredKeys: [] },
+);
 
 async function read(raw) {
-  const { subject, text, html, to, messageId, headers } = await simpleParser(raw, { skipTextToHtml: true });
-  return { subject, text, html, to, messageId, headers: [...headers.keys()] };
+  const { text, html, headers } = await simpleParser(raw, { skipTextToHtml: true });
+  const { date, 'content-type': type, ...same } = Object.fromEntries(headers);
+  return { text, html, dated: date instanceof Date, type: type.value, ...same };
 }
 
 test('a mail in one piece reads as the one that Nodemailer streams', async () => {
-  const same = fc.asyncProperty(words, words, words, async (subject, text, html) => {
+  const same = fc.asyncProperty(words, words, words, optional, async (subject, text, html, more) => {
     const options = (mend = String) => ({
       from: 'a@example.com',
       to: 'b@example.com',
       messageId: '<1@example.com>',
+      headers: { 'Auto-Submitted': 'auto-generated' },
+      ...more,
       subject,
       text: mend(text),
       html: mend(html),
