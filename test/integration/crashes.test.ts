@@ -1,5 +1,7 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { sweep } from '../../src/engine/sweep.ts';
+import { settleAndLease } from '../../src/store/leases.ts';
 import { migrate } from '../../src/store/migrate.ts';
 import { Project } from '../harness/project.ts';
 
@@ -48,6 +50,29 @@ test('a mail that the server is slow to take keeps its lease', async () => {
   open();
   await project.waitForStatus(id, 'succeeded');
   expect(project.mailbox.about('Slow')).toHaveLength(1);
+});
+
+test('a large batch shares the connections with other mail', async () => {
+  await project.apply({ large: many(400, 'Large'), small: many(1, 'Small') });
+  // A slow server, until the small mail is through.
+  project.mailbox.onMail = () => (project.mailbox.about('Small').length === 0 ? pause(1000) : undefined);
+  const { id } = await project.ask('large');
+  await project.mailbox.waitFor('Large', 5);
+  await project.check('small');
+  await project.waitForStatus(id, 'succeeded');
+  const subjects = project.mailbox.about(/Large|Small/).map(({ subject }) => subject);
+  expect(subjects).toHaveLength(401);
+  expect(subjects.indexOf('Small 1')).toBeLessThan(350);
+});
+
+test('a commit that settles an action waits for the disk, though a lease alone does not', async () => {
+  const [{ id }] = (await project.store.query('select gen_random_uuid() as id')).rows;
+  const waits = (successes) =>
+    project.context.store.transaction(async (tx) => {
+      await settleAndLease(tx, successes, [id], { running: true, notice: false });
+      return (await tx.one('show synchronous_commit')).synchronous_commit;
+    });
+  expect([await waits([{ id, attempts: 1, status: 'done' }]), await waits([])]).toEqual(['on', 'off']);
 });
 
 test('kill -9 in the middle of sending loses no mail, and repeats at most one for each connection', async () => {
