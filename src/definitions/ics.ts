@@ -159,9 +159,25 @@ function readEvent(event: Component, series: Component[], zone: string): IcsCont
   return { dates: [], events, runsOut: endless ? undefined : events.at(-1)?.[1] };
 }
 
-function parseEvents(text: string): Component[] {
+const INDENTED =
+  /^[ \t]+(?:(?:BEGIN|END):V|(?:DTSTART|DTEND|RDATE|EXDATE|RECURRENCE-ID)[:;]|RRULE:FREQ|DURATION:P|STATUS:CANCELLED)/;
+
+/** ical.js would pass over an event that is indented, or that has a space after its BEGIN:VEVENT. */
+function unfolded(text: string): string {
   // trimStart takes a byte order mark too.
-  const content = text.trimStart();
+  const lines = text.trimStart().split(/\r\n?|\n/);
+  const indented = lines.find((line) => INDENTED.test(line));
+  if (indented)
+    throw new Error(
+      `"${indented.trim().slice(0, 60)}" is indented, which joins it to the line before. Remove the indent.`,
+    );
+  // A fold may follow a space that counts, so the ends are trimmed last.
+  const joined = lines.join('\n').split(/\n(?![ \t])/);
+  return joined.map((line) => line.replace(/\n./g, '').trimEnd()).join('\n');
+}
+
+function parseEvents(text: string): Component[] {
+  const content = unfolded(text);
   if (!/^BEGIN:VCALENDAR/i.test(content)) throw new Error('this is not iCalendar, which begins with BEGIN:VCALENDAR.');
   try {
     const tree = ICAL.parse(content);

@@ -6,6 +6,12 @@ import { type Path, UsageError } from './problem.ts';
 
 const MAX_BYTES = 1_000_000;
 const MAX_DEPTH = 80;
+const NO_BREAK = 'It has a no-break space, as text from a web page may. Type ordinary spaces there.';
+const MENDS: [RegExp, string][] = [
+  [/^\s*```/, 'Remove the lines of backticks.'],
+  [/^[ -]*\u00a0|:\u00a0/, NO_BREAK],
+  [/\{[{%]|\$\{|: .*: |[:[,-] *[*@]/, 'Put the value in quotes.'],
+];
 
 export interface Mistake {
   file: string;
@@ -39,7 +45,8 @@ export class YamlFile {
     if (statSync(file).size > MAX_BYTES) throw fail(0, 'the file is larger than 1 MB.');
     let source: string;
     try {
-      source = readText(file);
+      // To YAML a lone CR ends a line, but not to its parser.
+      source = readText(file).replace(/\r\n?/g, '\n');
     } catch (error) {
       throw fail(0, `the file cannot be read as UTF-8 (${(error as Error).message}). Save it as UTF-8.`);
     }
@@ -52,10 +59,14 @@ export class YamlFile {
     const [error] = this.#document.errors;
     if (error) {
       const line = source.split('\n')[this.#lines.linePos(error.pos[0]).line - 1] ?? '';
-      const mend = /\{[{%]|\$\{|: .*: |[:[,-] *[*@]/.test(line) ? ' Put the value in quotes.' : '';
-      throw fail(error.pos[0], `this is not valid YAML: ${error.message}.${mend}`);
+      const mend = MENDS.find(([pattern]) => pattern.test(line))?.[1];
+      throw fail(error.pos[0], `this is not valid YAML: ${error.message}.${mend ? ` ${mend}` : ''}`);
     }
     visit(this.#document, {
+      Pair(_, { key }) {
+        if (isScalar(key) && key.type === 'PLAIN' && /^-?\u00a0/.test(key.source ?? ''))
+          throw fail(key.range?.[0], `this line is not indented as it looks. ${NO_BREAK}`);
+      },
       Node(_, node, ancestors) {
         if (ancestors.length > MAX_DEPTH)
           throw fail(node.range?.[0], `this is nested more than ${MAX_DEPTH / 2} deep.`);

@@ -101,7 +101,18 @@ test('a file as people save and type it means the same as a clean one', () => {
   const typed =
     '\uFEFFquery: |\r\n  select 1\r\n  as id\r\nkey: id\r\nrepeat: Never\r\nenabled: Yes\r\ntimeout: 2 Minutes\r\nactions:\r\n  - level: Summary\r\n    email: {to: buyers}\r\n';
   const meaning = ({ alerts: [{ alert }] }) => [alert.name, alert.query, alert.sets, alert.timeout, alert.enabled];
-  expect(meaning(load({ 'alerts/a.YML': typed }))).toEqual(meaning(load({ 'alerts/a.yaml': clean })));
+  for (const text of [typed, clean.replaceAll('\n', '\r')])
+    expect(meaning(load({ 'alerts/a.YML': text }))).toEqual(meaning(load({ 'alerts/a.yaml': clean })));
+});
+
+test.each([
+  ['```yaml\nquery: select 1\nactions: []\n```\n', /a.yaml:1: .*backticks/],
+  ['query:\u00a0select 1\nactions: []\n', /a.yaml:1: .*no-break space/],
+  ['query: select 1\nactions:\n\u00a0\u00a0email: {to: a@example.com}\n', /a.yaml:3: .*no-break space/],
+  ['query: |\n\u00a0 select 1\nactions: []\n', /a.yaml:2: .*no-break space/],
+  ['query: select 1\nactions:\n  -\u00a0email: {to: a@example.com}\n', /a.yaml:3: .*no-break space/],
+])('a file pasted from a page is refused with the cause: %j', (text, cause) => {
+  expect(() => load({ 'alerts/a.yaml': text })).toThrow(cause);
 });
 
 test('a number keeps its digits, and a variable stays out of the definition', () => {

@@ -53,6 +53,12 @@ test('a byte order mark, folded lines and bare line feeds change nothing', () =>
   expect(days(text.replaceAll('\r', ''))).toEqual(['2027-04-02..2027-04-02']);
 });
 
+test('spaces at the ends of lines, and lone carriage returns, change nothing', () => {
+  const text = file(event('DTSTART;VALUE=DATE:20270402'), event('DTSTART;VALUE=DATE:20270404'));
+  const saved = [text.replace('BEGIN:VEVENT', '$& '), text.replaceAll('\r', ' \t\r'), text.replaceAll('\n', '')];
+  for (const each of saved) expect(days(each)).toEqual(['2027-04-02..2027-04-02', '2027-04-04..2027-04-04']);
+});
+
 test('a yearly rule goes on for decades, less its exceptions, and never runs out', () => {
   const text = file(
     event('DTSTART;VALUE=DATE:20271125', 'RRULE:FREQ=YEARLY;BYMONTH=11;BYDAY=4TH', 'EXDATE;VALUE=DATE:20281123'),
@@ -149,6 +155,12 @@ test('a timed event excludes its hours, and closes only the business days that i
 
 test.each([
   ['a web page', '<html></html>', /not iCalendar/],
+  [
+    'an indented event',
+    file(event('DTSTART;VALUE=DATE:20270402').map((line) => `  ${line}`)),
+    /"BEGIN:VEVENT" is indented/,
+  ],
+  ['an indented rule', file(event('DTSTART;VALUE=DATE:20270402', 'SUMMARY:Off', ' RRULE:FREQ=YEARLY')), /indented/],
   ['half a file', 'BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\n', /damaged/],
   ['an event with no start', file(event('UID:a')), /"Closed" .* no DTSTART/],
   ['a zone that is never defined', file(event(`DTSTART;${windows}:20270322T090000`)), /does not define its zone/],
