@@ -88,13 +88,13 @@ class Performer {
         if (first) {
           if (first.queue !== this.run.queue) return { queue: first.queue };
           const step = page.filter((action) => action.step === first.step);
-          await this.#performAll(step);
           after = step.at(-1);
-          continue;
+          if (await this.#performAll(step)) continue;
+        } else {
+          const waiting = await nextWaiting(store, this.batch.batch);
+          if (waiting?.delay !== 0) return waiting ? { queue: waiting.queue, wait: waiting.delay ?? 5000 } : {};
         }
-        const waiting = await nextWaiting(store, this.batch.batch);
-        if (waiting?.delay !== 0) return waiting ? { queue: waiting.queue, wait: waiting.delay ?? 5000 } : {};
-        // What is left is leased: by an attempt that is still at work, or by one that died.
+        // What comes next is leased: by an attempt that is still at work, or by one that died.
         if (!this.#worked) await pause(500, undefined, { signal: this.#signal });
         this.#worked = false;
         this.#deferred = after = undefined;
@@ -111,31 +111,38 @@ class Performer {
     if (!this.#notice && !(await gateIsOpen(store, true))) this.#gate.abort(new Held(GATE_CLOSED));
   }
 
-  /** Mail goes out on every connection at once. Anything else goes one at a time, in the order of the rows. */
-  async #performAll(actions: ActionRecord[]): Promise<void> {
+  /**
+   * Mail goes out on every connection at once. Anything else goes one at a time, in the order of the rows, and so stops
+   * at an action that cannot be leased: then the result is false.
+   */
+  async #performAll(actions: ActionRecord[]): Promise<boolean> {
     const { mailer, settings } = this.context;
     const mail = actions[0]?.type === 'email';
     const priority = this.#notice ? 1 : 0;
     // Mail about changes must arrive in their order.
     const { payload } = actions[0] as ActionRecord;
-    const ordered = 'change' in payload || ('facts' in payload && payload.facts.extras?.operation !== undefined);
+    const ordered =
+      !mail || 'change' in payload || ('facts' in payload && payload.facts.extras?.operation !== undefined);
     const queue = actions.values();
     // A connection goes straight on to its next mail, unless other mail waits for one, or the rate must be asked.
     const following = (action: ActionRecord): ActionRecord | undefined =>
       action.step === this.#deferred || (mail && (settings.mail.rate || mailer.connections.size > 0))
         ? undefined
         : queue.next().value;
-    const lane = async (): Promise<void> => {
+    const lane = async (): Promise<boolean> => {
       for (const action of queue) {
-        if (action.step === this.#deferred || (mail && !(await this.#awaitRate(action)))) return;
-        const performing = (): Promise<void> => this.#performFrom(action, following);
-        await (mail ? mailer.connections.add(performing, { priority }) : performing());
+        if (action.step === this.#deferred || (mail && !(await this.#awaitRate(action)))) break;
+        const performing = (): Promise<boolean> => this.#performFrom(action, following);
+        const leased = await (mail ? mailer.connections.add(performing, { priority }) : performing());
+        if (ordered && !leased) return false;
       }
+      return true;
     };
     const lanes = await Promise.allSettled(
-      Array.from({ length: mail && !settings.mail.rate && !ordered ? settings.mail.connections : 1 }, lane),
+      Array.from({ length: ordered || settings.mail.rate ? 1 : settings.mail.connections }, lane),
     );
     for (const ended of lanes) if (ended.status === 'rejected') throw this.#signal.reason ?? ended.reason;
+    return lanes.every((ended) => ended.status === 'fulfilled' && ended.value);
   }
 
   /** A long wait for `mail.rate` passes to the delivery workflow, so that it holds up no check. */
@@ -148,11 +155,14 @@ class Performer {
     return taken;
   }
 
-  /** Performs one action, and while they succeed, those that follow: each is leased in the commit of the one before. */
+  /**
+   * Performs one action, and while they succeed, those that follow: each is leased in the commit of the one before.
+   * False where it ends at one that could not be leased.
+   */
   async #performFrom(
     first: ActionRecord,
     following: (action: ActionRecord) => ActionRecord | undefined,
-  ): Promise<void> {
+  ): Promise<boolean> {
     const { context } = this;
     this.#throwIfStopping();
     let action = first;
@@ -167,13 +177,13 @@ class Performer {
         if (settling.status === 'pending' || settling.error || sequel) {
           if (settling.outage) this.#deferred = action.step;
           if (await patiently(() => settle(context, action, lease, settling, sequel))) this.#failed = true;
-          return;
+          return true;
         }
         const next = following(action);
         held = await patiently(() =>
           this.#handovers.load({ done: { id, attempts: lease.attempts, ...settling }, next }),
         );
-        if (!next) return;
+        if (!next) return true;
         action = next;
       } finally {
         this.#leases.delete(id);
@@ -181,6 +191,7 @@ class Performer {
     }
     this.#throwIfStopping();
     if (!this.#notice && !(await gateIsOpen(context.store, this.#running))) throw new Held(GATE_CLOSED);
+    return false;
   }
 
   async #handOver(handovers: readonly Handover[]): Promise<(Lease | undefined)[]> {

@@ -112,6 +112,25 @@ test("a worker killed between the source's commit and the ledger's does not repe
   expect(await project.sql('select id from payments')).toEqual([{ id: '9007199254740993' }]);
 });
 
+test('an action that a killed worker held is not overtaken by the ones after it', async () => {
+  await project.sql('create table steps (n serial, id int)');
+  const sql = ['select pg_advisory_xact_lock_shared(10 + :id)', 'insert into steps (id) values (:id)'];
+  await project.apply({ steps: { query: 'select generate_series(1, 4) as id', actions: [{ sql }] } });
+  const release = await project.hold(12);
+  const { id } = await project.ask('steps');
+  await expect.poll(() => project.sql('select from pg_locks where objid = 12 and not granted')).toHaveLength(1);
+  await project.kill();
+  release();
+  // The lease outlasts the activity's heartbeat, as it does when it was renewed just before.
+  await project.store.query(
+    "update rowbell.actions set lease_until = now() + interval '20 seconds' where check_id = $1 and lease_until is not null",
+    [id],
+  );
+  await project.serve();
+  await project.waitForStatus(id, 'succeeded');
+  expect((await project.sql('select id from steps order by n')).map((row) => row.id)).toEqual([1, 2, 3, 4]);
+});
+
 test('a check cancelled from Temporal is aborted, and a reset resumes it with nothing repeated', async () => {
   project.mailbox.onMail = () => new Promise((accept) => setTimeout(accept, 1000));
   const { id } = await project.ask('halted');
