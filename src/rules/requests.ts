@@ -1,5 +1,6 @@
 import type { Choice } from '../definitions/action.ts';
 import { isAmong } from '../definitions/addresses.ts';
+import { mergeSpans } from '../definitions/spans.ts';
 import { type Reading, readResponse, type Words } from './reply/index.ts';
 
 export interface Reply {
@@ -61,9 +62,25 @@ export interface Span {
   through: number;
 }
 
+/** Breaks do not start the grace anew, or a gateway that stumbles every few minutes would keep a request open for ever. */
+function closingOn(spans: Span[], deadline: number, grace: number, now: number): { at: number; certain: boolean } {
+  const unbroken = mergeSpans(spans.map(({ since, through }) => [since, through]));
+  if (unbroken.some(([since, through]) => since <= deadline && deadline <= through))
+    return { at: deadline, certain: true };
+  let left = grace;
+  for (const [since, through] of unbroken.filter(([since]) => since > deadline)) {
+    if (through - since >= left) return { at: since + left, certain: true };
+    left -= through - since;
+  }
+  const [since = 0, through = 0] = unbroken.at(-1) ?? [];
+  if (through <= now - 10_000)
+    return { at: now + Math.min(Math.max((now - deadline) / 4, 2000), 600_000), certain: false };
+  return { at: since <= deadline ? deadline : through + left, certain: false };
+}
+
 /**
- * When a request really closes: at its deadline if every channel was listening then, or else once each has been
- * listening again for the grace. `certain` is false while that time has not been reached, and `at` is then a guess.
+ * When a request really closes: at its deadline if every channel was listening then, or else once each has listened for
+ * the grace since. `certain` is false while that time has not been reached, and `at` is then a guess.
  */
 export function closingTime(
   deadline: number,
@@ -72,20 +89,13 @@ export function closingTime(
   grace: number,
   now: number,
 ): { at: number; certain: boolean } {
-  let at = deadline;
-  let certain = true;
-  for (const channel of channels) {
-    const own = spans
-      .filter((span) => span.channel === channel)
-      .map((span) => ({ ...span, closes: span.since <= deadline ? deadline : span.since + grace }));
-    const reached = own.filter(({ through, closes }) => through >= closes);
-    const live = own.filter(({ through }) => through > now - 10_000);
-    const soonest = Math.min(...(reached.length > 0 ? reached : live).map(({ closes }) => closes));
-    certain &&= reached.length > 0;
-    at = Math.max(
-      at,
-      Number.isFinite(soonest) ? soonest : now + Math.min(Math.max((now - deadline) / 4, 2000), 600_000),
-    );
-  }
-  return { at, certain };
+  const closings = channels.map((channel) =>
+    closingOn(
+      spans.filter((span) => span.channel === channel),
+      deadline,
+      grace,
+      now,
+    ),
+  );
+  return { at: Math.max(deadline, ...closings.map(({ at }) => at)), certain: closings.every(({ certain }) => certain) };
 }

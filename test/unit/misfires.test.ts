@@ -72,6 +72,22 @@ test.each([
     { at: 170, certain: true },
   ],
   ['back, but not for long enough', [[180, 200]], { at: 230, certain: false }],
+  [
+    'back with a short break, which does not start the grace anew',
+    [
+      [120, 150],
+      [153, 200],
+    ],
+    { at: 173, certain: true },
+  ],
+  [
+    'back in two processes, which count once',
+    [
+      [160, 200],
+      [170, 200],
+    ],
+    { at: 210, certain: false },
+  ],
   ['still down', [], { certain: false }],
 ])('a deadline with the gateway %s', (_, spans, expected) => {
   const scaled = spans.map(([since, through]) => ({ channel: 'smtp', since: since * 1000, through: through * 1000 }));
