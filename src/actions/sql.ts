@@ -7,9 +7,12 @@ import { bindsOf } from '../rules/facts.ts';
 import { type Bound, bind } from '../sources/binds.ts';
 import { markPerformed } from '../sources/performed.ts';
 import { explainError, type Session } from '../sources/session.ts';
-import { SourceTimeout } from '../sources/source.ts';
+import { NoAnswer, SourceTimeout } from '../sources/source.ts';
 import type { Column, Row, Typed } from '../templates/values.ts';
 import type { Job, Means, Outcome } from './job.ts';
+
+/** One timeout may be the connection's. By this many, it is the work that is too slow. */
+const MOST_UNANSWERED = 3;
 
 class WrongCount extends Error {}
 
@@ -91,6 +94,14 @@ export async function performSql(job: Job<SqlAction>, { source, signal, debug, b
     const refusedAtCommit = error instanceof pg.DatabaseError && error.severity === 'ERROR';
     if (!certain || (session?.committing && !refusedAtCommit))
       return { status: 'pending', error: explainError(error), result: { doubtful: true } };
+    if (error instanceof NoAnswer && session) {
+      const unanswered = (before.unanswered ?? 0) + 1;
+      return {
+        status: unanswered < MOST_UNANSWERED ? 'pending' : 'failed',
+        error: explainError(error),
+        result: { unanswered },
+      };
+    }
     return {
       status: isPassing(error) ? 'pending' : 'failed',
       error: explainError(error),

@@ -46,6 +46,9 @@ async function wasTooSlow(kind: 'read' | 'write', work: Promise<unknown>): Promi
   return Promise.race([ended, pause(CANCEL_ANSWER, false, { ref: false })]);
 }
 
+/** A timeout that may be the connection's fault, or this process's. */
+export class NoAnswer extends Error {}
+
 /** A user's database. */
 export class Source {
   readonly #pools = new Map<'read' | 'write', pg.Pool>();
@@ -179,7 +182,7 @@ export class Source {
       if (pid && !(error instanceof pg.DatabaseError)) await this.#cancel(kind, pid);
       const lost = error instanceof SourceTimeout && !(await wasTooSlow(kind, running));
       client.release(true);
-      throw lost ? new Error(`no answer came within its timeout of ${formatDuration(use.timeout)}`) : error;
+      throw lost ? new NoAnswer(`no answer came within its timeout of ${formatDuration(use.timeout)}`) : error;
     } finally {
       clearTimeout(timer);
       use.signal?.removeEventListener('abort', onAbort);

@@ -37,6 +37,8 @@ export interface ActionResult {
   check?: string;
   /** An attempt ended with its outcome unknown, so only this very action may settle it. */
   doubtful?: boolean;
+  /** How many attempts at a SQL action timed out with no word from the source. */
+  unanswered?: number;
 }
 
 export interface ActionRecord extends NewAction {
@@ -123,7 +125,7 @@ export async function reviveActions(
        select id from rowbell.actions where check_id = $1 and batch not like 'errors/%' and ($3::uuid is null or id = $3)
        union select a.id from rowbell.actions a join chosen on a.after_ids @> array[chosen.id] where a.after_ids <> '{}' and $3::uuid is not null),
      revived as (
-       update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused'
+       update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused' - 'unanswered'
        where id in (select id from chosen) and status = any($2) returning batch)
      select distinct batch from revived`,
     [checkId, statuses, only],

@@ -22,6 +22,7 @@ beforeAll(async () => {
         actions: { timeout: '2s', sql: 'insert into payments values (:due)' },
       },
       slow: { query: 'select 1 as id', actions: { timeout: '1s', sql: 'select pg_sleep(600)' } },
+      many: { query: 'select 1 as id', actions: { timeout: '1s', sql: Array(1000).fill('select pg_sleep(0.002)') } },
       stalled: { query: 'select pg_advisory_xact_lock_shared(2)::text as id', actions: [] },
       ask: {
         query: 'select 1 as id',
@@ -58,6 +59,11 @@ test('a SQL action that really is too slow fails', async () => {
     status: 'failed',
     error: expect.stringContaining('timeout of 1s'),
   });
+});
+
+test('so does one of many short statements, none of which the cancel catches', async () => {
+  const { id } = await project.ask('many');
+  expect((await project.waitForStatus(id, 'failed')).error).toContain('timeout of 1s');
 });
 
 test('a reply sent in time counts, though the gateway stood still for a few seconds across the deadline', async () => {
