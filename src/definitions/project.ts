@@ -120,8 +120,12 @@ function sourceOf(file: unknown, { settings, environment }: Configuration): stri
   return String(written);
 }
 
+export function alertsFolder(dir: string): string | undefined {
+  return readdirSync(dir).find((name) => name.toLowerCase() === 'alerts');
+}
+
 function alertFiles(dir: string): string[] {
-  const folder = readdirSync(dir).find((name) => name.toLowerCase() === 'alerts');
+  const folder = alertsFolder(dir);
   if (!folder) return [];
   return readdirSync(resolve(dir, folder), { recursive: true, encoding: 'utf8' })
     .filter((name) => YAML.test(name) && !/(^|[/\\])[.~#]/.test(name))

@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, type FSWatcher, watch } from 'node:fs';
-import { join } from 'node:path';
+import { once } from 'node:events';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import { UsageError } from '../definitions/problem.ts';
@@ -15,6 +14,7 @@ import { localMailbox } from './answer.ts';
 import type { ArrivedMail } from './mailbox.ts';
 import { readMarker, removeMarker, withMarker, writeMarker } from './marker.ts';
 import { type Stack, standIns, startStack } from './stack.ts';
+import { ProjectWatcher } from './watch.ts';
 
 export interface DevOptions {
   live?: boolean;
@@ -26,37 +26,6 @@ export interface DevOptions {
   onReady(context: Context, stack: Stack, link: string): void;
   onMail(mail: ArrivedMail): void;
   onError(error: unknown): void;
-}
-
-/** Calls back once a burst of saves is over. `settings` says whether more than the alerts changed. */
-function watchProject(dir: string, changed: (settings: boolean) => void): () => void {
-  let timer: NodeJS.Timeout | undefined;
-  let settings = false;
-  let alerts: FSWatcher | undefined;
-  const note = (): void => {
-    clearTimeout(timer);
-    timer = setTimeout(() => {
-      changed(settings);
-      settings = false;
-    }, 200);
-  };
-  // Watching the whole project would walk node_modules and .git.
-  const watchAlerts = (): void => {
-    alerts?.close();
-    alerts = existsSync(join(dir, 'alerts')) ? watch(join(dir, 'alerts'), note).on('error', () => {}) : undefined;
-  };
-  const root = watch(dir, (_, name) => {
-    if (name === 'alerts') watchAlerts();
-    else if (/^rowbell\.ya?ml$|^\.env$|\.(sql|ics)$/i.test(name ?? '')) settings = true;
-    else return;
-    note();
-  });
-  watchAlerts();
-  return () => {
-    clearTimeout(timer);
-    root.close();
-    alerts?.close();
-  };
 }
 
 /** The local stack, `apply` on every save, and `serve`, until the signal comes. */
@@ -80,11 +49,12 @@ export async function dev(first: Configuration, options: DevOptions): Promise<vo
     if (signal.aborted) return;
     if (restart || !running) {
       const configuration = loadConfiguration(dir);
+      watcher.follow(configuration);
       await halt();
       const marker = await standIns(stack, configuration);
       writeMarker(dir, marker);
       running = { context: new Context(withMarker(configuration, marker), marker.local, options.log) };
-    }
+    } else watcher.follow(running.context.configuration);
     // A mistake in one file must not stop the alerts that were applied before.
     await apply(running.context).then(options.onApplied, onError);
     if (running.serving || signal.aborted) return;
@@ -97,13 +67,13 @@ export async function dev(first: Configuration, options: DevOptions): Promise<vo
     options.onReady(context, stack, `${consoleUrl(context.settings)}/dev/${secret}`);
   };
 
-  const unwatch = watchProject(dir, (settings) => void turns.add(() => load(settings)).catch(onError));
+  const watcher = new ProjectWatcher((settings) => void turns.add(() => load(settings)).catch(onError));
   try {
     await turns.add(() => load(true));
-    if (!signal.aborted) await new Promise((stopped) => signal.addEventListener('abort', stopped));
+    if (!signal.aborted) await once(signal, 'abort');
   } finally {
-    unwatch();
     await turns.onIdle();
+    watcher.close();
     removeMarker(dir);
     await halt();
     await stack.stop();

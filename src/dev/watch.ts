@@ -1,0 +1,59 @@
+import { existsSync, type FSWatcher, readdirSync, watch } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { alertsFolder, type Configuration } from '../definitions/project.ts';
+
+function alertFolders(dir: string): string[] {
+  const name = alertsFolder(dir);
+  if (!name) return [];
+  const inside = readdirSync(join(dir, name), { recursive: true, withFileTypes: true });
+  return [
+    join(dir, name),
+    ...inside.filter((each) => each.isDirectory()).map((each) => join(each.parentPath, each.name)),
+  ];
+}
+
+function namedFiles({ dir, settings }: Configuration): string[] {
+  const calendars = Object.values(settings.calendars).flatMap(({ ics }) => ics ?? []);
+  const seeds = Object.values(settings.sources).flatMap(({ dev_seed }) => dev_seed ?? []);
+  return [...calendars, ...seeds].map((file) => resolve(dir, file));
+}
+
+/** Watches single folders: the whole project would take in node_modules and .git. */
+export class ProjectWatcher {
+  #watchers: FSWatcher[] = [];
+  #timer?: NodeJS.Timeout;
+  #settings = false;
+
+  /** `changed` is called once a burst of saves is over, and told whether more than the alerts changed. */
+  constructor(private readonly changed: (settings: boolean) => void) {}
+
+  /** To be called before each load, since folders and the files that the settings name come and go. */
+  follow(configuration: Configuration): void {
+    const { dir } = configuration;
+    const [alerts, named] = [alertFolders(dir), namedFiles(configuration)];
+    const before = this.#watchers;
+    this.#watchers = [...new Set([dir, ...alerts, ...named.map(dirname)])].filter(existsSync).map((folder) =>
+      watch(folder, (_, file) => {
+        const name = file ?? '';
+        if (named.includes(join(folder, name)) || (folder === dir && /^(rowbell\.ya?ml|\.env)$/i.test(name)))
+          this.#note(true);
+        else if (alerts.includes(folder) || (folder === dir && /^alerts$/i.test(name))) this.#note(false);
+      }).on('error', () => {}),
+    );
+    for (const watcher of before) watcher.close();
+  }
+
+  close(): void {
+    clearTimeout(this.#timer);
+    for (const watcher of this.#watchers) watcher.close();
+  }
+
+  #note(settings: boolean): void {
+    this.#settings ||= settings;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
+      this.changed(this.#settings);
+      this.#settings = false;
+    }, 200);
+  }
+}
