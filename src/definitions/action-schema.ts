@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { flag, list, parsed, text, whole, word } from './fields.ts';
 import { parseStatement } from './statement.ts';
-import { duration, elapsed } from './time.ts';
+import { duration, timeout } from './time.ts';
 import { parseType } from './types.ts';
 
 export const identifier = z.string().regex(/^[\p{L}_][\p{L}\p{N}_]*$/u, 'a name here has only letters, digits and _.');
@@ -37,7 +37,7 @@ const webhook = z.strictObject({
   headers: z.record(z.string().regex(/^[\w-]+$/, 'this is not a header name.'), text).default({}),
   json: z.json().optional().describe('The body. Default: the alert, the check and the row.'),
   secret: text.optional().describe('Signs the call as Standard Webhooks do.'),
-  timeout: elapsed.optional(),
+  timeout: timeout.optional(),
 });
 
 const variable = z.strictObject({
@@ -83,7 +83,7 @@ const plainKeys = {
   webhook: webhook.optional(),
   command: z.array(text).min(1).optional().describe('The program and its arguments. No shell reads them.'),
   env: z.record(identifier, text).optional().describe('Environment variables for a command.'),
-  timeout: elapsed.optional(),
+  timeout: timeout.optional(),
   check: z
     .union([z.strictObject({ alert: text, inputs: z.record(identifier, text).optional() }), text])
     .optional()

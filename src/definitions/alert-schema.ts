@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { actionSchema, identifier, queueName, statement, typedValue, valueType } from './action-schema.ts';
 import { flag, list, parsed, text, whole, word } from './fields.ts';
 import { scheduleSchema } from './schedule.ts';
-import { elapsed, parseElapsed } from './time.ts';
+import { elapsed, parseElapsed, timeout } from './time.ts';
 
 export const ALERT_NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,99}$/u;
 
@@ -100,7 +100,7 @@ export const alertSchema = z.strictObject({
       actions: list(actionSchema).optional(),
     }),
   ).optional(),
-  timeout: elapsed.default(300_000),
+  timeout: timeout.default(300_000),
   limits: z.strictObject({ rows: whole(1).default(2_000_000), actions: whole(1).default(1000) }).prefault({}),
   keep: elapsed.default(90 * 86_400_000).describe("The life of a check's details in history."),
   formats: formatsSchema.default({}),

@@ -143,6 +143,8 @@ export type OAuth2 = z.output<typeof oauth2>;
 
 /** The console's address, with no slash at its end. */
 export function consoleUrl({ web }: Settings): string | undefined {
-  const url = web?.url ?? (web && `http://${web.listen.includes(':') ? web.listen : `127.0.0.1:${web.listen}`}`);
-  return url?.includes('${') ? undefined : url?.replace(/\/+$/, '');
+  if (!web || (web.url ?? web.listen).includes('${')) return undefined;
+  if (web.url) return web.url.replace(/\/+$/, '');
+  const { host, port } = parseHostPort(web.listen);
+  return `http://${host.includes(':') ? `[${host}]` : host}:${port}`;
 }

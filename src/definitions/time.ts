@@ -184,4 +184,6 @@ export function parseDate(text: string): string {
 
 export const duration = parsed(parseDuration);
 export const elapsed = parsed(parseElapsed);
+/** The timers of Node and of PostgreSQL end just short of 25 days. */
+export const timeout = elapsed.refine((length) => length <= 24 * DAY, 'a timeout is at most 24d.');
 export const timezone = parsed(parseZone);

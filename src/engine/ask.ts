@@ -3,7 +3,6 @@ import { UsageError } from '../definitions/problem.ts';
 import { type ActionStatus, reviveActions } from '../store/actions.ts';
 import { type AlertRecord, lockAlert } from '../store/alerts.ts';
 import {
-  addLog,
   type CheckRecord,
   findByCause,
   getCheck,
@@ -14,6 +13,7 @@ import {
 } from '../store/checks.ts';
 import type { Transaction } from '../store/database.ts';
 import { evaluationsOf } from '../store/evaluations.ts';
+import { addLog } from '../store/logs.ts';
 import { checkBatch, ids } from '../temporal/contract.ts';
 import { cancelWorkflow, startCheck, wakeDelivery } from '../temporal/workflows.ts';
 import type { Context } from './context.ts';

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { OWN_WORK } from '../sources/set-up.ts';
 import { listAlerts, queuesInUse } from '../store/alerts.ts';
 import { now } from '../store/database.ts';
@@ -32,14 +31,7 @@ async function sendCanaryMail(context: Context): Promise<string> {
     subject: '[Rowbell] canary',
     blocks: [{ text: '`rowbell maintenance verify` sent this to prove that mail works.' }],
   };
-  const { outage, refused, deferred } = await context.mailer.send({
-    id: randomUUID(),
-    letter,
-    recipients,
-    to: recipients.map((address) => ({ name: '', address })),
-  });
-  const problem = outage ?? Object.values({ ...refused, ...deferred })[0];
-  if (problem) throw new Error(problem);
+  await context.mailer.sendOnce(recipients, letter);
   return `it took a mail for ${recipients.join(', ')}`;
 }
 

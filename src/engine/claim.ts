@@ -3,7 +3,6 @@ import { firesAt, firingSpec, isDue } from '../rules/calendar/index.ts';
 import { reviveActions } from '../store/actions.ts';
 import { type AlertRecord, getAlert, getRevision, lockAlert, updateAlert } from '../store/alerts.ts';
 import {
-  addLog,
   type Cause,
   type CheckRecord,
   findByCause,
@@ -13,6 +12,7 @@ import {
   updateCheck,
 } from '../store/checks.ts';
 import { now, type Transaction } from '../store/database.ts';
+import { addLog } from '../store/logs.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import type { CheckInput, Claim } from '../temporal/contract.ts';
 import { type Context, Held, type Run } from './context.ts';

@@ -8,8 +8,8 @@ import { Mailer } from '../mail/mailer.ts';
 import { explainError } from '../sources/session.ts';
 import { Source } from '../sources/source.ts';
 import { getRevision } from '../store/alerts.ts';
-import { addLog } from '../store/checks.ts';
 import { type Sql, Store } from '../store/database.ts';
+import { addLog } from '../store/logs.ts';
 import { installationId } from '../store/migrate.ts';
 import { temporalClient, temporalTarget } from '../temporal/connection.ts';
 

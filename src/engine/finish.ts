@@ -5,7 +5,6 @@ import { DAY } from '../definitions/wall-clock.ts';
 import { abortBatch, type Tally, tallyOf } from '../store/actions.ts';
 import { type AlertRecord, lockAlert, updateAlert } from '../store/alerts.ts';
 import {
-  addLog,
   type CheckRecord,
   childrenOf,
   findByWorkflow,
@@ -18,6 +17,7 @@ import {
 } from '../store/checks.ts';
 import { now, type Transaction } from '../store/database.ts';
 import { advanceLastChecked } from '../store/evaluations.ts';
+import { addLog } from '../store/logs.ts';
 import { type CheckInput, checkBatch, type Ending } from '../temporal/contract.ts';
 import { wakeDelivery } from '../temporal/workflows.ts';
 import { cancelCheck } from './ask.ts';

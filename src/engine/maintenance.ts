@@ -1,13 +1,7 @@
 import { type AlertRecord, lockAlert } from '../store/alerts.ts';
-import {
-  addLog,
-  checksWithStatus,
-  getCheck,
-  heldByMaintenance,
-  type NamedCheck,
-  updateCheck,
-} from '../store/checks.ts';
+import { checksWithStatus, getCheck, heldByMaintenance, type NamedCheck, updateCheck } from '../store/checks.ts';
 import { lock, now, type Transaction } from '../store/database.ts';
+import { addLog } from '../store/logs.ts';
 import { closeGate, openGate, openWindow, type Window } from '../store/maintenance.ts';
 import { resumeCancelled } from '../temporal/reset.ts';
 import { cancelWorkflow } from '../temporal/workflows.ts';
@@ -92,7 +86,7 @@ export function endWindow(context: Context, drop: string[], by: string): Promise
       if (!check.maintenance_id) continue;
       if (drop.includes(check.id) || record.dropped_at) {
         await updateCheck(tx, check.id, { maintenance_id: null });
-        await addLog(tx, check.id, `Not resumed, as ${by} asked.`);
+        await addLog(tx, check.id, `Not resumed, as ${record.dropped_at ? 'its alert was dropped' : `${by} asked`}.`);
         continue;
       }
       await retake(tx, check, { maintenance_id: check.maintenance_id });

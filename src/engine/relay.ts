@@ -68,19 +68,19 @@ export async function relayBatch(
   context: Context,
   source: string,
   outbox: Outbox,
-): Promise<{ moved: number; alerts: number[] }> {
-  const nothing = { moved: 0, alerts: [] };
+): Promise<{ full: boolean; alerts: number[] }> {
+  const nothing = { full: false, alerts: [] };
   if (!(await outbox.begin())) return outbox.end('rollback').then(() => nothing);
   const result = await context.store.transaction(async (tx) => {
     if (!(await gateIsOpen(tx))) return nothing;
     const leftover = await outbox.remove((await lockRelay(tx, source)).marks);
-    const captured = await outbox.take();
+    const { captured, full } = await outbox.take();
     const whole = captured.filter((change) => change.old !== null || change.new !== null);
     await tellProblems(context, tx, source, captured);
     const alerts = await routeToAlerts(context, tx, source, whole);
     await routeToSubscribers(context, tx, source, whole);
     await updateRelay(tx, source, { marks: [...leftover, ...captured.map(markOf)] });
-    return { moved: captured.length, alerts };
+    return { full, alerts };
   });
   await outbox.end('commit');
   return result;

@@ -10,9 +10,10 @@ import { howToAnswer, referenceOf, replyAddress } from '../mail/request-letter.t
 import { addDuration } from '../rules/calendar/index.ts';
 import type { DefinedPayload } from '../rules/payload.ts';
 import type { ActionRecord } from '../store/actions.ts';
-import { addLog, getCheck } from '../store/checks.ts';
+import { getCheck } from '../store/checks.ts';
 import { now, type Transaction } from '../store/database.ts';
 import { findExceptions } from '../store/exceptions.ts';
+import { addLog } from '../store/logs.ts';
 import {
   addLink,
   addSketch,

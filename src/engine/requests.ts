@@ -3,9 +3,9 @@ import type { Action, Choice, EmailAction, Responses } from '../definitions/acti
 import type { Alert } from '../definitions/alert.ts';
 import { addDuration } from '../rules/calendar/index.ts';
 import { closingTime, type Judgement, judgeReply } from '../rules/requests.ts';
-import { addLog } from '../store/checks.ts';
 import { now, type Transaction } from '../store/database.ts';
 import { listeningSince } from '../store/listening.ts';
+import { addLog } from '../store/logs.ts';
 import { type ReplyRecord, repliesTo, updateReply } from '../store/replies.ts';
 import { lockRequest, type RequestRecord, updateRequest } from '../store/requests.ts';
 import type { Typed } from '../templates/values.ts';

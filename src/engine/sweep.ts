@@ -1,9 +1,10 @@
 import { DAY } from '../definitions/wall-clock.ts';
 import { listAlerts, lockAlert, queuesInUse } from '../store/alerts.ts';
-import { addLog, checksWithStatus, dueForRetry, getCheck, type NamedCheck } from '../store/checks.ts';
+import { checksWithStatus, dueForRetry, getCheck, type NamedCheck } from '../store/checks.ts';
 import { evaluationsOf } from '../store/evaluations.ts';
 import { idleBatches, nextWaiting } from '../store/leases.ts';
 import { listeningSince } from '../store/listening.ts';
+import { addLog } from '../store/logs.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { installationId } from '../store/migrate.ts';
 import { forgetTold } from '../store/notices.ts';

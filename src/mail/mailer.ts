@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { createTransport, type NodemailerError, type Transporter } from 'nodemailer';
 import PQueue from 'p-queue';
 import { type Address, readAddresses } from '../definitions/addresses.ts';
@@ -84,6 +85,14 @@ export class Mailer {
       else sent.outage = error.message;
     }
     return sent;
+  }
+
+  /** For mail that is in no ledger, and so gets one try. It throws unless all have it. */
+  async sendOnce(recipients: string[], letter: Letter): Promise<void> {
+    const to = recipients.map((address) => ({ name: '', address }));
+    const { outage, refused, deferred } = await this.send({ id: randomUUID(), letter, recipients, to });
+    const problem = outage ?? Object.values({ ...refused, ...deferred })[0];
+    if (problem) throw new Error(problem);
   }
 
   async verify(): Promise<void> {

@@ -1,4 +1,4 @@
-import { randomBytes, randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { bareAddresses, expandLists, isAmong } from '../definitions/addresses.ts';
 import { NotFound, UsageError } from '../definitions/problem.ts';
 import { consoleUrl } from '../definitions/settings.ts';
@@ -52,13 +52,7 @@ async function mailLink(context: Context, address: string, next: string): Promis
     { link: { label: 'Sign in', href } },
     { note: 'The link works once, for 15 minutes. If you did not ask for it, you can ignore this mail.' },
   ];
-  const { outage } = await context.mailer.send({
-    id: randomUUID(),
-    letter: { subject: 'Sign in to Rowbell', blocks },
-    to: [{ name: '', address }],
-    recipients: [address],
-  });
-  if (outage) throw new Error(outage);
+  await context.mailer.sendOnce([address], { subject: 'Sign in to Rowbell', blocks });
 }
 
 /** Answers the same, and as quickly, whether or not anyone has that address. */

@@ -4,9 +4,10 @@ import { jobOf, ownDraft } from '../engine/attempt.ts';
 import type { Context } from '../engine/context.ts';
 import type { Reason } from '../rules/judge.ts';
 import { type ActionRecord, type ActionStatus, actionsOfCheck, findAction } from '../store/actions.ts';
-import { type CheckStatus, childrenOf, listHistory, logOf, type NamedCheck } from '../store/checks.ts';
+import { type CheckStatus, childrenOf, listHistory, type NamedCheck } from '../store/checks.ts';
 import type { Sql } from '../store/database.ts';
 import { checkRowsOf, type Evaluation, evaluationsOf } from '../store/evaluations.ts';
+import { logOf } from '../store/logs.ts';
 import { plainRow, type Value } from '../templates/values.ts';
 import { alertNamed, checkNumbered, readTime } from './find.ts';
 

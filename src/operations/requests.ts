@@ -7,8 +7,8 @@ import { type Case, change, judgeReplies, openCase, sendAgain, withdrawRequest }
 import { readVariables, wordsText } from '../rules/reply/index.ts';
 import { isExcepted, mayAnswer, type Outcome } from '../rules/requests.ts';
 import { actionsOfRequest } from '../store/actions.ts';
-import { logOf } from '../store/checks.ts';
 import { now } from '../store/database.ts';
+import { logOf } from '../store/logs.ts';
 import { type Channel, type ReplyRecord, repliesTo, storeReply } from '../store/replies.ts';
 import { findRequest, followUpsOf, listRequests, type RequestFilter, type RequestRecord } from '../store/requests.ts';
 import { ids } from '../temporal/contract.ts';

@@ -7,10 +7,11 @@ import { withdrawRequest } from '../engine/requests.ts';
 import { isDue } from '../rules/calendar/index.ts';
 import { type AlertRecord, insertAlert, insertRevision, lockAlert, updateAlert } from '../store/alerts.ts';
 import { deleteWaiting } from '../store/changes.ts';
-import { addLog, type CheckRecord, insertCheck, updateCheck } from '../store/checks.ts';
+import { type CheckRecord, insertCheck, updateCheck } from '../store/checks.ts';
 import { now, type Transaction } from '../store/database.ts';
 import { advanceLastChecked } from '../store/evaluations.ts';
 import { clearScopes } from '../store/exceptions.ts';
+import { addLog } from '../store/logs.ts';
 import { type Difference, hashOf } from './difference.ts';
 
 const timesOf = (alert: Alert | undefined): Alert['schedule'] => (alert?.enabled ? alert.schedule : undefined);

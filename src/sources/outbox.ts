@@ -3,6 +3,7 @@ import type { Change } from '../rules/changes.ts';
 
 const BATCH = 2000;
 const BATCH_BYTES = 8_000_000;
+const SIZE = 'coalesce(octet_length(old::text), 0) + coalesce(octet_length(new::text), 0) as size';
 
 export interface Captured extends Change {
   seq: string;
@@ -42,17 +43,26 @@ export class Outbox {
   }
 
   /** Takes whatever is visible, oldest first. A cursor on seq would pass over a transaction that commits late. */
-  async take(): Promise<Captured[]> {
+  async take(): Promise<{ captured: Captured[]; full: boolean }> {
     const { rows } = await this.client.query(
       `delete from rowbell.outbox where seq = any(array(
          select seq from (select seq, sum(size) over (order by seq) - size as before from (
-           select seq, coalesce(octet_length(old::text), 0) + coalesce(octet_length(new::text), 0) as size from rowbell.outbox order by seq limit ${BATCH}) oldest) sized
+           select seq, ${SIZE} from rowbell.outbox order by seq limit ${BATCH}) oldest) sized
          where before < ${BATCH_BYTES}))
-       returning seq, id, relation, operation, old, new, changed_by, origin, problem, extract(epoch from at) * 1000 as at`,
+       returning seq, id, relation, operation, old, new, changed_by, origin, problem, extract(epoch from at) * 1000 as at, ${SIZE}`,
     );
-    return rows
-      .map((row): Captured => ({ ...row, at: Number(row.at), old: JSON.parse(row.old), new: JSON.parse(row.new) }))
+    const captured = rows
+      .map(
+        ({ size: _, ...row }): Captured => ({
+          ...row,
+          at: Number(row.at),
+          old: JSON.parse(row.old),
+          new: JSON.parse(row.new),
+        }),
+      )
       .sort((a, b) => Number(BigInt(a.seq) - BigInt(b.seq)));
+    const bytes = rows.reduce((sum, { size }) => sum + Number(size), 0);
+    return { captured, full: rows.length === BATCH || bytes >= BATCH_BYTES };
   }
 
   async end(how: 'commit' | 'rollback'): Promise<void> {

@@ -156,7 +156,7 @@ export class Source {
         stop.abort(
           new SourceTimeout(`it ran longer than its timeout of ${formatDuration(use.timeout)}, and was cancelled.`),
         ),
-      Math.min(use.timeout, 2 ** 31 - 1),
+      use.timeout,
     );
     let pid: string | undefined;
     // The driver ignores signals, and a connection that has gone quiet would never answer.
@@ -200,7 +200,7 @@ export class Source {
       `begin ${kind === 'read' ? 'read only' : 'read write'};
        set local timezone = ${pg.escapeLiteral(timezone)}; set local datestyle = 'ISO, YMD'; set local intervalstyle = postgres;
        set local extra_float_digits = 3; set local bytea_output = hex; set local standard_conforming_strings = on;
-       set local statement_timeout = ${Math.min(Math.ceil(timeout) + 2000, 2 ** 31 - 1)}; set local idle_in_transaction_session_timeout = 30000;
+       set local statement_timeout = ${Math.ceil(timeout) + 2000}; set local idle_in_transaction_session_timeout = 30000;
        set local application_name = ${pg.escapeLiteral(await this.settings.workName())};
        select pg_backend_pid() as pid,
          set_config('search_path', array_to_string(array(select quote_ident(s) from unnest(current_schemas(false)) s where s <> 'rowbell'), ','), true),

@@ -166,17 +166,6 @@ export function latestChecks(sql: Sql): Promise<CheckRecord[]> {
   );
 }
 
-export async function addLog(sql: Sql, checkId: string, message: string, requestId?: string): Promise<void> {
-  await insert(sql, 'logs', { check_id: checkId, request_id: requestId, message });
-}
-
-export function logOf(sql: Sql, checkId: string, requestId?: string): Promise<{ at: Date; message: string }[]> {
-  return sql.rows(
-    'select at, message from rowbell.logs where check_id = $1 and request_id is not distinct from $2 order by id limit 5000',
-    [checkId, requestId],
-  );
-}
-
 export function findByWorkflow(sql: Sql, alertId: number, workflowId: string): Promise<NamedCheck | undefined> {
   return sql.one(`${NAMED} where c.alert_id = $1 and status in ('pending', 'running') and workflow_id = $2`, [
     alertId,

@@ -136,9 +136,10 @@ export async function countOpen(sql: Sql, scopeIds: number[]): Promise<number> {
   return row?.count ?? 0;
 }
 
+/** The oldest. */
 export function listOpen(sql: Sql, scopeId: number, limit: number): Promise<StoredException[]> {
-  return sql.rows(`select ${FIELDS} from rowbell.exceptions where scope_id = $1 and resolved_at is null limit $2`, [
-    scopeId,
-    limit,
-  ]);
+  return sql.rows(
+    `select ${FIELDS} from rowbell.exceptions where scope_id = $1 and resolved_at is null order by first_seen limit $2`,
+    [scopeId, limit],
+  );
 }

@@ -19,15 +19,18 @@ export async function addToStream(sql: Sql, entries: { person: string; message: 
   );
 }
 
-/** Newest first. */
+/** Newest first. With `after`, the page is the one next to it, so that a reader who follows skips nothing. */
 export function streamOf(
   sql: Sql,
   person: string,
   page: { before?: string; after?: string; limit: number },
 ): Promise<StreamRecord[]> {
   return sql.rows(
-    `select id, at, message, read from rowbell.stream
-     where person = $1 and ($2::bigint is null or id < $2) and ($3::bigint is null or id > $3) order by id desc limit $4`,
+    `select * from (
+       select id, at, message, read from rowbell.stream
+       where person = $1 and ($2::bigint is null or id < $2) and ($3::bigint is null or id > $3)
+       order by id ${page.after === undefined ? 'desc' : 'asc'} limit $4) page
+     order by id desc`,
     [person, page.before, page.after, page.limit],
   );
 }

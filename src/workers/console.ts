@@ -9,7 +9,9 @@ import type { DevConsole } from '../web/visit.ts';
 import { type Stoppable, takePort } from './loop.ts';
 
 export function startConsole(context: Context, dev?: DevConsole): Promise<Stoppable> {
-  const listen = required(context.settings.web?.listen, 'web.listen');
+  const { web } = context.settings;
+  const listen = required(web?.listen, 'web.listen');
+  if (web?.url) required(web.url, 'web.url');
   const { host, port } = parseHostPort(listen);
   const app = createApp(context, dev);
   return takePort(context, `web.listen (${listen})`, async () => {

@@ -42,18 +42,18 @@ function relayOf(context: Context, source: string): Stoppable {
   async function step(): Promise<boolean> {
     if (!(await gateIsOpen(context.store))) disconnect();
     else outbox ??= await connect();
-    const { moved, alerts } =
-      outbox && !(await outbox.isEmpty()) ? await relayBatch(context, source, outbox) : { moved: 0, alerts: [] };
+    const { full, alerts } =
+      outbox && !(await outbox.isEmpty()) ? await relayBatch(context, source, outbox) : { full: false, alerts: [] };
     if (alerts.length > 0)
       gathering = { since: gathering?.since ?? Date.now(), alerts: new Set([...(gathering?.alerts ?? []), ...alerts]) };
-    const more = moved >= 1000;
-    if (gathering && (!more || Date.now() - gathering.since > GATHER)) {
+
+    if (gathering && (!full || Date.now() - gathering.since > GATHER)) {
       const due = gathering.alerts;
       gathering = undefined;
       for (const id of due) await dispatchChanges(context, id);
     }
     workedAt = Date.now();
-    return more;
+    return full;
   }
 
   const loops = [

@@ -267,6 +267,15 @@ describe('mail', () => {
     ]);
   });
 
+  test('that is in no ledger, such as a sign-in link, fails aloud when it is refused or put off', async () => {
+    for (const code of [550, 451]) {
+      project.mailbox.onRecipient = (address) =>
+        address === 'gone@example.com' ? refusal(code, 'Not here') : undefined;
+      const letter = { subject: 'Sign in', blocks: [] };
+      await expect(project.context.mailer.sendOnce(['gone@example.com'], letter)).rejects.toThrow(`${code} Not here`);
+    }
+  });
+
   test('waits while the server is down, and then arrives', async () => {
     await project.mailbox.stop();
     const { id, status } = await project.check('outage');

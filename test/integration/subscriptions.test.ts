@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { stream } from '../../src/operations/stream.ts';
 import { subscribe, subscriptions, unsubscribe } from '../../src/operations/subscriptions.ts';
+import { addToStream } from '../../src/store/stream.ts';
 import { Project } from '../harness/project.ts';
 
 const WIDE = Array.from({ length: 21 }, (_, index) => `c${index}`);
@@ -159,4 +160,13 @@ describe('a lapse', () => {
     await project.check('paced');
     expect((await project.json('why', 'paced', 'slow'))[0].status).toBe('open');
   });
+});
+
+test('whoever follows a stream through a burst skips nothing', async () => {
+  const person = 'burst@example.com';
+  const notices = [...'abcde'].map((subject) => ({ person, message: { notice: { subject, blocks: [] } } }));
+  await addToStream(project.context.store, notices);
+  const first = await stream(project.context, person, { after: '0', limit: 3 });
+  const second = await stream(project.context, person, { after: first[0].id, limit: 3 });
+  expect([...second, ...first].map(({ title }) => title).join('')).toBe('edcba');
 });

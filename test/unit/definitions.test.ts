@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { loadConfiguration } from '../../src/definitions/project.ts';
 import { referenceProblems } from '../../src/definitions/references.ts';
+import { consoleUrl } from '../../src/definitions/settings.ts';
 import { init, newAlert } from '../../src/operations/scaffold.ts';
 import { validate } from '../../src/operations/validate.ts';
 import { alertOf } from '../harness/alerts.ts';
@@ -17,6 +18,7 @@ describe('a mistake is told with its file, line and mend', () => {
   test.each([
     ['query: select 1\nactions: []\nrepaet: 1d\n', ':3: unknown key "repaet". Did you mean "repeat"?'],
     ['query: select 1\nactions: []\ntimeout: soon\n', ':3: "soon"'],
+    [withAction('{command: [ls], timeout: 30d}'), ':3: a timeout is at most 24d'],
     ['query: select 1\nactions: []\nkey:\n', ':3: "key" is empty'],
     ['query: select 1\n', '"actions" is missing'],
     ['actions: []\n', '"query" is missing'],
@@ -156,4 +158,14 @@ test("a variable's value is hidden however it was escaped", () => {
     encodeURIComponent('https://x/?a="1"&sig=7'),
   ];
   expect(shown.map((text) => environment.redact(text))).toEqual(Array(3).fill('${HOOK}'));
+});
+
+test.each([
+  [{ listen: 8080 }, 'http://127.0.0.1:8080'],
+  [{ listen: ':8080' }, 'http://127.0.0.1:8080'],
+  [{ listen: '[::1]:8080' }, 'http://[::1]:8080'],
+  [{ listen: '${UNSET}', url: 'https://example.com/' }, 'https://example.com'],
+  [{ listen: 8080, url: '${UNSET}' }, undefined],
+])('the console of %j is at %s', (web, url) => {
+  expect(consoleUrl(loadConfiguration(folder({ 'rowbell.yaml': { web } }), {}).settings)).toBe(url);
 });
