@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { z } from 'zod';
-import { calendarSchema, resolveCalendars, resolveSchedule, scheduleSchema } from '../src/definitions/schedule.ts';
+import { calendarSchema, resolveCalendars } from '../src/definitions/calendar.ts';
+import { resolveSchedule, scheduleSchema } from '../src/definitions/schedule.ts';
 import { clockChanges, DAY } from '../src/definitions/wall-clock.ts';
 
 export function calendarsOf(written, icsTexts = {}, zone = 'UTC') {

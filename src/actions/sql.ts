@@ -1,13 +1,12 @@
-import pg from 'pg';
 import type { SqlAction } from '../definitions/action.ts';
 import { type Statement, verbOf } from '../definitions/statement.ts';
 import { arrayLiteral } from '../definitions/types.ts';
 import { originOf } from '../rules/changes.ts';
 import { bindsOf } from '../rules/facts.ts';
 import { type Bound, bind } from '../sources/binds.ts';
+import { explainError, isPassing, isServerError, NoAnswer, SourceTimeout } from '../sources/errors.ts';
 import { markPerformed } from '../sources/performed.ts';
-import { explainError, type Session } from '../sources/session.ts';
-import { NoAnswer, SourceTimeout } from '../sources/source.ts';
+import type { Session } from '../sources/session.ts';
 import type { Column, Row, Typed } from '../templates/values.ts';
 import type { Job, Means, Outcome } from './job.ts';
 
@@ -58,10 +57,8 @@ function checkCount(action: SqlAction, statement: Statement, count: number | nul
   }
 }
 
-/** Whether the statement may work later as it stands: a lost connection, a deadlock, a lock that was not free. */
-function isPassing(error: unknown): boolean {
-  if (error instanceof pg.DatabaseError) return /^(08|28|3D|40|53|55P03|57P|25P03|25006)/.test(error.code ?? '');
-  return !(error instanceof WrongCount || error instanceof SourceTimeout);
+function mayWorkLater(error: unknown): boolean {
+  return isServerError(error) ? isPassing(error) : !(error instanceof WrongCount || error instanceof SourceTimeout);
 }
 
 export async function performSql(job: Job<SqlAction>, { source, signal, debug, before }: Means): Promise<Outcome> {
@@ -91,7 +88,7 @@ export async function performSql(job: Job<SqlAction>, { source, signal, debug, b
     });
     return { status: 'done', result: { summary } };
   } catch (error) {
-    const refusedAtCommit = error instanceof pg.DatabaseError && error.severity === 'ERROR';
+    const refusedAtCommit = isServerError(error) && error.severity === 'ERROR';
     if (!certain || (session?.committing && !refusedAtCommit))
       return { status: 'pending', error: explainError(error), result: { doubtful: true } };
     if (error instanceof NoAnswer && session) {
@@ -103,7 +100,7 @@ export async function performSql(job: Job<SqlAction>, { source, signal, debug, b
       };
     }
     return {
-      status: isPassing(error) ? 'pending' : 'failed',
+      status: mayWorkLater(error) ? 'pending' : 'failed',
       error: explainError(error),
       outage: !session && !signal.aborted,
     };

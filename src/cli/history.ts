@@ -1,12 +1,13 @@
 import { Option } from 'commander';
+import { purge } from '../engine/purge.ts';
 import {
   type ActionLine,
   type ActionSetLine,
   type CheckDetail,
   type CheckLine,
   history,
-  purge,
   showCheck,
+  took,
 } from '../operations/history.ts';
 import { type RequestDetail, requestsOfCheck, showRequest } from '../operations/requests.ts';
 import { describeCounts } from '../rules/judge.ts';
@@ -61,7 +62,7 @@ function describeChecks(cli: Invocation, checks: CheckLine[]): string {
       alert,
       status,
       cli.time(scheduled_for),
-      started_at && finished_at ? `${((finished_at.getTime() - started_at.getTime()) / 1000).toFixed(1)}s` : '',
+      took({ started_at, finished_at }),
       actor ?? cause,
       started_at && exceptions,
       started_at && actions,

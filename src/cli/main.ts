@@ -2,7 +2,7 @@
 import { CommanderError } from 'commander';
 import { UsageError } from '../definitions/problem.ts';
 import { DefinitionError } from '../definitions/yaml-file.ts';
-import { explainError } from '../sources/session.ts';
+import { explainError } from '../sources/errors.ts';
 import { isOutage } from '../store/database.ts';
 import { isTemporalFailure } from '../temporal/connection.ts';
 import { progress } from './output.ts';

@@ -5,7 +5,7 @@ import { queueName } from '../definitions/action-schema.ts';
 import { UsageError } from '../definitions/problem.ts';
 import type { Stack } from '../dev/stack.ts';
 import type { Context } from '../engine/context.ts';
-import { explainError } from '../sources/session.ts';
+import { explainError } from '../sources/errors.ts';
 import { describeApplied } from './apply.ts';
 import { collect, command, type Invocation, type Register, untilStopped } from './invocation.ts';
 import { fields, harmless, indent, progress } from './output.ts';
@@ -27,7 +27,6 @@ function places({ settings, local }: Context, { temporal, mailbox, dir }: Stack)
   };
 }
 
-// The workers take a second to load, which no other command should pay.
 export const serveCommands: Register = (program, cli) => {
   command(program, 'serve', 'run the workers until stopped', 'serve --queue checks --queue reports')
     .option('--queue <name>', 'work only on this queue; may be repeated (default: all)', collect)
@@ -39,6 +38,7 @@ export const serveCommands: Register = (program, cli) => {
       setFlagsFromString('--heap-growing-percent=100');
       const stopping = untilStopped();
       const context = cli.connect();
+      // The workers take a second to load, which no other command should pay.
       const { serve } = await import('../workers/serve.ts');
       const serving = await serve(context, {
         queues: queue,

@@ -13,7 +13,6 @@ import {
 import { elapsed } from './time.ts';
 import { MINUTE } from './wall-clock.ts';
 
-export { type Calendar, calendarSchema, resolveCalendars } from './calendar.ts';
 export type { Rule } from './schedule-rule.ts';
 
 export interface MisfirePolicy {

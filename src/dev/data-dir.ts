@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { mkdirSync, realpathSync } from 'node:fs';
 import { homedir, userInfo } from 'node:os';
 import { basename, join } from 'node:path';
@@ -9,8 +9,8 @@ import { basename, join } from 'node:path';
  */
 export function dataDir(projectDir: string): string {
   const project = realpathSync(projectDir);
-  const hash = createHash('sha256').update(project).digest('hex').slice(0, 12);
-  const dir = join(stateHome(), 'rowbell', `${basename(project)}-${hash}`);
+  const tag = hash('sha256', project).slice(0, 12);
+  const dir = join(stateHome(), 'rowbell', `${basename(project)}-${tag}`);
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   return dir;
 }

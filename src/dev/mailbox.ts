@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
@@ -23,9 +23,6 @@ export interface Mailbox {
   url: string;
   port: number;
   dir: string;
-  /** Ids, newest first. */
-  list(): Promise<string[]>;
-  read(id: string): Promise<Buffer>;
   stop(): Promise<void>;
 }
 
@@ -64,12 +61,11 @@ export async function startMailbox(options: MailboxOptions): Promise<Mailbox> {
     url: `smtp://${LOOPBACK}:${port}`,
     port,
     dir,
-    list: () => listMail(dir),
-    read: async (id) => readFile(mailFile(dir, id)),
     stop: () => new Promise((stopped) => server.close(() => stopped())),
   };
 }
 
+/** Ids, newest first. */
 export async function listMail(dir: string): Promise<string[]> {
   const names = await readdir(dir);
   return names.flatMap((name) => name.match(/^\d+(?=\.eml$)/) ?? []).sort((a, b) => Number(b) - Number(a));

@@ -8,10 +8,10 @@ export const LOOPBACK = '127.0.0.1';
 const ANY_PORT = 0;
 
 /** Exactly `wanted` when it is given; else the port remembered in `file` where that is free; else any free port. */
-export async function choosePort(file: string | undefined, wanted?: number): Promise<number> {
-  const last = file && existsSync(file) ? Number(await readFile(file, 'utf8')) : ANY_PORT;
+export async function choosePort(file: string, wanted?: number): Promise<number> {
+  const last = existsSync(file) ? Number(await readFile(file, 'utf8')) : ANY_PORT;
   const port = wanted === undefined ? await probe(last).catch(() => probe(ANY_PORT)) : await probe(wanted);
-  if (file) await writeFile(file, String(port));
+  await writeFile(file, String(port));
   return port;
 }
 

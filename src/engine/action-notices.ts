@@ -4,6 +4,7 @@ import type { ActionRecord } from '../store/actions.ts';
 import { getCheck } from '../store/checks.ts';
 import type { Transaction } from '../store/database.ts';
 import { findRequest } from '../store/requests.ts';
+import { isNoticeBatch, noticeBatch } from '../temporal/contract.ts';
 import { audience, particulars } from './check-notices.ts';
 import type { Context } from './context.ts';
 import { recordLetters } from './ledger.ts';
@@ -19,7 +20,7 @@ export async function tellActionFailure(
 ): Promise<void> {
   context.log.warn({ action: action.id, error }, `${action.name} failed`);
   // A notice about a notice would have no end.
-  if (action.batch.startsWith('notice/')) return;
+  if (isNoticeBatch(action.batch)) return;
   const told = await tellResponder(context, tx, action, error);
   const check = action.check_id ? await getCheck(tx, action.check_id) : undefined;
   const alert = check && (await context.revision(check.revision_id, tx));
@@ -52,7 +53,7 @@ async function tellResponder(
     subject: `Not carried out: ${request.subject}`,
     blocks: [{ text }, { code: error }, { text: "The alert's owner has been told." }],
   };
-  const belonging = { batch: `notice/${randomUUID()}`, check_id: request.check_id, request_id: request.id };
+  const belonging = { batch: noticeBatch(randomUUID()), check_id: request.check_id, request_id: request.id };
   await recordLetters(
     context,
     tx,
@@ -70,7 +71,7 @@ export async function tellActionStuck(
   action: ActionRecord,
   error: string,
 ): Promise<void> {
-  if (action.batch.startsWith('notice/') || !action.check_id) return;
+  if (isNoticeBatch(action.batch) || !action.check_id) return;
   const check = await getCheck(tx, action.check_id);
   await tell(context, tx, {
     to: [...audience(await context.revision(check.revision_id, tx), check), ...admins(context)],

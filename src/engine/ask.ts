@@ -1,13 +1,14 @@
 import type { Alert } from '../definitions/alert.ts';
 import { UsageError } from '../definitions/problem.ts';
 import { type ActionStatus, reviveActions } from '../store/actions.ts';
-import { type AlertRecord, lockAlert } from '../store/alerts.ts';
+import type { AlertRecord } from '../store/alerts.ts';
 import {
   type CheckRecord,
   findByCause,
   getCheck,
   insertCheck,
   isUnfinished,
+  lockCheck,
   type NamedCheck,
   updateCheck,
 } from '../store/checks.ts';
@@ -91,10 +92,8 @@ export async function restart(
 
 /** Performs only what is not done: all of it, or one action and those that waited for it. */
 export async function retryCheck(context: Context, id: string, by: string, action?: string): Promise<void> {
-  const { alert_id } = await getCheck(context.store, id);
   await context.store.transaction(async (tx) => {
-    const record = await lockAlert(tx, alert_id);
-    const check = await getCheck(tx, id);
+    const { record, check } = await lockCheck(tx, id);
     if (record.dropped_at) throw new UsageError(`The alert of check ${id} was dropped.`);
     if (check.purged_at) throw new UsageError(`Check ${id} was purged.`);
     if (check.status === 'pending' || check.status === 'running')

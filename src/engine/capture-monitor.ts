@@ -1,11 +1,11 @@
 import { OUTBOX_LAG } from '../sources/outbox.ts';
 import { type Installed, OWN_WORK, ownerMark, presenceIn } from '../sources/set-up.ts';
 import { functionName, TRIGGER_KINDS } from '../sources/trigger-sql.ts';
-import { lockRelay, type RelayRecord, updateRelay } from '../store/changes.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { installationId } from '../store/migrate.ts';
 import { forgetTold } from '../store/notices.ts';
-import { listWatches } from '../store/subscriptions.ts';
+import { lockRelay, type RelayRecord, updateRelay } from '../store/relays.ts';
+import { listWatches } from '../store/watches.ts';
 import { capturesFor, lockCapture, type Need, reconcile, storedNeeds } from './capture.ts';
 import type { Context } from './context.ts';
 import { admins, tell, tellAdmin } from './notices.ts';
@@ -19,7 +19,7 @@ export interface Gap {
   lasting: boolean;
 }
 
-/** TRUNCATE fires no row trigger, and gives the table a new data file. A third trigger would miss a truncated partition. */
+/** TRUNCATE fires no row trigger, and gives the table a new data file. A TRUNCATE trigger would miss a truncated partition. */
 function fileGap(before: Installed['files'], after: Installed['files']): string | undefined {
   const changed = Object.entries(before ?? {}).filter(([oid, [file]]) => after?.[oid]?.[0] !== file);
   if (changed.length === 0) return undefined;

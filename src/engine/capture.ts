@@ -9,10 +9,10 @@ import { OWN_WORK, ownerMark, type Presence, presenceIn, runSteps, stepsTo } fro
 import { findTable, type Table } from '../sources/tables.ts';
 import { type Capture, TRIGGER_KINDS } from '../sources/trigger-sql.ts';
 import { listAlerts } from '../store/alerts.ts';
-import { lockRelay, updateRelay } from '../store/changes.ts';
 import { lock, type Sql, type Transaction } from '../store/database.ts';
 import { installationId } from '../store/migrate.ts';
-import { listWatches, type WatchRecord } from '../store/subscriptions.ts';
+import { lockRelay, updateRelay } from '../store/relays.ts';
+import { listWatches, type WatchRecord } from '../store/watches.ts';
 import type { Context } from './context.ts';
 
 /** What one event alert or watch needs captured. */
@@ -105,7 +105,7 @@ export function planSource(
   context: Context,
   source: string,
   { needs, storeId, performed = false, drops = () => false, forDba }: Reconciling,
-): Promise<{ steps: string[][]; captures: Capture[]; present: Presence }> {
+): Promise<{ steps: string[][]; present: Presence }> {
   return context.source(source).write(OWN_WORK, async (session) => {
     const captures = await capturesFor(
       session,
@@ -114,7 +114,6 @@ export function planSource(
     const present = await presenceIn(session);
     return {
       steps: stepsTo({ owner: ownerMark(storeId, source), performed, captures, drops }, present, forDba),
-      captures,
       present,
     };
   });

@@ -9,6 +9,7 @@ import {
   getCheck,
   groupOf,
   isUnfinished,
+  lockCheck,
   type NamedCheck,
   openGroups,
   updateCheck,
@@ -182,8 +183,7 @@ export async function tellSlowChecks(context: Context): Promise<void> {
   }
   for (const id of ids) {
     await context.store.transaction(async (tx) => {
-      await lockAlert(tx, (await getCheck(tx, id)).alert_id);
-      const check = await getCheck(tx, id);
+      const { check } = await lockCheck(tx, id);
       const alert = await context.revision(check.revision_id, tx);
       const limit = alert.notify.slower_than as number;
       const multiple = Math.floor((Date.now() - (check.started_at as Date).getTime()) / limit);

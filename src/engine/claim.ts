@@ -1,35 +1,26 @@
 import type { Alert } from '../definitions/alert.ts';
 import { firesAt, firingSpec, isDue } from '../rules/calendar/index.ts';
-import { reviveActions } from '../store/actions.ts';
-import { type AlertRecord, getAlert, getRevision, lockAlert, updateAlert } from '../store/alerts.ts';
+import { type AlertRecord, getAlert, getRevision, updateAlert } from '../store/alerts.ts';
 import {
   type Cause,
   type CheckRecord,
   findByCause,
   getCheck,
   insertCheck,
-  runningChecksOf,
+  lockCheck,
   updateCheck,
 } from '../store/checks.ts';
-import { now, type Transaction } from '../store/database.ts';
-import { addLog } from '../store/logs.ts';
+import { now } from '../store/database.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import type { CheckInput, Claim } from '../temporal/contract.ts';
 import { type Context, Held, type Run } from './context.ts';
 import { claimDueTime, nextDueAt } from './due-times.ts';
+import { awaitTurn, GATE_CLOSED } from './enter.ts';
 import { refreshPaused, takeChanges } from './events.ts';
 import { finishCheck } from './finish.ts';
 
-export const GATE_CLOSED = 'waiting for the end of maintenance';
-
 function claimed(check: CheckRecord, alert: Alert, more: boolean): Claim {
   return { check: check.id, actionSets: alert.sets.map(({ name }) => name), more };
-}
-
-/** Unless its schedule is `concurrent`, a check waits for the one before it. */
-async function awaitTurn(tx: Transaction, alert: Alert, alertId: number): Promise<void> {
-  const [before] = alert.schedule?.concurrent ? [] : await runningChecksOf(tx, alertId);
-  if (before) throw new Held(`waiting for check ${before.id} to end`);
 }
 
 /** Nothing flags a trigger or a backfill, so they are told from a firing by their nominal time. */
@@ -53,8 +44,7 @@ async function claimPending(context: Context, run: Run, id: string, more: boolea
   if (cause === 'event') await refreshPaused(context, alert_id);
   const result = await context.store.transaction(async (tx): Promise<Claim | 'dropped'> => {
     const open = await gateIsOpen(tx);
-    const record = await lockAlert(tx, alert_id);
-    const check = await getCheck(tx, id);
+    const { record, check } = await lockCheck(tx, id);
     if (check.workflow_id !== run.workflowId) return { more };
     if (check.status !== 'pending') {
       const resumed =
@@ -119,42 +109,4 @@ export async function claim(
     ((await findByCause(context.store, record.id, cause, key)) as CheckRecord).id,
     false,
   );
-}
-
-/** Takes an aborted check up again, with the actions that the abort had stopped. */
-export async function retake(tx: Transaction, check: CheckRecord, fields: Partial<CheckRecord>): Promise<void> {
-  await reviveActions(tx, check.id, ['aborted']);
-  await updateCheck(tx, check.id, {
-    status: 'running',
-    error: null,
-    finished_at: null,
-    maintenance_id: null,
-    slow_notices: 0,
-    ...fields,
-  });
-  await addLog(tx, check.id, 'Resumed.');
-}
-
-/**
- * The check, where this run may work on it. A run made by resetting a cancelled one takes the check up again.
- * The cancelled run itself waits, since anything that it returned would be replayed after a reset.
- */
-export async function enter(context: Context, run: Run, id: string): Promise<CheckRecord | undefined> {
-  let check = await getCheck(context.store, id);
-  if (check.workflow_id !== run.workflowId) return undefined;
-  if (check.status === 'aborted') {
-    await context.store.transaction(async (tx) => {
-      if (!(await gateIsOpen(tx))) throw new Held(GATE_CLOSED);
-      await lockAlert(tx, check.alert_id);
-      check = await getCheck(tx, id);
-      if (check.status !== 'aborted') return;
-      if (check.run_id === run.runId) throw new Held('the check was aborted');
-      await awaitTurn(tx, await context.revision(check.revision_id, tx), check.alert_id);
-      await retake(tx, check, { run_id: run.runId });
-    });
-    check = await getCheck(context.store, id);
-  }
-  if (check.status !== 'running') return undefined;
-  if (check.run_id !== run.runId && !run.signal.aborted) await updateCheck(context.store, id, { run_id: run.runId });
-  return check;
 }

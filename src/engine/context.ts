@@ -5,7 +5,7 @@ import { required } from '../definitions/environment.ts';
 import { UsageError } from '../definitions/problem.ts';
 import type { Configuration } from '../definitions/project.ts';
 import { Mailer } from '../mail/mailer.ts';
-import { explainError } from '../sources/session.ts';
+import { explainError } from '../sources/errors.ts';
 import { Source } from '../sources/source.ts';
 import { getRevision } from '../store/alerts.ts';
 import { type Sql, Store } from '../store/database.ts';

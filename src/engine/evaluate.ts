@@ -1,14 +1,13 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import pg from 'pg';
 import { type ActionSet, type Alert, differingInputs } from '../definitions/alert.ts';
 import { UsageError } from '../definitions/problem.ts';
 import { bindsName } from '../definitions/statement.ts';
+import { CheckFailure, OverLimit } from '../rules/failures.ts';
 import { describeCounts } from '../rules/judge.ts';
-import { CheckFailure, OverLimit } from '../rules/planner.ts';
-import { SourceBusy, SourceTimeout } from '../sources/source.ts';
-import { type AlertRecord, getAlert, lockAlert } from '../store/alerts.ts';
+import { isQueryMistake, SourceBusy, SourceTimeout } from '../sources/errors.ts';
+import { type AlertRecord, getAlert } from '../store/alerts.ts';
 import { deleteChangesOf, releaseHalf } from '../store/changes.ts';
-import { type CheckRecord, getCheck } from '../store/checks.ts';
+import { type CheckRecord, lockCheck } from '../store/checks.ts';
 import type { Sql, Transaction } from '../store/database.ts';
 import { type Evaluation, evaluationsOf, insertEvaluation } from '../store/evaluations.ts';
 import { ensureScope } from '../store/exceptions.ts';
@@ -16,8 +15,8 @@ import { nextWaiting } from '../store/leases.ts';
 import { addLog } from '../store/logs.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { checkBatch, type Evaluated } from '../temporal/contract.ts';
-import { enter, GATE_CLOSED } from './claim.ts';
 import { type Context, Held, type Run } from './context.ts';
+import { enter, GATE_CLOSED } from './enter.ts';
 import { setAside } from './events.ts';
 import { finishCheck } from './finish.ts';
 import { type Gathered, gather, QueryFailure } from './gather.ts';
@@ -86,8 +85,7 @@ function commit(context: Context, subject: Subject, gathered: Gathered, signal: 
   const { alert, set, position, scope } = subject;
   const { id } = subject.check;
   return context.store.transaction(async (tx) => {
-    const record = await lockAlert(tx, subject.record.id);
-    const check = await getCheck(tx, id);
+    const { record, check } = await lockCheck(tx, id);
     if (check.status !== 'running' || check.attempt !== subject.check.attempt) throw new Held('the check has ended');
     if ((await evaluationsOf(tx, id)).some((each) => each.position === position)) return true;
     const current = await subjectOf(tx, record, alert, check, position);
@@ -130,11 +128,7 @@ function commit(context: Context, subject: Subject, gathered: Gathered, signal: 
 
 /** A mistake in the query, a write or a timeout would only happen again. */
 function isLasting(cause: unknown): boolean {
-  return (
-    cause instanceof SourceTimeout ||
-    cause instanceof UsageError ||
-    (cause instanceof pg.DatabaseError && /^(42|0A|25006)/.test(cause.code ?? ''))
-  );
+  return cause instanceof SourceTimeout || cause instanceof UsageError || isQueryMistake(cause);
 }
 
 async function queryAndCommit(

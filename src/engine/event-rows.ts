@@ -1,8 +1,8 @@
-import pg from 'pg';
 import { rowColumnsUsed } from '../definitions/event.ts';
 import type { Statement } from '../definitions/statement.ts';
 import { changeBinds } from '../rules/changes.ts';
 import { bind } from '../sources/binds.ts';
+import { isAboutValues } from '../sources/errors.ts';
 import type { Use } from '../sources/source.ts';
 import { findTable, typesOf } from '../sources/tables.ts';
 import { changesOf } from '../store/changes.ts';
@@ -14,11 +14,6 @@ import type { Reading, Subject } from './rows.ts';
 const PAGE = 500;
 /** With more failures than this, the query is at fault and not the changes. */
 const MOST_SET_ASIDE = 100;
-
-/** An error that the values of one change can cause, such as a division by zero. */
-function isAboutValues(error: unknown): boolean {
-  return error instanceof pg.DatabaseError && /^(2[0-3]|2F|38|39|54|P0)/.test(error.code ?? '');
-}
 
 /** Runs the query once for each of the check's changes, in order. */
 export async function readChanges(

@@ -18,12 +18,12 @@ import {
 import { now, type Transaction } from '../store/database.ts';
 import { advanceLastChecked } from '../store/evaluations.ts';
 import { addLog } from '../store/logs.ts';
-import { type CheckInput, checkBatch, type Ending } from '../temporal/contract.ts';
+import { type CheckInput, checkBatch, checkOfBatch, type Ending } from '../temporal/contract.ts';
 import { wakeDelivery } from '../temporal/workflows.ts';
 import { cancelCheck } from './ask.ts';
 import { tellAborted, tellEnd, tellFailure, tellGroups } from './check-notices.ts';
-import { enter } from './claim.ts';
 import type { Context, Run } from './context.ts';
+import { enter } from './enter.ts';
 import { dispatchChanges } from './events.ts';
 import { checkFacts } from './gather.ts';
 import { recordActions } from './ledger.ts';
@@ -167,14 +167,14 @@ export async function finishRun(context: Context, run: Run, input: CheckInput, e
 
 /** After a delivery's round: its check, if it has one, may now be over. */
 export async function concludeDelivery(context: Context, batch: string): Promise<void> {
-  const id = /^check\/(\d+)$/.exec(batch)?.[1];
+  const id = checkOfBatch(batch);
   if (id) await finishCheck(context, id, {}, ({ status }) => status === 'delivering' || status === 'failed');
 }
 
 /** Someone cancelled a delivery workflow. */
 export async function abandonBatch(context: Context, batch: string): Promise<void> {
   const aborted = 'its delivery workflow was cancelled';
-  const id = /^check\/(\d+)$/.exec(batch)?.[1];
+  const id = checkOfBatch(batch);
   if (id) await finishCheck(context, id, { aborted }, ({ status }) => status === 'delivering');
   await context.store.transaction((tx) => abortBatch(tx, batch, aborted));
 }

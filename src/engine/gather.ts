@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { CheckFailure, OverLimit } from '../rules/failures.ts';
 import { Fingerprints } from '../rules/fingerprints.ts';
 import { dueBefore } from '../rules/judge.ts';
 import { type Digest, digest, keyHasher, toHex } from '../rules/keys.ts';
 import type { Facts } from '../rules/payload.ts';
-import { CheckFailure, OverLimit, Planner } from '../rules/planner.ts';
+import { Planner } from '../rules/planner.ts';
 import { undeliveredOf } from '../store/actions.ts';
 import type { CheckRecord } from '../store/checks.ts';
 import { now } from '../store/database.ts';

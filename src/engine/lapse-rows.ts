@@ -1,9 +1,9 @@
 import { mergeSpans } from '../definitions/spans.ts';
 import { formatDuration } from '../definitions/time.ts';
 import { dueTimes, excludedSpans } from '../rules/calendar/index.ts';
+import { indexesOf } from '../rules/failures.ts';
 import { hasLapsed, type LapseOccasion, readLastSeen, readPeriod } from '../rules/lapses.ts';
 import { take } from '../rules/misfires.ts';
-import { indexesOf } from '../rules/planner.ts';
 import { lastScheduledStart } from '../store/checks.ts';
 import { now, type Sql } from '../store/database.ts';
 import { maintenanceSpans } from '../store/maintenance.ts';

@@ -1,13 +1,19 @@
-import { type AlertRecord, lockAlert } from '../store/alerts.ts';
-import { checksWithStatus, getCheck, heldByMaintenance, type NamedCheck, updateCheck } from '../store/checks.ts';
-import { lock, now, type Transaction } from '../store/database.ts';
+import {
+  checksWithStatus,
+  getCheck,
+  heldByMaintenance,
+  lockCheck,
+  type NamedCheck,
+  updateCheck,
+} from '../store/checks.ts';
+import { lock, now } from '../store/database.ts';
 import { addLog } from '../store/logs.ts';
 import { closeGate, openGate, openWindow, type Window } from '../store/maintenance.ts';
 import { resumeCancelled } from '../temporal/reset.ts';
 import { cancelWorkflow } from '../temporal/workflows.ts';
 import { restart } from './ask.ts';
-import { retake } from './claim.ts';
 import type { Context } from './context.ts';
+import { retake } from './enter.ts';
 import { finishCheck } from './finish.ts';
 import { showTime, tellAdmin } from './notices.ts';
 
@@ -64,16 +70,9 @@ export async function enforceWindow(context: Context): Promise<void> {
 /** Committed before the cancellation, whose `finish` reads it. */
 async function markAborting(context: Context, id: string, windowId: number, error: string): Promise<void> {
   await context.store.transaction(async (tx) => {
-    await lockAlert(tx, (await getCheck(tx, id)).alert_id);
-    if ((await getCheck(tx, id)).status === 'running') await updateCheck(tx, id, { maintenance_id: windowId, error });
+    if ((await lockCheck(tx, id)).check.status === 'running')
+      await updateCheck(tx, id, { maintenance_id: windowId, error });
   });
-}
-
-async function locked(
-  tx: Transaction,
-  { id, alert_id }: NamedCheck,
-): Promise<{ record: AlertRecord; check: NamedCheck }> {
-  return { record: await lockAlert(tx, alert_id), check: await getCheck(tx, id) };
 }
 
 /** Retakes each claim as the gate opens, so that no new check can get in ahead. Returns the checks to be resumed. */
@@ -82,7 +81,7 @@ export function endWindow(context: Context, drop: string[], by: string): Promise
     await lock(tx, 'maintenance');
     const resumed: NamedCheck[] = [];
     for (const held of (await openWindow(tx)) ? await heldByMaintenance(tx) : []) {
-      const { record, check } = await locked(tx, held);
+      const { record, check } = await lockCheck(tx, held.id);
       if (!check.maintenance_id) continue;
       if (drop.includes(check.id) || record.dropped_at) {
         await updateCheck(tx, check.id, { maintenance_id: null });
@@ -106,7 +105,7 @@ export async function resumeChecks(context: Context): Promise<void> {
       await lock(tx, 'maintenance');
       if ((await openWindow(tx)) || !(await getCheck(tx, held.id)).maintenance_id) return;
       const alive = await resumeCancelled(temporal, held.workflow_id as string);
-      const { record, check } = await locked(tx, held);
+      const { record, check } = await lockCheck(tx, held.id);
       if (!check.maintenance_id) return;
       // The cancelled run may have recorded its abort only now.
       if (check.status === 'aborted') await retake(tx, check, {});

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { DateTime } from 'luxon';
 import { peopleIn } from '../definitions/alert.ts';
 import { DAY } from '../definitions/wall-clock.ts';
@@ -6,6 +6,7 @@ import type { Block, Letter } from '../rules/payload.ts';
 import type { Transaction } from '../store/database.ts';
 import { takeTurnToTell } from '../store/notices.ts';
 import { addToStream } from '../store/stream.ts';
+import { noticeBatch } from '../temporal/contract.ts';
 import type { Context } from './context.ts';
 import { recordLetters } from './ledger.ts';
 
@@ -31,21 +32,18 @@ export function showTime(time: Date | number, zone: string, seconds = true): str
 
 /** The same for two errors that differ only in their numbers, as those of one persisting failure do. */
 export function gist(error: string): string {
-  return createHash('sha256')
-    .update(error.replace(/\b[\da-f-]{8,}\b|\d+/gi, ''))
-    .digest('hex')
-    .slice(0, 16);
+  return hash('sha256', error.replace(/\b[\da-f-]{8,}\b|\d+/gi, '')).slice(0, 16);
 }
 
-/** Mails a notice through the ledger, and puts it in each person's stream. False where it was told already. */
+/** Mails a notice through the ledger, and puts it in each person's stream. */
 export async function tell(
   context: Context,
   tx: Transaction,
   { to, subject, blocks, troubles, every = DAY }: Notice,
-): Promise<boolean> {
+): Promise<void> {
   let fresh = troubles === undefined;
   for (const trouble of [...new Set(troubles)].sort()) fresh = (await takeTurnToTell(tx, trouble, every)) || fresh;
-  if (!fresh) return false;
+  if (!fresh) return;
   const people = [...new Set(to)];
   const letter: Letter = {
     subject: `[Rowbell] ${subject}`,
@@ -53,13 +51,12 @@ export async function tell(
     footer: 'A notice from Rowbell about its own work.',
   };
   context.log.info({ notice: subject }, people.length > 0 ? 'notice' : 'a notice has nobody to go to: set "admin"');
-  if (people.length === 0) return true;
-  await recordLetters(context, tx, { batch: `notice/${randomUUID()}` }, 'notice', [{ to: people, letter }]);
+  if (people.length === 0) return;
+  await recordLetters(context, tx, { batch: noticeBatch(randomUUID()) }, 'notice', [{ to: people, letter }]);
   await addToStream(
     tx,
     people.map((person) => ({ person, message: { notice: { subject, blocks } } })),
   );
-  return true;
 }
 
 /** A lasting trouble of the installation, told once a day. */
@@ -69,7 +66,7 @@ export function tellAdmin(
   subject: string,
   text: string,
   every?: number,
-): Promise<boolean> {
+): Promise<void> {
   return context.store.transaction((tx) =>
     tell(context, tx, { to: admins(context), subject, blocks: [{ text }], troubles: [trouble], every }),
   );

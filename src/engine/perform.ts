@@ -14,9 +14,10 @@ import {
 } from '../store/leases.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import type { Batch, Progress } from '../temporal/contract.ts';
+import { isNoticeBatch } from '../temporal/contract.ts';
 import { attempt } from './attempt.ts';
-import { enter, GATE_CLOSED } from './claim.ts';
 import { type Context, Held, type Run } from './context.ts';
+import { enter, GATE_CLOSED } from './enter.ts';
 import { concludeDelivery } from './finish.ts';
 import { GIVE_UP_AFTER, settle, settlingOf } from './settle.ts';
 
@@ -68,7 +69,7 @@ class Performer {
   }
 
   get #notice(): boolean {
-    return this.batch.batch.startsWith('notice/');
+    return isNoticeBatch(this.batch.batch);
   }
 
   get failed(): boolean {

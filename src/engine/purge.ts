@@ -1,4 +1,5 @@
 import { forgetPerformed } from '../sources/performed.ts';
+import { OWN_WORK } from '../sources/set-up.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { deleteCheckRows, expiredChecks, purgeChecks, purgeLeftovers } from '../store/purge.ts';
 import type { Context } from './context.ts';
@@ -21,7 +22,7 @@ export async function purge(context: Context, limit = Number.POSITIVE_INFINITY):
       const { source } = await context.revision(revision);
       if (marks.length === 0 || !source || !context.mayWrite(source)) continue;
       try {
-        await context.source(source).write({ timezone: 'UTC', timeout: 60_000 }, async (session) => {
+        await context.source(source).write(OWN_WORK, async (session) => {
           await forgetPerformed(session, marks);
           await session.commit();
         });

@@ -1,9 +1,10 @@
 import { fires, LONGEST_CHAIN, readOrigin } from '../rules/changes.ts';
 import { type Captured, markOf, type Outbox } from '../sources/outbox.ts';
 import { eventAlertsOf } from '../store/alerts.ts';
-import { insertChanges, lockRelay, type NewChange, updateRelay } from '../store/changes.ts';
+import { insertChanges, type NewChange } from '../store/changes.ts';
 import type { Transaction } from '../store/database.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
+import { lockRelay, updateRelay } from '../store/relays.ts';
 import { audience } from './check-notices.ts';
 import type { Context } from './context.ts';
 import { admins, gist, tell } from './notices.ts';

@@ -5,6 +5,7 @@ import type { Block, LetterPayload } from '../rules/payload.ts';
 import { getCheck } from '../store/checks.ts';
 import { answersTo, type ReplyRecord, updateReply } from '../store/replies.ts';
 import { addSketch, type RequestRecord } from '../store/requests.ts';
+import { noticeBatch } from '../temporal/contract.ts';
 import { audience } from './check-notices.ts';
 import { recordLetters } from './ledger.ts';
 import { admins, showTime, tell } from './notices.ts';
@@ -57,7 +58,7 @@ export async function answerSender(
     footer: `Sent by Rowbell for the alert ${request.alert}, request ${request.id}.`,
   };
   if (problem) await addSketch(tx, request.id, sketchLetter(letter, responses.choices));
-  const belonging = { batch: `notice/${randomUUID()}`, check_id: request.check_id, request_id: request.id };
+  const belonging = { batch: noticeBatch(randomUUID()), check_id: request.check_id, request_id: request.id };
   return recordLetters(context, tx, belonging, problem ? 'how to answer' : 'too late', [
     { to: [reply.sender], letter, thread },
   ]);

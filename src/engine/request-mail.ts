@@ -1,4 +1,4 @@
-import { hash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { type Draft, draftEmail, renderAddresses, sendDraft } from '../actions/email.ts';
 import type { Job, Means } from '../actions/job.ts';
 import type { EmailAction, Responses } from '../definitions/action.ts';
@@ -9,6 +9,7 @@ import { letterSubject } from '../mail/layout.ts';
 import { howToAnswer, referenceOf, replyAddress } from '../mail/request-letter.ts';
 import { addDuration } from '../rules/calendar/index.ts';
 import type { DefinedPayload } from '../rules/payload.ts';
+import { hashSecret } from '../rules/secrets.ts';
 import type { ActionRecord } from '../store/actions.ts';
 import { getCheck } from '../store/checks.ts';
 import { now, type Transaction } from '../store/database.ts';
@@ -31,10 +32,6 @@ import { showTime } from './notices.ts';
 import { withdrawUnsent } from './requests.ts';
 
 const WEB_LABEL = 'Answer on the web';
-
-export function hashSecret(secret: string): Buffer {
-  return hash('sha256', secret, 'buffer');
-}
 
 /** Only the file may name a whole domain: a row's value never widens who can answer. */
 function peopleNamed(entries: string[], job: Job): { people: string[]; bad: string[] } {

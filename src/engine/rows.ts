@@ -1,7 +1,7 @@
 import { type ActionSet, type Alert, inputsFor, unsetIn } from '../definitions/alert.ts';
 import { unsetMessage } from '../definitions/environment.ts';
 import { timestamp } from '../rules/facts.ts';
-import { CheckFailure } from '../rules/planner.ts';
+import { CheckFailure } from '../rules/failures.ts';
 import { bind } from '../sources/binds.ts';
 import type { AlertRecord } from '../store/alerts.ts';
 import type { CheckRecord } from '../store/checks.ts';

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
+import { hash as digest } from 'node:crypto';
 import type { Alert } from '../definitions/alert.ts';
-import { firingSpec, describeSchedule as inWords } from '../rules/calendar/index.ts';
+import { firingSpec, scheduleInWords } from '../rules/calendar/index.ts';
 import {
   type AlertRecord,
   findAlert,
@@ -33,7 +33,7 @@ function scheduleFor(record: AlertRecord, { schedule, event, enabled, queue, pri
     input: { alert: record.name, alertId: record.id, revision: record.revision_id },
     spec: timed ? toScheduleSpec(firingSpec(timed)) : {},
     summary:
-      `${record.name}: ${timed ? inWords(timed) : enabled ? (event ? `on changes to ${event.table}` : 'on demand') : 'not enabled'}`.slice(
+      `${record.name}: ${timed ? scheduleInWords(timed) : enabled ? (event ? `on changes to ${event.table}` : 'on demand') : 'not enabled'}`.slice(
         0,
         90,
       ),
@@ -68,7 +68,7 @@ export async function syncSchedules(context: Context, progress?: (name: string) 
     const record = await getAlert(store, id);
     if (record.dropped_at) continue;
     const wanted = scheduleFor(record, await context.revision(record.revision_id));
-    const hash = `${record.name}/${createHash('sha256').update(JSON.stringify(wanted)).digest('hex')}`;
+    const hash = `${record.name}/${digest('sha256', JSON.stringify(wanted))}`;
     const [formerName = record.name] = record.schedule_hash?.split('/') ?? [];
     if (hash === record.schedule_hash && listed.get(ids.schedule(record.name)) === record.paused) continue;
     const described = record.schedule_hash ? await describeSchedule(temporal, ids.schedule(formerName)) : undefined;

@@ -3,16 +3,10 @@ import { shownColumns, type Watch } from '../definitions/watch.ts';
 import { describeChanges, type Reader, type RowMessage } from '../rules/row-message.ts';
 import type { Captured } from '../sources/outbox.ts';
 import type { Sql, Transaction } from '../store/database.ts';
+import { personOf } from '../store/people.ts';
 import { addToStream } from '../store/stream.ts';
-import {
-  deleteSubscriptions,
-  listWatches,
-  personOf,
-  putSubscription,
-  type Subscription,
-  subscriptionsTo,
-  type WatchRecord,
-} from '../store/subscriptions.ts';
+import { deleteSubscriptions, putSubscription, type Subscription, subscriptionsTo } from '../store/subscriptions.ts';
+import { listWatches, type WatchRecord } from '../store/watches.ts';
 import type { Value } from '../templates/values.ts';
 import { watchOf } from './capture.ts';
 import type { Context } from './context.ts';

@@ -1,19 +1,15 @@
-import { DAY } from '../definitions/wall-clock.ts';
-import { listAlerts, lockAlert, queuesInUse } from '../store/alerts.ts';
-import { checksWithStatus, dueForRetry, getCheck, type NamedCheck } from '../store/checks.ts';
+import { listAlerts } from '../store/alerts.ts';
+import { checksWithStatus, dueForRetry, lockCheck, type NamedCheck } from '../store/checks.ts';
 import { evaluationsOf } from '../store/evaluations.ts';
 import { idleBatches, nextWaiting } from '../store/leases.ts';
-import { listeningSince } from '../store/listening.ts';
 import { addLog } from '../store/logs.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { installationId } from '../store/migrate.ts';
-import { forgetTold } from '../store/notices.ts';
 import { listPlans } from '../store/plans.ts';
-import { listRequests, neglectedRequests, strandedRequests } from '../store/requests.ts';
+import { neglectedRequests, strandedRequests } from '../store/requests.ts';
 import { checkBatch } from '../temporal/contract.ts';
 import { claimNamespace } from '../temporal/schedules.ts';
 import {
-  lastPolls,
   terminatedResponses,
   terminateWorkflow,
   wakeDelivery,
@@ -25,11 +21,11 @@ import { tellGroups } from './check-notices.ts';
 import type { Context } from './context.ts';
 import { concludeDelivery, finishCheck } from './finish.ts';
 import { resumeChecks } from './maintenance.ts';
-import { showTime, tellAdmin } from './notices.ts';
 import { carryOutPlan } from './plans.ts';
 import { purge } from './purge.ts';
-import { inboundChannels, withdrawUnsent } from './requests.ts';
+import { withdrawUnsent } from './requests.ts';
 import { syncSchedules, wakeAlert } from './schedules.ts';
+import { tellDeafGateway, tellEndingCalendars, tellIdleQueues } from './upkeep-notices.ts';
 
 /** Work younger than this is probably on its way. */
 const SETTLING = 10_000;
@@ -62,29 +58,11 @@ async function wakeRequests(context: Context): Promise<void> {
   );
 }
 
-async function tellDeafGateway(context: Context): Promise<void> {
-  const { store } = context;
-  const [open] = await listRequests(store, { status: ['open'], limit: 1 });
-  const spans = await listeningSince(store, new Date(Date.now() - 120_000));
-  for (const channel of inboundChannels(context)) {
-    if (spans.some((span) => span.channel === channel)) await forgetTold(store, `inbound/${channel}`);
-    else if (open && process.uptime() > 60) {
-      await tellAdmin(
-        context,
-        `inbound/${channel}`,
-        `replies cannot come in by ${channel.toUpperCase()}`,
-        'Deadlines wait until they can. To find the cause: rowbell doctor',
-      );
-    }
-  }
-}
-
 /** Its history no longer replays, as may happen after an upgrade. The ledger makes a fresh start repeat nothing. */
 async function restartStuck(context: Context, check: NamedCheck): Promise<void> {
   await terminateWorkflow(context.temporal, check.workflow_id as string, 'Its workflow tasks keep failing');
   await context.store.transaction(async (tx) => {
-    const record = await lockAlert(tx, check.alert_id);
-    const current = await getCheck(tx, check.id);
+    const { record, check: current } = await lockCheck(tx, check.id);
     if (current.status !== 'running' || current.attempt !== check.attempt) return;
     await addLog(tx, check.id, 'Its workflow could not go on, so it starts anew and skips what is done.');
     await restart(context, tx, record, current);
@@ -122,46 +100,6 @@ async function mendChecks(context: Context): Promise<void> {
   });
 }
 
-/** Temporal remembers a worker for five minutes, and a live one asks for work at least every minute. */
-async function tellIdleQueues(context: Context): Promise<void> {
-  const { store } = context;
-  const waiting = new Set<string>();
-  for (const record of await listAlerts(store)) {
-    if (!record.paused && record.next_due_at && record.next_due_at.getTime() < Date.now() - SETTLING)
-      waiting.add((await context.revision(record.revision_id)).queue);
-  }
-  for (const check of await checksWithStatus(store, 'pending', 'running', 'delivering')) {
-    if ((check.run_at ?? check.created_at).getTime() > Date.now() - SETTLING) continue;
-    waiting.add(
-      (await nextWaiting(store, checkBatch(check.id)))?.queue ?? (await context.revision(check.revision_id)).queue,
-    );
-  }
-  for (const batch of await idleBatches(store, SETTLING)) waiting.add((await nextWaiting(store, batch))?.queue ?? '');
-  await each(context, await queuesInUse(store), async (queue) => {
-    const idle =
-      waiting.has(queue) && !(await lastPolls(context.temporal, queue)).some((time) => time > Date.now() - 90_000);
-    if (!idle) return forgetTold(store, `queue/${queue}/`);
-    return tellAdmin(
-      context,
-      `queue/${queue}/`,
-      `the queue ${queue} has work and no worker`,
-      `Nothing is lost: the work waits. To have it done, run:\n\nrowbell serve --queue ${queue}`,
-    );
-  });
-}
-
-async function tellEndingCalendars(context: Context): Promise<void> {
-  for (const record of await listAlerts(context.store)) {
-    const { calendars, timezone } = await context.revision(record.revision_id);
-    for (const [name, calendar] of Object.entries(calendars)) {
-      const end = calendar.runsOut;
-      if (end === undefined || end > Date.now() + 30 * DAY || end < Date.now() - 7 * DAY) continue;
-      const text = `The last date that the calendar "${name}" lists ends at ${showTime(end, timezone)}. After it, every weekday counts as a business day. Add the dates to come, and run: rowbell apply`;
-      await tellAdmin(context, `calendar/${name}`, `the calendar ${name} is running out`, text, 7 * DAY);
-    }
-  }
-}
-
 /** Whatever is committed first and then started or signalled may be missed. This repeats it. */
 export async function sweep(context: Context): Promise<void> {
   const { store } = context;
@@ -183,7 +121,7 @@ export async function sweep(context: Context): Promise<void> {
     () => wakeOverdue(context),
     async () => each(context, await dueForRetry(store), ({ id }) => retryCheck(context, id, 'the daily retry')),
     () => tellGroups(context),
-    () => tellIdleQueues(context),
+    () => tellIdleQueues(context, SETTLING),
     () => tellDeafGateway(context),
     () => tellEndingCalendars(context),
     () => purge(context, 5000),

@@ -61,7 +61,7 @@ function lookOf(tag: string, attributes: Record<string, string>, outer: Look, ru
 
 /**
  * The lines of an HTML mail, with quotes marked by ">" and with struck and hidden text marked as such.
- * It keeps no tree, as html-to-text does, so that deep nesting cannot overflow the stack.
+ * Unlike html-to-text, it keeps no tree, so that deep nesting cannot overflow the stack.
  */
 export function htmlLines(whole: string): string {
   const html = whole.slice(0, MAX_LENGTH);

@@ -76,7 +76,6 @@ export async function parseIncoming(raw: Buffer, envelope: Envelope, banners: st
   const recipients = envelope.to ?? [];
   let mail: ParsedMail;
   try {
-    if (raw.length > MAX_MAIL_BYTES) throw new Error('it is too large');
     mail = await simpleParser(raw, {
       ignoreEmbedded: true,
       keepDeliveryStatus: true,

@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { bareAddresses, expandLists, isAmong } from '../definitions/addresses.ts';
+import { isAmong } from '../definitions/addresses.ts';
+import { peopleIn } from '../definitions/alert.ts';
 import { NotFound, UsageError } from '../definitions/problem.ts';
 import { consoleUrl } from '../definitions/settings.ts';
 import type { Context } from '../engine/context.ts';
-import { hashSecret } from '../engine/request-mail.ts';
+import { hashSecret } from '../rules/secrets.ts';
 import {
   type Credential,
   countAttempt,
@@ -27,7 +28,7 @@ const LINKS_PER_CLIENT = 30;
 export class TooMany extends Error {}
 
 export function isOperator({ settings }: Context, address: string): boolean {
-  return isAmong(address, bareAddresses(expandLists(settings.web?.operators ?? settings.admin, settings.lists)));
+  return isAmong(address, peopleIn(settings.web?.operators ?? settings.admin, settings.lists));
 }
 
 async function issue(context: Context, kind: Credential['kind'], holder: string, life: number): Promise<string> {

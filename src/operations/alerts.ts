@@ -7,7 +7,7 @@ import { parseElapsed, parseTime } from '../definitions/time.ts';
 import type { Context } from '../engine/context.ts';
 import { makePlan } from '../engine/plans.ts';
 import { setPauses } from '../engine/schedules.ts';
-import { dueTimes, describeSchedule as inWords } from '../rules/calendar/index.ts';
+import { dueTimes, scheduleInWords } from '../rules/calendar/index.ts';
 import { hashTypedKey } from '../rules/keys.ts';
 import { take } from '../rules/misfires.ts';
 import { type AlertRecord, listAlerts } from '../store/alerts.ts';
@@ -35,7 +35,7 @@ export interface AlertLine {
 export function whenInWords(alert: Alert): string {
   if (alert.event)
     return `on ${alert.event.on.join(' or ')} of ${alert.event.table}${alert.event.columns ? ` (${alert.event.columns.join(', ')})` : ''}`;
-  return alert.schedule ? inWords(alert.schedule) : 'on demand';
+  return alert.schedule ? scheduleInWords(alert.schedule) : 'on demand';
 }
 
 function nextTimes({ schedule }: Alert, after: number, count: number, lastRun?: number): Date[] {

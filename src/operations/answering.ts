@@ -5,10 +5,10 @@ import { NotFound } from '../definitions/problem.ts';
 import { jobOf } from '../engine/attempt.ts';
 import type { Context } from '../engine/context.ts';
 import { describeEnd } from '../engine/reply-answers.ts';
-import { hashSecret } from '../engine/request-mail.ts';
 import { letterText } from '../mail/layout.ts';
 import type { Block } from '../rules/payload.ts';
 import { mayAnswer } from '../rules/requests.ts';
+import { hashSecret } from '../rules/secrets.ts';
 import { findLink, type RequestRecord } from '../store/requests.ts';
 import { requestNumbered } from './requests.ts';
 

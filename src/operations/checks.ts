@@ -5,11 +5,10 @@ import { UsageError } from '../definitions/problem.ts';
 import { askForCheck, cancelCheck, retryCheck } from '../engine/ask.ts';
 import type { Context } from '../engine/context.ts';
 import { actionIdsOfCheck } from '../store/actions.ts';
-import { lockAlert } from '../store/alerts.ts';
-import { checksWithStatus, getCheck, isUnfinished, updateCheck } from '../store/checks.ts';
+import { checksWithStatus, getCheck, isUnfinished, lockCheck, updateCheck } from '../store/checks.ts';
 import { addLog } from '../store/logs.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
-import { lastPolls, wake } from '../temporal/workflows.ts';
+import { hasWorker, wake } from '../temporal/workflows.ts';
 import { alertNamed, asUsage, checkNumbered, readFutureTime, readTime } from './find.ts';
 import { type CheckLine, checkLine } from './history.ts';
 
@@ -64,9 +63,9 @@ export async function requestCheck(
 
 async function whyWaiting(context: Context, queue: string): Promise<string> {
   if (!(await gateIsOpen(context.store))) return 'It waits for the end of maintenance.';
-  const polls = await lastPolls(context.temporal, queue).catch(() => undefined);
-  if (!polls) return 'Temporal cannot be reached. The check runs when it is back.';
-  return polls.some((time) => time > Date.now() - 70_000)
+  const served = await hasWorker(context.temporal, queue).catch(() => undefined);
+  if (served === undefined) return 'Temporal cannot be reached. The check runs when it is back.';
+  return served
     ? 'It waits for its turn, or for `rowbell serve`.'
     : `No worker is on the queue "${queue}". Start \`rowbell serve\`.`;
 }
@@ -130,13 +129,12 @@ export async function reschedule(
   change: Pick<CheckRequest, 'at' | 'inputs'>,
   by: string,
 ): Promise<CheckLine> {
-  const { alert_id } = await checkNumbered(context, id);
+  await checkNumbered(context, id);
   const at = readFutureTime(context, change.at);
   if (!at && Object.keys(change.inputs ?? {}).length === 0)
     throw new UsageError('Say what to change, with --at or --input.');
   await context.store.transaction(async (tx) => {
-    const record = await lockAlert(tx, alert_id);
-    const check = await getCheck(tx, id);
+    const { record, check } = await lockCheck(tx, id);
     if (check.status !== 'pending' || check.started_at)
       throw new UsageError(`Check ${id} has begun or ended, and can no longer be changed.`);
     const inputs = givenInputs(await context.revision(record.revision_id, tx), change.inputs, check.inputs);

@@ -12,7 +12,7 @@ import { openWindow } from '../store/maintenance.ts';
 import { installationId, isMigrated } from '../store/migrate.ts';
 import { type Finding, ids, SYSTEM_QUEUE } from '../temporal/contract.ts';
 import { checkNamespace, describeSchedule } from '../temporal/schedules.ts';
-import { lastPolls } from '../temporal/workflows.ts';
+import { hasWorker } from '../temporal/workflows.ts';
 import { differences } from './difference.ts';
 import { inspect } from './inspect.ts';
 import { lacking, validate } from './validate.ts';
@@ -112,11 +112,7 @@ async function examineTemporal(context: Context, stored: boolean): Promise<Findi
     finding(
       context,
       `queue ${queue}`,
-      async () =>
-        must(
-          (await lastPolls(context.temporal, queue)).some((time) => time > Date.now() - 90_000),
-          'no worker has asked it for work lately',
-        ),
+      async () => must(await hasWorker(context.temporal, queue), 'no worker has asked it for work lately'),
       `rowbell serve --queue ${queue}`,
     ),
   );

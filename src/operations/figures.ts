@@ -1,9 +1,10 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import { outboxLag } from '../engine/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
-import { capturedSources } from '../store/changes.ts';
 import { now } from '../store/database.ts';
 import { exceptionsOverTime, FIGURES, type Figure, readFigure } from '../store/figures.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
+import { capturedSources } from '../store/relays.ts';
 import { alertNamed } from './find.ts';
 
 export const CHART_SPANS = 60;
@@ -57,7 +58,7 @@ export async function health({ store, temporal }: Context): Promise<{ store: boo
         () => true,
         () => false,
       ),
-      new Promise<boolean>((resolve) => setTimeout(resolve, 3000, false).unref()),
+      pause(3000, false, { ref: false }),
     ]);
   const namespace = temporal.withDeadline(Date.now() + 3000, () =>
     temporal.workflowService.describeNamespace({ namespace: temporal.options.namespace }),

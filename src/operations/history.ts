@@ -1,5 +1,6 @@
 import { type Preview, preview, previewDraft } from '../actions/preview.ts';
 import { NotFound } from '../definitions/problem.ts';
+import { formatDuration } from '../definitions/time.ts';
 import { jobOf, ownDraft } from '../engine/attempt.ts';
 import type { Context } from '../engine/context.ts';
 import type { Reason } from '../rules/judge.ts';
@@ -184,7 +185,7 @@ export async function safePreview(context: Context, render: () => Promise<Previe
   }
 }
 
-/** An action as it was or will be performed. Its revision and its facts never change, so it renders the same. */
+/** An action as it was or will be performed. The ledger has its revision and its facts, so it renders the same. */
 export async function showAction(
   context: Context,
   id: string,
@@ -200,4 +201,8 @@ export async function showAction(
   return { ...actionLine(action), check: action.check_id ?? null, message };
 }
 
-export { purge } from '../engine/purge.ts';
+export function took({ started_at, finished_at }: Pick<CheckLine, 'started_at' | 'finished_at'>): string {
+  if (!started_at || !finished_at) return '';
+  const time = finished_at.getTime() - started_at.getTime();
+  return time < 60_000 ? `${(time / 1000).toFixed(1)}s` : formatDuration(Math.round(time / 1000) * 1000);
+}

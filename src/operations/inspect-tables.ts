@@ -9,7 +9,7 @@ import type { Context } from '../engine/context.ts';
 import { OWN_WORK, presenceIn } from '../sources/set-up.ts';
 import { findTable, missingGrant, type Table, tableNames, typesOf } from '../sources/tables.ts';
 import { functionName } from '../sources/trigger-sql.ts';
-import type { WatchRecord } from '../store/subscriptions.ts';
+import type { WatchRecord } from '../store/watches.ts';
 
 /** Throws a `Problem` at `path` where no trigger could be put on the table. */
 function capturable(

@@ -1,4 +1,3 @@
-import pg from 'pg';
 import { arrayBinds } from '../actions/sql.ts';
 import type { SqlAction } from '../definitions/action.ts';
 import { type Alert, inputsFor, missingInputs } from '../definitions/alert.ts';
@@ -13,8 +12,8 @@ import { lapseColumns } from '../engine/lapse-rows.ts';
 import { changeBinds } from '../rules/changes.ts';
 import { timestamp } from '../rules/facts.ts';
 import { type Bound, bind } from '../sources/binds.ts';
+import { isRefusedLogin, isServerError, isWrite, SourceTimeout } from '../sources/errors.ts';
 import type { Session } from '../sources/session.ts';
-import { SourceTimeout } from '../sources/source.ts';
 import { type Table, typesOf } from '../sources/tables.ts';
 import { isOutage } from '../store/database.ts';
 import { isMoment, isNumeric } from '../templates/formats.ts';
@@ -41,18 +40,13 @@ function trialBinds(alert: Alert, position = 0): Record<string, Typed> {
   return { ...inputsFor(alert, alert.sets[position], {}), scheduled_for: now, last_checked: now };
 }
 
-function isWrite(error: pg.DatabaseError): boolean {
-  return error.code === '25006' || /data-modifying|INTO is not allowed|cannot specify INTO/.test(error.message);
-}
-
 const queryPath = (alert: Alert): Path => (alert.lapse ? ['lapse', 'query'] : ['query']);
 
 const WRITES = 'a query may only read, and this one writes. Use a "sql" action for that.';
 
 /** PostgreSQL's complaint, at its line in the file. Anything else is the source's fault, not the file's. */
 function complaint(context: Context, { mistake }: AlertInFile, path: Path, error: unknown, sent: string): Mistake {
-  if (!(error instanceof pg.DatabaseError) || /^(28|3D)/.test(error.code ?? '') || (isOutage(error) && !isWrite(error)))
-    throw error;
+  if (!isServerError(error) || isRefusedLogin(error) || (isOutage(error) && !isWrite(error))) throw error;
   if (isWrite(error) && path.at(-1) === 'query') return mistake(path, WRITES);
   const line = error.position
     ? [...sent].slice(0, Number(error.position)).filter((character) => character === '\n').length
@@ -180,7 +174,7 @@ export async function countExceptions(context: Context, { alert, mistake }: Aler
         ),
     };
   } catch (error) {
-    if (error instanceof pg.DatabaseError && isWrite(error)) return { mistake: mistake(queryPath(alert), WRITES) };
+    if (isWrite(error)) return { mistake: mistake(queryPath(alert), WRITES) };
     return {
       note:
         error instanceof SourceTimeout

@@ -4,9 +4,9 @@ import { alertNeed, lockCapture, type Need, planSource, reconcile, storedNeeds, 
 import { outboxLag } from '../engine/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
 import { OWN_WORK, presenceIn, runSteps, stepsToNothing } from '../sources/set-up.ts';
-import { capturedSources, lockRelay, updateRelay } from '../store/changes.ts';
 import type { Sql, Transaction } from '../store/database.ts';
-import { listWatches, type WatchRecord } from '../store/subscriptions.ts';
+import { capturedSources, lockRelay, updateRelay } from '../store/relays.ts';
+import { listWatches, type WatchRecord } from '../store/watches.ts';
 import type { Inspection } from './inspect.ts';
 
 export type Statements = Record<string, string[]>;

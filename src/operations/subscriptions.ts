@@ -1,5 +1,5 @@
-import pg from 'pg';
-import { bareAddresses, expandLists, isAmong } from '../definitions/addresses.ts';
+import { isAmong } from '../definitions/addresses.ts';
+import { peopleIn } from '../definitions/alert.ts';
 import { locale as localeField } from '../definitions/alert-schema.ts';
 import { parseWith } from '../definitions/parse.ts';
 import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
@@ -11,19 +11,13 @@ import type { Context } from '../engine/context.ts';
 import { readerFor } from '../engine/subscriptions.ts';
 import { splitKey } from '../rules/keys.ts';
 import { type Reader, showChange } from '../rules/row-message.ts';
+import { isBadValue, isQueryMistake } from '../sources/errors.ts';
 import { OWN_WORK } from '../sources/set-up.ts';
 import { findRow } from '../sources/tables.ts';
-import { lockRelay } from '../store/changes.ts';
-import {
-  deleteSubscriptions,
-  listWatches,
-  type Person,
-  putPerson,
-  putSubscription,
-  subscriptionsOf,
-  subscriptionsTo,
-  type WatchRecord,
-} from '../store/subscriptions.ts';
+import { type Person, putPerson } from '../store/people.ts';
+import { lockRelay } from '../store/relays.ts';
+import { deleteSubscriptions, putSubscription, subscriptionsOf, subscriptionsTo } from '../store/subscriptions.ts';
+import { listWatches, type WatchRecord } from '../store/watches.ts';
 import type { Value } from '../templates/values.ts';
 import { asUsage, Conflict, outsideMaintenance, personNamed } from './find.ts';
 
@@ -55,11 +49,11 @@ async function rowOf(
       .read(OWN_WORK, (session) => findRow(session, relation, key_columns, values, columns));
     return found && { ...found, key: key_columns.map((column) => found.row[column] ?? null) };
   } catch (error) {
-    if (error instanceof pg.DatabaseError && error.code?.startsWith('22'))
-      throw new UsageError(`"${typedKey}" is not a key of ${record.name}: ${error.message}.`);
-    if (error instanceof pg.DatabaseError && error.code?.startsWith('42'))
+    if (isBadValue(error))
+      throw new UsageError(`"${typedKey}" is not a key of ${record.name}: ${(error as Error).message}.`);
+    if (isQueryMistake(error))
       throw new Conflict(
-        `The watch ${record.name} no longer fits its table: ${error.message}. An operator can mend that.`,
+        `The watch ${record.name} no longer fits its table: ${(error as Error).message}. An operator can mend that.`,
       );
     throw error;
   }
@@ -219,8 +213,7 @@ export async function subscriptions(
 /** The watches that this person may subscribe themselves to; for nobody in particular, all. */
 export async function watchesOpenTo(context: Context, person: string | undefined): Promise<string[]> {
   const watches = await listWatches(context.store);
-  const allowed = (record: WatchRecord): string[] =>
-    bareAddresses(expandLists(watchOf(context, record).allow, context.settings.lists));
+  const allowed = (record: WatchRecord): string[] => peopleIn(watchOf(context, record).allow, context.settings.lists);
   return watches.filter((record) => person === undefined || isAmong(person, allowed(record))).map(({ name }) => name);
 }
 

@@ -1,6 +1,6 @@
 import { UsageError } from '../definitions/problem.ts';
 import type { Sql, Transaction } from '../store/database.ts';
-import { deleteWatch, listWatches, putWatch, type WatchRecord } from '../store/subscriptions.ts';
+import { deleteWatch, listWatches, putWatch, type WatchRecord } from '../store/watches.ts';
 
 export interface WatchDifference {
   name: string;

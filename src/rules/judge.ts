@@ -1,5 +1,4 @@
-import { IANAZone } from 'luxon';
-import { DAY, HOUR } from '../definitions/wall-clock.ts';
+import { DAY, HOUR, offsetAt } from '../definitions/wall-clock.ts';
 
 /** Why an exception was or was not reported. The key is stored, and `rowbell why` prints the words. */
 export const REASONS = {
@@ -75,8 +74,7 @@ export interface Verdict {
 export function dueBefore(dueTime: number, repeat: number, zone: string): number {
   if (repeat === 0) return Number.POSITIVE_INFINITY;
   if (repeat % DAY !== 0) return dueTime - repeat;
-  const offset = (instant: number): number => IANAZone.create(zone).offset(instant) * 60_000;
-  return dueTime - repeat + Math.abs(offset(dueTime) - offset(dueTime - repeat - 3 * HOUR));
+  return dueTime - repeat + Math.abs(offsetAt(zone, dueTime) - offsetAt(zone, dueTime - repeat - 3 * HOUR));
 }
 
 function deliveryOf({ actionIds }: ExceptionState, { undelivered }: Occasion): 'pending' | 'failed' | 'delivered' {

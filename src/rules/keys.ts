@@ -3,7 +3,7 @@ import { UsageError } from '../definitions/problem.ts';
 import { parseTime } from '../definitions/time.ts';
 import { parseValue } from '../definitions/types.ts';
 import type { Column, Row, Value } from '../templates/values.ts';
-import { indexesOf } from './planner.ts';
+import { indexesOf } from './failures.ts';
 
 /** 16 bytes, one to a character: strings are far cheaper to make than buffers. */
 export type Digest = string;

@@ -4,13 +4,9 @@ import type { ActionSet, Alert } from '../definitions/alert.ts';
 import { holds } from '../templates/render.ts';
 import type { Column, Row } from '../templates/values.ts';
 import { scopeOf } from './facts.ts';
+import { CheckFailure, indexesOf, OverLimit } from './failures.ts';
 import type { Reason } from './judge.ts';
 import type { Facts, Summary } from './payload.ts';
-
-/** Fails a check for good: trying again would meet the same. Its message says how to go on. */
-export class CheckFailure extends Error {}
-
-export class OverLimit extends CheckFailure {}
 
 export interface PlannedAction {
   id: string;
@@ -229,12 +225,4 @@ export class Planner {
       facts,
     };
   }
-}
-
-/** A column can vanish between `apply` and a check, when a view behind `select *` changes. */
-export function indexesOf(wanted: string[], names: string[]): number[] {
-  return wanted.map((name) => {
-    if (!names.includes(name)) throw new CheckFailure(`the query no longer has the column "${name}".`);
-    return names.indexOf(name);
-  });
 }

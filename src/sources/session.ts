@@ -1,4 +1,4 @@
-import pg from 'pg';
+import type pg from 'pg';
 import Cursor from 'pg-cursor';
 import type { Column, Row } from '../templates/values.ts';
 import type { Bound } from './binds.ts';
@@ -107,11 +107,3 @@ export class Session {
 /** With -1, `bpchar` keeps that name: cast to `character`, a value would be cut to one letter. */
 export const TYPE_NAMES = `select t.oid, format_type(t.oid, -1) as name from pg_type t left join pg_type e on e.oid = t.typelem
   where t.typtype not in ('p', 'c') and coalesce(e.typtype not in ('p', 'c'), true)`;
-
-export function explainError(error: unknown): string {
-  if (!(error instanceof pg.DatabaseError)) {
-    const { message, code } = error as NodeJS.ErrnoException;
-    return message || String(code);
-  }
-  return [error.message, error.detail, error.hint].filter(Boolean).join('. ').replace(/\.\./g, '.');
-}

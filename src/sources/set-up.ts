@@ -1,6 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import pg from 'pg';
 import { UsageError } from '../definitions/problem.ts';
+import { isLockConflict, isMissingRight } from './errors.ts';
 import { CREATE_PERFORMED } from './performed.ts';
 import type { Session } from './session.ts';
 import type { Source } from './source.ts';
@@ -145,12 +146,11 @@ export async function runSteps(source: Source, steps: string[][]): Promise<void>
         });
         break;
       } catch (error) {
-        const code = error instanceof pg.DatabaseError ? error.code : undefined;
-        if (code === '42501')
+        if (isMissingRight(error))
           throw new UsageError(
             `${(error as Error).message}. Let a DBA run what \`rowbell apply --print-sql\` prints, or give the role a schema: CREATE SCHEMA rowbell AUTHORIZATION the_role;`,
           );
-        if (code !== '55P03' && code !== '40P01') throw error;
+        if (!isLockConflict(error)) throw error;
         if (Date.now() - began > LOCK_PATIENCE)
           throw new Error('a long transaction has kept the table locked for a minute. Try again when it has ended.');
       }

@@ -1,6 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import pg from 'pg';
 import { formatDuration } from '../definitions/time.ts';
+import { isCancelled, isServerError, NoAnswer, SourceBusy, SourceTimeout } from './errors.ts';
 import { AS_TEXT, Session, TYPE_NAMES } from './session.ts';
 
 /** A query that runs longer than this counts as slow, and needs one of the connections that slow ones may take. */
@@ -9,11 +10,6 @@ const WRITERS = 4;
 const TYPE_NAMES_LIFE = 60_000;
 /** How long a connection that works may take to report that its statement was cancelled. */
 const CANCEL_ANSWER = 2000;
-const QUERY_CANCELED = '57014';
-
-/** Every connection that a slow query may use is taken. The query is to be tried again shortly. */
-export class SourceBusy extends Error {}
-export class SourceTimeout extends Error {}
 
 export interface SourceSettings {
   name: string;
@@ -41,13 +37,10 @@ async function wasTooSlow(kind: 'read' | 'write', work: Promise<unknown>): Promi
   const ended = work.then(
     () => false,
     // A read also spends time of its own between statements, on its rows.
-    (error) => error?.code === QUERY_CANCELED || (kind === 'read' && error instanceof SourceTimeout),
+    (error) => isCancelled(error) || (kind === 'read' && error instanceof SourceTimeout),
   );
   return Promise.race([ended, pause(CANCEL_ANSWER, false, { ref: false })]);
 }
-
-/** A timeout that may be the connection's fault, or this process's. */
-export class NoAnswer extends Error {}
 
 /** A user's database. */
 export class Source {
@@ -179,7 +172,7 @@ export class Source {
       return result;
     } catch (error) {
       // Closing the socket alone would leave the query running.
-      if (pid && !(error instanceof pg.DatabaseError)) await this.#cancel(kind, pid);
+      if (pid && !isServerError(error)) await this.#cancel(kind, pid);
       const lost = error instanceof SourceTimeout && !(await wasTooSlow(kind, running));
       client.release(true);
       throw lost ? new NoAnswer(`no answer came within its timeout of ${formatDuration(use.timeout)}`) : error;

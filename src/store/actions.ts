@@ -34,7 +34,6 @@ export interface ActionResult {
   refused?: Record<string, string>;
   /** Those whom the server put off, in the order in which they get their next turn. */
   deferred?: string[];
-  check?: string;
   /** An attempt ended with its outcome unknown, so only this very action may settle it. */
   doubtful?: boolean;
   /** How many attempts at a SQL action timed out with no word from the source. */

@@ -1,5 +1,6 @@
 import type { Inputs } from '../definitions/alert.ts';
-import { insert, type Sql, update } from './database.ts';
+import { type AlertRecord, lockAlert } from './alerts.ts';
+import { insert, type Sql, type Transaction, update } from './database.ts';
 
 export const CHECK_STATUSES = [
   'pending',
@@ -164,6 +165,12 @@ export function latestChecks(sql: Sql): Promise<CheckRecord[]> {
        order by id desc limit 1) c
      where a.dropped_at is null`,
   );
+}
+
+/** A check changes only under its alert's lock, so it is read again once that is held. */
+export async function lockCheck(tx: Transaction, id: string): Promise<{ record: AlertRecord; check: NamedCheck }> {
+  const record = await lockAlert(tx, (await getCheck(tx, id)).alert_id);
+  return { record, check: await getCheck(tx, id) };
 }
 
 export function findByWorkflow(sql: Sql, alertId: number, workflowId: string): Promise<NamedCheck | undefined> {

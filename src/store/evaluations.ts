@@ -102,9 +102,9 @@ export function reasonsFor(
   sql: Sql,
   scopeId: number,
   keyHash: string,
-): Promise<{ check: string; at: Date; reason: Reason; row: Row; columns: Column[] }[]> {
+): Promise<{ check: string; at: Date; reason: Reason }[]> {
   return sql.rows(
-    `select c.id as check, c.started_at as at, r.reason, r."row", e.columns
+    `select c.id as check, c.started_at as at, r.reason
      from (select * from rowbell.checks where alert_id = (select alert_id from rowbell.scopes where id = $1) and purged_at is null) c
      join rowbell.evaluations e on e.check_id = c.id and e.scope_id = $1
      join rowbell.check_rows r on r.check_id = c.id and r.position = e.position and r.key_hash = decode($2, 'hex')

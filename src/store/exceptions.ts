@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Inputs } from '../definitions/alert.ts';
 import type { ExceptionState } from '../rules/judge.ts';
 import type { Column, Row } from '../templates/values.ts';
@@ -30,9 +30,7 @@ const FIELDS = `encode(key_hash, 'hex') as key, encode(row_hash, 'hex') as "rowH
   ${millis('missing_since')} as "missingSince", ${millis('resolved_at')} as "resolvedAt"`;
 
 function inputsHash(inputs: Inputs): Buffer {
-  return createHash('sha256')
-    .update(JSON.stringify(Object.entries(inputs).sort()))
-    .digest();
+  return hash('sha256', JSON.stringify(Object.entries(inputs).sort()), 'buffer');
 }
 
 function findScope(sql: Sql, alertId: number, actionSet: string, inputs: Inputs): Promise<Scope | undefined> {

@@ -1,7 +1,6 @@
 import type { Sql } from './database.ts';
 
 export interface Bar {
-  at: Date;
   /** The most that one check in this span found. */
   exceptions: number;
   failed: boolean;
@@ -21,7 +20,7 @@ export async function exceptionsOverTime(
   const start = first?.at ?? from;
   const bars = await sql.rows<Bar & { place: number }>(
     `select least($3 - 1, floor(date_part('epoch', started_at - $2) * $3 / greatest(60, date_part('epoch', now() - $2))))::int as place,
-       min(started_at) as at, max(exceptions) as exceptions, bool_or(status = 'failed') as failed
+       max(exceptions) as exceptions, bool_or(status = 'failed') as failed
      from rowbell.checks where alert_id = $1 and started_at >= $2 and status <> 'running' group by 1 order by 1`,
     [alertId, start, spans],
   );

@@ -1,4 +1,4 @@
-// What workflows, activities and clients agree on. Only names, ids, counts and times pass through Temporal.
+// What workflows, activities and clients agree on. No row and no secret passes through Temporal.
 
 /** Rowbell's own workflows and notices. Every `serve` works on it. */
 export const SYSTEM_QUEUE = 'system';
@@ -28,6 +28,19 @@ export const ids = {
 
 export function checkBatch(check: string): string {
   return `check/${check}`;
+}
+
+export function checkOfBatch(batch: string): string | undefined {
+  return /^check\/(\d+)$/.exec(batch)?.[1];
+}
+
+export function noticeBatch(id: string): string {
+  return `notice/${id}`;
+}
+
+/** Notices go first, and pass the maintenance gate. */
+export function isNoticeBatch(batch: string): boolean {
+  return batch.startsWith('notice/');
 }
 
 export interface CheckInput {

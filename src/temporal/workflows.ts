@@ -8,6 +8,7 @@ import {
   type CheckInput,
   type Finding,
   ids,
+  isNoticeBatch,
   REPLY_SIGNAL,
   SYSTEM_QUEUE,
   WAKE_SIGNAL,
@@ -50,7 +51,7 @@ export async function wakeDelivery(client: Client, batch: string, queue = SYSTEM
       args: [batch, queue],
       signal: WAKE_SIGNAL,
       signalArgs: [],
-      priority: { priorityKey: batch.startsWith('notice/') ? 1 : 3 },
+      priority: { priorityKey: isNoticeBatch(batch) ? 1 : 3 },
       staticSummary: `Performs what is left of ${batch}`,
     }),
   );
@@ -169,8 +170,8 @@ export async function runCanary(
   }
 }
 
-/** When each worker of a queue last asked it for work. */
-export async function lastPolls(client: Client, queue: string): Promise<number[]> {
+/** Temporal remembers a worker for five minutes, and a live one asks for work at least every minute. */
+export async function hasWorker(client: Client, queue: string): Promise<boolean> {
   const { pollers } = await promptly(client, () =>
     client.workflowService.describeTaskQueue({
       namespace: client.options.namespace,
@@ -178,5 +179,5 @@ export async function lastPolls(client: Client, queue: string): Promise<number[]
       taskQueueType: 1,
     }),
   );
-  return pollers.map(({ lastAccessTime }) => Number(lastAccessTime?.seconds ?? 0) * 1000);
+  return pollers.some(({ lastAccessTime }) => Number(lastAccessTime?.seconds ?? 0) * 1000 > Date.now() - 90_000);
 }

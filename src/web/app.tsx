@@ -8,7 +8,7 @@ import type { Context } from '../engine/context.ts';
 import { QueryFailure } from '../engine/gather.ts';
 import { TooMany } from '../operations/access.ts';
 import { Conflict } from '../operations/find.ts';
-import { CheckFailure } from '../rules/planner.ts';
+import { CheckFailure } from '../rules/failures.ts';
 import { isOutage } from '../store/database.ts';
 import { isTemporalFailure } from '../temporal/connection.ts';
 import { machineRoutes } from './api/index.ts';

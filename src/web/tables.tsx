@@ -1,16 +1,10 @@
 import type { FC } from 'hono/jsx';
-import { formatDuration } from '../definitions/time.ts';
 import type { AlertLine } from '../operations/alerts.ts';
 import type { ActionLine, ActionSetLine, CheckLine } from '../operations/history.ts';
+import { took } from '../operations/history.ts';
 import type { RequestLine } from '../operations/requests.ts';
 import { describeCounts, REASONS } from '../rules/judge.ts';
 import { alertPath, brief, Card, Status, Table, Time } from './parts.tsx';
-
-export function took({ started_at, finished_at }: CheckLine): string {
-  if (!started_at || !finished_at) return '';
-  const time = finished_at.getTime() - started_at.getTime();
-  return time < 60_000 ? `${(time / 1000).toFixed(1)}s` : formatDuration(Math.round(time / 1000) * 1000);
-}
 
 export function pairs(values: Record<string, string | null>): string {
   return Object.entries(values)
@@ -69,13 +63,8 @@ export const RequestsTable: FC<{ requests: RequestLine[]; empty?: string }> = ({
   />
 );
 
-export const ActionsTable: FC<{ actions: ActionLine[]; check: string; empty?: string }> = ({
-  actions,
-  check,
-  empty,
-}) => (
+export const ActionsTable: FC<{ actions: ActionLine[]; check: string }> = ({ actions, check }) => (
   <Table
-    empty={empty}
     head={['Action', 'Status', 'To', 'Outcome']}
     rows={actions.map((action) => [
       <a href={`/checks/${check}/actions/${action.id}`}>{action.name}</a>,

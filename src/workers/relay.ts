@@ -1,15 +1,15 @@
-import pg from 'pg';
 import { monitorCapture } from '../engine/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
 import { dispatchChanges } from '../engine/events.ts';
 import { tellAdmin } from '../engine/notices.ts';
 import { relayBatch } from '../engine/relay.ts';
+import { isMissingTable } from '../sources/errors.ts';
 import { Outbox } from '../sources/outbox.ts';
 import { OWN_WORK, ownerMark, presenceIn } from '../sources/set-up.ts';
 import { eventAlertsOf } from '../store/alerts.ts';
-import { capturedSources } from '../store/changes.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { installationId } from '../store/migrate.ts';
+import { capturedSources } from '../store/relays.ts';
 import { loop, type Stoppable } from './loop.ts';
 
 /** NOTIFY in a trigger would slow every writer down, so the outbox is polled. */
@@ -60,7 +60,7 @@ function relayOf(context: Context, source: string): Stoppable {
     loop(context, `the relay of ${source}`, POLL, () =>
       step().catch(async (error) => {
         disconnect();
-        if (error instanceof pg.DatabaseError && error.code === '42P01') return false;
+        if (isMissingTable(error)) return false;
         const text = `${context.explain(error)}\n\nThey wait in its outbox, and none is lost.`;
         if (Date.now() - workedAt > TELL_AFTER)
           await tellAdmin(context, `relay/${source}`, `the changes of ${source} cannot be read`, text);

@@ -1,7 +1,7 @@
 import { type ActivityOptions, CancellationScope, CancelledFailure, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
 
-/** Activities are tried without end: what fails for good is recorded in the store, and returned as an outcome. */
+/** Only activities/guard.ts ends the retries: what fails for good is recorded in the store, and returned as an outcome. */
 export function steps(options: Pick<ActivityOptions, 'summary' | 'taskQueue'> = {}): Activities {
   return proxyActivities<Activities>({
     startToCloseTimeout: '30 days',

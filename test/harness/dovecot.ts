@@ -4,8 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ImapFlow } from 'imapflow';
 import { dovecotPath } from '../../scripts/programs.mjs';
-import { choosePort, LOOPBACK } from '../../src/dev/ports.ts';
+import { LOOPBACK } from '../../src/dev/ports.ts';
 import { startServer } from '../../src/dev/server-process.ts';
+import { freePort } from './replies.ts';
 
 const USER = 'replies@example.com';
 const PASSWORD = 'p@ss/word';
@@ -72,7 +73,7 @@ export async function startDovecot({ introspectionUrl = '' } = {}) {
   const command = dovecotPath();
   const version = execFileSync(command, ['--version'], { encoding: 'utf8' });
   const owner = account();
-  const port = await choosePort(undefined);
+  const port = await freePort();
   const dir = await mkdtemp(join(tmpdir(), 'rowbell-imap-'));
   await chmod(dir, 0o755);
   await mkdir(join(dir, 'mail'));

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -6,7 +7,7 @@ import { Client, Connection } from '@temporalio/client';
 import { createTransport } from 'nodemailer';
 import pg from 'pg';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
-import { type ArrivedMail, startMailbox } from '../../src/dev/mailbox.ts';
+import { type ArrivedMail, listMail, mailFile, startMailbox } from '../../src/dev/mailbox.ts';
 import { startPostgres } from '../../src/dev/postgres.ts';
 import { startTemporal } from '../../src/dev/temporal.ts';
 
@@ -89,6 +90,6 @@ test('the mailbox numbers on from where it stopped', async () => {
   const second = stoppedAtEnd(await startMailbox({ dir, onMail: (mail) => arrived.push(mail) }));
   await send('Après');
   expect(arrived).toEqual([{ id: '2', to: ['ann@example.com'], subject: 'Après' }]);
-  expect(await second.list()).toEqual(['2', '1']);
-  expect(String(await second.read('1'))).toContain('Subject: Before');
+  expect(await listMail(second.dir)).toEqual(['2', '1']);
+  expect(readFileSync(mailFile(second.dir, '1'), 'utf8')).toContain('Subject: Before');
 });

@@ -3,17 +3,18 @@ import fc from 'fast-check';
 import { DateTime } from 'luxon';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { calendarSchema, scheduleSchema } from '../../src/definitions/schedule.ts';
+import { calendarSchema } from '../../src/definitions/calendar.ts';
+import { scheduleSchema } from '../../src/definitions/schedule.ts';
 import { parseDuration } from '../../src/definitions/time.ts';
 import { DAY, MINUTE } from '../../src/definitions/wall-clock.ts';
 import {
   addDuration,
-  describeSchedule,
   dueTimes,
   excludedSpans,
   firesAt,
   firingSpec,
   isDue,
+  scheduleInWords,
   scheduleProblems,
 } from '../../src/rules/calendar/index.ts';
 import cases from '../fixtures/schedules.json' with { type: 'json' };
@@ -280,7 +281,7 @@ test.each([
   ],
   [{ cron: '0 6 * * 1-5' }, 'at 06:00, Monday through Friday'],
 ])('%j is said in plain words', (written, words) => {
-  expect(describeSchedule(scheduleOf(written))).toBe(`${words} (UTC)`);
+  expect(scheduleInWords(scheduleOf(written))).toBe(`${words} (UTC)`);
 });
 
 describe('properties', () => {

@@ -1,4 +1,4 @@
-import type { Calendar } from '../../definitions/schedule.ts';
+import type { Calendar } from '../../definitions/calendar.ts';
 import { firstIndex, type Span } from '../../definitions/spans.ts';
 import type { Duration } from '../../definitions/time.ts';
 import { DAY, dateOf, dayOf, instantAt, wallAt, weekdayOf } from '../../definitions/wall-clock.ts';

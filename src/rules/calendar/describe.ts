@@ -115,6 +115,6 @@ export function describeRule(rule: Rule): string {
 }
 
 /** In plain words, with no capital or full stop: "every 15 minutes from 08:00 to 18:00 on Monday to Friday (UTC)". */
-export function describeSchedule(schedule: Schedule): string {
+export function scheduleInWords(schedule: Schedule): string {
   return schedule.rules.map(describeRule).join('; and ');
 }

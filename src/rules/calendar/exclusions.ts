@@ -1,4 +1,5 @@
-import type { Calendar, Rule, Schedule } from '../../definitions/schedule.ts';
+import type { Calendar } from '../../definitions/calendar.ts';
+import type { Rule, Schedule } from '../../definitions/schedule.ts';
 import { mergeSpans, overlapping, type Span } from '../../definitions/spans.ts';
 import { clockChanges, DAY, dayOf, offsetAt, weekdayOf } from '../../definitions/wall-clock.ts';
 import { isListed } from './business-days.ts';

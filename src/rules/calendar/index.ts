@@ -1,5 +1,5 @@
 export { addDuration } from './business-days.ts';
-export { describeSchedule } from './describe.ts';
+export { scheduleInWords } from './describe.ts';
 export { dueTimes, isDue } from './due-times.ts';
 export { excludedSpans } from './exclusions.ts';
 export { type FiringSpec, firesAt, firingSpec } from './firing-spec.ts';

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import type { Context } from '../../engine/context.ts';
+import { purge } from '../../engine/purge.ts';
 import { alertLines, pauseOrResume, showAlert, silence } from '../../operations/alerts.ts';
 import { awaitCheck, cancel, requestCheck, reschedule, retry } from '../../operations/checks.ts';
 import { doctor } from '../../operations/doctor.ts';
 import { dryRunApplied } from '../../operations/dry-run.ts';
-import { history, purge, showAction, showCheck } from '../../operations/history.ts';
+import { history, showAction, showCheck } from '../../operations/history.ts';
 import { endMaintenance, maintenanceStatus, startMaintenance, verify } from '../../operations/maintenance.ts';
 import { plans, unplan } from '../../operations/plans.ts';
 import { reassign, requests, respond, showRequest, withdraw } from '../../operations/requests.ts';

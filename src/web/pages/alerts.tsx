@@ -10,8 +10,8 @@ import { ExceptionsChart } from '../chart.tsx';
 import { page } from '../layout.tsx';
 import { alertPath, brief, Card, Facts, Field, Heading, Post, Status, Table, Tabs, Time } from '../parts.tsx';
 import { ActionSetCard, AlertState, ChecksTable, pairs } from '../tables.tsx';
+import { Message } from '../trace.tsx';
 import { formOf, me, routes } from '../visit.ts';
-import { Message } from './checks.tsx';
 
 const RANGES = { 1: 'Day', 7: 'Week', 30: 'Month', 365: 'Year' };
 

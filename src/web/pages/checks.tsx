@@ -1,56 +1,16 @@
-import type { Child, FC } from 'hono/jsx';
-import type { Preview } from '../../actions/preview.ts';
 import { NotFound } from '../../definitions/problem.ts';
 import { cancel, retry } from '../../operations/checks.ts';
-import { history, showAction, showCheck } from '../../operations/history.ts';
+import { history, showAction, showCheck, took } from '../../operations/history.ts';
 import { requests } from '../../operations/requests.ts';
 import { CHECK_STATUSES, type CheckStatus, isUnfinished } from '../../store/checks.ts';
 import { page } from '../layout.tsx';
 import { alertPath, Card, Facts, Field, Heading, Older, PAGE_SIZE, Post, Status, Time } from '../parts.tsx';
 import { sandboxed } from '../security.ts';
-import { ActionSetCard, ActionsTable, ChecksTable, pairs, RequestsTable, took } from '../tables.tsx';
+import { ActionSetCard, ActionsTable, ChecksTable, pairs, RequestsTable } from '../tables.tsx';
+import { Message, workflowLink } from '../trace.tsx';
 import { formOf, me, pageBefore, routes, type Visit } from '../visit.ts';
 
 const SHOWN = 100;
-
-/** With `frame`, its HTML is shown from that address, in a sandbox. */
-export const Message: FC<{ of: Preview; frame?: string }> = ({ of, frame }) => (
-  <>
-    <Facts
-      of={[
-        ['To', of.to?.join(', ')],
-        ['Cc', of.cc?.join(', ')],
-        ['Bcc', of.bcc?.join(', ')],
-        ['Subject', of.subject],
-        ['Attached', of.attachment],
-        ['Problem', of.problem],
-      ]}
-    />
-    {frame && of.html ? (
-      <>
-        <iframe title="The message" sandbox="" src={frame} />
-        <details>
-          <summary>As text</summary>
-          <pre>{of.text}</pre>
-        </details>
-      </>
-    ) : (
-      <pre>{of.text}</pre>
-    )}
-  </>
-);
-
-export function workflowLink({ var: { context } }: Visit, id: string | null): Child {
-  const { ui } = context.settings.temporal;
-  if (!id || !ui) return id;
-  return (
-    <a
-      href={`${ui.replace(/\/$/, '')}/namespaces/${encodeURIComponent(context.temporal.options.namespace)}/workflows/${encodeURIComponent(id)}`}
-    >
-      {id} ↗
-    </a>
-  );
-}
 
 async function actionOf(c: Visit): ReturnType<typeof showAction> {
   const action = await showAction(c.var.context, c.req.param('action') ?? '');

@@ -6,8 +6,8 @@ import { page } from '../layout.tsx';
 import { alertPath, Card, Facts, Field, Heading, Older, PAGE_SIZE, Post, Status, Tabs, Time } from '../parts.tsx';
 import { type Attempt, QuestionCard, takeAnswer } from '../question.tsx';
 import { ActionsTable, pairs, RequestsTable } from '../tables.tsx';
+import { workflowLink } from '../trace.tsx';
 import { formOf, me, pageBefore, routes, type Visit } from '../visit.ts';
-import { workflowLink } from './checks.tsx';
 
 async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Response> {
   const { context } = c.var;

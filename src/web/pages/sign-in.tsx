@@ -1,7 +1,7 @@
 import { timingSafeEqual } from 'node:crypto';
 import { NotFound } from '../../definitions/problem.ts';
-import { hashSecret } from '../../engine/request-mail.ts';
 import { askForLink, linkHolder, signIn, signOut, startSession } from '../../operations/access.ts';
+import { hashSecret } from '../../rules/secrets.ts';
 import { page } from '../layout.tsx';
 import { Card, Field, Heading, Post } from '../parts.tsx';
 import { clientOf, formOf, keepSession, routes, sessionSecret, type Visit } from '../visit.ts';

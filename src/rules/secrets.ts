@@ -1,0 +1,6 @@
+import { hash } from 'node:crypto';
+
+/** All that the store keeps of a link, a session or a token. */
+export function hashSecret(secret: string): Buffer {
+  return hash('sha256', secret, 'buffer');
+}

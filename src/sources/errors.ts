@@ -1,0 +1,47 @@
+// What an error from a source means, by PostgreSQL's SQLSTATE.
+import pg from 'pg';
+
+/** Every connection that a slow query may use is taken. The query is to be tried again shortly. */
+export class SourceBusy extends Error {}
+export class SourceTimeout extends Error {}
+
+/** A timeout that may be the connection's fault, or this process's. */
+export class NoAnswer extends Error {}
+
+export function explainError(error: unknown): string {
+  if (!(error instanceof pg.DatabaseError)) {
+    const { message, code } = error as NodeJS.ErrnoException;
+    return message || String(code);
+  }
+  return [error.message, error.detail, error.hint].filter(Boolean).join('. ').replace(/\.\./g, '.');
+}
+
+/** The server has answered. Any other error is the connection's, or our own. */
+export function isServerError(error: unknown): error is pg.DatabaseError {
+  return error instanceof pg.DatabaseError;
+}
+
+function inState(states: RegExp): (error: unknown) => boolean {
+  return (error) => isServerError(error) && states.test(error.code ?? '');
+}
+
+/** The statement may work later as it stands: a lost connection, a deadlock, a lock that was not free. */
+export const isPassing = inState(/^(08|28|3D|40|53|55P03|57P|25P03|25006)/);
+/** A mistake in a query, a missing right or a write, which would only happen again. */
+export const isQueryMistake = inState(/^(42|0A|25006)/);
+/** The values of one row can cause it, as with a division by zero. */
+export const isAboutValues = inState(/^(2[0-3]|2F|38|39|54|P0)/);
+export const isBadValue = inState(/^22/);
+export const isRefusedLogin = inState(/^(28|3D)/);
+export const isMissingTable = inState(/^42P01/);
+export const isMissingRight = inState(/^42501/);
+export const isLockConflict = inState(/^(55P03|40P01)/);
+export const isCancelled = inState(/^57014/);
+
+/** A query tried to write. */
+export function isWrite(error: unknown): boolean {
+  return (
+    isServerError(error) &&
+    (error.code === '25006' || /data-modifying|INTO is not allowed|cannot specify INTO/.test(error.message))
+  );
+}

@@ -1,0 +1,44 @@
+// What the pages of checks, requests and dry runs show of the work behind them.
+import type { Child, FC } from 'hono/jsx';
+import type { Preview } from '../actions/preview.ts';
+import { Facts } from './parts.tsx';
+import type { Visit } from './visit.ts';
+
+/** With `frame`, its HTML is shown from that address, in a sandbox. */
+export const Message: FC<{ of: Preview; frame?: string }> = ({ of, frame }) => (
+  <>
+    <Facts
+      of={[
+        ['To', of.to?.join(', ')],
+        ['Cc', of.cc?.join(', ')],
+        ['Bcc', of.bcc?.join(', ')],
+        ['Subject', of.subject],
+        ['Attached', of.attachment],
+        ['Problem', of.problem],
+      ]}
+    />
+    {frame && of.html ? (
+      <>
+        <iframe title="The message" sandbox="" src={frame} />
+        <details>
+          <summary>As text</summary>
+          <pre>{of.text}</pre>
+        </details>
+      </>
+    ) : (
+      <pre>{of.text}</pre>
+    )}
+  </>
+);
+
+export function workflowLink({ var: { context } }: Visit, id: string | null): Child {
+  const { ui } = context.settings.temporal;
+  if (!id || !ui) return id;
+  return (
+    <a
+      href={`${ui.replace(/\/$/, '')}/namespaces/${encodeURIComponent(context.temporal.options.namespace)}/workflows/${encodeURIComponent(id)}`}
+    >
+      {id} ↗
+    </a>
+  );
+}
