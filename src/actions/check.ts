@@ -3,8 +3,8 @@ import { render } from '../templates/render.ts';
 import type { Job } from './job.ts';
 
 /** A value that renders as nothing is null. Starting the check is the engine's work. */
-export function draftInputs({ alert, action, scope }: Job<CheckAction>): Record<string, string | null> {
+export function draftInputs({ alert, action, locals }: Job<CheckAction>): Record<string, string | null> {
   return Object.fromEntries(
-    Object.entries(action.inputs).map(([name, value]) => [name, render(value, scope, 'exact', alert) || null]),
+    Object.entries(action.inputs).map(([name, value]) => [name, render(value, locals, 'exact', alert) || null]),
   );
 }

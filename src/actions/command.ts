@@ -10,16 +10,16 @@ const KEPT_OUTPUT = 2000;
 /** The rest of Rowbell's environment holds its passwords. */
 const INHERITED = ['PATH', 'HOME', 'USER', 'LANG', 'LC_ALL', 'TZ', 'TMPDIR'];
 
-export function draftCommand({ alert, action, scope }: Job<CommandAction>): string[] {
-  return action.command.map((argument) => render(argument, scope, 'exact', alert));
+export function draftCommand({ alert, action, locals }: Job<CommandAction>): string[] {
+  return action.command.map((argument) => render(argument, locals, 'exact', alert));
 }
 
 export async function performCommand(job: Job<CommandAction>, { dir, signal }: Means): Promise<Outcome> {
-  const { alert, action, scope } = job;
+  const { alert, action, locals } = job;
   const env = {
     ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])),
     ...Object.fromEntries(
-      Object.entries(action.env).map(([name, value]) => [name, render(value, scope, 'exact', alert)]),
+      Object.entries(action.env).map(([name, value]) => [name, render(value, locals, 'exact', alert)]),
     ),
     ROWBELL_IDEMPOTENCY_KEY: job.id,
     ROWBELL_ALERT: alert.name,

@@ -24,9 +24,9 @@ export interface Draft extends Omit<Mail, 'recipients' | 'attachment'> {
 /** Lists are looked up before rendering, so that a row's value never names one. */
 export function renderAddresses(
   entries: string[],
-  { alert, scope }: Pick<Job, 'alert' | 'scope'>,
+  { alert, locals }: Pick<Job, 'alert' | 'locals'>,
 ): { good: Address[]; bad: string[] } {
-  const read = expandLists(entries, alert.lists).map((entry) => readAddresses(render(entry, scope, 'exact', alert)));
+  const read = expandLists(entries, alert.lists).map((entry) => readAddresses(render(entry, locals, 'exact', alert)));
   return { good: read.flatMap(({ good }) => good), bad: read.flatMap(({ bad }) => bad) };
 }
 
@@ -60,7 +60,7 @@ function defaultSubject({ alert, action, facts }: Job): string {
 }
 
 function attachmentOf(job: Job<EmailAction>): Draft['attachment'] {
-  const { alert, action, facts, scope } = job;
+  const { alert, action, facts, locals } = job;
   const names = facts.columns.map(({ name }) => name);
   const { columns = names, filename = `${alert.name}.csv`, delimiter } = action.email.attach ?? {};
   const indexes = columns.map((name) => names.indexOf(name));
@@ -68,18 +68,18 @@ function attachmentOf(job: Job<EmailAction>): Draft['attachment'] {
     for await (const page of job.pages()) yield page.map((row) => indexes.map((index) => row[index] ?? null));
   }
   return {
-    filename: render(filename, scope, 'exact', alert).replace(/[\\/:*?"<>|\p{C}]/gu, '_'),
+    filename: render(filename, locals, 'exact', alert).replace(/[\\/:*?"<>|\p{C}]/gu, '_'),
     open: () => csv(columns, picked(), delimiter),
   };
 }
 
 export async function draftEmail(job: Job<EmailAction>): Promise<Draft> {
-  const { alert, action, facts, scope } = job;
+  const { alert, action, facts, locals } = job;
   const { subject, body, html, attach } = action.email;
   const { summary, row, columns } = facts;
-  const text = body === undefined ? undefined : render(body, scope, 'text', alert);
+  const text = body === undefined ? undefined : render(body, locals, 'text', alert);
   const blocks: Block[] = [];
-  if (html !== undefined) blocks.push({ html: render(html, scope, 'html', alert), plain: text });
+  if (html !== undefined) blocks.push({ html: render(html, locals, 'html', alert), plain: text });
   else if (text !== undefined) blocks.push({ text });
   else {
     if (alert.description) blocks.push({ text: alert.description });
@@ -108,7 +108,7 @@ export async function draftEmail(job: Job<EmailAction>): Promise<Draft> {
     renderAddresses(entries, job),
   );
   const letter: Letter = {
-    subject: subject === undefined ? defaultSubject(job) : render(subject, scope, 'text', alert),
+    subject: subject === undefined ? defaultSubject(job) : render(subject, locals, 'text', alert),
     blocks,
     footer: `Sent by Rowbell for the alert ${alert.name}, check ${facts.check.id}.`,
   };

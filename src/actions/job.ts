@@ -3,14 +3,14 @@ import type { Action } from '../definitions/action.ts';
 import { needsOf } from '../definitions/action-templates.ts';
 import type { Alert } from '../definitions/alert.ts';
 import type { Mailer } from '../mail/mailer.ts';
-import { scopeOf } from '../rules/facts.ts';
+import { localsOf } from '../rules/facts.ts';
 import type { Facts } from '../rules/payload.ts';
 import type { Source } from '../sources/source.ts';
 import type { ActionResult } from '../store/actions.ts';
 import type { Sql } from '../store/database.ts';
 import { summaryRows } from '../store/evaluations.ts';
 import { Total, totalsOf } from '../templates/filters.ts';
-import type { Scope } from '../templates/render.ts';
+import type { Locals } from '../templates/render.ts';
 import { Cell, type Row, toLiquidRecord, typedRow } from '../templates/values.ts';
 
 /** A recorded action, ready to be shown or performed. */
@@ -19,7 +19,7 @@ export interface Job<A extends Action = Action> {
   alert: Alert;
   action: A;
   facts: Facts;
-  scope: Scope;
+  locals: Locals;
   /** All of its rows, where a template or a bind needs them. */
   listed: Row[];
   pages(): AsyncIterable<Row[]>;
@@ -45,13 +45,13 @@ export type Outcome =
 
 export async function loadJob(sql: Sql, id: string, alert: Alert, action: Action, facts: Facts): Promise<Job> {
   const { columns, summary, row } = facts;
-  const scope = scopeOf(alert, facts, action.groupBy);
+  const locals = localsOf(alert, facts, action.groupBy);
   const job: Job = {
     id,
     alert,
     action,
     facts,
-    scope,
+    locals,
     listed: row && !summary ? [row] : [],
     async *pages() {
       if (summary) yield* summaryRows(sql, facts.check.id, id, summary);
@@ -74,6 +74,6 @@ export async function loadJob(sql: Sql, id: string, alert: Alert, action: Action
   );
   totalsOf.set(rows, sums);
   for (const [name, value] of Object.entries({ rows, sum: sums }))
-    if (!action.groupBy.includes(name)) scope[name] = value;
+    if (!action.groupBy.includes(name)) locals[name] = value;
   return job;
 }

@@ -14,9 +14,9 @@ export interface Call {
 
 const LONGEST_RETRY_AFTER = 86_400_000;
 
-export function draftCall({ id, alert, action, facts, scope, listed }: Job<WebhookAction>): Call {
+export function draftCall({ id, alert, action, facts, locals, listed }: Job<WebhookAction>): Call {
   const { url, method, headers, json } = action.webhook;
-  const target = render(url, scope, 'url', alert);
+  const target = render(url, locals, 'url', alert);
   // Escaping leaves dots alone, and a value of ".." would climb to another path.
   if (target !== url && /\/\.\.?(\/|$)/.test(target.split(/[?#]/)[0] as string))
     throw new Error('a value of "." or ".." cannot stand in a URL\'s path.');
@@ -29,7 +29,7 @@ export function draftCall({ id, alert, action, facts, scope, listed }: Job<Webho
   };
   // A header holds only printable ASCII, and a line break in one would start another.
   const header = (value: string): string =>
-    render(value, scope, 'exact', alert).replace(/[^\x20-\x7e]+/g, encodeURIComponent);
+    render(value, locals, 'exact', alert).replace(/[^\x20-\x7e]+/g, encodeURIComponent);
   return {
     method: method.toUpperCase(),
     url: target,
@@ -39,7 +39,7 @@ export function draftCall({ id, alert, action, facts, scope, listed }: Job<Webho
       'idempotency-key': id,
       ...Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), header(value)])),
     },
-    body: JSON.stringify(json === undefined ? standard : renderJson(json, scope, alert)),
+    body: JSON.stringify(json === undefined ? standard : renderJson(json, locals, alert)),
   };
 }
 

@@ -5,8 +5,8 @@ import type { Job, Means, Outcome } from './job.ts';
 
 const INVALID_ARGUMENT = 3;
 
-export function draftArguments({ alert, action, scope }: Job<WorkflowAction>): unknown[] {
-  return renderJson(action.workflow.args, scope, alert) as unknown[];
+export function draftArguments({ alert, action, locals }: Job<WorkflowAction>): unknown[] {
+  return renderJson(action.workflow.args, locals, alert) as unknown[];
 }
 
 /** The workflow's id is the action's, so a second attempt starts nothing. */

@@ -1,5 +1,5 @@
 import { UsageError } from '../definitions/problem.ts';
-import { awaitCheck, cancel, pending, requestCheck, reschedule, retry } from '../operations/checks.ts';
+import { awaitCheck, cancel, pending, reschedule, retry, submitCheck } from '../operations/checks.ts';
 import { type DryRun, dryRunFile } from '../operations/dry-run.ts';
 import type { CheckLine } from '../operations/history.ts';
 import { describeActionSet } from './history.ts';
@@ -57,7 +57,7 @@ export const checkCommands: Register = (program, cli) => {
     .action(async (name, options) => {
       const request = { ...options, inputs: options.input };
       if (!options.dryRun)
-        return report(cli, await requestCheck(await cli.open(), name, request, cli.user), options.wait && !options.at);
+        return report(cli, await submitCheck(await cli.open(), name, request, cli.user), options.wait && !options.at);
       if (options.at) throw new UsageError('A dry run happens now. To set :scheduled_for, use --as-of.');
       progress(`Running the query of ${name}`);
       const result = await dryRunFile(cli.connect(), name, request, options.limit);

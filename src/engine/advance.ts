@@ -7,7 +7,7 @@ import { type NewReply, storeReply } from '../store/replies.ts';
 import type { RequestState, Seen } from '../temporal/contract.ts';
 import { replySignals } from '../temporal/workflows.ts';
 import type { Context, Run } from './context.ts';
-import { change, judgeReplies, openCase, remind, withdrawRequest } from './requests.ts';
+import { amend, holdRequest, judgeReplies, remind, withdrawRequest } from './requests.ts';
 
 const directReply = z.object({
   from: z.string(),
@@ -58,7 +58,7 @@ async function directReplies(
 export async function advanceRequest(context: Context, run: Run, id: string, seen: Seen): Promise<RequestState> {
   const direct = await directReplies(context, run, id, seen.direct);
   return context.store.transaction(async (tx) => {
-    const held = await openCase(context, tx, id);
+    const held = await holdRequest(context, tx, id);
     if (!held) return { open: false, details: 'The request is not in the store.' };
     for (const reply of direct) await storeReply(tx, reply);
     const { closesAt } = await judgeReplies(held, seen.now);
@@ -71,7 +71,7 @@ export async function advanceRequest(context: Context, run: Run, id: string, see
       return { open: true, details: `Waiting for its mail to be accepted, and then for ${keywords}.` };
     const time = await now(tx);
     const wakeAt = Math.max(time + 500, Math.min(closesAt, (await remind(held, time)) ?? closesAt));
-    await change(held, { wake_at: new Date(wakeAt) });
+    await amend(held, { wake_at: new Date(wakeAt) });
     const grace =
       closesAt > (deadline as Date).getTime()
         ? ' Replies could not come in then, so it waits until they have been coming in again.'

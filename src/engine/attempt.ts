@@ -86,8 +86,7 @@ async function performJob(
   means: Means,
 ): Promise<Attempted> {
   const { alert, action } = job;
-  if (action.condition !== undefined && !holds(action.condition, job.scope, alert))
-    return { outcome: { status: 'unmet' } };
+  if (!holds(action.condition, job.locals, alert)) return { outcome: { status: 'unmet' } };
   if (onlyShown(context, job)) {
     const summary = context.redact((await preview(job)).text).slice(0, 2000);
     context.log.info({ preview: summary }, `${alert.name} would perform "${action.name}"`);

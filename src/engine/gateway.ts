@@ -7,7 +7,7 @@ import { type Channel, storeReply } from '../store/replies.ts';
 import { findRequest } from '../store/requests.ts';
 import { wakeResponse } from '../temporal/workflows.ts';
 import type { Context } from './context.ts';
-import { judgeReplies, openCase } from './requests.ts';
+import { holdRequest, judgeReplies } from './requests.ts';
 
 export interface Envelope extends MailEnvelope {
   /** Where it reached a mailbox before it reached us. */
@@ -52,7 +52,7 @@ function keep(
 ): Promise<Received> {
   const { from: sender, messageId, subject, kind, detail, parts } = incoming;
   return context.store.transaction(async (tx) => {
-    const held = id === undefined ? undefined : await openCase(context, tx, id);
+    const held = id === undefined ? undefined : await holdRequest(context, tx, id);
     const time = await now(tx);
     const { reply, fresh } = await storeReply(tx, {
       request_id: held?.request.id ?? null,

@@ -21,15 +21,15 @@ import { showTime, tellAdmin } from './notices.ts';
 const CANCEL_TIME = 4000;
 const CALL_TIME = 2000;
 
-export interface WindowRequest {
+export interface WindowOptions {
   grace: number;
   reason?: string;
   /** How long it is expected to last. */
   lasts?: number;
 }
 
-export function beginWindow(context: Context, request: WindowRequest, actor: string | null): Promise<Window> {
-  return context.store.transaction((tx) => closeGate(tx, request, actor));
+export function beginWindow(context: Context, options: WindowOptions, actor: string | null): Promise<Window> {
+  return context.store.transaction((tx) => closeGate(tx, options, actor));
 }
 
 /** Once the grace is over, cancels what still runs. `maintenance start` and every `serve` repeat this, so either may die. */

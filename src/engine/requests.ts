@@ -13,10 +13,10 @@ import { ids } from '../temporal/contract.ts';
 import { wake } from '../temporal/workflows.ts';
 import type { Context } from './context.ts';
 import { recordActions } from './ledger.ts';
-import { answerSender, mayAnswerSender, tellBounce } from './reply-answers.ts';
+import { mayWriteBack, tellBounce, writeBack } from './write-back.ts';
 
 /** A locked request with its definition. `request` follows what is done to it. */
-export interface Case {
+export interface HeldRequest {
   context: Context;
   tx: Transaction;
   request: RequestRecord;
@@ -37,7 +37,7 @@ export function inboundChannels({ settings: { inbound } }: Context): string[] {
   return inbound && own.length === 0 ? [HANDED_OVER] : own;
 }
 
-export async function openCase(context: Context, tx: Transaction, id: string): Promise<Case | undefined> {
+export async function holdRequest(context: Context, tx: Transaction, id: string): Promise<HeldRequest | undefined> {
   const request = await lockRequest(tx, id);
   if (!request) return undefined;
   const alert = await context.revision(request.payload.revision, tx);
@@ -45,7 +45,7 @@ export async function openCase(context: Context, tx: Transaction, id: string): P
   return { context, tx, request, alert, action, responses: action.responses as Responses };
 }
 
-export async function change(held: Case, fields: Partial<RequestRecord>, message?: string): Promise<void> {
+export async function amend(held: HeldRequest, fields: Partial<RequestRecord>, message?: string): Promise<void> {
   const { tx, request } = held;
   await updateRequest(tx, request.id, fields);
   if (message) await addLog(tx, request.check_id, message, request.id);
@@ -53,7 +53,7 @@ export async function change(held: Case, fields: Partial<RequestRecord>, message
 }
 
 function run(
-  { context, tx, request, alert }: Case,
+  { context, tx, request, alert }: HeldRequest,
   batch: string,
   actions: Action[],
   extras: Record<string, Typed>,
@@ -76,18 +76,18 @@ function run(
   });
 }
 
-export function sendAgain(held: Case, again: 'reminder' | 'reassigned'): Promise<void> {
+export function sendAgain(held: HeldRequest, again: 'reminder' | 'reassigned'): Promise<void> {
   return run(held, `request/${held.request.id}/${randomUUID()}`, [held.action], {}, again);
 }
 
-async function end(held: Case, fields: Partial<RequestRecord>, message: string): Promise<void> {
-  await change(held, { ...fields, ended_at: new Date(await now(held.tx)), wake_at: null }, message);
+async function end(held: HeldRequest, fields: Partial<RequestRecord>, message: string): Promise<void> {
+  await amend(held, { ...fields, ended_at: new Date(await now(held.tx)), wake_at: null }, message);
 }
 
 const text = (value: string | null): Typed => ({ type: 'text', value });
 
 async function accept(
-  held: Case,
+  held: HeldRequest,
   reply: ReplyRecord,
   { keyword, variables }: Judgement & { outcome: 'valid' },
 ): Promise<void> {
@@ -109,12 +109,12 @@ async function accept(
   });
 }
 
-async function expire(held: Case): Promise<void> {
+async function expire(held: HeldRequest): Promise<void> {
   await end(held, { status: 'expired' }, 'The deadline passed with no response.');
   await run(held, `request/${held.request.id}/no-response`, held.responses.noResponse, {});
 }
 
-async function judge(held: Case, reply: ReplyRecord, inTime: boolean): Promise<void> {
+async function judge(held: HeldRequest, reply: ReplyRecord, inTime: boolean): Promise<void> {
   const { tx, request, responses, alert } = held;
   const judgement = judgeReply(reply, request, request.status === 'open' && inTime, responses.choices, alert.timezone);
   const problem = 'problem' in judgement ? judgement.problem : undefined;
@@ -125,17 +125,17 @@ async function judge(held: Case, reply: ReplyRecord, inTime: boolean): Promise<v
   if (
     (judgement.outcome !== 'invalid' && judgement.outcome !== 'late') ||
     'reading' in reply.content ||
-    !(await mayAnswerSender(held, reply))
+    !(await mayWriteBack(held, reply))
   )
     return;
-  if (judgement.outcome === 'late' || !responses.invalid) return answerSender(held, reply, problem);
+  if (judgement.outcome === 'late' || !responses.invalid) return writeBack(held, reply, problem);
   return run(held, `request/${request.id}/invalid-${reply.id}`, responses.invalid, {
     responder: text(reply.sender),
     problem: text(problem ?? null),
   });
 }
 
-async function closing({ context, tx, request }: Case): Promise<{ at: number; certain: boolean } | undefined> {
+async function closing({ context, tx, request }: HeldRequest): Promise<{ at: number; certain: boolean } | undefined> {
   if (!request.deadline) return undefined;
   const time = await now(tx);
   if (request.deadline.getTime() > time) return { at: request.deadline.getTime(), certain: false };
@@ -153,7 +153,7 @@ async function closing({ context, tx, request }: Case): Promise<{ at: number; ce
  * Judges the stored replies in the order received, and then the deadline. Only the workflow passes `seenThrough`,
  * since only it knows that no direct signal is still waiting; without it, the request never expires here.
  */
-export async function judgeReplies(held: Case, seenThrough?: number): Promise<{ closesAt?: number }> {
+export async function judgeReplies(held: HeldRequest, seenThrough?: number): Promise<{ closesAt?: number }> {
   const closes = held.request.status === 'open' ? await closing(held) : undefined;
   const over = closes?.certain && seenThrough !== undefined && seenThrough >= closes.at;
   for (const reply of await repliesTo(held.tx, held.request.id, true)) {
@@ -166,7 +166,7 @@ export async function judgeReplies(held: Case, seenThrough?: number): Promise<{ 
 }
 
 /** Sends one reminder for all that are due, and says when the next is. */
-export async function remind(held: Case, time: number): Promise<number | undefined> {
+export async function remind(held: HeldRequest, time: number): Promise<number | undefined> {
   const { request, responses, alert } = held;
   const { sent_at, deadline } = request;
   if (!sent_at || !deadline) return undefined;
@@ -176,7 +176,7 @@ export async function remind(held: Case, time: number): Promise<number | undefin
     .sort((a, b) => a - b);
   const due = times.filter((at) => at <= time).length;
   if (due > request.reminders && time < deadline.getTime()) {
-    await change(held, { reminders: due }, `Reminded ${request.recipients.join(', ')}.`);
+    await amend(held, { reminders: due }, `Reminded ${request.recipients.join(', ')}.`);
     await sendAgain(held, 'reminder');
   }
   return times[due];
@@ -184,7 +184,7 @@ export async function remind(held: Case, time: number): Promise<number | undefin
 
 /** A reply that came before still counts. False where the request has ended, by that or earlier. */
 export async function withdrawRequest(context: Context, tx: Transaction, id: string, reason: string): Promise<boolean> {
-  const held = await openCase(context, tx, id);
+  const held = await holdRequest(context, tx, id);
   if (held?.request.status !== 'open') return false;
   await judgeReplies(held);
   tx.afterCommit(() => wake(context.temporal, ids.response(id)));

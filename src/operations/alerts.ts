@@ -133,7 +133,7 @@ export function next(
   };
 }
 
-export interface PauseRequest {
+export interface PauseOptions {
   alert?: string;
   all?: boolean;
   at?: string;
@@ -142,12 +142,12 @@ export interface PauseRequest {
 export async function pauseOrResume(
   context: Context,
   kind: 'pause' | 'resume',
-  request: PauseRequest,
+  options: PauseOptions,
   by: string,
 ): Promise<{ alerts: string[]; at?: Date; plan?: number }> {
-  if ((request.alert === undefined) === !request.all) throw new UsageError(`Name one alert to ${kind}, or pass --all.`);
-  const record = request.alert === undefined ? undefined : (await alertNamed(context, request.alert)).record;
-  const at = readFutureTime(context, request.at);
+  if ((options.alert === undefined) === !options.all) throw new UsageError(`Name one alert to ${kind}, or pass --all.`);
+  const record = options.alert === undefined ? undefined : (await alertNamed(context, options.alert)).record;
+  const at = readFutureTime(context, options.at);
   if (!at) return { alerts: await setPauses(context, record?.id, kind === 'pause', by) };
   const { id } = await makePlan(context, at.getTime(), { kind, alert: record?.id }, by);
   return { alerts: record ? [record.name] : [], at, plan: id };

@@ -4,7 +4,7 @@ import type { Choice, EmailAction } from '../definitions/action.ts';
 import { NotFound } from '../definitions/problem.ts';
 import { jobOf } from '../engine/attempt.ts';
 import type { Context } from '../engine/context.ts';
-import { describeEnd } from '../engine/reply-answers.ts';
+import { describeEnd } from '../engine/write-back.ts';
 import { letterText } from '../mail/layout.ts';
 import type { Block } from '../rules/payload.ts';
 import { mayAnswer } from '../rules/requests.ts';

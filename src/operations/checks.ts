@@ -12,7 +12,7 @@ import { hasWorker, wake } from '../temporal/workflows.ts';
 import { alertNamed, asUsage, checkNumbered, readFutureTime, readTime } from './find.ts';
 import { type CheckLine, checkLine } from './history.ts';
 
-export interface CheckRequest {
+export interface CheckOptions {
   inputs?: Record<string, string>;
   baseline?: boolean;
   asOf?: string;
@@ -33,10 +33,10 @@ export function givenInputs(alert: Alert, given: Record<string, string> = {}, ke
   return inputs;
 }
 
-export async function requestCheck(
+export async function submitCheck(
   context: Context,
   name: string,
-  request: CheckRequest,
+  options: CheckOptions,
   by: string,
 ): Promise<CheckLine> {
   const { record, alert } = await alertNamed(context, name);
@@ -45,17 +45,17 @@ export async function requestCheck(
     throw new UsageError(
       `${name} runs on changes to ${alert.event.table}. To try it, use --dry-run --input new.COLUMN=VALUE.`,
     );
-  if (request.baseline && !alert.sets.some((set) => set.remembers))
+  if (options.baseline && !alert.sets.some((set) => set.remembers))
     throw new UsageError(`${name} remembers no exceptions, so a baseline would do nothing. Give it a "key".`);
-  const at = readFutureTime(context, request.at);
+  const at = readFutureTime(context, options.at);
   const ask = {
     cause: 'manual',
     cause_key: randomUUID(),
-    inputs: givenInputs(alert, request.inputs),
-    baseline: request.baseline,
-    scheduled_for: readTime(context, '--as-of', request.asOf) ?? at ?? new Date(),
+    inputs: givenInputs(alert, options.inputs),
+    baseline: options.baseline,
+    scheduled_for: readTime(context, '--as-of', options.asOf) ?? at ?? new Date(),
     run_at: at,
-    actor: request.as ?? by,
+    actor: options.as ?? by,
     submitted_by: by,
   } as const;
   return checkLine(await context.store.transaction((tx) => askForCheck(context, tx, record, ask)));
@@ -126,7 +126,7 @@ export async function pending(context: Context, user?: string): Promise<CheckLin
 export async function reschedule(
   context: Context,
   id: string,
-  change: Pick<CheckRequest, 'at' | 'inputs'>,
+  change: Pick<CheckOptions, 'at' | 'inputs'>,
   by: string,
 ): Promise<CheckLine> {
   await checkNumbered(context, id);

@@ -19,7 +19,7 @@ import { type CheckRecord, insertCheck } from '../store/checks.ts';
 import type { Transaction } from '../store/database.ts';
 import { migrateWithin } from '../store/migrate.ts';
 import { holds } from '../templates/render.ts';
-import { type CheckRequest, givenInputs } from './checks.ts';
+import { type CheckOptions, givenInputs } from './checks.ts';
 import { alertNamed, outsideMaintenance, readTime } from './find.ts';
 import { type ActionSetLine, actionSetLine, safePreview } from './history.ts';
 import { inspect } from './inspect.ts';
@@ -51,7 +51,7 @@ async function rehearse(
   context: Context,
   tx: Transaction,
   { alert, definition }: Subject,
-  request: CheckRequest,
+  options: CheckOptions,
   limit: number,
 ): Promise<DryRun> {
   await migrateWithin(tx);
@@ -66,9 +66,9 @@ async function rehearse(
     queues: queuesOf(alert),
     keep: 0,
   });
-  const given = Object.entries(request.inputs ?? {});
+  const given = Object.entries(options.inputs ?? {});
   const isChange = (name: string): boolean => alert.event !== undefined && (isRowBind(name) || name in CHANGE_BINDS);
-  const scheduled_for = readTime(context, '--as-of', request.asOf) ?? new Date();
+  const scheduled_for = readTime(context, '--as-of', options.asOf) ?? new Date();
   const asked = {
     alert_id: record.id,
     revision_id: revision.id,
@@ -80,9 +80,9 @@ async function rehearse(
   const check = (await insertCheck(tx, {
     ...asked,
     inputs: givenInputs(alert, Object.fromEntries(given.filter(([name]) => !isChange(name)))),
-    baseline: request.baseline,
+    baseline: options.baseline,
     started_at: new Date(),
-    actor: request.as,
+    actor: options.as,
   })) as CheckRecord;
   if (alert.event)
     await insertChanges(tx, [{ ...pretendChange(alert, given), alert_id: record.id, check_id: check.id, depth: 0 }]);
@@ -113,7 +113,7 @@ async function rehearse(
       let unmet = false;
       const message = await safePreview(context, async () => {
         const job = await loadJob(tx, id, alert, alert.actions.get(action) as Action, facts);
-        unmet = job.action.condition !== undefined && !holds(job.action.condition, job.scope, alert);
+        unmet = !holds(job.action.condition, job.locals, alert);
         return preview(job);
       });
       if (!unmet) result.messages.push({ name, type, ...message });
@@ -127,24 +127,24 @@ async function rehearse(
 export async function dryRunFile(
   context: Context,
   name: string,
-  request: CheckRequest,
+  options: CheckOptions,
   limit: number,
 ): Promise<DryRun> {
   const entry = alertInFiles(context.configuration, name);
   const { mistakes } = await inspect(context, entry, false);
   if (mistakes.length > 0) throw new DefinitionError(mistakes);
-  return context.store.transaction((tx) => rehearse(context, tx, entry, request, limit), 'rollback');
+  return context.store.transaction((tx) => rehearse(context, tx, entry, options, limit), 'rollback');
 }
 
 /** Tries the applied revision, for a process that may not have the files. */
 export async function dryRunApplied(
   context: Context,
   name: string,
-  request: CheckRequest,
+  options: CheckOptions,
   limit: number,
 ): Promise<DryRun> {
   await outsideMaintenance(context);
   const { record, alert } = await alertNamed(context, name);
   const { definition } = await getRevision(context.store, record.revision_id);
-  return context.store.transaction((tx) => rehearse(context, tx, { alert, definition }, request, limit), 'rollback');
+  return context.store.transaction((tx) => rehearse(context, tx, { alert, definition }, options, limit), 'rollback');
 }

@@ -60,7 +60,7 @@ export function checkLine(check: NamedCheck): CheckLine {
   };
 }
 
-export interface HistoryRequest {
+export interface HistoryOptions {
   alert?: string;
   status?: CheckStatus[];
   from?: string;
@@ -69,20 +69,20 @@ export interface HistoryRequest {
   limit: number;
 }
 
-export async function history(context: Context, request: HistoryRequest): Promise<CheckLine[]> {
+export async function history(context: Context, options: HistoryOptions): Promise<CheckLine[]> {
   const filter = {
-    ...request,
-    from: readTime(context, '--from', request.from),
-    to: readTime(context, '--to', request.to, true),
+    ...options,
+    from: readTime(context, '--from', options.from),
+    to: readTime(context, '--to', options.to, true),
   };
   const checks = await listHistory(context.store, filter);
   // A dropped alert keeps its history, so a name is wrong only where it finds nothing.
   if (
     checks.length === 0 &&
-    request.alert &&
-    (await listHistory(context.store, { alert: request.alert, limit: 1 })).length === 0
+    options.alert &&
+    (await listHistory(context.store, { alert: options.alert, limit: 1 })).length === 0
   )
-    await alertNamed(context, request.alert);
+    await alertNamed(context, options.alert);
   return checks.map(checkLine);
 }
 

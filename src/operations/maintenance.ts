@@ -90,7 +90,7 @@ async function stillAtWork(context: Context, terminate: boolean): Promise<string
   return [...running, ...leased, ...sources.flat()];
 }
 
-export interface StartRequest {
+export interface StartOptions {
   grace?: string;
   reason?: string;
   at?: string;
@@ -98,13 +98,13 @@ export interface StartRequest {
 }
 
 /** Only holds new work. Each `serve` aborts what still runs after the grace. */
-async function holdWork(context: Context, request: StartRequest, by: string): Promise<Window | undefined> {
+async function holdWork(context: Context, options: StartOptions, by: string): Promise<Window | undefined> {
   const window = {
-    grace: asUsage('--grace', () => parseElapsed(request.grace ?? '60s')),
-    lasts: request.for === undefined ? undefined : asUsage('--for', () => parseElapsed(request.for as string)),
-    reason: request.reason,
+    grace: asUsage('--grace', () => parseElapsed(options.grace ?? '60s')),
+    lasts: options.for === undefined ? undefined : asUsage('--for', () => parseElapsed(options.for as string)),
+    reason: options.reason,
   };
-  const at = readFutureTime(context, request.at);
+  const at = readFutureTime(context, options.at);
   if (!at) return beginWindow(context, window, by);
   const planned = (await plans(context)).some(
     (plan) => plan.what === 'maintenance' && plan.at.getTime() === at.getTime(),
@@ -116,13 +116,13 @@ async function holdWork(context: Context, request: StartRequest, by: string): Pr
 /** Holds new work, waits out the grace, aborts, and then looks for itself whether anything of ours still runs. */
 export async function startMaintenance(
   context: Context,
-  request: StartRequest,
+  options: StartOptions,
   by: string,
   progress?: (message: string) => void,
 ): Promise<MaintenanceStatus & { quiet: boolean; busy: string[] }> {
   const { store } = context;
   let busy: string[] = [];
-  let window = await holdWork(context, request, by);
+  let window = await holdWork(context, options, by);
   for (; window; window = await openWindow(store)) {
     const overdue = (await now(store)) - window.grace_until.getTime();
     if (overdue < 0) {

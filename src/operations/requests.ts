@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import type { Choice } from '../definitions/action.ts';
 import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
 import type { Context } from '../engine/context.ts';
-import { describeEnd } from '../engine/reply-answers.ts';
-import { type Case, change, judgeReplies, openCase, sendAgain, withdrawRequest } from '../engine/requests.ts';
+import { amend, type HeldRequest, holdRequest, judgeReplies, sendAgain, withdrawRequest } from '../engine/requests.ts';
+import { describeEnd } from '../engine/write-back.ts';
 import { readVariables, wordsText } from '../rules/reply/index.ts';
 import { isExcepted, mayAnswer, type Outcome } from '../rules/requests.ts';
 import { actionsOfRequest } from '../store/actions.ts';
@@ -153,10 +153,14 @@ export async function requestsOfCheck(context: Context, check: string, limit: nu
 export class Ended extends Conflict {}
 
 /** Runs a step on a request that is still open once its stored replies have been judged. Those stay judged either way. */
-async function whileOpen(context: Context, id: string, step: (held: Case) => Promise<boolean>): Promise<RequestLine> {
+async function whileOpen(
+  context: Context,
+  id: string,
+  step: (held: HeldRequest) => Promise<boolean>,
+): Promise<RequestLine> {
   await requestNumbered(context, id);
   const { held, done } = await context.store.transaction(async (tx) => {
-    const opened = (await openCase(context, tx, id)) as Case;
+    const opened = (await holdRequest(context, tx, id)) as HeldRequest;
     await judgeReplies(opened);
     tx.afterCommit(() => wake(context.temporal, ids.response(id)));
     return { held: opened, done: await step(opened) };
@@ -166,7 +170,7 @@ async function whileOpen(context: Context, id: string, step: (held: Case) => Pro
   return requestLine(await requestNumbered(context, id));
 }
 
-export interface Answer {
+export interface DirectReply {
   keyword: string;
   variables: Record<string, string>;
   responder: string;
@@ -178,7 +182,7 @@ export interface Answer {
 export function respond(
   context: Context,
   id: string,
-  { keyword, variables, responder, channel, operator }: Answer,
+  { keyword, variables, responder, channel, operator }: DirectReply,
 ): Promise<RequestLine> {
   return whileOpen(context, id, async (held) => {
     const { tx, request, responses, alert } = held;
@@ -221,7 +225,7 @@ export function reassign(context: Context, id: string, to: string, by: string): 
     if (request.status !== 'open') return false;
     if (isExcepted(address, request))
       throw new UsageError(`"except" says that ${address} may not answer request ${id}.`);
-    await change(
+    await amend(
       held,
       { recipients: [address] },
       `${by} reassigned it from ${request.recipients.join(', ')} to ${address}.`,

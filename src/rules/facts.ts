@@ -1,6 +1,6 @@
 import { DateTime } from 'luxon';
 import { type Alert, inputsFor } from '../definitions/alert.ts';
-import type { Scope } from '../templates/render.ts';
+import type { Locals } from '../templates/render.ts';
 import { Named, type Typed, toLiquid, toLiquidRecord, typedRow } from '../templates/values.ts';
 import type { Facts } from './payload.ts';
 
@@ -28,7 +28,7 @@ function valuesOf({ columns, row, summary }: Facts, groupBy: string[]): Record<s
 }
 
 /** What templates see. A summary's `rows` and `sum` are added by whoever has loaded them. */
-export function scopeOf(alert: Alert, facts: Facts, groupBy: string[] = []): Scope {
+export function localsOf(alert: Alert, facts: Facts, groupBy: string[] = []): Locals {
   const { check, firstSeen = check.scheduledFor } = facts;
   const row = toLiquidRecord(valuesOf(facts, groupBy), alert);
   const side = (prefix: string): unknown =>

@@ -3,7 +3,7 @@ import { MAX_LISTED_ROWS, needsOf } from '../definitions/action-templates.ts';
 import type { ActionSet, Alert } from '../definitions/alert.ts';
 import { holds } from '../templates/render.ts';
 import type { Column, Row } from '../templates/values.ts';
-import { scopeOf } from './facts.ts';
+import { localsOf } from './facts.ts';
 import { CheckFailure, indexesOf, OverLimit } from './failures.ts';
 import type { Reason } from './judge.ts';
 import type { Facts, Summary } from './payload.ts';
@@ -182,7 +182,7 @@ export class Planner {
       ask: ask < 0 ? undefined : ask,
     };
     try {
-      if (action.condition !== undefined && !holds(action.condition, scopeOf(alert, facts), alert)) return undefined;
+      if (action.condition !== undefined && !holds(action.condition, localsOf(alert, facts), alert)) return undefined;
     } catch (error) {
       throw new CheckFailure(`the "if" of "${action.name}" cannot be judged: ${(error as Error).message}`);
     }

@@ -73,9 +73,9 @@ function shown(value: Value, type: string, format: Format | undefined, reader: R
 export function showChange(message: RowMessage, reader: Reader): ShownChange {
   const { operation, labels, formats } = message;
   const phrases = phrasesFor(reader.locale, reader.fallback);
-  const scope = toLiquidRecord(message.values, { ...reader, formats });
+  const locals = toLiquidRecord(message.values, { ...reader, formats });
   const title = message.title
-    ? render(message.title, scope, 'text', reader)
+    ? render(message.title, locals, 'text', reader)
     : `${message.watch} ${message.key.join(', ')}`;
   const tags = [reader.locale, languageOf(reader.locale), reader.fallback, languageOf(reader.fallback)];
   const spoken =
@@ -96,7 +96,7 @@ export function showChange(message: RowMessage, reader: Reader): ShownChange {
   );
   if (operation === 'delete') lines.push(phrases.ended);
   const headline = operation === 'delete' ? phrases.deleted(title) : phrases.changed(title);
-  const link = message.link && /^https?:/i.test(message.link) ? render(message.link, scope, 'url', reader) : null;
+  const link = message.link && /^https?:/i.test(message.link) ? render(message.link, locals, 'url', reader) : null;
   const changes = message.changes.map(({ type: _, ...change }) => ({ ...change, label: labelOf(change.column) }));
   return { title, link, operation, changes, headline, lines, text: [`${headline}.`, ...lines].join(' ') };
 }

@@ -16,7 +16,7 @@ export interface NewReply extends Reply {
 export interface ReplyRecord extends NewReply {
   id: string;
   outcome: Outcome | null;
-  answered_at: Date | null;
+  written_back_at: Date | null;
 }
 
 /** The one that is there already, where it is delivered a second time. */
@@ -46,14 +46,14 @@ export function repliesTo(sql: Sql, requestId: string, unjudgedOnly: boolean): P
 }
 
 /** How often we have answered this sender: about this request, and about any in the last hour. */
-export async function answersTo(
+export async function writtenBackTo(
   sql: Sql,
   sender: string,
   requestId: string,
 ): Promise<{ here: number; lately: number }> {
   return (await sql.one(
-    `select count(*) filter (where request_id = $2)::int as here, count(*) filter (where answered_at > now() - interval '1 hour')::int as lately
-     from rowbell.replies where sender = $1 and answered_at is not null`,
+    `select count(*) filter (where request_id = $2)::int as here, count(*) filter (where written_back_at > now() - interval '1 hour')::int as lately
+     from rowbell.replies where sender = $1 and written_back_at is not null`,
     [sender, requestId],
   )) as { here: number; lately: number };
 }

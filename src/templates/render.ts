@@ -5,7 +5,8 @@ import { exactText, show } from './values.ts';
 
 /** Where the text is going, which decides how values are written into it. */
 export type Mode = 'text' | 'html' | 'url' | 'exact';
-export type Scope = Record<string, unknown>;
+/** What a template can name. */
+export type Locals = Record<string, unknown>;
 
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;', "'": '&#39;' };
 
@@ -61,7 +62,7 @@ export function isTemplate(source: string): boolean {
   return source.includes('{{') || source.includes('{%');
 }
 
-export function render(source: string, scope: Scope, mode: Mode, place: Place): string {
+export function render(source: string, locals: Locals, mode: Mode, place: Place): string {
   if (!isTemplate(source)) return source;
   const { liquid, parsed } = engineFor(mode, place);
   let template = parsed.get(source);
@@ -69,7 +70,7 @@ export function render(source: string, scope: Scope, mode: Mode, place: Place): 
     template = liquid.parse(source);
     parsed.set(source, template);
   }
-  return liquid.renderSync(template, scope);
+  return liquid.renderSync(template, locals);
 }
 
 /** A condition as a template. People write it with or without the braces. */
@@ -77,20 +78,20 @@ export function conditionTemplate(condition: string): string {
   return `{% if ${condition.replace(/^\s*\{\{(.*)\}\}\s*$/s, '$1')} %}y{% endif %}`;
 }
 
-export function holds(condition: string, scope: Scope, place: Place): boolean {
-  return render(conditionTemplate(condition), scope, 'exact', place) === 'y';
+export function holds(condition: string | undefined, locals: Locals, place: Place): boolean {
+  return condition === undefined || render(conditionTemplate(condition), locals, 'exact', place) === 'y';
 }
 
 /** Renders every string in a JSON value. One that is only a name gives that value itself: exact, null or a list. */
-export function renderJson(value: unknown, scope: Scope, place: Place): unknown {
-  if (Array.isArray(value)) return value.map((item) => renderJson(item, scope, place));
+export function renderJson(value: unknown, locals: Locals, place: Place): unknown {
+  if (Array.isArray(value)) return value.map((item) => renderJson(item, locals, place));
   if (value !== null && typeof value === 'object') {
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, renderJson(item, scope, place)]));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, renderJson(item, locals, place)]));
   }
   if (typeof value !== 'string') return value;
   const name = /^\{\{\s*([\w.]+)\s*\}\}$/.exec(value)?.[1];
-  if (!name) return render(value, scope, 'text', place);
-  const found: unknown = engineFor('exact', place).liquid.evalValueSync(name, scope);
+  if (!name) return render(value, locals, 'text', place);
+  const found: unknown = engineFor('exact', place).liquid.evalValueSync(name, locals);
   return found instanceof Drop ? found.valueOf() : JSON.parse(JSON.stringify(found));
 }
 

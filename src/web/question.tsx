@@ -1,7 +1,7 @@
 import type { FC } from 'hono/jsx';
 import { UsageError } from '../definitions/problem.ts';
 import type { Question } from '../operations/answering.ts';
-import { type Answer, Ended, respond } from '../operations/requests.ts';
+import { type DirectReply, Ended, respond } from '../operations/requests.ts';
 import { Blocks, Card, Field, Time } from './parts.tsx';
 import { formOf, type Visit } from './visit.ts';
 
@@ -79,7 +79,7 @@ export const QuestionCard: FC<{ question: Question; action: string; as?: string;
 export async function takeAnswer(
   c: Visit,
   request: string,
-  who: Pick<Answer, 'responder' | 'channel' | 'operator'>,
+  who: Pick<DirectReply, 'responder' | 'channel' | 'operator'>,
 ): Promise<Attempt | undefined> {
   const form = await formOf(c);
   const typed = form.group('variable');

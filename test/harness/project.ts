@@ -11,7 +11,7 @@ import { temporalPath } from '../../scripts/programs.mjs';
 import { loadConfiguration } from '../../src/definitions/project.ts';
 import { Context } from '../../src/engine/context.ts';
 import { apply } from '../../src/operations/apply.ts';
-import { awaitCheck, requestCheck } from '../../src/operations/checks.ts';
+import { awaitCheck, submitCheck } from '../../src/operations/checks.ts';
 import { history, showCheck } from '../../src/operations/history.ts';
 import { writeFiles } from './files.ts';
 import { recordHistories } from './histories.ts';
@@ -172,7 +172,7 @@ export class Project {
   }
 
   ask(alert, request = {}) {
-    return requestCheck(this.context, alert, request, 'tess');
+    return submitCheck(this.context, alert, request, 'tess');
   }
 
   async check(alert, request = {}) {

@@ -11,7 +11,7 @@ const look = {
   formats: { money: { currency: 'USD' }, share: { percent: true }, due: { date: 'long' } },
 };
 const typed = (type, value) => ({ type, value });
-const scope = toLiquidRecord(
+const locals = toLiquidRecord(
   {
     big: typed('bigint', '9007199254740993'),
     ten: typed('integer', '10'),
@@ -28,7 +28,7 @@ const scope = toLiquidRecord(
   look,
 );
 
-scope.list = ['10', '9', '10'].map((n) => toLiquidRecord({ n: typed('integer', n) }, look));
+locals.list = ['10', '9', '10'].map((n) => toLiquidRecord({ n: typed('integer', n) }, look));
 
 describe('a template', () => {
   test.each([
@@ -51,15 +51,15 @@ describe('a template', () => {
     ],
     ["{{ nothing }}{{ nothing | default: 'none' }}", 'none'],
   ])('renders %s', (source, expected) => {
-    expect(render(source, scope, 'text', look)).toBe(expected);
+    expect(render(source, locals, 'text', look)).toBe(expected);
   });
 
   test.each(['{{ words }}', '{{ words | escape }}'])('escapes %s in HTML once', (source) => {
-    expect(render(source, scope, 'html', look)).toBe('&lt;a href=&quot;x&quot;&gt;\n{{ big }}');
+    expect(render(source, locals, 'html', look)).toBe('&lt;a href=&quot;x&quot;&gt;\n{{ big }}');
   });
 
   test.each(['{% include "/etc/passwd" %}', '{% echo words %}', '{{ unknown }}'])('refuses %s', (source) => {
-    expect(() => render(source, scope, 'html', look)).toThrow();
+    expect(() => render(source, locals, 'html', look)).toThrow();
   });
 });
 

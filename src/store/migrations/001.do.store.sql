@@ -266,11 +266,11 @@ create table rowbell.replies (
   -- Null until it has been judged.
   outcome text,
   detail text,
-  answered_at timestamptz
+  written_back_at timestamptz
 );
 create index on rowbell.replies (request_id, received_at);
 create index on rowbell.replies (request_id) where outcome is null;
-create index on rowbell.replies (sender, answered_at) where answered_at is not null;
+create index on rowbell.replies (sender, written_back_at) where written_back_at is not null;
 
 -- Unbroken spans in which a gateway was taking replies in.
 create table rowbell.listening (

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Context } from '../../engine/context.ts';
 import { purge } from '../../engine/purge.ts';
 import { alertLines, pauseOrResume, showAlert, silence } from '../../operations/alerts.ts';
-import { awaitCheck, cancel, requestCheck, reschedule, retry } from '../../operations/checks.ts';
+import { awaitCheck, cancel, reschedule, retry, submitCheck } from '../../operations/checks.ts';
 import { doctor } from '../../operations/doctor.ts';
 import { dryRunApplied } from '../../operations/dry-run.ts';
 import { history, showAction, showCheck } from '../../operations/history.ts';
@@ -92,7 +92,7 @@ export const ENDPOINTS: Endpoint[] = [
     { inputs, baseline: z.boolean().optional(), as_of: time, at: time, as: text, wait: z.boolean().optional() },
     is.check,
     async ({ context, id, by }, input) => {
-      const check = await requestCheck(context, id, { ...input, asOf: input.as_of }, by);
+      const check = await submitCheck(context, id, { ...input, asOf: input.as_of }, by);
       return input.wait && !input.at ? awaitCheck(context, check.id, undefined, 60_000) : check;
     },
   ),

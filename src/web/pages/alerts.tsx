@@ -1,6 +1,6 @@
 import type { FC } from 'hono/jsx';
 import { type AlertDetail, alertLines, pauseOrResume, showAlert, silence } from '../../operations/alerts.ts';
-import { requestCheck } from '../../operations/checks.ts';
+import { submitCheck } from '../../operations/checks.ts';
 import { dryRunApplied } from '../../operations/dry-run.ts';
 import { chartOf } from '../../operations/figures.ts';
 import { history } from '../../operations/history.ts';
@@ -170,7 +170,7 @@ export const alertPages = routes()
     );
   })
   .post('/alerts/:name/check', async (c) => {
-    const { id } = await requestCheck(
+    const { id } = await submitCheck(
       c.var.context,
       c.req.param('name'),
       { inputs: (await formOf(c)).group('input') },

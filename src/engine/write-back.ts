@@ -3,23 +3,23 @@ import { sketchLetter } from '../mail/incoming-sketch.ts';
 import { howToAnswer, referenceOf, replyAddress } from '../mail/request-letter.ts';
 import type { Block, LetterPayload } from '../rules/payload.ts';
 import { getCheck } from '../store/checks.ts';
-import { answersTo, type ReplyRecord, updateReply } from '../store/replies.ts';
+import { type ReplyRecord, updateReply, writtenBackTo } from '../store/replies.ts';
 import { addSketch, type RequestRecord } from '../store/requests.ts';
 import { noticeBatch } from '../temporal/contract.ts';
 import { audience } from './check-notices.ts';
 import { recordLetters } from './ledger.ts';
 import { admins, showTime, tell } from './notices.ts';
-import type { Case } from './requests.ts';
+import type { HeldRequest } from './requests.ts';
 
 /** A robot that we take for a person would otherwise keep us writing to each other. */
 const ANSWERS_PER_REQUEST = 5;
 const ANSWERS_PER_HOUR = 30;
 
 /** True where we may write back, which then counts against the cap. */
-export async function mayAnswerSender({ tx, request }: Case, reply: ReplyRecord): Promise<boolean> {
-  const { here, lately } = await answersTo(tx, reply.sender, request.id);
+export async function mayWriteBack({ tx, request }: HeldRequest, reply: ReplyRecord): Promise<boolean> {
+  const { here, lately } = await writtenBackTo(tx, reply.sender, request.id);
   if (here >= ANSWERS_PER_REQUEST || lately >= ANSWERS_PER_HOUR) return false;
-  await updateReply(tx, reply.id, { answered_at: new Date() });
+  await updateReply(tx, reply.id, { written_back_at: new Date() });
   return true;
 }
 
@@ -33,8 +33,8 @@ export function describeEnd(
 }
 
 /** Says how to answer, or, without a `problem`, how the request had ended. */
-export async function answerSender(
-  { context, tx, request, responses, alert }: Case,
+export async function writeBack(
+  { context, tx, request, responses, alert }: HeldRequest,
   reply: ReplyRecord,
   problem: string | undefined,
 ): Promise<void> {
@@ -64,7 +64,7 @@ export async function answerSender(
   ]);
 }
 
-export async function tellBounce({ context, tx, request, alert }: Case, reply: ReplyRecord): Promise<void> {
+export async function tellBounce({ context, tx, request, alert }: HeldRequest, reply: ReplyRecord): Promise<void> {
   const owners = audience(alert, await getCheck(tx, request.check_id));
   const next =
     request.status === 'open'
