@@ -58,10 +58,9 @@ async function wakeRequests(context: Context): Promise<void> {
   );
 }
 
-/** Its history no longer replays, as may happen after an upgrade. The ledger makes a fresh start repeat nothing. */
-async function restartStuck(context: Context, check: NamedCheck): Promise<void> {
-  await terminateWorkflow(context.temporal, check.workflow_id as string, 'Its workflow tasks keep failing');
-  await context.store.transaction(async (tx) => {
+/** The ledger makes a fresh start repeat nothing. */
+function startAnew(context: Context, check: NamedCheck): Promise<void> {
+  return context.store.transaction(async (tx) => {
     const { record, check: current } = await lockCheck(tx, check.id);
     if (current.status !== 'running' || current.attempt !== check.attempt) return;
     await addLog(tx, check.id, 'Its workflow could not go on, so it starts anew and skips what is done.');
@@ -81,7 +80,10 @@ async function mendChecks(context: Context): Promise<void> {
       );
     if (check.maintenance_id) return;
     const { status, stuck } = await workflowStatus(temporal, check.workflow_id as string);
-    if (stuck) return restartStuck(context, check);
+    // Its history no longer replays, as may happen after an upgrade.
+    if (stuck) await terminateWorkflow(temporal, check.workflow_id as string, 'Its workflow tasks keep failing');
+    // A frozen worker can finish its claim after another has taken the workflow to its end.
+    if (stuck || (status === 'COMPLETED' && !check.error)) return startAnew(context, check);
     if (status === 'RUNNING') return;
     // What it had recorded is still delivered. Only a query that never ran makes it fail.
     const evaluated = (await evaluationsOf(store, check.id)).length === alert.sets.length;

@@ -1,8 +1,11 @@
 // Unlucky moments that the fault test meets only now and then, each arranged on purpose.
+
 import { setTimeout as lasting } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { sweep } from '../../src/engine/sweep.ts';
 import { takeInMail } from '../../src/operations/inbound.ts';
 import { requests } from '../../src/operations/requests.ts';
+import { insertCheck } from '../../src/store/checks.ts';
 import { Project } from '../harness/project.ts';
 import { freePort, replyTo, sendRaw } from '../harness/replies.ts';
 import { QuietProxy } from '../soak/proxy.ts';
@@ -108,6 +111,25 @@ test('where a mail server hands replies over, a deadline that passed while no wo
     'Decide 1': 'answered',
     'Decide 2': 'expired',
   });
+});
+
+test('a check that a thawed worker claimed for a workflow that had ended is run, and not failed', async () => {
+  await project.sql('truncate payments');
+  const earlier = await project.check('pay');
+  const [{ alert_id, revision_id, workflow_id, run_id }] = (
+    await project.store.query('select * from rowbell.checks where id = $1', [earlier.id])
+  ).rows;
+  await project.temporal.workflow.getHandle(workflow_id).result();
+  // What the late attempt commits.
+  const time = new Date();
+  const { id } = await insertCheck(project.context.store, {
+    ...{ alert_id, revision_id, workflow_id, run_id },
+    ...{ cause: 'schedule', cause_key: time.toISOString(), scheduled_for: time, started_at: time, status: 'running' },
+  });
+  await sweep(project.context);
+  await expect.poll(async () => (await project.show(id)).finished_at).not.toBeNull();
+  expect(await project.show(id)).toMatchObject({ status: 'succeeded', error: null });
+  expect(await project.sql('select id from payments')).toHaveLength(2);
 });
 
 test('a check that is cancelled as its step fails is aborted, and not failed', async () => {
