@@ -34,7 +34,8 @@ try {
     error instanceof DefinitionError
       ? error.mistakes.map((each) => ({ ...each, message: cli.redact(each.message) }))
       : undefined;
+  // On one line, since it may end the lines of events that `serve` and `dev` print.
   if (process.exitCode && process.argv.includes('--json'))
-    process.stdout.write(`${JSON.stringify({ error: message, mistakes }, null, 2)}\n`);
+    process.stdout.write(`${JSON.stringify({ error: message, mistakes })}\n`);
 }
 await cli.close();

@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { setFlagsFromString } from 'node:v8';
 import { pino } from 'pino';
 import { queueName } from '../definitions/action-schema.ts';
 import { UsageError } from '../definitions/problem.ts';
@@ -34,8 +33,6 @@ export const serveCommands: Register = (program, cli) => {
       const wrong = queue.find((name) => !queueName.safeParse(name).success);
       if (wrong !== undefined)
         throw new UsageError(`"${wrong}" is not the name of a queue. For several, repeat --queue.`);
-      // On a large machine, V8 lets a busy worker's garbage grow to several times what is in use.
-      setFlagsFromString('--heap-growing-percent=100');
       const stopping = untilStopped();
       const context = cli.connect();
       // The workers take a second to load, which no other command should pay.

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { required } from '../definitions/environment.ts';
 import { tellSlowChecks } from '../engine/check-notices.ts';
 import type { Context } from '../engine/context.ts';
@@ -27,6 +28,8 @@ export interface ServeOptions {
 }
 
 export async function serve(context: Context, { queues = [], dev, onFatal }: ServeOptions): Promise<Serving> {
+  // On a large machine, V8 lets a busy worker's garbage grow to several times what is in use.
+  setFlagsFromString('--heap-growing-percent=100');
   const { store, settings } = context;
   required(settings.mail.url, 'mail.url');
   required(settings.mail.from, 'mail.from');
