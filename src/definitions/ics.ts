@@ -160,7 +160,7 @@ function readEvent(event: Component, series: Component[], zone: string): IcsCont
 }
 
 const INDENTED =
-  /^[ \t]+(?:(?:BEGIN|END):V|(?:DTSTART|DTEND|RDATE|EXDATE|RECURRENCE-ID)[:;]|RRULE:FREQ|DURATION:P|STATUS:CANCELLED)/;
+  /^\s+(?:(?:BEGIN|END):V|(?:DTSTART|DTEND|RRULE|RDATE|EXDATE|RECURRENCE-ID)[:;]|DURATION:P|STATUS:CANCELLED)/;
 
 /** ical.js would pass over an event that is indented, or that has a space after its BEGIN:VEVENT. */
 function unfolded(text: string): string {
@@ -182,7 +182,13 @@ function parseEvents(text: string): Component[] {
   try {
     const tree = ICAL.parse(content);
     const calendars: unknown[][] = typeof tree[0] === 'string' ? [tree] : tree;
-    return calendars.flatMap((calendar) => new ICAL.Component(calendar).getAllSubcomponents('vevent'));
+    const events = calendars.flatMap((calendar) => new ICAL.Component(calendar).getAllSubcomponents('vevent'));
+    const begun = content.match(/^\s*BEGIN\s*:\s*VEVENT/gim)?.length ?? 0;
+    if (events.length < begun)
+      throw new Error(
+        `only ${events.length} of its ${begun} events can be read: look for a stray space around BEGIN:VEVENT`,
+      );
+    return events;
   } catch (error) {
     throw new Error(`the file is damaged (${(error as Error).message}). Export it again.`);
   }

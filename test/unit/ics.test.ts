@@ -161,6 +161,17 @@ test.each([
     /"BEGIN:VEVENT" is indented/,
   ],
   ['an indented rule', file(event('DTSTART;VALUE=DATE:20270402', 'SUMMARY:Off', ' RRULE:FREQ=YEARLY')), /indented/],
+  [
+    'an indented first line of an event',
+    file('BEGIN:VEVENT', ' UID:a', 'DTSTART:20270402T100000Z', 'END:VEVENT'),
+    /0 of its 1/,
+  ],
+  ['a space inside BEGIN', file('BEGIN: VEVENT', 'DTSTART:20270402T100000Z', 'END:VEVENT'), /0 of its 1/],
+  [
+    'a rule after a no-break space',
+    file(event('DTSTART:20270402T100000Z', '\u00a0RRULE:BYMONTH=4;FREQ=YEARLY')),
+    /indented/,
+  ],
   ['half a file', 'BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\n', /damaged/],
   ['an event with no start', file(event('UID:a')), /"Closed" .* no DTSTART/],
   ['a zone that is never defined', file(event(`DTSTART;${windows}:20270322T090000`)), /does not define its zone/],
