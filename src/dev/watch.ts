@@ -1,21 +1,25 @@
-import { existsSync, type FSWatcher, readdirSync, watch } from 'node:fs';
+import { existsSync, type FSWatcher, readdirSync, statSync, watch } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { alertsFolder, type Configuration } from '../definitions/project.ts';
 
 function alertFolders(dir: string): string[] {
   const name = alertsFolder(dir);
   if (!name) return [];
-  const inside = readdirSync(join(dir, name), { recursive: true, withFileTypes: true });
-  return [
-    join(dir, name),
-    ...inside.filter((each) => each.isDirectory()).map((each) => join(each.parentPath, each.name)),
-  ];
+  const inside = readdirSync(join(dir, name), { recursive: true, encoding: 'utf8' }).map((path) =>
+    join(dir, name, path),
+  );
+  return [join(dir, name), ...inside.filter((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory())];
+}
+
+/** For a file whose folder is yet to be made, the outermost folder that is missing. */
+function awaited(path: string): string {
+  return existsSync(dirname(path)) ? path : awaited(dirname(path));
 }
 
 function namedFiles({ dir, settings }: Configuration): string[] {
   const calendars = Object.values(settings.calendars).flatMap(({ ics }) => ics ?? []);
   const seeds = Object.values(settings.sources).flatMap(({ dev_seed }) => dev_seed ?? []);
-  return [...calendars, ...seeds].map((file) => resolve(dir, file));
+  return [...calendars, ...seeds].map((file) => awaited(resolve(dir, file)));
 }
 
 /** Watches single folders: the whole project would take in node_modules and .git. */
@@ -32,7 +36,7 @@ export class ProjectWatcher {
     const { dir } = configuration;
     const [alerts, named] = [alertFolders(dir), namedFiles(configuration)];
     const before = this.#watchers;
-    this.#watchers = [...new Set([dir, ...alerts, ...named.map(dirname)])].filter(existsSync).map((folder) =>
+    this.#watchers = [...new Set([dir, ...alerts, ...named.map(dirname)])].map((folder) =>
       watch(folder, (_, file) => {
         const name = file ?? '';
         if (named.includes(join(folder, name)) || (folder === dir && /^(rowbell\.ya?ml|\.env)$/i.test(name)))

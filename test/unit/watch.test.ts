@@ -9,7 +9,6 @@ test('dev sees saves in subfolders, new ones too, and tells alerts from what the
   const dir = folder({
     'rowbell.yaml': { sources: { shop: { dev_seed: 'db/shop.sql' } }, calendars: { off: { ics: 'days/off.ics' } } },
     'db/shop.sql': '',
-    'days/off.ics': '',
     'Alerts/sales/late.yaml': '',
   });
   const configuration = loadConfiguration(dir, {});
@@ -30,5 +29,5 @@ test('dev sees saves in subfolders, new ones too, and tells alerts from what the
 
   for (const name of ['sales/late', 'sales/late', 'new/deep/one', 'new/deep/one'])
     expect(await save(`Alerts/${name}.yaml`), name).toBe(false);
-  for (const name of ['db/shop.sql', 'days/off.ics', '.env']) expect(await save(name), name).toBe(true);
+  for (const name of ['db/shop.sql', 'days/off.ics', 'days/off.ics', '.env']) expect(await save(name), name).toBe(true);
 });
