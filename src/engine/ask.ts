@@ -79,7 +79,6 @@ export async function restart(
     attempt: check.attempt + 1,
     revision_id,
     error: null,
-    stop: false,
     finished_at: null,
     retry_at: null,
     run_at: null,
@@ -115,7 +114,11 @@ export async function retryCheck(context: Context, id: string, by: string, actio
       );
     }
     await addLog(tx, id, `Retried by ${by}.`);
-    if (own) await restart(context, tx, record, check);
+    if (own) {
+      // Only a retry goes past an action with on_error: abort.
+      await updateCheck(tx, id, { stop: false });
+      await restart(context, tx, record, check);
+    }
     for (const batch of batches.filter((each) => each !== checkBatch(id)))
       tx.afterCommit(() => wakeDelivery(context.temporal, batch));
   });

@@ -14,9 +14,9 @@ export async function awaitTurn(tx: Transaction, alert: Alert, alertId: number):
   if (before) throw new Held(`waiting for check ${before.id} to end`);
 }
 
-/** Takes an aborted check up again, with the actions that the abort had stopped. */
+/** Takes an aborted check up again, with the actions that the abort had stopped, unless on_error: abort had first. */
 export async function retake(tx: Transaction, check: CheckRecord, fields: Partial<CheckRecord>): Promise<void> {
-  await reviveActions(tx, check.id, ['aborted']);
+  if (!check.stop) await reviveActions(tx, check.id, ['aborted']);
   await updateCheck(tx, check.id, {
     status: 'running',
     error: null,

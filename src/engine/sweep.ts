@@ -63,6 +63,8 @@ function startAnew(context: Context, check: NamedCheck): Promise<void> {
   return context.store.transaction(async (tx) => {
     const { record, check: current } = await lockCheck(tx, check.id);
     if (current.status !== 'running' || current.attempt !== check.attempt) return;
+    // It is being cancelled, and must stay so.
+    if (current.error || current.maintenance_id) return;
     await addLog(tx, check.id, 'Its workflow could not go on, so it starts anew and skips what is done.');
     await restart(context, tx, record, current);
   });

@@ -113,23 +113,30 @@ test('where a mail server hands replies over, a deadline that passed while no wo
   });
 });
 
-test('a check that a thawed worker claimed for a workflow that had ended is run, and not failed', async () => {
+/** What a worker commits that thaws in the middle of a claim, after another has taken the workflow to its end. */
+async function claimLate(fields) {
   await project.sql('truncate payments');
   const earlier = await project.check('pay');
-  const [{ alert_id, revision_id, workflow_id, run_id }] = (
-    await project.store.query('select * from rowbell.checks where id = $1', [earlier.id])
+  const [same] = (
+    await project.store.query('select alert_id, revision_id, workflow_id, run_id from rowbell.checks where id = $1', [
+      earlier.id,
+    ])
   ).rows;
-  await project.temporal.workflow.getHandle(workflow_id).result();
-  // What the late attempt commits.
+  await project.temporal.workflow.getHandle(same.workflow_id).result();
   const time = new Date();
-  const { id } = await insertCheck(project.context.store, {
-    ...{ alert_id, revision_id, workflow_id, run_id },
-    ...{ cause: 'schedule', cause_key: time.toISOString(), scheduled_for: time, started_at: time, status: 'running' },
-  });
+  const due = { cause: 'schedule', cause_key: time.toISOString(), scheduled_for: time, started_at: time };
+  const { id } = await insertCheck(project.context.store, { ...same, ...due, status: 'running', ...fields });
   await sweep(project.context);
   await expect.poll(async () => (await project.show(id)).finished_at).not.toBeNull();
-  expect(await project.show(id)).toMatchObject({ status: 'succeeded', error: null });
-  expect(await project.sql('select id from payments')).toHaveLength(2);
+  return { status: (await project.show(id)).status, paid: (await project.sql('select id from payments')).length - 1 };
+}
+
+test.each([
+  ['is run, and not failed', {}, { status: 'succeeded', paid: 1 }],
+  ['stays cancelled, if it was', { error: 'cancelled by tess' }, { status: 'aborted', paid: 0 }],
+  ['goes no further after on_error: abort', { stop: true }, { paid: 0 }],
+])('a check that was claimed for a workflow that had ended %s', async (_, fields, outcome) => {
+  expect(await claimLate(fields)).toMatchObject(outcome);
 });
 
 test('a check that is cancelled as its step fails is aborted, and not failed', async () => {
