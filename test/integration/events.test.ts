@@ -136,7 +136,7 @@ test('with 8 writers, rollbacks, late commits and a killed relay, each committed
     "from pg_stat_activity where datname = current_database() and query = 'commit' and wait_event = 'advisory'";
   await expect.poll(() => project.sql(`select ${stalled}`)).toHaveLength(1);
   await project.kill();
-  await project.sql(`select pg_terminate_backend(pid, 10000) ${stalled}`);
+  await expect.poll(() => project.sql(`select pg_terminate_backend(pid) ${stalled}`)).toEqual([]);
   release();
   await project.serve();
   await writers;
