@@ -15,10 +15,7 @@ export function startConsole(context: Context, dev?: DevConsole): Promise<Stoppa
   const { host, port } = parseHostPort(listen);
   const app = createApp(context, dev);
   return takePort(context, `web.listen (${listen})`, async () => {
-    const server = createServer(
-      { requestTimeout: 120_000 },
-      getRequestListener(app.fetch, { overrideGlobalObjects: false }),
-    );
+    const server = createServer({ requestTimeout: 120_000 }, getRequestListener(app.fetch));
     await once(server.listen(port, host), 'listening');
     return {
       async stop() {

@@ -1,3 +1,4 @@
+import { request as httpRequest } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { createToken, revokeToken, startSession } from '../../src/operations/access.ts';
 import { showRequest } from '../../src/operations/requests.ts';
@@ -366,4 +367,27 @@ describe('the API', () => {
     const response = await call(path, { method: 'POST', headers: await bearer(`bad${lastOrder++}`, 'full'), body });
     expect([response.status, (await response.json()).error]).toEqual([status, expect.stringContaining(cause)]);
   });
+});
+
+test('a POST may come in chunks, or with no body at all', async () => {
+  const post = (token, path, ...chunks) =>
+    new Promise((answered, failed) => {
+      const headers = { authorization: `Bearer ${token}` };
+      const sending = httpRequest(`${base}${path}`, { method: 'POST', headers }, (response) =>
+        answered(response.resume().statusCode),
+      ).on('error', failed);
+      if (chunks.length === 0) for (const name of ['content-length', 'transfer-encoding']) sending.removeHeader(name);
+      for (const chunk of chunks) sending.write(chunk);
+      sending.end();
+    });
+  expect(await post(await createToken(project.context, 'bare', 'full'), '/api/alerts/report/resume')).toBe(200);
+  expect(
+    await post(
+      await createToken(project.context, 'chunks', 'inbound'),
+      '/inbound',
+      'From: ann@example.com\r\nSubject: In chunks\r\n',
+      '\r\nHello\r\n',
+    ),
+  ).toBe(200);
+  expect((await project.store.query("select from rowbell.replies where subject = 'In chunks'")).rowCount).toBe(1);
 });
