@@ -13,7 +13,7 @@ function script(sql: Applied['sql']): string {
   return parts.length > 0 ? `set lock_timeout = '2s';\n\n${parts.join('\n\n')}` : '-- There is nothing to run.';
 }
 
-export function describeApplied({ alerts, watches, sql }: Applied): string {
+export function describeApplied({ alerts, watches, sql, untouched }: Applied): string {
   const lines = [
     ...alerts.map(({ name, change, keys, exceptions, note, baseline }) => {
       const found = exceptions === undefined ? note : `${counted(exceptions, 'exception')} now`;
@@ -24,10 +24,14 @@ export function describeApplied({ alerts, watches, sql }: Applied): string {
   const changed = lines.filter(([change]) => change !== 'unchanged');
   const brief = (statement: string): string[] =>
     /^(?:create|drop)(?: or replace)? \w+ [^\s(]+(?: after \w+ on .+?(?= for each))?/.exec(statement) ?? [];
+  const heading = (source: string): string =>
+    untouched?.includes(source)
+      ? `Not run, since dev only reads ${source}. Until it is, no change there is seen:`
+      : `For the source ${source}:`;
   return paragraphs(
     changed.length > 0 && table([], changed),
     ...Object.entries(sql).map(
-      ([source, statements]) => `For the source ${source}:\n${indent(statements.flatMap(brief).join('\n'))}`,
+      ([source, statements]) => `${heading(source)}\n${indent(statements.flatMap(brief).join('\n'))}`,
     ),
     `${changed.length} changed, ${lines.length - changed.length} unchanged.`,
   );

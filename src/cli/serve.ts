@@ -59,8 +59,9 @@ export const serveCommands: Register = (program, cli) => {
 
   command(program, 'dev', 'run local servers and the workers, and apply on every save', 'dev')
     .option('--live', 'use the configured mail and sources, and perform every action')
-    .option('--fresh', 'throw away the local data first')
-    .action(async ({ live, fresh }) => {
+    .option('--fresh', 'throw away the local data first; not with --live')
+    .option('--baseline', 'at the start, take present exceptions as known, as `apply --baseline` does')
+    .action(async ({ live, fresh, baseline }) => {
       const { signal } = untilStopped();
       const { dev } = await import('../dev/dev.ts');
       const write = (line: string): void => {
@@ -72,6 +73,7 @@ export const serveCommands: Register = (program, cli) => {
       await dev(cli.configuration, {
         live,
         fresh,
+        baseline,
         signal,
         log: pino({ level: process.env.ROWBELL_LOG ?? 'info' }, { write }),
         onApplied: (applied) => announce(cli, { event: 'applied', ...applied }, describeApplied(applied)),

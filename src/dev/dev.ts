@@ -19,6 +19,8 @@ import { ProjectWatcher } from './watch.ts';
 export interface DevOptions {
   live?: boolean;
   fresh?: boolean;
+  /** Until the first apply that works. */
+  baseline?: boolean;
   log: Logger;
   /** Stops it. */
   signal: AbortSignal;
@@ -32,6 +34,7 @@ export interface DevOptions {
 export async function dev(first: Configuration, options: DevOptions): Promise<void> {
   const { dir } = first;
   const { signal, onError } = options;
+  let { baseline } = options;
   const other = readMarker(dir);
   if (other) throw new UsageError(`rowbell dev is running for this project already, as process ${other.pid}.`);
   validate(first);
@@ -56,7 +59,10 @@ export async function dev(first: Configuration, options: DevOptions): Promise<vo
       running = { context: new Context(withMarker(configuration, marker), marker.local, options.log) };
     } else watcher.follow(running.context.configuration);
     // A mistake in one file must not stop the alerts that were applied before.
-    await apply(running.context).then(options.onApplied, onError);
+    await apply(running.context, { baseline }).then((applied) => {
+      baseline = false;
+      options.onApplied(applied);
+    }, onError);
     if (running.serving || signal.aborted) return;
     const { context } = running;
     const mailbox = stack.mailbox && localMailbox(stack.mailbox.dir, context.settings.inbound?.smtp);

@@ -1,5 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { UsageError } from '../definitions/problem.ts';
 import type { Configuration } from '../definitions/project.ts';
 import type { Settings } from '../definitions/settings.ts';
 import { dataDir } from './data-dir.ts';
@@ -26,6 +27,10 @@ export async function startStack(
 ): Promise<Stack> {
   // What was only shown must not count as reported when it comes to the real thing.
   const dir = join(dataDir(project), live ? 'live' : 'preview');
+  if (fresh && live)
+    throw new UsageError(
+      `--fresh would erase the live store, with its open requests and history. If you mean to, delete ${dir}.`,
+    );
   if (fresh) await rm(dir, { recursive: true, force: true });
   const starting = [
     startPostgres({ dir: join(dir, 'postgres') }),

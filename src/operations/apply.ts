@@ -38,6 +38,8 @@ export interface Applied {
   watches: Pick<WatchDifference, 'name' | 'change'>[];
   /** What was run, or would be, in each source. */
   sql: Record<string, string[]>;
+  /** The sources that `dev` leaves as they are. */
+  untouched?: string[];
   /** How many Temporal Schedules were written. */
   schedules: number;
 }
@@ -129,6 +131,7 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
     })),
     watches: watchChanges.map(({ name, change }) => ({ name, change })),
     sql,
+    untouched: context.local && Object.keys(sql).filter((source) => !context.mayWrite(source)),
     schedules,
   });
   if (options.dryRun) return applied(0);

@@ -13,6 +13,10 @@ test('init and dev mail the sample, apply each save, touch nothing real, and lea
   const env = { ...process.env, XDG_STATE_HOME: join(dir, 'state'), REAL_URL: inject('postgresUrl') };
   const rowbell = (...args) => run(process.execPath, [BIN, '-C', dir, '--json', ...args], { env });
   await rowbell('init');
+  expect(await rowbell('dev', '--live', '--fresh')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('live store'),
+  });
   const dev = spawn(process.execPath, [BIN, '-C', dir, '--json', 'dev'], { env });
   onTestFinished(() => dev.kill('SIGKILL'));
   const events = [];
@@ -43,6 +47,7 @@ test('init and dev mail the sample, apply each save, touch nothing real, and lea
     },
   });
   await expect.poll(() => seen('applied').flatMap(({ alerts }) => alerts.map(({ name }) => name))).toContain('outside');
+  expect(seen('applied').at(-1).untouched).toEqual(['real']);
   const { id } = JSON.parse((await rowbell('check', 'outside')).stdout);
   expect(JSON.parse((await rowbell('show', id)).stdout).ledger.map(({ status }) => status)).toEqual([
     'previewed',
@@ -59,3 +64,16 @@ test('init and dev mail the sample, apply each save, touch nothing real, and lea
   expect(await once(dev, 'exit')).toEqual([0, null]);
   expect((await run('ps', ['-eww', '-o', 'args'])).stdout).not.toContain(dir);
 });
+
+test('dev --baseline takes what is there at the start as known', async () => {
+  const dir = folder();
+  const env = { ...process.env, XDG_STATE_HOME: join(dir, 'state') };
+  const rowbell = async (...args) =>
+    JSON.parse((await run(process.execPath, [BIN, '-C', dir, '--json', ...args], { env })).stdout);
+  await rowbell('init');
+  const dev = spawn(process.execPath, [BIN, '-C', dir, '--json', 'dev', '--baseline'], { env });
+  onTestFinished(() => dev.kill('SIGINT') && once(dev, 'exit'));
+  for await (const line of createInterface(dev.stdout)) if (JSON.parse(line).event === 'ready') break;
+  expect(await rowbell('check', 'late-orders')).toMatchObject({ status: 'succeeded', exceptions: 2, actions: 0 });
+  expect(await rowbell('mailbox')).toEqual([]);
+}, 180_000);
