@@ -44,7 +44,7 @@ export const checkCommands: Register = (program, cli) => {
     program,
     'check <alert>',
     'check an alert or a suite, and wait for the outcome',
-    'check late-orders --input days=3 --dry-run',
+    'check late-orders --dry-run',
   )
     .option('--dry-run', 'show the rows and messages of its file as it is now, and change nothing')
     .option('--baseline', 'take its exceptions as known, and report none')

@@ -14,7 +14,8 @@ export const mailboxCommands: Register = (program, cli) => {
     .option('--from <address>', 'who answers (default: its first recipient)')
     .action(async (id, { reply, from }) => {
       const marker = readMarker(cli.configuration.dir);
-      if (!marker?.mailbox) throw new UsageError('The local mailbox is there only while `rowbell dev` runs.');
+      if (!marker?.mailbox)
+        throw new UsageError('The local mailbox is there only while `rowbell dev` runs, and not with --live.');
       const { localMailbox } = await import('../dev/answer.ts');
       const mailbox = localMailbox(marker.mailbox, marker.settings.inbound?.smtp);
       if (id === undefined) {

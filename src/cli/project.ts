@@ -58,9 +58,9 @@ export const projectCommands: Register = (program, cli) => {
         paragraphs(
           `${name}: ${words}`,
           times.length === 0
-            ? 'No due time is left.'
+            ? 'No due time lies ahead.'
             : table(
-                ['UTC', timezone],
+                ['instant', `in ${timezone}`],
                 times.map((time, index) => [instants[index], `${day.format(time)} ${clock(timezone)(time)}`]),
               ),
         ),

@@ -26,6 +26,8 @@ export interface AlertLine {
   paused: boolean;
   failing_since: Date | null;
   schedule: string;
+  /** Whether it runs on changes. */
+  event: boolean;
   last_checked: Date | null;
   last_check: Pick<CheckRecord, 'id' | 'status' | 'exceptions' | 'error'> | null;
   next: Date[];
@@ -57,6 +59,7 @@ async function alertLine(
     paused,
     failing_since: record.failing_since,
     schedule: whenInWords(alert),
+    event: alert.event !== undefined,
     last_checked: record.last_checked,
     last_check: last ? { id: last.id, status: last.status, exceptions: last.exceptions, error: last.error } : null,
     next: alert.enabled && !paused ? nextTimes(alert, Date.now(), 3, record.last_run?.getTime()) : [],

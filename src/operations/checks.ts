@@ -108,7 +108,7 @@ export async function retry(context: Context, id: string, by: string, action?: s
 
 export async function cancel(context: Context, id: string, by: string): Promise<CheckLine> {
   const check = await checkNumbered(context, id);
-  if (!isUnfinished(check)) throw new UsageError(`Check ${id} has ended already: it is ${check.status}.`);
+  if (!isUnfinished(check)) throw new UsageError(`Check ${id} has ended already, with the status ${check.status}.`);
   await cancelCheck(context, id, by);
   return checkLine(await getCheck(context.store, id));
 }

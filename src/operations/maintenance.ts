@@ -127,7 +127,7 @@ export async function startMaintenance(
     const overdue = (await now(store)) - window.grace_until.getTime();
     if (overdue < 0) {
       const running = (await checksWithStatus(store, 'running')).length;
-      progress?.(`${running} checks are running. ${Math.ceil(-overdue / 1000)}s of grace are left`);
+      progress?.(`Checks that are running: ${running}. ${Math.ceil(-overdue / 1000)}s of grace are left`);
       if (running === 0 && (await leasedTypes(store)).length === 0) await endGrace(store, window.id);
     } else {
       await enforceWindow(context);

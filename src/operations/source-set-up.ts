@@ -129,7 +129,7 @@ export async function uninstall(
     throw new UsageError(
       `${waiting} changes in the outbox of ${source} have not been relayed. Run \`rowbell serve\` first, or pass --force to lose them.`,
     );
-  await runSteps(context.source(source), steps);
+  await runSteps(context.source(source), steps, `uninstall ${source}`);
   if (options.migrated)
     await context.store.transaction((tx) =>
       lockRelay(tx, source).then(() => updateRelay(tx, source, { seen: {}, marks: [] })),

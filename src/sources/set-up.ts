@@ -128,14 +128,16 @@ export function stepsTo(wanted: Wanted, present: Presence, forDba = false): stri
 
 /** The steps that leave nothing of Rowbell's in a source, except a store that lives there. */
 export function stepsToNothing({ schema, tables, functions }: Presence): string[][] {
-  const dropSchema = 'do $$ begin drop schema rowbell; exception when dependent_objects_still_exist then null; end $$';
+  // A role that could not make the schema again was given it by a DBA, and leaves it empty.
+  const dropSchema =
+    "do $$ begin if has_database_privilege(current_database(), 'create') then drop schema rowbell; end if; exception when dependent_objects_still_exist then null; end $$";
   return [
     ...functions.map(({ name }) => [`drop function rowbell.${name} cascade`]),
     ...(schema ? [[...tables.map((table) => `drop table rowbell.${table}`), dropSchema]] : []),
   ];
 }
 
-export async function runSteps(source: Source, steps: string[][]): Promise<void> {
+export async function runSteps(source: Source, steps: string[][], command = 'apply'): Promise<void> {
   for (const step of steps) {
     for (const began = Date.now(); ; await pause(200 + Math.random() * 600)) {
       try {
@@ -148,7 +150,7 @@ export async function runSteps(source: Source, steps: string[][]): Promise<void>
       } catch (error) {
         if (isMissingRight(error))
           throw new UsageError(
-            `${(error as Error).message}. Let a DBA run what \`rowbell apply --print-sql\` prints, or give the role a schema: CREATE SCHEMA rowbell AUTHORIZATION the_role;`,
+            `${(error as Error).message}. Let a DBA run what \`rowbell ${command} --print-sql\` prints, or give the role a schema: CREATE SCHEMA rowbell AUTHORIZATION the_role;`,
           );
         if (!isLockConflict(error)) throw error;
         if (Date.now() - began > LOCK_PATIENCE)

@@ -84,9 +84,11 @@ export async function page(
                 </nav>
                 <form class="account" method="post" action="/sign-out">
                   <span title={visitor.address}>{visitor.address}</span>
-                  <button type="submit" class="quiet">
-                    Sign out
-                  </button>
+                  {!visitor.byProxy && (
+                    <button type="submit" class="quiet">
+                      Sign out
+                    </button>
+                  )}
                 </form>
               </>
             )}

@@ -14,6 +14,8 @@ import type { LocalMailbox } from './local-mailbox.ts';
 export interface Visitor {
   address: string;
   operator: boolean;
+  /** Then signing out is the proxy's business. */
+  byProxy?: boolean;
 }
 
 /** What `rowbell dev` adds to the console. */
@@ -77,7 +79,12 @@ export const identify: MiddlewareHandler<Env> = async (c, next) => {
   const named = proxy && comesFrom(c, proxy.addresses) ? bareAddresses([c.req.header(proxy.header) ?? '']) : [];
   const secret = sessionSecret(c);
   const address = named.length === 1 ? named[0] : secret && (await sessionHolder(context, secret));
-  if (address) c.set('visitor', { address, operator: address === dev?.operator || isOperator(context, address) });
+  if (address)
+    c.set('visitor', {
+      address,
+      operator: address === dev?.operator || isOperator(context, address),
+      byProxy: named.length === 1,
+    });
   await next();
 };
 

@@ -329,5 +329,12 @@ test('without the right, apply names the GRANT and prints the SQL for a DBA; uni
   expect(
     await limited.sql("select from pg_namespace where nspname = 'rowbell' union all select from pg_trigger"),
   ).toEqual([]);
+  // A schema that a DBA gave the role outlasts the role's own uninstall, so that apply works again.
+  await limited.sql(`create schema rowbell authorization ${role}; grant trigger on orders to ${role}`);
+  await limited.apply();
+  await limited.json('uninstall', 'shop');
+  expect(await limited.sql('select from pg_trigger')).toEqual([]);
+  await limited.apply();
+  expect(await limited.sql('select from pg_trigger')).toHaveLength(1);
   await Promise.all([limited.close(), other.close()]);
 });

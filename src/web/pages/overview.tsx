@@ -16,7 +16,10 @@ export const overviewPages = routes().get('/', async (c) => {
     history(context, { status: ['pending', 'running', 'delivering'], limit: 10 }),
   ]);
   const failing = alerts.filter(({ failing_since, state }) => failing_since && state !== 'disabled');
-  const firing = alerts.filter(({ last_check, state }) => last_check?.exceptions && state !== 'disabled');
+  // A change is over once it is handled, and nothing would resolve it.
+  const firing = alerts.filter(
+    ({ last_check, state, event }) => last_check?.exceptions && state !== 'disabled' && !event,
+  );
   const tiles = [
     [
       'Failing',
