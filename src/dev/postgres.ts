@@ -7,7 +7,7 @@ import pg from 'pg';
 import { postgresBin } from '../../scripts/programs.mjs';
 import { endOrphan } from './orphans.ts';
 import { choosePort, LOOPBACK } from './ports.ts';
-import { serverEnvironment, startServer } from './server-process.ts';
+import { retryingPorts, serverEnvironment, startServer } from './server-process.ts';
 
 const SUPERUSER = 'postgres';
 const isRoot = process.getuid?.() === 0;
@@ -24,7 +24,11 @@ interface Account {
 }
 
 /** Starts a private PostgreSQL that keeps its data and its superuser's password in `dir`. */
-export async function startPostgres(options: { dir: string; port?: number }): Promise<LocalPostgres> {
+export function startPostgres(options: { dir: string; port?: number }): Promise<LocalPostgres> {
+  return retryingPorts(() => start(options));
+}
+
+async function start(options: { dir: string; port?: number }): Promise<LocalPostgres> {
   const dir = resolve(options.dir);
   const cluster = join(dir, 'cluster');
   const passwordFile = join(dir, 'password');

@@ -40,19 +40,19 @@ export function serverEnvironment(): NodeJS.ProcessEnv {
 
 class Exited extends Error {}
 
-/** Starts a server that stops on SIGINT, and resolves once it is ready. */
-export async function startServer(options: ServerOptions): Promise<ServerProcess> {
-  // Temporal picks several ports by itself, and dies if another program takes one of them first.
+/** Another program may take a port between its choice and its use, so `start` is to choose its ports each time. */
+export async function retryingPorts<T>(start: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
-      return await launch(options);
+      return await start();
     } catch (error) {
       if (!(error instanceof Exited) || tries === 3) throw error;
     }
   }
 }
 
-async function launch(options: ServerOptions): Promise<ServerProcess> {
+/** Starts a server that stops on SIGINT, and resolves once it is ready. */
+export async function startServer(options: ServerOptions): Promise<ServerProcess> {
   const { name, command, args, dir, account, descriptors = [], graceMs, ping } = options;
   const logFile = join(dir, 'server.log');
   const log = openSync(logFile, 'w', 0o600);

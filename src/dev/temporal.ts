@@ -5,7 +5,7 @@ import { Connection } from '@temporalio/client';
 import { temporalPath } from '../../scripts/programs.mjs';
 import { endOrphan } from './orphans.ts';
 import { choosePort, LOOPBACK } from './ports.ts';
-import { startServer } from './server-process.ts';
+import { retryingPorts, startServer } from './server-process.ts';
 
 export interface LocalTemporal {
   address: string;
@@ -14,10 +14,18 @@ export interface LocalTemporal {
   stop(): Promise<void>;
 }
 
+interface TemporalOptions {
+  dir?: string;
+  port?: number;
+  ui?: boolean;
+}
+
 /** Starts Temporal's dev server. It keeps its data in `dir`, or in memory when there is none. */
-export async function startTemporal(
-  options: { dir?: string; port?: number; ui?: boolean } = {},
-): Promise<LocalTemporal> {
+export function startTemporal(options: TemporalOptions = {}): Promise<LocalTemporal> {
+  return retryingPorts(() => start(options));
+}
+
+async function start(options: TemporalOptions): Promise<LocalTemporal> {
   const command = temporalPath();
   const dir = options.dir ? resolve(options.dir) : await mkdtemp(join(tmpdir(), 'rowbell-temporal-'));
   await mkdir(dir, { recursive: true, mode: 0o700 });
