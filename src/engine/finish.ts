@@ -11,6 +11,7 @@ import {
   findCheck,
   getCheck,
   isUnfinished,
+  lockCheck,
   type NamedCheck,
   supersedeRetries,
   updateCheck,
@@ -19,6 +20,7 @@ import { now, type Transaction } from '../store/database.ts';
 import { advanceLastChecked } from '../store/evaluations.ts';
 import { addLog } from '../store/logs.ts';
 import { type CheckInput, checkBatch, checkOfBatch, type Ending } from '../temporal/contract.ts';
+import { cancellingWindow } from '../temporal/reset.ts';
 import { wakeDelivery } from '../temporal/workflows.ts';
 import { cancelCheck } from './ask.ts';
 import { tellAborted, tellEnd, tellFailure, tellGroups } from './check-notices.ts';
@@ -144,12 +146,25 @@ export async function finishCheck(
   if (ended && (ended.group_open || ended.root_id)) await tellGroups(context);
 }
 
+/** A slow Temporal can deliver a window's cancellation after the window's end. The mark has the sweep resume the check. */
+async function markLateCancellation(context: Context, run: Run, id: string): Promise<void> {
+  const window = await cancellingWindow(context.temporal, run.workflowId, run.runId);
+  if (window === undefined) return;
+  await context.store.transaction(async (tx) => {
+    const { check } = await lockCheck(tx, id);
+    if (check.status === 'running' && check.run_id === run.runId && !check.error && !check.maintenance_id)
+      await updateCheck(tx, id, { maintenance_id: window, error: 'maintenance began' });
+  });
+}
+
 /** The end of a `check` workflow. A run that was cancelled while claiming may not know its check's id. */
 export async function finishRun(context: Context, run: Run, input: CheckInput, ending: Ending): Promise<void> {
   const check = await (input.check
     ? findCheck(context.store, input.check)
     : findByWorkflow(context.store, input.alertId, run.workflowId));
   if (!check || (ending === 'completed' && !(await enter(context, run, check.id)))) return;
+  if (ending === 'cancelled' && !check.error && !check.maintenance_id)
+    await markLateCancellation(context, run, check.id);
   const conclusion = {
     completed: {},
     cancelled: { aborted: 'its workflow was cancelled' },

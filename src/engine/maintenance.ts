@@ -9,8 +9,7 @@ import {
 import { lock, now } from '../store/database.ts';
 import { addLog } from '../store/logs.ts';
 import { closeGate, openGate, openWindow, type Window } from '../store/maintenance.ts';
-import { resumeCancelled } from '../temporal/reset.ts';
-import { cancelWorkflow } from '../temporal/workflows.ts';
+import { cancelForWindow, resumeCancelled } from '../temporal/reset.ts';
 import { restart } from './ask.ts';
 import type { Context } from './context.ts';
 import { retake } from './enter.ts';
@@ -59,7 +58,9 @@ export async function enforceWindow(context: Context): Promise<void> {
     for (const { id, error } of running) if (!error) await markAborting(context, id, window.id, aborted);
     await Promise.allSettled(
       running.map(({ workflow_id }) =>
-        temporal.withDeadline(Date.now() + CALL_TIME, () => cancelWorkflow(temporal, workflow_id as string)),
+        temporal.withDeadline(Date.now() + CALL_TIME, () =>
+          cancelForWindow(temporal, workflow_id as string, window.id),
+        ),
       ),
     );
     if (overdue > CANCEL_TIME)

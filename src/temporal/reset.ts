@@ -3,6 +3,27 @@ import type { Client } from '@temporalio/client';
 import { promptly } from './connection.ts';
 import { ifOpen } from './workflows.ts';
 
+/** Names the window as the reason, so that a cancellation which arrives after its end is still known for what it is. */
+export async function cancelForWindow(client: Client, workflowId: string, window: number): Promise<void> {
+  await client.workflowService.requestCancelWorkflowExecution({
+    namespace: client.options.namespace,
+    workflowExecution: { workflowId },
+    identity: client.options.identity,
+    requestId: randomUUID(),
+    reason: `Maintenance window ${window}`,
+  });
+}
+
+/** The window that cancelled this run, if one did. */
+export async function cancellingWindow(client: Client, workflowId: string, runId: string): Promise<number | undefined> {
+  const history = await ifOpen(client, () => client.workflow.getHandle(workflowId, runId).fetchHistory());
+  const [cause] = (history?.events ?? []).flatMap(
+    (event) => event.workflowExecutionCancelRequestedEventAttributes?.cause ?? [],
+  );
+  const window = /^Maintenance window (\d+)$/.exec(cause ?? '')?.[1];
+  return window === undefined ? undefined : Number(window);
+}
+
 /** Resets a workflow to just before its cancellation. False where it neither can be reset nor is running as it is. */
 export async function resumeCancelled(client: Client, workflowId: string): Promise<boolean> {
   const latest = await ifOpen(client, () => client.workflow.getHandle(workflowId).describe());

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { sweep } from '../../src/engine/sweep.ts';
 import { settleAndLease } from '../../src/store/leases.ts';
 import { migrate } from '../../src/store/migrate.ts';
+import { cancelForWindow } from '../../src/temporal/reset.ts';
 import { Project } from '../harness/project.ts';
 
 const many = (count, subject) => ({
@@ -158,6 +159,19 @@ test('a check cancelled from Temporal is aborted, and a reset resumes it with no
   );
   await project.waitForStatus(id, 'succeeded');
   expect(project.mailbox.about('Halted')).toHaveLength(60);
+});
+
+test("a window's cancellation that arrives after the window has ended is resumed by the sweep", async () => {
+  const release = await project.hold(1);
+  const { id } = await project.ask('stalled');
+  await expect.poll(() => project.activeQueries()).toBe(1);
+  const [{ workflow_id }] = (await project.store.query('select workflow_id from rowbell.checks where id = $1', [id]))
+    .rows;
+  await cancelForWindow(project.temporal, workflow_id, 1);
+  await expect.poll(async () => (await project.show(id)).log.map(({ message }) => message).join()).toContain('Aborted');
+  release();
+  await sweep(project.context);
+  await project.waitForStatus(id, 'succeeded');
 });
 
 test('cancelling a check cancels its query', async () => {
