@@ -172,8 +172,11 @@ function unfolded(text: string): string {
       `"${indented.trim().slice(0, 60)}" is indented, which joins it to the line before. Remove the indent.`,
     );
   // A fold may follow a space that counts, so the ends are trimmed last.
-  const joined = lines.join('\n').split(/\n(?![ \t])/);
-  return joined.map((line) => line.replace(/\n./g, '').trimEnd()).join('\n');
+  const joined = lines.join('\n').replace(/\n[ \t]/g, '');
+  return joined
+    .split('\n')
+    .map((line) => line.trimEnd())
+    .join('\n');
 }
 
 function parseEvents(text: string): Component[] {

@@ -3,13 +3,12 @@ import type { Alert } from '../definitions/alert.ts';
 import { bindsName } from '../definitions/statement.ts';
 import { DAY } from '../definitions/wall-clock.ts';
 import { abortBatch, type Tally, tallyOf } from '../store/actions.ts';
-import { type AlertRecord, lockAlert, updateAlert } from '../store/alerts.ts';
+import { type AlertRecord, updateAlert } from '../store/alerts.ts';
 import {
   type CheckRecord,
   childrenOf,
   findByWorkflow,
   findCheck,
-  getCheck,
   isUnfinished,
   lockCheck,
   type NamedCheck,
@@ -95,13 +94,11 @@ export async function finishCheck(
   { failed, aborted }: Conclusion,
   only: (check: CheckRecord) => boolean = () => true,
 ): Promise<void> {
-  const { alert_id } = await getCheck(context.store, id);
   const ended = await context.store.transaction(async (tx) => {
-    const record = await lockAlert(tx, alert_id);
-    let check = await getCheck(tx, id);
+    let { record, check } = await lockCheck(tx, id);
     if (!only(check) || (!isUnfinished(check) && check.status !== 'failed')) return undefined;
     const alert = await context.revision(check.revision_id, tx);
-    if (alert.event) tx.afterCommit(() => dispatchChanges(context, alert_id));
+    if (alert.event) tx.afterCommit(() => dispatchChanges(context, record.id));
     if (aborted && isUnfinished(check)) {
       await abort(context, tx, alert, check, check.status === 'running' ? (check.error ?? aborted) : aborted);
       return check;

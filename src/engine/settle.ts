@@ -1,5 +1,6 @@
 import type { Outcome } from '../actions/job.ts';
 import { DAY } from '../definitions/wall-clock.ts';
+import { backOff } from '../rules/back-off.ts';
 import { type ActionRecord, abortBatch, skipDependents } from '../store/actions.ts';
 import { updateCheck } from '../store/checks.ts';
 import { deferStep, type Lease, type Settlement, settleAction } from '../store/leases.ts';
@@ -19,11 +20,6 @@ export interface Settling extends Settlement {
 
 const ageOf = (lease: Lease): number => Date.now() - lease.first_tried_at.getTime();
 
-/** A quarter of the time that it has waited so far: quick after a blip, and gentle through a long outage. */
-function backOff(age: number): number {
-  return Math.min(Math.max(age / 4, 2000), 600_000);
-}
-
 /** An attempt that was interrupted says nothing about the action or its server, so it is neither put off nor given up. */
 export function settlingOf(
   context: Context,
@@ -32,13 +28,12 @@ export function settlingOf(
   outcome: Outcome,
   interrupted: boolean,
 ): Settling {
-  const explain = (error: string): string => context.explain(new Error(error));
   const result = outcome.result && {
     ...outcome.result,
     summary: outcome.result.summary && context.redact(outcome.result.summary),
   };
   if (outcome.status === 'skipped') return { status: 'skipped', error: 'an earlier action failed' };
-  const error = 'error' in outcome && outcome.error ? explain(outcome.error) : undefined;
+  const error = 'error' in outcome && outcome.error ? context.explain(new Error(outcome.error)) : undefined;
   if (outcome.status !== 'pending') return { status: outcome.status, error, result };
   if (interrupted) return { status: 'pending', error, result, delay: 0 };
 

@@ -1,4 +1,4 @@
-import { listAlerts } from '../store/alerts.ts';
+import { listAlerts, queuesInUse } from '../store/alerts.ts';
 import { checksWithStatus, dueForRetry, lockCheck, type NamedCheck } from '../store/checks.ts';
 import { evaluationsOf } from '../store/evaluations.ts';
 import { idleBatches, nextWaiting } from '../store/leases.ts';
@@ -25,7 +25,7 @@ import { carryOutPlan } from './plans.ts';
 import { purge } from './purge.ts';
 import { withdrawUnsent } from './requests.ts';
 import { syncSchedules, wakeAlert } from './schedules.ts';
-import { tellDeafGateway, tellEndingCalendars, tellIdleQueues } from './upkeep-notices.ts';
+import { queuesWithWork, tellDeafGateway, tellEndingCalendars, tellIdleQueue } from './upkeep-notices.ts';
 
 /** Work younger than this is probably on its way. */
 const SETTLING = 10_000;
@@ -125,7 +125,10 @@ export async function sweep(context: Context): Promise<void> {
     () => wakeOverdue(context),
     async () => each(context, await dueForRetry(store), ({ id }) => retryCheck(context, id, 'the daily retry')),
     () => tellGroups(context),
-    () => tellIdleQueues(context, SETTLING),
+    async () => {
+      const waiting = await queuesWithWork(context, SETTLING);
+      await each(context, await queuesInUse(store), (queue) => tellIdleQueue(context, queue, waiting.has(queue)));
+    },
     () => tellDeafGateway(context),
     () => tellEndingCalendars(context),
     () => purge(context, 5000),

@@ -1,5 +1,5 @@
 import { DAY } from '../definitions/wall-clock.ts';
-import { listAlerts, queuesInUse } from '../store/alerts.ts';
+import { listAlerts } from '../store/alerts.ts';
 import { checksWithStatus } from '../store/checks.ts';
 import { idleBatches, nextWaiting } from '../store/leases.ts';
 import { listeningSince } from '../store/listening.ts';
@@ -28,7 +28,7 @@ export async function tellDeafGateway(context: Context): Promise<void> {
   }
 }
 
-export async function tellIdleQueues(context: Context, settling: number): Promise<void> {
+export async function queuesWithWork(context: Context, settling: number): Promise<Set<string>> {
   const { store } = context;
   const waiting = new Set<string>();
   for (const record of await listAlerts(store)) {
@@ -42,17 +42,20 @@ export async function tellIdleQueues(context: Context, settling: number): Promis
     );
   }
   for (const batch of await idleBatches(store, settling)) waiting.add((await nextWaiting(store, batch))?.queue ?? '');
-  for (const queue of await queuesInUse(store)) {
-    const idle = waiting.has(queue) && !(await hasWorker(context.temporal, queue));
-    if (!idle) await forgetTold(store, `queue/${queue}/`);
-    else
-      await tellAdmin(
-        context,
-        `queue/${queue}/`,
-        `the queue ${queue} has work and no worker`,
-        `Nothing is lost: the work waits. To have it done, run:\n\nrowbell serve --queue ${queue}`,
-      );
+  return waiting;
+}
+
+export async function tellIdleQueue(context: Context, queue: string, hasWork: boolean): Promise<void> {
+  if (!hasWork || (await hasWorker(context.temporal, queue))) {
+    await forgetTold(context.store, `queue/${queue}/`);
+    return;
   }
+  await tellAdmin(
+    context,
+    `queue/${queue}/`,
+    `the queue ${queue} has work and no worker`,
+    `Nothing is lost: the work waits. To have it done, run:\n\nrowbell serve --queue ${queue}`,
+  );
 }
 
 export async function tellEndingCalendars(context: Context): Promise<void> {

@@ -11,7 +11,7 @@ import type { Context } from '../engine/context.ts';
 import { readerFor } from '../engine/subscriptions.ts';
 import { splitKey } from '../rules/keys.ts';
 import { type Reader, showChange } from '../rules/row-message.ts';
-import { isBadValue, isQueryMistake } from '../sources/errors.ts';
+import { isBadValue, isMismatch } from '../sources/errors.ts';
 import { OWN_WORK } from '../sources/set-up.ts';
 import { findRow } from '../sources/tables.ts';
 import { type Person, putPerson } from '../store/people.ts';
@@ -51,7 +51,7 @@ async function rowOf(
   } catch (error) {
     if (isBadValue(error))
       throw new UsageError(`"${typedKey}" is not a key of ${record.name}: ${(error as Error).message}.`);
-    if (isQueryMistake(error))
+    if (isMismatch(error))
       throw new Conflict(
         `The watch ${record.name} no longer fits its table: ${(error as Error).message}. An operator can mend that.`,
       );

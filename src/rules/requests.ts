@@ -1,6 +1,7 @@
 import type { Choice } from '../definitions/action.ts';
 import { isAmong } from '../definitions/addresses.ts';
 import { mergeSpans } from '../definitions/spans.ts';
+import { backOff } from './back-off.ts';
 import { type Reading, readResponse, type Words } from './reply/index.ts';
 
 export interface Reply {
@@ -73,8 +74,7 @@ function closingOn(spans: Span[], deadline: number, grace: number, now: number):
     left -= through - since;
   }
   const [since = 0, through = 0] = unbroken.at(-1) ?? [];
-  if (through <= now - 10_000)
-    return { at: now + Math.min(Math.max((now - deadline) / 4, 2000), 600_000), certain: false };
+  if (through <= now - 10_000) return { at: now + backOff(now - deadline), certain: false };
   return { at: since <= deadline ? deadline : through + left, certain: false };
 }
 

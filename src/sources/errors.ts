@@ -9,7 +9,7 @@ export class SourceTimeout extends Error {}
 export class NoAnswer extends Error {}
 
 export function explainError(error: unknown): string {
-  if (!(error instanceof pg.DatabaseError)) {
+  if (!isServerError(error)) {
     const { message, code } = error as NodeJS.ErrnoException;
     return message || String(code);
   }
@@ -32,6 +32,8 @@ export const isQueryMistake = inState(/^(42|0A|25006)/);
 /** The values of one row can cause it, as with a division by zero. */
 export const isAboutValues = inState(/^(2[0-3]|2F|38|39|54|P0)/);
 export const isBadValue = inState(/^22/);
+/** A name, a type or a right is not as the statement expects. */
+export const isMismatch = inState(/^42/);
 export const isRefusedLogin = inState(/^(28|3D)/);
 export const isMissingTable = inState(/^42P01/);
 export const isMissingRight = inState(/^42501/);
