@@ -143,14 +143,18 @@ export async function finishCheck(
   if (ended && (ended.group_open || ended.root_id)) await tellGroups(context);
 }
 
-/** A slow Temporal can deliver a window's cancellation after the window's end. The mark has the sweep resume the check. */
-async function markLateCancellation(context: Context, run: Run, id: string): Promise<void> {
+/**
+ * A slow Temporal can deliver a window's cancellation after the window's end. The check then keeps its claim, as it does
+ * at that end, and the mark has the sweep resume it. Aborted, it would be overtaken by the alert's next check.
+ */
+async function keptForResuming(context: Context, run: Run, id: string): Promise<boolean> {
   const window = await cancellingWindow(context.temporal, run.workflowId, run.runId);
-  if (window === undefined) return;
-  await context.store.transaction(async (tx) => {
+  if (window === undefined) return false;
+  return context.store.transaction(async (tx) => {
     const { check } = await lockCheck(tx, id);
-    if (check.status === 'running' && check.run_id === run.runId && !check.error && !check.maintenance_id)
-      await updateCheck(tx, id, { maintenance_id: window, error: 'maintenance began' });
+    if (check.status !== 'running' || check.run_id !== run.runId || check.error) return false;
+    await updateCheck(tx, id, { maintenance_id: check.maintenance_id ?? window });
+    return true;
   });
 }
 
@@ -160,8 +164,7 @@ export async function finishRun(context: Context, run: Run, input: CheckInput, e
     ? findCheck(context.store, input.check)
     : findByWorkflow(context.store, input.alertId, run.workflowId));
   if (!check || (ending === 'completed' && !(await enter(context, run, check.id)))) return;
-  if (ending === 'cancelled' && !check.error && !check.maintenance_id)
-    await markLateCancellation(context, run, check.id);
+  if (ending === 'cancelled' && !check.error && (await keptForResuming(context, run, check.id))) return;
   const conclusion = {
     completed: {},
     cancelled: { aborted: 'its workflow was cancelled' },

@@ -168,7 +168,12 @@ test("a window's cancellation that arrives after the window has ended is resumed
   const [{ workflow_id }] = (await project.store.query('select workflow_id from rowbell.checks where id = $1', [id]))
     .rows;
   await cancelForWindow(project.temporal, workflow_id, 1);
-  await expect.poll(async () => (await project.show(id)).log.map(({ message }) => message).join()).toContain('Aborted');
+  await project.temporal.workflow
+    .getHandle(workflow_id)
+    .result()
+    .catch(() => {});
+  // It keeps its claim, so that no later check overtakes it.
+  expect((await project.show(id)).status).toBe('running');
   release();
   await sweep(project.context);
   await project.waitForStatus(id, 'succeeded');
