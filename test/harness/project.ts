@@ -42,20 +42,23 @@ export class Project {
     files = {},
     postgresUrl = inject('postgresUrl'),
     temporalAddress = inject('temporalAddress'),
+    /** One that exists already. */
+    namespace,
   } = {}) {
     const project = new Project();
     const name = `t${randomBytes(5).toString('hex')}`;
     project.dir = mkdtempSync(join(inject('scratch'), 'project-'));
-    project.namespace = name;
+    project.namespace = namespace ?? name;
     project.temporalAddress = temporalAddress;
     project.temporal = new Client({
       connection: await Connection.connect({ address: temporalAddress }),
-      namespace: name,
+      namespace: project.namespace,
     });
-    await project.temporal.workflowService.registerNamespace({
-      namespace: name,
-      workflowExecutionRetentionPeriod: { seconds: 86_400 },
-    });
+    if (!namespace)
+      await project.temporal.workflowService.registerNamespace({
+        namespace: name,
+        workflowExecutionRetentionPeriod: { seconds: 86_400 },
+      });
 
     const admin = new pg.Client(postgresUrl);
     await admin.connect();
@@ -74,7 +77,7 @@ export class Project {
     project.settings = {
       admin: 'admin@example.com',
       store: project.storeUrl,
-      temporal: { address: temporalAddress, namespace: name },
+      temporal: { address: temporalAddress, namespace: project.namespace },
       sources: { shop: { url: project.sourceUrl } },
       ...settings,
       mail: { url: `smtp://127.0.0.1:${project.mailbox.port}`, from: 'Alerts <alerts@example.com>', ...settings.mail },

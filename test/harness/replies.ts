@@ -13,7 +13,7 @@ export function freePort() {
 
 /** The bytes of a reply as a mail client would write it, quoting the request. */
 export function replyTo(mail, words, { from = mail.recipients[0], ...more } = {}) {
-  const text = `${words}\n\nOn 3 March 2027, Alerts <alerts@example.com> wrote:\n${mail.text.replace(/^/gm, '> ')}`;
+  const text = `${words}\n\nOn 3 March 2027, ${mail.from.text} wrote:\n${mail.text.replace(/^/gm, '> ')}`;
   return new MailComposer({
     from,
     to: mail.replyTo.text,
