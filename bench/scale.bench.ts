@@ -118,6 +118,6 @@ test('what a check and an open request cost', async () => {
   await expect.poll(timers).toBeTruthy();
   report(
     'an open request',
-    `${await history('response/1')}; ${await bytes(['requests', 'actions', 'exceptions', 'check_rows', 'logs'])} bytes of rows`,
+    `${await history('response/1')}; ${await bytes(['requests', 'seats', 'tokens', 'messages', 'actions', 'exceptions', 'check_rows', 'logs'])} bytes of rows`,
   );
 });

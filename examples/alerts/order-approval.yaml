@@ -22,11 +22,10 @@ actions:
       withdraw_when_resolved: true
       valid:
         APPROVE:
-          aliases: [approved, "yes"]
           actions:
             - sql: |
                 update orders set status = 'approved', decided_by = :responder
-                where order_id = :order_id and status = 'requested' and total = :total
+                where order_id = :order_id
             - email:
                 to: "{{ buyer_email }}"
                 subject: "Order {{ order_id }} is approved"
@@ -37,7 +36,7 @@ actions:
           actions:
             - sql: |
                 update orders set status = 'rejected', decided_by = :responder, note = :reason
-                where order_id = :order_id and status = 'requested'
+                where order_id = :order_id
             - email:
                 to: "{{ buyer_email }}"
                 subject: "Order {{ order_id }} is rejected"

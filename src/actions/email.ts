@@ -17,8 +17,8 @@ export interface Draft extends Omit<Mail, 'recipients' | 'attachment'> {
   /** What was given as an address and is none. */
   bad: string[];
   attachment?: { filename: string; open(): AsyncIterable<Buffer> };
-  /** Where each of `to` gets a copy of their own, with something more in it. */
-  personal?(address: string): Promise<Block[]>;
+  /** Where these people each get a copy of their own. Without an address, `copyFor` makes the one for all others. */
+  personal?: { people: string[]; copyFor(address?: string): Promise<Partial<Mail>> };
 }
 
 /** Lists are looked up before rendering, so that a row's value never names one. */
@@ -136,7 +136,7 @@ export function draftLetter(id: string, { to, letter, thread = {} }: LetterPaylo
   };
 }
 
-const bare = (addresses: Address[] = []): string[] => [
+export const bare = (addresses: Address[] = []): string[] => [
   ...new Set(addresses.map(({ address }) => address.toLowerCase())),
 ];
 
@@ -157,16 +157,16 @@ export async function sendDraft(draft: Draft, { mailer, before }: Pick<Means, 'm
     ...left.filter((address) => !putOff.includes(address)),
     ...putOff.filter((address) => left.includes(address)),
   ];
-  const person = draft.personal && to.includes(inTurn[0] ?? '') ? inTurn[0] : undefined;
-  const recipients = person ? [person] : left.filter((address) => !draft.personal || !to.includes(address));
-  const blocks = [...draft.letter.blocks, ...((person && (await draft.personal?.(person))) || [])];
+  const people = draft.personal?.people ?? [];
+  const person = people.find((address) => address === inTurn[0]);
+  const recipients = person ? [person] : left.filter((address) => !people.includes(address));
   const attachment = draft.attachment && {
     filename: draft.attachment.filename,
     content: Readable.from(draft.attachment.open(), { objectMode: false }),
   };
   const sent =
     recipients.length > 0
-      ? await mailer.send({ ...draft, letter: { ...draft.letter, blocks }, recipients, attachment })
+      ? await mailer.send({ ...draft, ...(await draft.personal?.copyFor(person)), recipients, attachment })
       : { accepted: [], refused: {}, deferred: {}, outage: undefined };
   if (sent.outage)
     return {

@@ -28,7 +28,7 @@ export interface Job<A extends Action = Action> {
 /** What performing needs from the process around it. */
 export interface Means {
   dir: string;
-  mailer: Mailer;
+  mailer: Pick<Mailer, 'send'>;
   temporal: Client;
   source(name: string): Source;
   signal: AbortSignal;
@@ -38,7 +38,7 @@ export interface Means {
 }
 
 export type Outcome =
-  | { status: 'done' | 'previewed' | 'unmet' | 'skipped'; result?: ActionResult }
+  | { status: 'done' | 'previewed' | 'unmet' | 'skipped' | 'outdated'; result?: ActionResult }
   | { status: 'failed' | 'partial'; error: string; result?: ActionResult }
   /** To be tried again: after `delay`, or else ever less often. `outage` puts off the rest of its step too. */
   | { status: 'pending'; error?: string; result?: ActionResult; delay?: number; outage?: boolean };

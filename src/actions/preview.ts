@@ -2,15 +2,18 @@ import type {
   CheckAction,
   CommandAction,
   EmailAction,
+  RequestAction,
   SqlAction,
   WebhookAction,
   WorkflowAction,
 } from '../definitions/action.ts';
+import type { Settings } from '../definitions/settings.ts';
 import { letterHtml, letterSubject, letterText } from '../mail/layout.ts';
 import { draftInputs } from './check.ts';
 import { draftCommand } from './command.ts';
 import { type Draft, draftEmail } from './email.ts';
 import type { Job } from './job.ts';
+import { endingsOf, firstCopy } from './preview-request.ts';
 import { boundStatements } from './sql.ts';
 import { draftCall } from './webhook.ts';
 import { draftArguments } from './workflow.ts';
@@ -25,6 +28,8 @@ export interface Preview {
   html?: string;
   attachment?: string;
   problem?: string;
+  /** For a request: what each choice would perform, and what silence would. */
+  endings?: { when: string; actions: (Preview & { name: string; if?: string })[] }[];
 }
 
 export function previewDraft({ letter, to, cc = [], bcc = [], bad, attachment }: Draft): Preview {
@@ -43,9 +48,27 @@ export function previewDraft({ letter, to, cc = [], bcc = [], bad, attachment }:
   };
 }
 
-export async function preview(job: Job): Promise<Preview> {
+async function previewRequest(job: Job<RequestAction>, settings: Settings): Promise<Preview> {
+  const own = await draftEmail(job);
+  const { draft, asked } = firstCopy(job, own, settings);
+  const endings: Preview['endings'] = [];
+  for (const { when, jobs } of endingsOf(job, asked[0] ?? 'someone@example.com')) {
+    const previews = jobs.map(async (next) => ({
+      name: next.action.name,
+      if: next.action.condition,
+      ...(await preview(next, settings).catch((error) => ({ text: '', problem: (error as Error).message }))),
+    }));
+    endings.push({ when, actions: await Promise.all(previews) });
+  }
+  const nobody = asked.length === 0 &&
+    own.to.length > 0 && { problem: '"except" keeps out everyone that it is addressed to' };
+  return { ...previewDraft(draft), ...nobody, endings };
+}
+
+export async function preview(job: Job, settings: Settings): Promise<Preview> {
   switch (job.action.type) {
     case 'email':
+      if (job.action.responses) return previewRequest(job as Job<RequestAction>, settings);
       return previewDraft(await draftEmail(job as Job<EmailAction>));
     case 'sql': {
       const statements = boundStatements(job as Job<SqlAction>);

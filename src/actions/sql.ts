@@ -57,22 +57,30 @@ function checkCount(action: SqlAction, statement: Statement, count: number | nul
   }
 }
 
-function mayWorkLater(error: unknown): boolean {
+export function mayWorkLater(error: unknown): boolean {
   return isServerError(error) ? isPassing(error) : !(error instanceof WrongCount || error instanceof SourceTimeout);
 }
 
-export async function performSql(job: Job<SqlAction>, { source, signal, debug, before }: Means): Promise<Outcome> {
+/** `look` may object, with an outcome. It shares the statements' snapshot, so they cannot touch a row that changed after it. */
+export async function performSql(
+  job: Job<SqlAction>,
+  { source, signal, debug, before }: Means,
+  look?: (session: Session) => Promise<Outcome | undefined>,
+): Promise<Outcome> {
   const { alert, action, facts } = job;
   const statements = boundStatements(job);
   let session: Session | undefined;
   // Whether this attempt has seen that no earlier one took effect.
   let certain = !before.doubtful;
   try {
-    const use = { timezone: alert.timezone, timeout: action.timeout, signal, debug };
-    const summary = await source(alert.source as string).write(use, async (opened) => {
+    const use = { timezone: alert.timezone, timeout: action.timeout, signal, debug, repeatable: look !== undefined };
+    return await source(alert.source as string).write(use, async (opened): Promise<Outcome> => {
       session = opened;
-      if (!(await markPerformed(opened, job.id))) return 'it had taken effect already';
+      if (!(await markPerformed(opened, job.id)))
+        return { status: 'done', result: { summary: 'it had taken effect already' } };
       certain = true;
+      const objection = await look?.(opened);
+      if (objection) return objection;
       await opened.rows("select set_config('rowbell.origin', $1, true), set_config('rowbell.user', $2, true)", [
         originOf(alert.name, (facts.check.depth ?? 0) + 1),
         facts.extras?.responder?.value ?? `rowbell:${alert.name}`,
@@ -84,9 +92,8 @@ export async function performSql(job: Job<SqlAction>, { source, signal, debug, b
         done.push(`${command} ${rowCount ?? ''}`.trim());
       }
       await opened.commit();
-      return done.join(', ');
+      return { status: 'done', result: { summary: done.join(', ') } };
     });
-    return { status: 'done', result: { summary } };
   } catch (error) {
     const refusedAtCommit = isServerError(error) && error.severity === 'ERROR';
     if (!certain || (session?.committing && !refusedAtCommit))

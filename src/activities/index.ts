@@ -1,4 +1,3 @@
-import { advanceRequest, withdrawCancelled } from '../engine/advance.ts';
 import { probe } from '../engine/canary.ts';
 import { claim } from '../engine/claim.ts';
 import type { Context } from '../engine/context.ts';
@@ -6,6 +5,7 @@ import { evaluate } from '../engine/evaluate.ts';
 import { abandonBatch, finishRun } from '../engine/finish.ts';
 import { perform } from '../engine/perform.ts';
 import { carryOutPlan } from '../engine/plans.ts';
+import { advanceRequest, withdrawCancelled } from '../engine/requests/advance.ts';
 import { sweep } from '../engine/sweep.ts';
 import type {
   Batch,

@@ -1,25 +1,35 @@
+import type { Preview } from '../actions/preview.ts';
 import { UsageError } from '../definitions/problem.ts';
 import { awaitCheck, cancel, pending, reschedule, retry, submitCheck } from '../operations/checks.ts';
 import { type DryRun, dryRunFile } from '../operations/dry-run.ts';
 import type { CheckLine } from '../operations/history.ts';
-import { describeActionSet } from './history.ts';
+import { retryActions } from '../operations/respond.ts';
+import { describeActionSet, requestIn } from './history.ts';
 import { collectPair, command, type Invocation, type Register, wholeNumber } from './invocation.ts';
 import { counted, fields, indent, pairs, paragraphs, progress, table } from './output.ts';
+import { reportOutcome } from './requests.ts';
+
+function describeMessage(message: Preview & { name: string; if?: string }): string {
+  const { name, to, cc, bcc, subject, attachment, problem, text, endings = [] } = message;
+  const head = {
+    If: message.if,
+    To: to?.join(', '),
+    Cc: cc?.join(', '),
+    Bcc: bcc?.join(', '),
+    Subject: subject,
+    Attached: attachment,
+    Problem: problem,
+  };
+  const after = endings.map(({ when, actions }) =>
+    actions.length > 0 ? `${when}:\n${indent(paragraphs(...actions.map(describeMessage)))}` : `${when}: nothing.`,
+  );
+  return `── ${name}\n${indent(paragraphs(fields(head), text.trimEnd(), ...after))}`;
+}
 
 function describeDryRun({ action_sets, messages, exceptions, actions }: DryRun): string {
   return paragraphs(
     ...action_sets.map(describeActionSet),
-    ...messages.map(({ name, to, cc, bcc, subject, attachment, problem, text }) => {
-      const head = {
-        To: to?.join(', '),
-        Cc: cc?.join(', '),
-        Bcc: bcc?.join(', '),
-        Subject: subject,
-        Attached: attachment,
-        Problem: problem,
-      };
-      return `── ${name}\n${indent(paragraphs(fields(head), text))}`;
-    }),
+    ...messages.map(describeMessage),
     `A check would find ${counted(exceptions, 'exception')} and perform ${counted(actions, 'action')}${actions > messages.length ? `, of which ${messages.length} are shown` : ''}. Nothing was changed.`,
   );
 }
@@ -64,10 +74,20 @@ export const checkCommands: Register = (program, cli) => {
       cli.print(result, () => describeDryRun(result));
     });
 
-  command(program, 'retry <check>', 'perform only what a check has not done', 'retry 42 --action 3f9c21aa')
+  command(
+    program,
+    'retry <check>',
+    "perform only what a check has not done; or what a request's answer has not, as request/7",
+    'retry 42 --action 3f9c21aa',
+  )
     .option('--action <id>', 'only this action, and those that waited for it')
     .option('--no-wait', 'only ask for it')
-    .action(async (id, { action, wait }) => report(cli, await retry(await cli.open(), id, cli.user, action), wait));
+    .action(async (id, { action, wait }) => {
+      const request = requestIn(id);
+      if (request === undefined) return report(cli, await retry(await cli.open(), id, cli.user, action), wait);
+      if (action) throw new UsageError('--action goes with the number of a check.');
+      return reportOutcome(cli, await retryActions(await cli.open(), request, cli.user), wait);
+    });
 
   command(program, 'pending', 'list the checks that were asked for and have not run', 'pending --user ann@example.com')
     .option('--user [user]', "only this person's (default: yours)")

@@ -9,7 +9,7 @@ import {
   showCheck,
   took,
 } from '../operations/history.ts';
-import { type RequestDetail, requestsOfCheck, showRequest } from '../operations/requests.ts';
+import { type RequestDetail, requestsOfCheck, showRequest, stateOf } from '../operations/requests.ts';
 import { describeCounts } from '../rules/judge.ts';
 import { CHECK_STATUSES } from '../store/checks.ts';
 import { command, type Invocation, type Register, wholeNumber } from './invocation.ts';
@@ -119,23 +119,33 @@ function describeCheck(cli: Invocation, check: CheckDetail): string {
   );
 }
 
-function describeRequest(cli: Invocation, request: RequestDetail): string {
-  const { id, subject, status, to, responders, except, deadline, response, responder, variables, trail, ledger } =
-    request;
+function describeRequest(cli: Invocation, request: RequestDetail, withMessages: boolean): string {
+  const { id, subject, to, responders, except, deadline, response, responder, variables, trail, ledger } = request;
   const head = {
-    Status: status,
+    Status: stateOf(request),
+    Why: request.note,
     Asked: to.join(', '),
     'May answer too': responders.join(', '),
     'May not': except.join(', '),
     Deadline: cli.time(deadline),
     Response: response && `${response} by ${responder}`,
     With: pairs(variables ?? {}),
+    Comment: request.comment,
+    Follows: request.follows && `request ${request.follows}`,
+    'Led to': request.follow_ups.map((each) => `request ${each.id}`).join(', '),
   };
   const lines = trail.map(
     ({ at, message, words }) => `${cli.time(at)}  ${message}${words ? `\n${words.replace(/^/gm, '    > ')}` : ''}`,
   );
-  return `Request ${id}: ${subject}\n${indent(paragraphs(fields(head), lines.join('\n'), ledger.length > 0 && describeActions(cli, ledger)))}`;
+  const messages = (withMessages ? request.messages : []).map(
+    (each) =>
+      `── ${each.kind} to ${each.to.join(', ')}, ${cli.time(each.at)}${each.accepted ? '' : ' (it may not have arrived)'}\n${indent(paragraphs(each.subject, each.text.trimEnd()))}`,
+  );
+  return `Request ${id}: ${subject}\n${indent(paragraphs(fields(head), lines.join('\n'), ledger.length > 0 && describeActions(cli, ledger), ...messages))}`;
 }
+
+/** The number in `request/7`. */
+export const requestIn = (id: string): string | undefined => /^(?:request|response)\/(.*)$/.exec(id)?.[1];
 
 export const historyCommands: Register = (program, cli) => {
   command(
@@ -167,23 +177,26 @@ export const historyCommands: Register = (program, cli) => {
     .option('--limit <n>', 'the most rows and actions to show', wholeNumber, 100)
     .action(async (id, { limit }) => {
       const context = await cli.open();
-      const [, number] = /^(?:request|response)\/(.*)$/.exec(id) ?? [];
+      const number = requestIn(id);
       if (number !== undefined) {
         const request = await showRequest(context, number);
-        return cli.print(request, () => describeRequest(cli, request));
+        return cli.print(request, () => describeRequest(cli, request, true));
       }
       const check = await showCheck(context, id, limit);
       const requests = await requestsOfCheck(context, id, limit);
       cli.print({ ...check, requests }, () =>
-        paragraphs(describeCheck(cli, check), ...requests.map((request) => describeRequest(cli, request))),
+        paragraphs(describeCheck(cli, check), ...requests.map((request) => describeRequest(cli, request, false))),
       );
     });
 
   command(program, 'purge', 'remove the details of checks that are older than their "keep"', 'purge').action(
     async () => {
       progress('Purging');
-      const purged = await purge(await cli.open());
-      cli.print({ purged }, () => `Purged ${counted(purged, 'check')}.`);
+      const { checks, requests } = await purge(await cli.open());
+      cli.print(
+        { purged: checks, requests },
+        () => `Purged ${counted(checks, 'check')}${requests > 0 ? ` and ${counted(requests, 'request')}` : ''}.`,
+      );
     },
   );
 };

@@ -1,9 +1,11 @@
 import { Option } from 'commander';
 import { UsageError } from '../definitions/problem.ts';
-import { reassign, requests, respond, withdraw } from '../operations/requests.ts';
+import { type RequestLine, requests, stateOf } from '../operations/requests.ts';
+import { awaitOutcome, reassign, respond, withdraw } from '../operations/respond.ts';
+import { signature } from '../operations/signatures.ts';
 import { REQUEST_STATUSES } from '../store/requests.ts';
-import { collect, collectPair, command, type Register, wholeNumber } from './invocation.ts';
-import { paragraphs, table } from './output.ts';
+import { collect, collectPair, command, type Invocation, type Register, wholeNumber } from './invocation.ts';
+import { indent, paragraphs, table } from './output.ts';
 
 async function readInput(limit: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
@@ -19,6 +21,26 @@ async function readInput(limit: number): Promise<Buffer> {
 /** A mail server that pipes to a command keeps the mail and tries again on this code, and bounces it on any other. */
 const EX_TEMPFAIL = 75;
 
+/** Long enough for a worker that is running, and short enough where none is. */
+const OUTCOME_PATIENCE = 10_000;
+
+export async function reportOutcome(cli: Invocation, answered: RequestLine, wait: boolean): Promise<void> {
+  const line = wait ? await awaitOutcome(cli.connect(), answered, OUTCOME_PATIENCE) : answered;
+  const { id, status, response, responder, carried_out, note } = line;
+  const outcome =
+    carried_out === null
+      ? 'It is being carried out.'
+      : carried_out
+        ? 'It was carried out.'
+        : `It was not carried out: ${note?.replace(/\.$/, '')}.`;
+  const state =
+    status === 'answered'
+      ? `Request ${id} is answered: ${response} by ${responder}. ${outcome}`
+      : `The actions of request ${id} are being retried.`;
+  cli.print(line, () => `${state}\nFor what ran: rowbell show request/${id}`);
+  if (carried_out === false) process.exitCode = 1;
+}
+
 export const requestCommands: Register = (program, cli) => {
   command(program, 'requests [alert]', 'list requests, newest first', 'requests --status open --user ann@example.com')
     .addOption(new Option('--status <status...>', 'only these').choices(REQUEST_STATUSES))
@@ -29,7 +51,7 @@ export const requestCommands: Register = (program, cli) => {
       const rows = lines.map((line) => [
         line.id,
         line.alert,
-        line.status,
+        stateOf(line),
         line.to.join(', '),
         cli.time(line.deadline),
         line.response && `${line.response} by ${line.responder}`,
@@ -53,7 +75,8 @@ export const requestCommands: Register = (program, cli) => {
   )
     .argument('[name=value...]', "the answer's variables", collectPair, {})
     .option('--as <address>', 'enter the answer of someone who may answer (default: answer as yourself)')
-    .action(async (id, keyword, variables, { as }) => {
+    .option('--wait', 'wait up to 10 s to see whether it is carried out, and exit with 1 if it is not')
+    .action(async (id, keyword, variables, { as, wait }) => {
       const line = await respond(await cli.open(), id, {
         keyword,
         variables,
@@ -61,11 +84,7 @@ export const requestCommands: Register = (program, cli) => {
         channel: 'command',
         operator: cli.user,
       });
-      cli.print(
-        line,
-        () =>
-          `Request ${id} is answered: ${line.response} by ${line.responder}. For what ran: rowbell show request/${id}`,
-      );
+      await reportOutcome(cli, line, wait === true);
     });
 
   command(program, 'reassign <request> <address>', 'ask someone else instead', 'reassign 7 raj@example.com').action(
@@ -82,6 +101,22 @@ export const requestCommands: Register = (program, cli) => {
   command(program, 'withdraw <request>', 'end a request, and run nothing', 'withdraw 7').action(async (id) => {
     cli.print(await withdraw(await cli.open(), id, cli.user), () => `Request ${id} is withdrawn.`);
   });
+
+  command(
+    program,
+    'signature <address>',
+    "show the lines that pass as a person's signature",
+    'signature ann@example.com --forget',
+  )
+    .option('--forget', 'forget them, so that the person is asked to confirm them again')
+    .action(async (address, { forget }) => {
+      const lines = await signature(await cli.open(), address, forget === true);
+      cli.print({ address, lines }, () =>
+        lines.length > 0
+          ? `${forget ? 'Forgot' : 'These pass as signature'}:\n${indent(lines.join('\n'))}`
+          : `No signature is known for ${address}.`,
+      );
+    });
 
   command(program, 'inbound', 'take in one mail from standard input', 'inbound < reply.eml')
     .option('--sender <address>', "the envelope's sender; empty for a bounce")

@@ -68,6 +68,17 @@ const responses = z.strictObject({
   except: list(text).default([]).describe('Who may not answer.'),
   link: flag.default(false).describe('Adds a link to a page to answer on.'),
   withdraw_when_resolved: flag.default(false),
+  recheck: z
+    .union([
+      z.strictObject({
+        ignore: list(text).default([]).describe('Columns that may change while the request waits.'),
+        query: statement.optional().describe("Finds the row, in place of the alert's query."),
+      }),
+      flag,
+    ])
+    .optional()
+    .describe("How the row is looked at again before a response's actions run. Default: by the alert's query."),
+  confirmation: word('in-doubt', 'always').default('in-doubt').describe('When a reply by mail must be confirmed.'),
 });
 
 const plainKeys = {

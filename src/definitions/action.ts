@@ -26,6 +26,15 @@ export interface Choice {
   actions: Action[];
 }
 
+/** How the row is looked at again before a response's actions run. */
+export interface Recheck {
+  ignore: string[];
+  /** In place of the alert's own. */
+  query?: Statement;
+  /** Where it was written, which may be a request that this one follows. */
+  path: Path;
+}
+
 export interface Responses {
   within: Duration;
   remind: Duration[];
@@ -36,9 +45,13 @@ export interface Responses {
   except: string[];
   link: boolean;
   withdrawWhenResolved: boolean;
+  /** Null where it is off. */
+  recheck: Recheck | null;
+  confirmation: 'in-doubt' | 'always';
 }
 
 export type EmailAction = Common & { type: 'email'; email: Email; responses?: Responses };
+export type RequestAction = EmailAction & { responses: Responses };
 export type SqlAction = Common & { type: 'sql'; statements: Statement[]; expectRows?: number | 'any'; timeout: number };
 export type WebhookAction = Common & { type: 'webhook'; webhook: Webhook; timeout: number };
 export type CommandAction = Common & {
@@ -65,8 +78,25 @@ export function actionsOf(entries: Entry[]): Action[] {
   });
 }
 
+export function isRequest(action: Action | undefined): action is RequestAction {
+  return action?.type === 'email' && action.responses !== undefined;
+}
+
+export function isPlainMail(action: Action): boolean {
+  return action.type === 'email' && !action.responses;
+}
+
+/** What a response's actions see too, unless a column, an input or a variable has that name. */
+export const RESPONSE_NAMES: Record<string, string> = { comment: 'text', responders: 'text[]' };
+
+/** Those of `RESPONSE_NAMES` that an action sees, where no column hides them. */
+export function responseNames({ extras }: Action, inputs: object): Record<string, string> {
+  if (!('response' in extras)) return {};
+  return Object.fromEntries(Object.entries(RESPONSE_NAMES).filter(([name]) => !(name in extras || name in inputs)));
+}
+
 export function followUpsOf(action: Action): Action[] {
-  if (action.type !== 'email' || !action.responses) return [];
+  if (!isRequest(action)) return [];
   const { choices, invalid = [], noResponse } = action.responses;
   return [...choices.flatMap((choice) => choice.actions), ...invalid, ...noResponse].flatMap((next) => [
     next,

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { type Look, type Typed, toDecimal } from '../templates/values.ts';
-import { type Action, actionsOf, type Entry } from './action.ts';
+import { type Action, actionsOf, type Entry, isRequest } from './action.ts';
 import { bareAddresses, expandLists } from './addresses.ts';
 import { type AlertFile, alertSchema } from './alert-schema.ts';
 import { type Calendar, resolveCalendars } from './calendar.ts';
@@ -151,9 +151,7 @@ function readSets(file: AlertFile, alert: Alert): void {
       );
     }
     const repeat = written ?? (key.length > 0 ? Number.POSITIVE_INFINITY : 0);
-    const follows = actionsOf(entries).some(
-      (action) => action.level === 'resolved' || (action.type === 'email' && action.responses),
-    );
+    const follows = actionsOf(entries).some((action) => action.level === 'resolved' || isRequest(action));
     const remembers =
       !file.event && (key.length > 0 || repeat > 0 || file.confirm > 1 || ladder !== undefined || follows);
     const inputs = within([...path, 'inputs'], () => readInputs(alert, set.inputs));

@@ -65,6 +65,15 @@ export class Environment {
     }
     return hidden.replace(/(:\/\/[^\s/:@]*:)[^\s/]+@/g, '$1***@').replaceAll('\0', '');
   }
+
+  /** Undoes `redact`, for comparing only: the text may hold a `${NAME}` that someone typed. */
+  reveal(text: string): string {
+    const known = new Set(this.#secrets.values());
+    return text.replace(
+      REFERENCE,
+      (written, _, name: string) => (known.has(written) && this.variables[name]) || written,
+    );
+  }
 }
 
 /** A setting that is about to be used, and so can no longer do without its variable. */

@@ -1,5 +1,5 @@
 import { namesUsed } from '../templates/names.ts';
-import { type Action, actionsOf, followUpsOf } from './action.ts';
+import { type Action, actionsOf, followUpsOf, isRequest } from './action.ts';
 import { templatesOf } from './action-templates.ts';
 import type { Alert } from './alert.ts';
 import { type AlertFile, OPERATIONS } from './alert-schema.ts';
@@ -55,6 +55,9 @@ export function rowColumnsUsed(alert: Alert): { column: string; path: Path }[] {
             action.statements.flatMap(({ binds }) => binds),
             [...action.path, 'sql'],
           )
+        : []),
+      ...(isRequest(action) && action.responses.recheck
+        ? ofBinds(action.responses.recheck.query?.binds ?? [], action.responses.recheck.path)
         : []),
       ...templatesOf(action).flatMap(({ source, path }) =>
         namesUsed(source).globals.flatMap(({ name, field }) =>

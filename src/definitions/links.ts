@@ -1,5 +1,5 @@
 import { isTemplate } from '../templates/render.ts';
-import type { CheckAction } from './action.ts';
+import { type CheckAction, isRequest } from './action.ts';
 import { type Alert, missingInputs, readInputs } from './alert.ts';
 import { Problem, suggest } from './problem.ts';
 import type { Project } from './project.ts';
@@ -51,7 +51,7 @@ export function linkProblems(alert: Alert, { alerts: all, settings }: Project): 
     if (message) problems.push(new Problem([...action.path, 'check'], message));
   }
   for (const action of alert.actions.values()) {
-    if (action.type !== 'email' || !action.responses) continue;
+    if (!isRequest(action)) continue;
     if (!settings.inbound)
       problems.push(
         new Problem(

@@ -15,6 +15,8 @@ export interface Setting {
   fixed?: { level: Level; place: string };
   inherited?: Pick<ActionFile, 'if' | 'queue' | 'on_error' | 'name' | 'group_by'>;
   extras?: Record<string, string>;
+  /** That of the request which it follows. */
+  recheck?: Responses['recheck'];
 }
 
 const TYPES = ['email', 'sql', 'webhook', 'command', 'check', 'workflow', 'escalate', 'threshold'] as const;
@@ -65,12 +67,32 @@ function checkWebhook({ url, secret }: Webhook, path: Path): void {
   }
 }
 
+/** What people write for these keywords without being told. "OK" and "yes" may only mean "I have seen it". */
+const USUAL_ALIASES = new Map(
+  Object.entries({
+    approve: 'approved',
+    reject: 'rejected',
+    accept: 'accepted',
+    decline: 'declined',
+    confirm: 'confirmed',
+    deny: 'denied',
+  }).map(([verb, past]) => [verb, [past, `i ${verb}`]]),
+);
+
+function readRecheck({ recheck }: ResponsesFile, path: Path, setting: Setting): Responses['recheck'] {
+  if (typeof recheck === 'object') return { ...recheck, path: [...path, 'recheck'] };
+  if (recheck === undefined && setting.recheck !== undefined) return setting.recheck;
+  return recheck === false ? null : { ignore: [], path };
+}
+
 function readResponses(file: ResponsesFile, path: Path, setting: Setting): Responses {
+  const recheck = readRecheck(file, path, setting);
   const followUps = (files: ActionFile[] | undefined, at: Path, extras: Record<string, string>): Action[] =>
     readActions(files ?? [], [...path, ...at], {
       ...setting,
       fixed: { level: 'detail', place: 'responses' },
       inherited: {},
+      recheck,
       extras: { ...setting.extras, ...extras },
     });
   const seen = new Set<string>();
@@ -100,6 +122,8 @@ function readResponses(file: ResponsesFile, path: Path, setting: Setting): Respo
     }
     return { keyword, aliases, variables, actions: followUps(choice?.actions, ['valid', keyword, 'actions'], extras) };
   });
+  for (const choice of choices.filter(({ aliases }) => aliases.length === 0))
+    choice.aliases = (USUAL_ALIASES.get(choice.keyword.toLowerCase()) ?? []).filter((word) => !seen.has(word));
   if (choices.length === 0) throw new Problem([...path, 'valid'], '"valid" needs at least one keyword.');
   if ('ms' in file.within && file.within.ms <= 0)
     throw new Problem([...path, 'within'], '"within" must be longer than 0.');
@@ -117,6 +141,8 @@ function readResponses(file: ResponsesFile, path: Path, setting: Setting): Respo
     except: file.except,
     link: file.link,
     withdrawWhenResolved: file.withdraw_when_resolved,
+    recheck,
+    confirmation: file.confirmation,
   };
 }
 

@@ -1,9 +1,10 @@
 import { namesUsed } from '../templates/names.ts';
-import { type Action, actionsOf, followUpsOf } from './action.ts';
+import { type Action, actionsOf, followUpsOf, isRequest, responseNames } from './action.ts';
 import { type TemplateAt, templatesOf } from './action-templates.ts';
 import { type Alert, CHECK_BINDS } from './alert.ts';
 import { CHANGE_BINDS, isRowBind, seesChange } from './event.ts';
 import { type Path, Problem, suggest } from './problem.ts';
+import type { Statement } from './statement.ts';
 
 export const FIELDS: Record<string, string[]> = {
   alert: ['name', 'description', 'owner'],
@@ -43,7 +44,7 @@ function templateProblems(alert: Alert, action: Action, { source, addresses }: T
     'inputs',
     ...ROW_NAMES,
     'first_seen',
-    ...Object.keys(action.extras),
+    ...Object.keys({ ...action.extras, ...responseNames(action, alert.inputs) }),
     ...(alert.event && seesChange(action) ? ['new', 'old', ...Object.keys(CHANGE_BINDS)] : []),
   ];
   const problems = used.columns.flatMap((name) => (columns && !columns.includes(name) ? noColumn(name, columns) : []));
@@ -79,6 +80,7 @@ export function ownBinds(alert: Alert, action: Action): Record<string, string> {
     count: 'bigint',
     ...(alert.event && seesChange(action) && CHANGE_BINDS),
     ...inputs,
+    ...responseNames(action, inputs),
     ...action.extras,
   };
 }
@@ -112,18 +114,23 @@ function actionProblems(alert: Alert, action: Action, columns: Columns): Problem
       new Problem(action.path, `"${name}" comes from the reply here, and is a column too. Rename the column with AS.`),
     );
   }
-  if (action.type === 'sql') {
-    const own = Object.keys(ownBinds(alert, action));
-    const rowless = action.level === 'no-exception' || action.level === 'error';
-    for (const [index, { binds }] of action.statements.entries()) {
-      for (const { name } of binds.filter(
-        (bind) => !own.includes(bind.name) && !(alert.event && seesChange(action) && isRowBind(bind.name)),
-      )) {
-        const unknown = columns && !columns.includes(name) ? noColumn(name, [...columns, ...own]) : undefined;
-        const message = unknown ?? (rowless ? outOfReach(action, name, false) : undefined);
-        if (message) problems.push(new Problem([...action.path, 'sql', index], message));
-      }
+  const own = Object.keys(ownBinds(alert, action));
+  const rowless = action.level === 'no-exception' || action.level === 'error';
+  const needBinds = ({ binds }: Statement, path: Path): void => {
+    for (const { name } of binds) {
+      if (own.includes(name) || (alert.event && seesChange(action) && isRowBind(name))) continue;
+      const unknown = columns && !columns.includes(name) ? noColumn(name, [...columns, ...own]) : undefined;
+      const message = unknown ?? (rowless ? outOfReach(action, name, false) : undefined);
+      if (message) problems.push(new Problem([...action.path, ...path], message));
     }
+  };
+  if (action.type === 'sql')
+    for (const [index, statement] of action.statements.entries()) needBinds(statement, ['sql', index]);
+  const recheck = isRequest(action) && action.responses.recheck;
+  // One that is inherited has been checked where it was written.
+  if (recheck && recheck.path.length > action.path.length) {
+    needColumns(recheck.ignore, ['responses', 'recheck', 'ignore']);
+    if (recheck.query) needBinds(recheck.query, ['responses', 'recheck', 'query']);
   }
   return problems;
 }

@@ -59,6 +59,7 @@ export const sharedSchema = z.strictObject({
 export const settingsSchema = z.strictObject({
   ...sharedSchema.shape,
   admin: list(text).default([]).describe('Hears of every failure.'),
+  keep_requests: elapsed.optional().describe('How long ended requests stay. Default: for ever.'),
   store: postgres.optional().describe("The PostgreSQL database for Rowbell's own tables."),
   temporal: z
     .strictObject({
@@ -99,7 +100,8 @@ export const settingsSchema = z.strictObject({
       bounces: flag
         .optional()
         .describe('Whether bounces of requests come here. Default: yes, unless mail.url has a login.'),
-      banners: list(text).default([]).describe('Text that your mail system puts above external mail.'),
+      banners: list(text).default([]).describe('Text that your mail system adds to mail.'),
+      trusted_server: text.optional().describe("A reply without this server's dmarc=pass needs a confirmation."),
     })
     .optional(),
   web: z

@@ -1,4 +1,5 @@
 import { DateTime } from 'luxon';
+import { parse as parseArray } from 'postgres-array';
 import { z } from 'zod';
 import { parseDate, parseElapsed, parseTime } from './time.ts';
 
@@ -78,6 +79,8 @@ export function parseType(written: string): string {
 export function arrayLiteral(items: (string | null)[]): string {
   return `{${items.map((item) => (item === null ? 'NULL' : `"${item.replace(/["\\]/g, '\\$&')}"`)).join(',')}}`;
 }
+
+export const arrayItems = (literal: string): unknown[] => parseArray(literal);
 
 /** Reads what a person typed as a value of that type. A list may be typed with commas. */
 export function parseValue(type: string, typed: string | string[], zone: string): string {

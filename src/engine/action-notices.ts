@@ -1,15 +1,17 @@
-import { randomUUID } from 'node:crypto';
-import { bareAddresses } from '../definitions/addresses.ts';
 import type { ActionRecord } from '../store/actions.ts';
 import { getCheck } from '../store/checks.ts';
 import type { Transaction } from '../store/database.ts';
-import { findRequest } from '../store/requests.ts';
-import { isNoticeBatch, noticeBatch } from '../temporal/contract.ts';
+import { takeTurnToTell } from '../store/notices.ts';
+import { requestOfBatch } from '../store/requests.ts';
+import { isNoticeBatch } from '../temporal/contract.ts';
 import { audience, particulars } from './check-notices.ts';
 import type { Context } from './context.ts';
-import { recordLetters } from './ledger.ts';
 import { admins, gist, tell } from './notices.ts';
-import { responseBatch } from './requests.ts';
+import { lockRequest } from './requests/locked.ts';
+import { tellStillTrying } from './requests/outcome.ts';
+
+/** Longer than an action is tried for. */
+const ONCE = 7 * 86_400_000;
 
 /** For an action outside a check's own batch, whose failure no check's end will tell. */
 export async function tellActionFailure(
@@ -17,51 +19,24 @@ export async function tellActionFailure(
   tx: Transaction,
   action: ActionRecord,
   error: string,
+  partial: boolean,
 ): Promise<void> {
   context.log.warn({ action: action.id, error }, `${action.name} failed`);
-  // A notice about a notice would have no end.
-  if (isNoticeBatch(action.batch)) return;
-  const told = await tellResponder(context, tx, action, error);
+  // A notice about a notice would have no end, and a response that fails is told as a whole.
+  if ((isNoticeBatch(action.batch) && action.name !== 'confirmation') || (requestOfBatch(action.batch) && !partial))
+    return;
   const check = action.check_id ? await getCheck(tx, action.check_id) : undefined;
   const alert = check && (await context.revision(check.revision_id, tx));
+  const details = action.request_id ? `request/${action.request_id}` : check?.id;
   await tell(context, tx, {
     to: [...(alert ? audience(alert, check) : []), ...admins(context)],
     subject: `${check ? `${check.alert}: ` : ''}the action "${action.name}" failed`,
     blocks: [
-      ...(told ? [{ text: told }] : []),
       { code: error },
-      ...(alert ? [particulars(alert, check), { note: `For details: rowbell show ${check.id}` }] : []),
+      ...(alert ? [particulars(alert, check), { note: `For details: rowbell show ${details}` }] : []),
     ],
     troubles: [`action/${check?.alert_id}/${action.request_id}/${gist(error)}`],
   });
-}
-
-/** Someone who approved must not be left believing that it was done. Returns what had been answered. */
-async function tellResponder(
-  context: Context,
-  tx: Transaction,
-  action: ActionRecord,
-  error: string,
-): Promise<string | undefined> {
-  const request =
-    action.request_id && action.batch === responseBatch(action.request_id)
-      ? await findRequest(tx, action.request_id)
-      : undefined;
-  if (!request) return undefined;
-  const text = `Your answer ${request.response} to "${request.subject}" was recorded, but it could not be carried out. The step "${action.name}" failed:`;
-  const letter = {
-    subject: `Not carried out: ${request.subject}`,
-    blocks: [{ text }, { code: error }, { text: "The alert's owner has been told." }],
-  };
-  const belonging = { batch: noticeBatch(randomUUID()), check_id: request.check_id, request_id: request.id };
-  await recordLetters(
-    context,
-    tx,
-    belonging,
-    'not carried out',
-    bareAddresses([request.responder ?? '']).map((address) => ({ to: [address], letter })),
-  );
-  return `${request.responder} answered ${request.response} to request ${request.id}, "${request.subject}".`;
 }
 
 /** An action that is still being tried must not wait three days for anyone to hear of it. */
@@ -72,6 +47,10 @@ export async function tellActionStuck(
   error: string,
 ): Promise<void> {
   if (isNoticeBatch(action.batch) || !action.check_id) return;
+  const request = requestOfBatch(action.batch);
+  const locked = request && (await lockRequest(context, tx, request));
+  if (locked && (await takeTurnToTell(tx, `stuck-response/${request}`, ONCE)))
+    await tellStillTrying(locked, action.name);
   const check = await getCheck(tx, action.check_id);
   await tell(context, tx, {
     to: [...audience(await context.revision(check.revision_id, tx), check), ...admins(context)],

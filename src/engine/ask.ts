@@ -15,6 +15,7 @@ import {
 import type { Transaction } from '../store/database.ts';
 import { evaluationsOf } from '../store/evaluations.ts';
 import { addLog } from '../store/logs.ts';
+import type { RequestRecord } from '../store/requests.ts';
 import { checkBatch, ids } from '../temporal/contract.ts';
 import { cancelWorkflow, startCheck, wakeDelivery } from '../temporal/workflows.ts';
 import type { Context } from './context.ts';
@@ -102,7 +103,7 @@ export async function retryCheck(context: Context, id: string, by: string, actio
       throw new UsageError(
         `This line stands for ${check.due_times} due times. Check one with \`rowbell check ${check.alert} --as-of TIME\`.`,
       );
-    const batches = await reviveActions(tx, id, NOT_DONE, action);
+    const batches = await reviveActions(tx, id, NOT_DONE, { action });
     const unevaluated =
       (await evaluationsOf(tx, id)).length < (await context.revision(check.revision_id, tx)).sets.length;
     const own =
@@ -121,6 +122,17 @@ export async function retryCheck(context: Context, id: string, by: string, actio
     }
     for (const batch of batches.filter((each) => each !== checkBatch(id)))
       tx.afterCommit(() => wakeDelivery(context.temporal, batch));
+  });
+}
+
+/** Performs what is not done of a request's actions. Its check may have been purged. False where there is nothing. */
+export function retryRequest(context: Context, { id, check_id }: RequestRecord, by: string): Promise<boolean> {
+  return context.store.transaction(async (tx) => {
+    await lockCheck(tx, check_id);
+    const batches = await reviveActions(tx, check_id, NOT_DONE, { request: id });
+    if (batches.length > 0) await addLog(tx, check_id, `Retried by ${by}.`, id);
+    for (const batch of batches) tx.afterCommit(() => wakeDelivery(context.temporal, batch));
+    return batches.length > 0;
   });
 }
 

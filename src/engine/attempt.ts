@@ -10,6 +10,7 @@ import type {
   CheckAction,
   CommandAction,
   EmailAction,
+  RequestAction,
   SqlAction,
   WebhookAction,
   WorkflowAction,
@@ -25,7 +26,9 @@ import type { Lease, Settlement } from '../store/leases.ts';
 import { holds } from '../templates/render.ts';
 import { performCheck } from './check-action.ts';
 import type { Context } from './context.ts';
-import { sendRequest } from './request-mail.ts';
+import { recordingMailer } from './requests/record.ts';
+import { sendRequest } from './requests/request-mail.ts';
+import { secondLookFor } from './requests/second-look.ts';
 import { filledIn, readerFor } from './subscriptions.ts';
 
 /** What must be committed together with an action's final outcome. */
@@ -86,9 +89,14 @@ async function performJob(
   means: Means,
 ): Promise<Attempted> {
   const { alert, action } = job;
-  if (!holds(action.condition, job.locals, alert)) return { outcome: { status: 'unmet' } };
+  const onlyLooks = record.type === 'look';
+  if (!onlyLooks && !holds(action.condition, job.locals, alert)) return { outcome: { status: 'unmet' } };
+  const look = await secondLookFor(context, record, job, means);
+  const objection = onlyLooks || action.type !== 'sql' || onlyShown(context, job) ? await look?.before() : undefined;
+  if (objection) return { outcome: objection };
+  if (onlyLooks) return { outcome: { status: 'done', result: { summary: 'the row is as it was' } } };
   if (onlyShown(context, job)) {
-    const summary = context.redact((await preview(job)).text).slice(0, 2000);
+    const summary = context.redact((await preview(job, context.settings)).text).slice(0, 2000);
     context.log.info({ preview: summary }, `${alert.name} would perform "${action.name}"`);
     return { outcome: { status: 'previewed', result: { summary } } };
   }
@@ -101,10 +109,10 @@ async function performJob(
   if (unset) return { outcome: { status: 'failed', error: unsetMessage(unset) } };
   switch (action.type) {
     case 'email':
-      if (action.responses) return sendRequest(context, record, job as Job<EmailAction>, means);
+      if (action.responses) return sendRequest(context, record, job as Job<RequestAction>, means);
       return { outcome: await sendDraft(await draftEmail(job as Job<EmailAction>), means) };
     case 'sql':
-      return { outcome: await performSql(job as Job<SqlAction>, means) };
+      return { outcome: await performSql(job as Job<SqlAction>, means, look?.within) };
     case 'webhook':
       return { outcome: await performWebhook(job as Job<WebhookAction>, means) };
     case 'command':
@@ -123,10 +131,10 @@ export async function attempt(
   lease: Lease,
   signal: AbortSignal,
 ): Promise<Attempted> {
-  const { payload, id, check_id } = record;
+  const { payload, id, check_id, request_id, name } = record;
   const means: Means = {
     dir: context.configuration.dir,
-    mailer: context.mailer,
+    mailer: request_id ? recordingMailer(context, { request_id, action_id: id, kind: name }) : context.mailer,
     temporal: context.temporal,
     source: (name) => context.source(name),
     signal,

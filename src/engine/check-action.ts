@@ -43,7 +43,7 @@ export async function performCheck(
       ...(rest && { status: 'skipped', error: rest, finished_at: new Date() }),
     }),
   );
-  const result = { summary: `check ${child.id} of ${child.alert}` };
+  const result = { summary: `check ${child.id} of ${child.alert}`, started: true };
   if (!action.wait) return { status: 'done', result };
 
   const endedBadly = (): boolean => child.status === 'failed' || (child.status === 'aborted' && !child.maintenance_id);

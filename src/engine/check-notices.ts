@@ -16,8 +16,9 @@ import {
 } from '../store/checks.ts';
 import type { Transaction } from '../store/database.ts';
 import { forgetTold } from '../store/notices.ts';
+import { showTime } from '../templates/formats.ts';
 import type { Context } from './context.ts';
-import { admins, gist, showTime, tell } from './notices.ts';
+import { admins, gist, tell } from './notices.ts';
 
 /** The owner, `notify.to`, and whoever asked for the check. */
 export function audience(alert: Alert, check?: NamedCheck): string[] {

@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { isRequest } from '../definitions/action.ts';
 import { type ActionSet, type Alert, differingInputs } from '../definitions/alert.ts';
 import { UsageError } from '../definitions/problem.ts';
 import { bindsName } from '../definitions/statement.ts';
@@ -21,6 +22,7 @@ import { setAside } from './events.ts';
 import { finishCheck } from './finish.ts';
 import { type Gathered, gather, QueryFailure } from './gather.ts';
 import { recordEvaluation } from './record.ts';
+import { withdrawResolvedElsewhere } from './requests/withdrawal.ts';
 import type { Subject } from './rows.ts';
 
 async function subjectOf(
@@ -126,6 +128,16 @@ function commit(context: Context, subject: Subject, gathered: Gathered, signal: 
   });
 }
 
+async function resolveElsewhere(context: Context, { alert, scope }: Subject, signal: AbortSignal): Promise<void> {
+  const withdraws = [...alert.actions.values()].some(
+    (action) => isRequest(action) && action.responses.withdrawWhenResolved,
+  );
+  if (!withdraws || Object.keys(alert.inputs).length === 0) return;
+  await withdrawResolvedElsewhere(context, scope.id, signal).catch((error) =>
+    context.warn(error, 'left for the next check'),
+  );
+}
+
 /** A mistake in the query, a write or a timeout would only happen again. */
 function isLasting(cause: unknown): boolean {
   return cause instanceof SourceTimeout || cause instanceof UsageError || isQueryMistake(cause);
@@ -162,7 +174,7 @@ async function queryAndCommit(
       continue;
     }
     try {
-      if (await commit(context, subject, gathered, signal)) return;
+      if (await commit(context, subject, gathered, signal)) return await resolveElsewhere(context, subject, signal);
     } finally {
       await gathered.spool.close();
     }

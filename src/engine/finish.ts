@@ -18,6 +18,7 @@ import {
 import { now, type Transaction } from '../store/database.ts';
 import { advanceLastChecked } from '../store/evaluations.ts';
 import { addLog } from '../store/logs.ts';
+import { requestOfBatch } from '../store/requests.ts';
 import { type CheckInput, checkBatch, checkOfBatch, type Ending } from '../temporal/contract.ts';
 import { cancellingWindow } from '../temporal/reset.ts';
 import { wakeDelivery } from '../temporal/workflows.ts';
@@ -26,9 +27,10 @@ import { tellAborted, tellEnd, tellFailure, tellGroups } from './check-notices.t
 import type { Context, Run } from './context.ts';
 import { enter } from './enter.ts';
 import { dispatchChanges } from './events.ts';
-import { checkFacts } from './gather.ts';
 import { recordActions } from './ledger.ts';
 import { pauseSoon } from './plans.ts';
+import { concludeResponse } from './requests/outcome.ts';
+import { checkFacts } from './rows.ts';
 
 /** With neither, the ledger says how the check went. */
 export interface Conclusion {
@@ -180,10 +182,12 @@ export async function finishRun(context: Context, run: Run, input: CheckInput, e
   );
 }
 
-/** After a delivery's round: its check, if it has one, may now be over. */
+/** After a delivery's round: its check or its response, if it has one, may now be over. */
 export async function concludeDelivery(context: Context, batch: string): Promise<void> {
   const id = checkOfBatch(batch);
   if (id) await finishCheck(context, id, {}, ({ status }) => status === 'delivering' || status === 'failed');
+  const request = requestOfBatch(batch);
+  if (request) await concludeResponse(context, request);
 }
 
 /** Someone cancelled a delivery workflow. */
@@ -192,4 +196,5 @@ export async function abandonBatch(context: Context, batch: string): Promise<voi
   const id = checkOfBatch(batch);
   if (id) await finishCheck(context, id, { aborted }, ({ status }) => status === 'delivering');
   await context.store.transaction((tx) => abortBatch(tx, batch, aborted));
+  if (!id) await concludeDelivery(context, batch);
 }

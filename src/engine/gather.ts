@@ -4,14 +4,14 @@ import { Fingerprints } from '../rules/fingerprints.ts';
 import { dueBefore } from '../rules/judge.ts';
 import { type Digest, digest, keyHasher, toHex } from '../rules/keys.ts';
 import type { Facts } from '../rules/payload.ts';
-import { Planner } from '../rules/planner.ts';
+import { Planner, requestsOf } from '../rules/planner.ts';
 import { undeliveredOf } from '../store/actions.ts';
-import type { CheckRecord } from '../store/checks.ts';
 import { now } from '../store/database.ts';
 import { fingerprintsOf } from '../store/exceptions.ts';
+import { owedAsks } from '../store/requests.ts';
 import type { Column, Row, Value } from '../templates/values.ts';
 import type { Context } from './context.ts';
-import { type Reading, readRows, type Subject } from './rows.ts';
+import { queryFacts, type Reading, readRows, type Subject } from './rows.ts';
 import { Spool } from './spool.ts';
 
 /** The source failed, or the query did. Unlike a failure of the store, this counts against `retries`. */
@@ -37,17 +37,6 @@ export interface Gathered {
   failedChanges: Map<string, string>;
 }
 
-export function checkFacts(check: CheckRecord, actionSet: string): Facts['check'] {
-  return {
-    id: check.id,
-    scheduledFor: check.scheduled_for.getTime(),
-    actor: check.actor,
-    actionSet,
-    inputs: check.inputs,
-    depth: check.depth || undefined,
-  };
-}
-
 /** Runs the query and sifts its rows. It writes nothing, and the caller closes the spool. */
 export async function gather(context: Context, subject: Subject, reading: Omit<Reading, 'onPage'>): Promise<Gathered> {
   const { alert, check, set, position, scope } = subject;
@@ -64,6 +53,7 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
       pages.push(page);
   }
   const known = new Fingerprints(pages);
+  const owed = set.remembers && requestsOf(set).length > 0 ? await owedAsks(sql, scope.id) : undefined;
   const spool = new Spool<Spooled>();
   let begun: { columns: Column[]; planner: Planner; keyOf: (row: Row) => Digest } | undefined;
   let count = 0;
@@ -77,7 +67,7 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
         set,
         position,
         columns,
-        check: checkFacts(check, set.name),
+        check: queryFacts(subject),
         allowance: alert.limits.actions - check.actions,
         newId: randomUUID,
       }),
@@ -95,7 +85,7 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
     for (const row of rows) {
       const key = keyOf(row);
       planner.see(row);
-      if (!known.see(key, followsRows ? digest(row) : undefined))
+      if (!known.see(key, followsRows ? digest(row) : undefined) || (owed?.size && owed.has(toHex(key))))
         unsettled.push(change ? [toHex(key), row, change] : [toHex(key), row]);
     }
     if (change && rows.length === 0 && planner.announcesNothingFound) unsettled.push(['', null, change]);

@@ -17,29 +17,46 @@ async function record(context: Context, tx: Transaction, actions: NewAction[]): 
   tx.afterCommit(() => wakeDelivery(context.temporal, first.batch, first.queue));
 }
 
-/** Records an alert's actions outside a check's evaluation, each after the one before, and has them performed. */
-export function recordActions(
+/**
+ * Records an alert's actions outside a check's evaluation, each after the one before, and has them performed. With
+ * `look`, the second look comes first, as a step of its own. Returns their ids.
+ */
+export async function recordActions(
   context: Context,
   tx: Transaction,
   belonging: Belonging,
-  { alert, revision, actions, facts, again }: { alert: Alert; actions: Action[] } & Omit<DefinedPayload, 'action'>,
-): Promise<void> {
-  const ids = actions.map(() => randomUUID());
-  return record(
+  {
+    alert,
+    revision,
+    actions,
+    facts,
+    again,
+    look,
+  }: { alert: Alert; actions: Action[]; look?: boolean } & Omit<DefinedPayload, 'action'>,
+): Promise<string[]> {
+  const steps = actions.map((action) => ({
+    type: action.type as string,
+    name: again ?? action.name,
+    queue: action.queue ?? alert.queue,
+    on_error: action.onError,
+    payload: { revision, action: action.id, facts, again },
+  }));
+  const [first] = steps;
+  if (look && first)
+    steps.unshift({ ...first, type: 'look', name: 'second look', queue: alert.queue, on_error: 'stop' });
+  const ids = steps.map(() => randomUUID());
+  await record(
     context,
     tx,
-    actions.map((action, step) => ({
+    steps.map((each, step) => ({
       ...belonging,
+      ...each,
       id: ids[step] as string,
       step,
       after_ids: ids.slice(0, step),
-      type: action.type,
-      name: again ?? action.name,
-      queue: action.queue ?? alert.queue,
-      on_error: action.onError,
-      payload: { revision, action: action.id, facts, again },
     })),
   );
+  return ids;
 }
 
 /** Records mail in Rowbell's own words, and has it sent. */

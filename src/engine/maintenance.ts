@@ -9,12 +9,13 @@ import {
 import { lock, now } from '../store/database.ts';
 import { addLog } from '../store/logs.ts';
 import { closeGate, openGate, openWindow, type Window } from '../store/maintenance.ts';
+import { showTime } from '../templates/formats.ts';
 import { cancelForWindow, resumeCancelled } from '../temporal/reset.ts';
 import { restart } from './ask.ts';
 import type { Context } from './context.ts';
 import { retake } from './enter.ts';
 import { finishCheck } from './finish.ts';
-import { showTime, tellAdmin } from './notices.ts';
+import { tellAdmin } from './notices.ts';
 
 /** How long a cancelled workflow has to record its own abort. Its worker may be gone. */
 const CANCEL_TIME = 4000;

@@ -1,5 +1,4 @@
 import { hash, randomUUID } from 'node:crypto';
-import { DateTime } from 'luxon';
 import { peopleIn } from '../definitions/alert.ts';
 import { DAY } from '../definitions/wall-clock.ts';
 import type { Block, Letter } from '../rules/payload.ts';
@@ -21,13 +20,6 @@ export interface Notice {
 
 export function admins({ settings }: Context): string[] {
   return peopleIn(settings.admin, settings.lists);
-}
-
-export function showTime(time: Date | number, zone: string, seconds = true): string {
-  return DateTime.fromJSDate(new Date(time), { zone }).toFormat(
-    seconds ? 'yyyy-MM-dd HH:mm:ss ZZZZ' : 'cccc d LLLL yyyy, HH:mm ZZZZ',
-    { locale: 'en-GB' },
-  );
 }
 
 /** The same for two errors that differ only in their numbers, as those of one persisting failure do. */

@@ -1,7 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import DataLoader from 'dataloader';
 import type { ActionRecord } from '../store/actions.ts';
-import { isOutage } from '../store/database.ts';
+import { retryOnOutage } from '../store/database.ts';
 import {
   deferStep,
   type Lease,
@@ -27,18 +27,6 @@ const PAGE = 500;
 interface Handover {
   done?: Success;
   next?: ActionRecord;
-}
-
-/** An outcome that goes unrecorded means a repeat, so it is worth waiting for the store. */
-async function patiently<T>(record: () => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await record();
-    } catch (error) {
-      if (!isOutage(error) || tries === 60) throw error;
-      await pause(1000);
-    }
-  }
 }
 
 /** Works through the actions of one batch whose turn has come. */
@@ -175,13 +163,13 @@ class Performer {
       try {
         const { outcome, sequel } = await attempt(context, action, lease, this.#signal);
         const settling = settlingOf(context, action, lease, outcome, this.#signal.aborted);
-        if (settling.status === 'pending' || settling.error || sequel) {
+        if (settling.status === 'pending' || settling.status === 'outdated' || settling.error || sequel) {
           if (settling.outage) this.#deferred = action.step;
-          if (await patiently(() => settle(context, action, lease, settling, sequel))) this.#failed = true;
+          if (await retryOnOutage(() => settle(context, action, lease, settling, sequel))) this.#failed = true;
           return true;
         }
         const next = following(action);
-        held = await patiently(() =>
+        held = await retryOnOutage(() =>
           this.#handovers.load({ done: { id, attempts: lease.attempts, ...settling }, next }),
         );
         if (!next) return true;

@@ -1,37 +1,59 @@
 import { forgetPerformed } from '../sources/performed.ts';
 import { OWN_WORK } from '../sources/set-up.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
-import { deleteCheckRows, expiredChecks, purgeChecks, purgeLeftovers } from '../store/purge.ts';
+import {
+  deleteCheckRows,
+  expiredChecks,
+  purgeChecks,
+  purgeLeftovers,
+  purgeRequests,
+  type Spent,
+} from '../store/purge.ts';
 import type { Context } from './context.ts';
 
 const PAGE = 500;
 
-/** Returns how many checks it purged. The sweep gives it a limit, and comes back for the rest. */
-export async function purge(context: Context, limit = Number.POSITIVE_INFINITY): Promise<number> {
-  const { store } = context;
-  let purged = 0;
-  for (let after = '0'; purged < limit && (await gateIsOpen(store)); ) {
-    const checks = await expiredChecks(store, after, PAGE);
-    if (checks.length === 0) break;
-    const ids = checks.map(({ id }) => id);
-    while ((await deleteCheckRows(store, ids)) > 0);
-    const performed = await store.transaction((tx) => purgeChecks(tx, ids));
-    for (const revision of new Set(checks.map(({ revision_id }) => revision_id))) {
-      const own = new Set(checks.filter(({ revision_id }) => revision_id === revision).map(({ id }) => id));
-      const marks = performed.filter(({ check_id }) => own.has(check_id)).map(({ id }) => id);
-      const { source } = await context.revision(revision);
-      if (marks.length === 0 || !source || !context.mayWrite(source)) continue;
-      try {
-        await context.source(source).write(OWN_WORK, async (session) => {
-          await forgetPerformed(session, marks);
-          await session.commit();
-        });
-      } catch (error) {
-        context.warn(error, `old marks stay in rowbell.performed of ${source}, where they do no harm`);
-      }
+async function forgetMarks(context: Context, spent: Spent[]): Promise<void> {
+  for (const revision of new Set(spent.map((each) => each.revision))) {
+    const { source } = await context.revision(revision);
+    if (!source || !context.mayWrite(source)) continue;
+    try {
+      await context.source(source).write(OWN_WORK, async (session) => {
+        await forgetPerformed(
+          session,
+          spent.filter((each) => each.revision === revision).map(({ id }) => id),
+        );
+        await session.commit();
+      });
+    } catch (error) {
+      context.warn(error, `old marks stay in rowbell.performed of ${source}, where they do no harm`);
     }
-    purged += ids.length;
+  }
+}
+
+/** Returns how many it purged. The sweep gives it a limit for each, and comes back for the rest. */
+export async function purge(
+  context: Context,
+  limit = Number.POSITIVE_INFINITY,
+): Promise<{ checks: number; requests: number }> {
+  const { store, settings } = context;
+  const purged = { checks: 0, requests: 0 };
+  for (let after = '0'; purged.checks < limit && (await gateIsOpen(store)); ) {
+    const ids = (await expiredChecks(store, after, PAGE)).map(({ id }) => id);
+    if (ids.length === 0) break;
+    while ((await deleteCheckRows(store, ids)) > 0);
+    await forgetMarks(context, await store.transaction((tx) => purgeChecks(tx, ids)));
+    purged.checks += ids.length;
     after = ids.at(-1) as string;
+  }
+  for (
+    const keep = settings.keep_requests;
+    keep !== undefined && purged.requests < limit && (await gateIsOpen(store));
+  ) {
+    const { count, spent } = await store.transaction((tx) => purgeRequests(tx, keep));
+    if (count === 0) break;
+    await forgetMarks(context, spent);
+    purged.requests += count;
   }
   await purgeLeftovers(store);
   return purged;

@@ -11,15 +11,16 @@ import {
 } from '../rules/judge.ts';
 import { digest, toHex } from '../rules/keys.ts';
 import type { PlannedAction } from '../rules/planner.ts';
+import { type OpenAsk, waitingAsks } from '../rules/row-changes.ts';
 import { insertActions, replaceActions } from '../store/actions.ts';
 import type { Transaction } from '../store/database.ts';
 import { type CheckRow, type Evaluation, insertCheckRows } from '../store/evaluations.ts';
 import { findExceptions, type StoredException, saveExceptions } from '../store/exceptions.ts';
-import { openAsks, requestsEndingWith } from '../store/requests.ts';
+import { openAsks, owedAsks, requestsEndingWith, settleOwed } from '../store/requests.ts';
 import { checkBatch } from '../temporal/contract.ts';
 import type { Context } from './context.ts';
 import type { Gathered, Spooled } from './gather.ts';
-import { withdrawRequest } from './requests.ts';
+import { RESOLVED, withdrawRequest } from './requests/withdrawal.ts';
 import type { Subject } from './rows.ts';
 
 export const PAGE = 2000;
@@ -34,6 +35,7 @@ export class Recorder {
   changed = false;
   reported = false;
   #n = 0;
+  #owed?: Map<string, number[]>;
 
   constructor(
     private readonly context: Context,
@@ -63,21 +65,19 @@ export class Recorder {
   }
 
   async found(page: Spooled[]): Promise<void> {
-    const { check, set, scope } = this.subject;
+    const { alert, check, set, scope } = this.subject;
     const states = await this.#load(page.map(([key]) => key));
     const saves = new Map<string, StoredException>();
     const rows: CheckRow[] = [];
     const replaced = new Set<string>();
-    const asks =
-      this.gathered.planner.asks && set.remembers
-        ? await openAsks(
-            this.tx,
-            scope.id,
-            page.map(([key]) => key),
-            new Date(this.occasion.now),
-            check.id,
-          )
-        : undefined;
+    const { planner, columns } = this.gathered;
+    const asks = planner.requests.length > 0 && set.remembers;
+    const open = new Map<string, OpenAsk[]>();
+    const keys = page.map(([key]) => key);
+    for (const ask of asks ? await openAsks(this.tx, scope.id, keys, new Date(this.occasion.now), check.id) : [])
+      open.set(ask.key, [...(open.get(ask.key) ?? []), ask]);
+    if (asks) this.#owed ??= await owedAsks(this.tx, scope.id);
+    const paid: string[] = [];
     for (const [key, row, extras] of page) {
       if (!row) {
         if (!this.occasion.baseline && !this.occasion.quiet && !this.silenced(key))
@@ -92,18 +92,28 @@ export class Recorder {
       let report = { ids: [] as string[], groups: [] as string[] };
       if (isDueReason(reason)) {
         const nth = judged ? state.reports : reportNumber(verdict);
-        const planned = this.gathered.planner.report(
-          { n: this.#n, key, row, firstSeen: state.firstSeen, extras },
-          nth,
-          asks?.get(key),
-        );
+        const found = { n: this.#n, key, row, firstSeen: state.firstSeen, extras };
+        const waiting = waitingAsks(alert, planner.requests, open.get(key) ?? [], { columns, row });
+        const owed = this.#owed?.get(key);
+        const planned =
+          reason === 'again' && owed
+            ? planner.askAgain(found, nth, waiting, owed)
+            : planner.report(found, nth, waiting);
         if (planned.declined) {
           reason = planned.declined;
           if (!judged) state = { ...state, reason };
         } else {
           if (reason === 'retry' && !judged) for (const id of state.actionIds) replaced.add(id);
-          const actionIds = judged ? [...new Set([...state.actionIds, ...planned.ids])] : planned.ids;
-          state = { ...state, reports: nth, reportedAt: this.occasion.dueTime, actionIds };
+          if (owed) paid.push(key);
+          // Asking again is part of the last report, and does not put off the next.
+          const [earlier, reportedAt] =
+            reason === 'again'
+              ? [
+                  state.actionIds.filter((id) => judged || this.occasion.undelivered.get(id) !== false),
+                  state.reportedAt,
+                ]
+              : [judged ? state.actionIds : [], this.occasion.dueTime];
+          state = { ...state, reports: nth, reportedAt, actionIds: [...new Set([...earlier, ...planned.ids])] };
           report = planned;
           this.reported ||= planned.ids.length > 0;
         }
@@ -119,6 +129,7 @@ export class Recorder {
       saves.set(key, { ...state, key, row, rowHash, checkId });
     }
     await replaceActions(this.tx, [...replaced]);
+    await settleOwed(this.tx, scope.id, paid);
     await this.#write([...saves.values()], rows, this.gathered.planner.take());
   }
 
@@ -146,7 +157,7 @@ export class Recorder {
     await this.#write(saves, rows, this.gathered.planner.take());
     const gone = saves.filter(({ resolvedAt }) => resolvedAt !== null).map(({ key }) => key);
     for (const id of await requestsEndingWith(this.tx, this.subject.scope.id, gone))
-      await withdrawRequest(this.context, this.tx, id, 'its exception resolved');
+      await withdrawRequest(this.context, this.tx, id, RESOLVED);
   }
 
   async actions(planned: PlannedAction[]): Promise<void> {
@@ -173,7 +184,7 @@ export class Recorder {
   }
 
   #judge(key: string, before: ExceptionState | undefined): Verdict {
-    const verdict = judgeFound(before, this.occasion, this.silenced(key));
+    const verdict = judgeFound(before, this.occasion, this.silenced(key), this.#owed?.has(key));
     return this.waiting.has(key) ? { ...verdict, reason: 'pending' } : verdict;
   }
 

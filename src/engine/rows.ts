@@ -1,7 +1,9 @@
-import { type ActionSet, type Alert, inputsFor, unsetIn } from '../definitions/alert.ts';
+import { type ActionSet, type Alert, unsetIn } from '../definitions/alert.ts';
 import { unsetMessage } from '../definitions/environment.ts';
-import { timestamp } from '../rules/facts.ts';
+import { bindsName } from '../definitions/statement.ts';
+import { queryBindsOf } from '../rules/facts.ts';
 import { CheckFailure } from '../rules/failures.ts';
+import type { Facts } from '../rules/payload.ts';
 import { bind } from '../sources/binds.ts';
 import type { AlertRecord } from '../store/alerts.ts';
 import type { CheckRecord } from '../store/checks.ts';
@@ -35,12 +37,23 @@ export interface Reading {
   onFailedChange?(id: string, error: string): void;
 }
 
-function queryBinds({ record, alert, check, set, scope }: Subject): Record<string, Typed> {
+export function checkFacts(check: CheckRecord, actionSet: string): Facts['check'] {
+  return {
+    id: check.id,
+    scheduledFor: check.scheduled_for.getTime(),
+    actor: check.actor,
+    actionSet,
+    inputs: check.inputs,
+    depth: check.depth || undefined,
+  };
+}
+
+/** With all that its query is bound with, so that a second look can run it again. */
+export function queryFacts({ record, alert, check, set, scope }: Subject): Facts['check'] {
   const lastChecked = Math.max((scope.last_checked?.getTime() ?? 0) - alert.lookback, record.applied_at.getTime());
   return {
-    ...inputsFor(alert, set, check.inputs),
-    scheduled_for: timestamp(check.scheduled_for.getTime(), alert.timezone),
-    last_checked: timestamp(lastChecked, alert.timezone),
+    ...checkFacts(check, set.name),
+    lastChecked: bindsName(alert.query, 'last_checked') ? lastChecked : undefined,
   };
 }
 
@@ -59,7 +72,7 @@ export async function readRows(context: Context, subject: Subject, reading: Read
     debug,
     label: shares ? `${alert.name} ${set.name}` : undefined,
   };
-  const binds = queryBinds(subject);
+  const binds = queryBindsOf(alert, queryFacts(subject));
   if (alert.event) return readChanges(context, subject, reading, use, binds);
   const run = (onPage: Reading['onPage']): Promise<void> =>
     context.source(source).read(use, async (session) => {

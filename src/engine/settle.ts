@@ -1,7 +1,7 @@
 import type { Outcome } from '../actions/job.ts';
 import { DAY } from '../definitions/wall-clock.ts';
 import { backOff } from '../rules/back-off.ts';
-import { type ActionRecord, abortBatch, skipDependents } from '../store/actions.ts';
+import { type ActionRecord, abortBatch, outdateBatch, skipDependents } from '../store/actions.ts';
 import { updateCheck } from '../store/checks.ts';
 import { deferStep, type Lease, type Settlement, settleAction } from '../store/leases.ts';
 import { checkBatch } from '../temporal/contract.ts';
@@ -75,6 +75,7 @@ export async function settle(
       await skipDependents(tx, action);
       return false;
     }
+    if (status === 'outdated') await outdateBatch(tx, action.batch);
     await sequel?.(tx, settling);
     if (!error) return false;
     const own = action.check_id && action.batch === checkBatch(action.check_id);
@@ -83,7 +84,7 @@ export async function settle(
       if (own) await updateCheck(tx, action.check_id as string, { stop: true });
       await abortBatch(tx, action.batch, `"${action.name}" failed, and has on_error: abort`);
     }
-    if (!own) await tellActionFailure(context, tx, action, error);
+    if (!own) await tellActionFailure(context, tx, action, error, status === 'partial');
     return true;
   });
 }

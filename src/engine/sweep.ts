@@ -6,7 +6,7 @@ import { addLog } from '../store/logs.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { installationId } from '../store/migrate.ts';
 import { listPlans } from '../store/plans.ts';
-import { neglectedRequests, strandedRequests } from '../store/requests.ts';
+import { neglectedRequests, unconcludedRequests } from '../store/requests.ts';
 import { checkBatch } from '../temporal/contract.ts';
 import { claimNamespace } from '../temporal/schedules.ts';
 import {
@@ -23,7 +23,8 @@ import { concludeDelivery, finishCheck } from './finish.ts';
 import { resumeChecks } from './maintenance.ts';
 import { carryOutPlan } from './plans.ts';
 import { purge } from './purge.ts';
-import { withdrawUnsent } from './requests.ts';
+import { concludeResponse } from './requests/outcome.ts';
+import { followUpUnasked } from './requests/withdrawal.ts';
 import { syncSchedules, wakeAlert } from './schedules.ts';
 import { queuesWithWork, tellDeafGateway, tellEndingCalendars, tellIdleQueue } from './upkeep-notices.ts';
 
@@ -49,9 +50,7 @@ export async function wakeDeliveries(context: Context, settling = SETTLING): Pro
 }
 
 async function wakeRequests(context: Context): Promise<void> {
-  await each(context, await strandedRequests(context.store), (id) =>
-    context.store.transaction((tx) => withdrawUnsent(context, tx, id, 'its mail was never sent')),
-  );
+  await each(context, await unconcludedRequests(context.store), (id) => concludeResponse(context, id));
   const terminated = (await terminatedResponses(context.temporal).catch(() => [])).filter((id) => /^\d+$/.test(id));
   await each(context, await neglectedRequests(context.store, SETTLING, terminated), (request) =>
     wakeResponse(context.temporal, request),
@@ -117,6 +116,7 @@ export async function sweep(context: Context): Promise<void> {
         ({ id }) => carryOutPlan(context, id),
       ),
     () => mendChecks(context),
+    () => followUpUnasked(context),
     () => wakeRequests(context),
     () => wakeDeliveries(context),
   ];

@@ -5,11 +5,12 @@ import { idleBatches, nextWaiting } from '../store/leases.ts';
 import { listeningSince } from '../store/listening.ts';
 import { forgetTold } from '../store/notices.ts';
 import { listRequests } from '../store/requests.ts';
+import { showTime } from '../templates/formats.ts';
 import { checkBatch } from '../temporal/contract.ts';
 import { hasWorker } from '../temporal/workflows.ts';
 import type { Context } from './context.ts';
-import { showTime, tellAdmin } from './notices.ts';
-import { inboundChannels } from './requests.ts';
+import { tellAdmin } from './notices.ts';
+import { inboundChannels } from './requests/deadline.ts';
 
 export async function tellDeafGateway(context: Context): Promise<void> {
   const { store } = context;

@@ -22,7 +22,14 @@ const ROBOT_HEADERS = [
 ];
 const STILL_TRYING =
   /will (be retried|(keep|continue) (re)?trying|continue to (try|attempt)|retry)|warning (message )?only|only a (temporary )?warning|has been delayed|not (yet )?been delivered yet/i;
+const OUR_HEADERS = /^[> ]{0,4}Message-ID:\s{0,9}<\d{1,18}-[0-9a-f]{32}[.@]/im;
 const MAX_REPORT = 100_000;
+
+/** Where a bounce may have its copy of our mail. */
+export function returnedMail(mail: ParsedMail, texts: string[]): string[] {
+  const copies = mail.attachments.filter(({ contentType }) => /^(message|text)\//.test(contentType));
+  return [...copies.map(({ content }) => content.toString('utf8', 0, MAX_REPORT)), ...texts];
+}
 
 /** Every value of a header as it was written, topmost first. */
 export function headerValues(mail: ParsedMail, name: string): string[] {
@@ -66,7 +73,12 @@ function readBounce(mail: ParsedMail, senders: string[], body: string): Verdict 
   const listed = headerValues(mail, 'x-failed-recipients').join(' ');
   const daemon = senders.some((sender) => DAEMON.test(sender));
   const automatic = senders.includes('') || headerValues(mail, 'auto-submitted').some((value) => !/^no\b/i.test(value));
-  if (!(daemon || listed || (automatic && subject === 'failure'))) return undefined;
+  // In whatever language, only a mail system sends our own headers back with no return address.
+  const returned =
+    (daemon || senders.includes('')) &&
+    !mail.attachments.some(({ contentType }) => /disposition-notification/.test(contentType)) &&
+    returnedMail(mail, [body]).some((text) => OUR_HEADERS.test(text));
+  if (!(daemon || listed || returned || (automatic && subject === 'failure'))) return undefined;
   if (subject === 'away' || subject === 'receipt') return undefined;
   const words = serverWords(body);
   // A bounce alarms the owner, so mail from a postmaster is none unless it says that something failed.
@@ -74,6 +86,7 @@ function readBounce(mail: ParsedMail, senders: string[], body: string): Verdict 
     return robot('a report on delivery, but of no failure');
   if (
     !listed &&
+    !returned &&
     subject !== 'failure' &&
     !/\b5\.\d\.\d|\b55\d\b|fail|error has occurred|could ?n.t be delivered|not be delivered|unable to deliver/i.test(
       words,
@@ -97,10 +110,23 @@ function whyRobot(mail: ParsedMail, senders: string[]): string | undefined {
   return undefined;
 }
 
-/** Only the topmost result is our own server's: a sender can write any below it. */
-function failsDmarc(mail: ParsedMail): boolean {
-  const results = (headerValues(mail, 'authentication-results')[0] ?? '').replace(/\([^()]*\)/g, ' ');
-  return /(^|[; ])dmarc ?= ?fail\b/i.test(results);
+/** Each server's verdicts, without their comments. iCloud writes a header for each method. */
+const authentications = (mail: ParsedMail): string[] =>
+  headerValues(mail, 'authentication-results').map((value) => value.replace(/\([^()]*\)/g, ' '));
+
+const failsDmarc = (mail: ParsedMail): boolean =>
+  authentications(mail).some((each) => /(^|[; ])dmarc ?= ?fail\b/i.test(each));
+
+/** The servers that say that this mail is from its sender's domain. */
+export function vouchingServers(mail: ParsedMail, sender: string): string[] {
+  return authentications(mail).flatMap((each) => {
+    const [server = '', ...results] = each.toLowerCase().split(';');
+    const passes = results.some((result) => {
+      const domain = /header\.from ?= ?"?([^\s"]+)/.exec(result)?.[1];
+      return /^ ?dmarc ?= ?pass\b/.test(result.trim()) && (!domain || sender.endsWith(`@${domain}`));
+    });
+    return passes ? (server.trim().split(' ')[0] as string) : [];
+  });
 }
 
 export function judgeMail(mail: ParsedMail, envelopeFrom: string | undefined, body: string): Verdict {

@@ -1,8 +1,7 @@
+import { REPLY_PREFIXES } from '../rules/reply/index.ts';
 import { among, exactly } from '../rules/reply/patterns.ts';
 
-const REPLY = exactly(
-  're, aw, antw, antwort, sv, r, rif, res, odp, ynt, vá, απ, ответ, отв, 回复, 答复, 回覆, 返信, 회신, 답장',
-);
+const REPLY = exactly(REPLY_PREFIXES);
 const FORWARD =
   exactly(`fwd?, forward(ed)?, wg, wtr, tr, rv, reenv, enc, i, inoltro, doorst, vb, vs, vl, pd, továbbítás,
   [İi]lt, πρθ, пересл, הועבר, 转发, 轉寄, 轉發, 転送, 전달`);

@@ -1,8 +1,8 @@
 import { type ParsedMail, simpleParser } from 'mailparser';
-import { isAddress } from '../definitions/addresses.ts';
-import { ownWords, type Sender, type Words } from '../rules/reply/index.ts';
+import { type Address, isAddress } from '../definitions/addresses.ts';
+import { REFERENCE, type Written } from '../rules/reply/index.ts';
 import { htmlLines } from './incoming-html.ts';
-import { headerValues, judgeMail, type Verdict } from './incoming-kind.ts';
+import { headerValues, judgeMail, returnedMail, type Verdict, vouchingServers } from './incoming-kind.ts';
 
 export const MAX_MAIL_BYTES = 25 * 1024 * 1024;
 
@@ -17,18 +17,19 @@ export interface Reference {
   token: string;
 }
 
-export interface Incoming extends Verdict {
-  /** Bare and in lower case; '' unless there is exactly one. */
-  from: string;
+/** The sender's address is bare and in lower case, and '' unless there is exactly one. */
+export interface Incoming extends Verdict, Written {
   messageId?: string;
-  subject: string;
   /** The most trustworthy first. */
   references: Reference[];
-  parts: Words[];
+  /** The servers that passed it under DMARC. */
+  vouchedBy: string[];
 }
 
-// Any 18 digits fit a bigint.
-const REFERENCE = /(?<![0-9a-z])\d{1,18}-[0-9a-f]{32}(?![0-9a-z])/gi;
+const NOBODY: Address = { name: '', address: '' };
+/** These only prove who wrote it. */
+const SEALS = /^application\/(x-)?(pkcs7-signature|pgp-signature|pgp-keys)$/;
+const MAX_ATTACHMENTS = 20;
 const MAX_REFERENCES = 20;
 
 const storable = (text: string): string =>
@@ -59,20 +60,15 @@ function referringHeaders(mail: ParsedMail): string[] {
   ];
 }
 
-function returnedMail(mail: ParsedMail, texts: string[]): string[] {
-  const copies = mail.attachments.filter(({ contentType }) => /^(message|text)\//.test(contentType));
-  return [...copies.map(({ content }) => content.toString('utf8', 0, 100_000)), ...texts];
-}
-
-function senderOf(mail: ParsedMail): Sender | undefined {
+function senderOf(mail: ParsedMail): Address {
   const [author, ...others] = mail.from?.value ?? [];
   const alone = others.length === 0 && headerValues(mail, 'from').length === 1;
-  if (!alone || !author?.address || !isAddress(author.address)) return undefined;
-  return { name: author.name, address: author.address.toLowerCase() };
+  if (!alone || !author?.address || !isAddress(author.address)) return NOBODY;
+  return { name: storable(author.name).slice(0, 200).toWellFormed(), address: author.address.toLowerCase() };
 }
 
 /** Says who or what sent a mail, which requests it may be about, and what its sender wrote. It never rejects. */
-export async function parseIncoming(raw: Buffer, envelope: Envelope, banners: string[]): Promise<Incoming> {
+export async function parseIncoming(raw: Buffer, envelope: Envelope): Promise<Incoming> {
   const recipients = envelope.to ?? [];
   let mail: ParsedMail;
   try {
@@ -88,13 +84,14 @@ export async function parseIncoming(raw: Buffer, envelope: Envelope, banners: st
     });
   } catch (error) {
     const detail = storable(`not readable as mail: ${(error as Error).message}`);
-    return { from: '', subject: '', kind: 'robot', detail, references: referencesIn(recipients), parts: [] };
+    const nothing = { sender: NOBODY, subject: '', parts: [], attachments: [], vouchedBy: [] };
+    return { ...nothing, kind: 'robot', detail, references: referencesIn(recipients) };
   }
   const texts = [mail.text ?? '', htmlLines(mail.html || '')].filter((text) => text.trim() !== '');
   const { kind, detail } = judgeMail(mail, envelope.from, texts[0] ?? '');
   const sender = senderOf(mail);
   return {
-    from: sender?.address ?? '',
+    sender,
     messageId: mail.messageId && storable(mail.messageId),
     subject: storable(mail.subject ?? ''),
     kind,
@@ -104,6 +101,11 @@ export async function parseIncoming(raw: Buffer, envelope: Envelope, banners: st
       ...referringHeaders(mail),
       ...(kind === 'bounce' ? returnedMail(mail, texts) : []),
     ]),
-    parts: texts.map((text) => ownWords(text, banners, sender, mail.subject)),
+    parts: texts,
+    attachments: mail.attachments
+      .filter(({ contentType }) => !SEALS.test(contentType))
+      .slice(0, MAX_ATTACHMENTS)
+      .map(({ filename, contentType }) => storable(filename ?? contentType)),
+    vouchedBy: vouchingServers(mail, sender.address),
   };
 }

@@ -32,7 +32,11 @@ export interface Sent {
   deferred: Record<string, string>;
   /** The server could not be used at all, so other mail would fare no better. */
   outage?: string;
+  /** The connection broke off, so the server may have the mail. */
+  doubtful?: boolean;
 }
+
+const NEVER_BEGUN = /^E(DNS|AUTH|TLS|OAUTH2)|\b(connect|getaddrinfo) E|Connection timeout|Greeting never received/;
 
 export class Mailer {
   /** One place for each connection. A sender keeps its place until it has recorded the outcome. */
@@ -82,7 +86,10 @@ export class Mailer {
         error.responseCode === 552;
       if (error.rejectedErrors?.length) for (const each of error.rejectedErrors) sort(each, own(each.recipient));
       else if (aboutMessage && error.responseCode !== 421) sort(error, mail.recipients);
-      else sent.outage = error.message;
+      else {
+        sent.outage = error.message;
+        sent.doubtful = !error.responseCode && !NEVER_BEGUN.test(`${error.code} ${error.message}`);
+      }
     }
     return sent;
   }

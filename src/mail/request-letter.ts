@@ -1,19 +1,42 @@
 import type { Choice } from '../definitions/action.ts';
 import { readAddresses } from '../definitions/addresses.ts';
 import type { Settings } from '../definitions/settings.ts';
+import type { Unconfirmed } from '../rules/judge-reply.ts';
 import type { Block } from '../rules/payload.ts';
+import { MY_SIGNATURE, SHORTEST_CUT } from '../rules/reply/index.ts';
 
-/** What leads a reply back to its request. It travels in several places, since mail systems rewrite each of them. */
-export function referenceOf({ id, token }: { id: string; token: string }): string {
-  return `${id}-${token}`;
+/** Stands for a token or a link's secret, in the record and in previews. */
+export const MASK = '…';
+
+/** Where a reply goes. The reference leads it back to its seat, and travels in several places, since mail systems rewrite each. */
+export interface ReplyPath {
+  reference: string;
+  replyTo: string;
 }
 
-export function replyAddress(
+export function replyPath(
   { address, plus_addressing }: NonNullable<Settings['inbound']>,
-  reference: string,
-): string {
+  request: string,
+  token: string,
+): ReplyPath {
   const bare = readAddresses(address).good[0]?.address ?? address;
-  return plus_addressing ? bare.replace('@', `+${reference}@`) : bare;
+  const reference = `${request}-${token}`;
+  return { reference, replyTo: plus_addressing ? bare.replace('@', `+${reference}@`) : bare };
+}
+
+export function maskTokens(text: string): string {
+  return text.replace(/(?<=\d-)[\da-f]{32}(?![\da-z])|(?<=\/answer\/)[\w-]{32}/gi, MASK);
+}
+
+function button(
+  label: string,
+  lines: string[],
+  subject: string,
+  { reference, replyTo }: ReplyPath,
+): { label: string; href: string } {
+  const cut = subject.slice(0, SHORTEST_CUT).toWellFormed();
+  const query = `subject=${encodeURIComponent(`Re: ${cut} [${reference}]`)}&body=${encodeURIComponent(lines.join('\r\n'))}`;
+  return { label, href: `mailto:${encodeURIComponent(replyTo).replace('%40', '@')}?${query}` };
 }
 
 function spell({ keyword, variables }: Choice): string {
@@ -21,17 +44,46 @@ function spell({ keyword, variables }: Choice): string {
   return [keyword, ...wanted].join(' ');
 }
 
+export const isTime = ({ type }: { type: string }): boolean => type.startsWith('timestamp');
+
 /** No keyword stands alone on a line, so no quoting or rewrapping of this can be read as an answer. */
-export function howToAnswer(choices: Choice[], replyTo: string, subject: string, reference: string): Block[] {
-  const buttons = choices.map(({ keyword, variables }) => {
-    const body = [keyword, ...Object.keys(variables).map((name) => `${name}: `)].join('\r\n');
-    const query = `subject=${encodeURIComponent(`Re: ${subject.slice(0, 120).toWellFormed()} [${reference}]`)}&body=${encodeURIComponent(body)}`;
-    return { label: keyword, href: `mailto:${encodeURIComponent(replyTo).replace('%40', '@')}?${query}` };
-  });
+export function howToAnswer(choices: Choice[], subject: string, path: ReplyPath, zone?: string): Block[] {
+  const buttons = choices.map(({ keyword, variables }) =>
+    button(keyword, [keyword, ...Object.keys(variables).map((name) => `${name}: `)], subject, path),
+  );
+  const takesTime = zone && choices.some(({ variables }) => Object.values(variables).some(isTime));
   return [
     { buttons },
     {
       text: `To answer, reply with one of these as your first line:\n${choices.map((choice) => `  • ${spell(choice)}`).join('\n')}`,
     },
+    ...(takesTime ? [{ note: `Write a time as 2027-03-31 17:00. It is read in the zone ${zone}.` }] : []),
+  ];
+}
+
+/** The answer as it was read, what else the reply said, and how to confirm it. */
+export function howToConfirm({ keyword, given, extra }: Unconfirmed, subject: string, path: ReplyPath): Block[] {
+  const said = extra.map(({ text }) => text).filter(Boolean);
+  const maySign = extra.some(({ inserted }) => !inserted);
+  const confirm = `To confirm ${keyword}, reply with that word as your first line.`;
+  const sign = `If the other text is only your signature, add the line "${MY_SIGNATURE}", and you will not be asked about it again. Text that you confirm on two requests is taken for it too.`;
+  return [
+    { fields: [['Answer', keyword], ...Object.entries(given)] },
+    ...(said.length > 0
+      ? [
+          { text: 'The reply also says:' },
+          { code: said.join('\n') },
+          {
+            text: `Rowbell cannot act on those words. If you confirm, ${keyword} is carried out in full, with no condition.`,
+          },
+        ]
+      : []),
+    {
+      buttons: [
+        button(`Confirm ${keyword}`, [keyword], subject, path),
+        ...(maySign ? [button('Confirm: that is my signature', [keyword, MY_SIGNATURE], subject, path)] : []),
+      ],
+    },
+    { text: maySign ? `${confirm} ${sign}` : confirm },
   ];
 }

@@ -1,21 +1,20 @@
-import { draftEmail } from '../actions/email.ts';
-import type { Job } from '../actions/job.ts';
-import type { Choice, EmailAction } from '../definitions/action.ts';
+import type { Choice, RequestAction } from '../definitions/action.ts';
 import { NotFound } from '../definitions/problem.ts';
-import { jobOf } from '../engine/attempt.ts';
 import type { Context } from '../engine/context.ts';
-import { describeEnd } from '../engine/write-back.ts';
-import { letterText } from '../mail/layout.ts';
+import { describeEnd } from '../engine/requests/letters.ts';
+import { zoneOf } from '../engine/requests/locked.ts';
 import type { Block } from '../rules/payload.ts';
-import { mayAnswer } from '../rules/requests.ts';
+import { mayAnswer, seatOf } from '../rules/seats.ts';
 import { hashSecret } from '../rules/secrets.ts';
 import { findLink, type RequestRecord } from '../store/requests.ts';
 import { requestNumbered } from './requests.ts';
 
-/** A request as the person who is asked sees it: its own words, and nothing of its trail. */
-export interface Question extends Pick<RequestRecord, 'id' | 'subject' | 'status' | 'deadline'> {
+/** A request as the person who is asked sees it: its own words as they were sent, and nothing of its trail. */
+export interface Question extends Pick<RequestRecord, 'id' | 'subject' | 'status' | 'deadline' | 'carried_out'> {
   blocks: Block[];
   choices: Pick<Choice, 'keyword' | 'variables'>[];
+  /** The one that this person's times are read in. */
+  zone: string;
   /** How it ended, where it has. */
   ending?: string;
   /** Whether it names this person, and whether they may answer it. */
@@ -25,19 +24,20 @@ export interface Question extends Pick<RequestRecord, 'id' | 'subject' | 'status
 
 export async function questionFor(context: Context, id: string, person: string): Promise<Question> {
   const request = await requestNumbered(context, id);
-  const job = (await jobOf(context, context.store, request.action_id, request.payload)) as Job<EmailAction>;
-  const own = (await draftEmail(job)).letter.blocks.map((block) =>
-    'html' in block ? { text: letterText({ subject: '', blocks: [block] }) } : block,
-  );
+  const { subject, status, deadline, carried_out, question, payload } = request;
+  const alert = await context.revision(payload.revision);
+  const zone = await zoneOf(context.store, person, alert);
   return {
     id,
-    subject: request.subject,
-    status: request.status,
-    deadline: request.deadline,
-    blocks: JSON.parse(JSON.stringify(own), (_, value) => (typeof value === 'string' ? context.redact(value) : value)),
-    choices: job.action.responses?.choices ?? [],
-    ending: request.status === 'open' ? undefined : describeEnd(request, job.alert.timezone),
-    addressed: [...request.recipients, ...request.responders].includes(person),
+    subject,
+    status,
+    deadline,
+    carried_out,
+    blocks: question?.blocks ?? [],
+    choices: (alert.actions.get(payload.action) as RequestAction).responses.choices,
+    zone,
+    ending: status === 'open' ? undefined : describeEnd(request, zone),
+    addressed: seatOf(person, request) !== undefined || request.responders.includes(person),
     answerable: mayAnswer(person, request),
   };
 }

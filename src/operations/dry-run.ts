@@ -114,7 +114,7 @@ async function rehearse(
       const message = await safePreview(context, async () => {
         const job = await loadJob(tx, id, alert, alert.actions.get(action) as Action, facts);
         unmet = !holds(job.action.condition, job.locals, alert);
-        return preview(job);
+        return preview(job, context.settings);
       });
       if (!unmet) result.messages.push({ name, type, ...message });
     }

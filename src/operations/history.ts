@@ -3,12 +3,15 @@ import { NotFound } from '../definitions/problem.ts';
 import { formatDuration } from '../definitions/time.ts';
 import { jobOf, ownDraft } from '../engine/attempt.ts';
 import type { Context } from '../engine/context.ts';
+import { mask } from '../engine/requests/record.ts';
 import type { Reason } from '../rules/judge.ts';
 import { type ActionRecord, type ActionStatus, actionsOfCheck, findAction } from '../store/actions.ts';
 import { type CheckStatus, childrenOf, listHistory, type NamedCheck } from '../store/checks.ts';
 import type { Sql } from '../store/database.ts';
 import { checkRowsOf, type Evaluation, evaluationsOf } from '../store/evaluations.ts';
 import { logOf } from '../store/logs.ts';
+import { messagesOf } from '../store/messages.ts';
+import { requestOfAction } from '../store/requests.ts';
 import { plainRow, type Value } from '../templates/values.ts';
 import { alertNamed, checkNumbered, readTime } from './find.ts';
 
@@ -170,34 +173,56 @@ export async function showCheck(context: Context, id: string, limit: number): Pr
   };
 }
 
-/** What an action renders to, with the value of every `${NAME}` hidden again. */
+function masked<T extends Preview>(context: Context, { text, html, subject, problem, endings, ...rest }: T): T {
+  const hide = (value: string | undefined): string | undefined => value && mask(context, value);
+  return {
+    ...rest,
+    text: hide(text),
+    html: hide(html),
+    subject: hide(subject),
+    problem: hide(problem),
+    endings: endings?.map(({ when, actions }) => ({ when, actions: actions.map((action) => masked(context, action)) })),
+  } as T;
+}
+
+/** What an action renders to, with every token and the value of every `${NAME}` hidden. */
 export async function safePreview(context: Context, render: () => Promise<Preview>): Promise<Preview> {
   try {
-    const { text, html, subject, ...rest } = await render();
-    return {
-      ...rest,
-      text: context.redact(text),
-      html: html && context.redact(html),
-      subject: subject && context.redact(subject),
-    };
+    return masked(context, await render());
   } catch (error) {
     return { text: '', problem: context.explain(error) };
   }
 }
 
-/** An action as it was or will be performed. The ledger has its revision and its facts, so it renders the same. */
+/** A request's mail as it went out. Anything else is rendered from its revision and its facts. */
+async function messageOf(context: Context, { id, request_id, payload }: ActionRecord): Promise<Preview> {
+  const { store, settings } = context;
+  const request = (await requestOfAction(store, id))?.id ?? request_id;
+  const sent = request ? (await messagesOf(store, request)).find(({ action_id }) => action_id === id) : undefined;
+  if (sent)
+    return {
+      to: sent.recipients,
+      subject: sent.subject,
+      text: sent.text,
+      html: sent.html,
+      attachment: sent.attachment ?? undefined,
+    };
+  return 'to' in payload
+    ? previewDraft(await ownDraft(context, id, payload))
+    : preview(await jobOf(context, store, id, payload), settings);
+}
+
+/** An action as it was or will be performed. */
 export async function showAction(
   context: Context,
   id: string,
 ): Promise<ActionLine & { check: string | null; message: Preview }> {
   const action = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(id) ? await findAction(context.store, id) : undefined;
   if (!action) throw new NotFound(`There is no action "${id}".`);
-  const { payload } = action;
-  const message = await safePreview(context, async () =>
-    'to' in payload
-      ? previewDraft(await ownDraft(context, id, payload))
-      : preview(await jobOf(context, context.store, id, payload)),
-  );
+  const message =
+    action.type === 'look'
+      ? { text: 'Looks at the row again.' }
+      : await safePreview(context, () => messageOf(context, action));
   return { ...actionLine(action), check: action.check_id ?? null, message };
 }
 

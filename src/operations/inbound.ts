@@ -1,6 +1,6 @@
 import { UsageError } from '../definitions/problem.ts';
 import type { Context } from '../engine/context.ts';
-import { type Envelope, type Received, receive } from '../engine/gateway.ts';
+import { type Envelope, type Received, receive } from '../engine/requests/gateway.ts';
 
 export { MAX_MAIL_BYTES } from '../mail/incoming.ts';
 

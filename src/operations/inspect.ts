@@ -1,5 +1,5 @@
 import { arrayBinds } from '../actions/sql.ts';
-import type { SqlAction } from '../definitions/action.ts';
+import { isRequest, type RequestAction, type SqlAction } from '../definitions/action.ts';
 import { type Alert, inputsFor, missingInputs } from '../definitions/alert.ts';
 import { problemsOf } from '../definitions/parse.ts';
 import type { Path } from '../definitions/problem.ts';
@@ -17,7 +17,7 @@ import type { Session } from '../sources/session.ts';
 import { type Table, typesOf } from '../sources/tables.ts';
 import { isOutage } from '../store/database.ts';
 import { isMoment, isNumeric } from '../templates/formats.ts';
-import type { Column, Typed } from '../templates/values.ts';
+import { type Column, type Typed, typedRow } from '../templates/values.ts';
 import { eventTable } from './inspect-tables.ts';
 
 /** `apply` waits no longer than this to say how many exceptions an alert has. */
@@ -33,6 +33,16 @@ export interface Inspection {
 
 function nulls(types: Record<string, string>): Record<string, Typed> {
   return Object.fromEntries(Object.entries(types).map(([name, type]) => [name, { type, value: null }]));
+}
+
+const nullRow = (columns: Column[]): Record<string, Typed> => typedRow(columns, []);
+
+const isWriting = (query: Statement): boolean =>
+  /^(insert|update|delete|merge|call|do|create|drop|alter|truncate|copy|grant|set|lock)$/.test(verbOf(query));
+
+function describe(context: Context, alert: Alert, bound: Bound): Promise<Column[]> {
+  const use = { timezone: alert.timezone, timeout: INSPECT_TIME };
+  return context.source(alert.source as string).read(use, (session) => session.describe(bound));
 }
 
 function trialBinds(alert: Alert, position = 0): Record<string, Typed> {
@@ -67,11 +77,10 @@ async function inspectSql(
 ): Promise<Mistake[]> {
   const { alert } = entry;
   const own = nulls(ownBinds(alert, action));
-  const row = nulls(Object.fromEntries(columns.map(({ name, type }) => [name, type])));
   const binds = {
     ...own,
     ...change,
-    ...row,
+    ...nullRow(columns),
     ...(action.level === 'summary' && arrayBinds(columns, action.groupBy, [])),
     ...nulls(action.extras),
   };
@@ -94,14 +103,36 @@ async function inspectSql(
   }
 }
 
+async function inspectRecheck(
+  context: Context,
+  entry: AlertInFile,
+  action: RequestAction,
+  columns: Column[],
+  change: Record<string, Typed>,
+): Promise<Mistake[]> {
+  const { alert, mistake } = entry;
+  const { recheck } = action.responses;
+  if (!recheck?.query || recheck.path.length < action.path.length) return [];
+  const path = [...recheck.path, 'query'];
+  if (isWriting(recheck.query)) return [mistake(path, WRITES)];
+  const bound = bind(recheck.query, { ...nulls(ownBinds(alert, action)), ...change, ...nullRow(columns) });
+  try {
+    const found = await describe(context, alert, bound);
+    // PostgreSQL's name for a column such as the 1 of "select 1".
+    const unknown = found.find(({ name }) => name !== '?column?' && !columns.some((each) => each.name === name));
+    const message = `the alert's query has no column "${unknown?.name}" to compare this with. Give it the name of one with AS, add it to the alert's query, or test it in WHERE.`;
+    return unknown ? [mistake(path, message)] : [];
+  } catch (error) {
+    return [complaint(context, entry, path, error, `declare rowbell_probe cursor for ${bound.text}`)];
+  }
+}
+
 /** Checks an alert's query, templates and statements against its source, running none of them. */
 export async function inspect(context: Context, entry: AlertInFile, needsRights = true): Promise<Inspection> {
   const { alert, mistake } = entry;
   const { query, source } = alert;
   if (!query || !source) return { columns: [], mistakes: [] };
-  if (/^(insert|update|delete|merge|call|do|create|drop|alter|truncate|copy|grant|set|lock)$/.test(verbOf(query))) {
-    return { columns: [], mistakes: [mistake(queryPath(alert), WRITES)] };
-  }
+  if (isWriting(query)) return { columns: [], mistakes: [mistake(queryPath(alert), WRITES)] };
   let table: Table | undefined;
   try {
     table = alert.event && (await eventTable(context, alert, needsRights));
@@ -114,9 +145,7 @@ export async function inspect(context: Context, entry: AlertInFile, needsRights 
   const bound = bind(query, { ...trialBinds(alert), ...change });
   let columns: Column[];
   try {
-    columns = await context
-      .source(source)
-      .read({ timezone: alert.timezone, timeout: INSPECT_TIME }, (session) => session.describe(bound));
+    columns = await describe(context, alert, bound);
   } catch (error) {
     return {
       columns: [],
@@ -142,8 +171,10 @@ export async function inspect(context: Context, entry: AlertInFile, needsRights 
     columns.map(({ name }) => name),
   ).map(({ path, message }) => mistake(path, message));
   if (mistakes.length > 0) return { columns, mistakes };
-  for (const action of alert.actions.values())
+  for (const action of alert.actions.values()) {
     if (action.type === 'sql') mistakes.push(...(await inspectSql(context, entry, action, columns, change)));
+    if (isRequest(action)) mistakes.push(...(await inspectRecheck(context, entry, action, columns, change)));
+  }
   return { columns, table, mistakes };
 }
 

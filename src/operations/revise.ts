@@ -3,7 +3,7 @@ import { type Alert, missingInputs, queuesOf } from '../definitions/alert.ts';
 import type { Context } from '../engine/context.ts';
 import { nextDueAt, owedTimes, recordMissed } from '../engine/due-times.ts';
 import { evaluateWithin } from '../engine/evaluate.ts';
-import { withdrawRequest } from '../engine/requests.ts';
+import { withdrawRequest } from '../engine/requests/withdrawal.ts';
 import { isDue } from '../rules/calendar/index.ts';
 import { type AlertRecord, insertAlert, insertRevision, lockAlert, updateAlert } from '../store/alerts.ts';
 import { deleteWaiting } from '../store/changes.ts';

@@ -3,6 +3,7 @@ import { linkProblems } from '../definitions/links.ts';
 import { NotFound, Problem, suggest } from '../definitions/problem.ts';
 import type { AlertInFile } from '../definitions/project.ts';
 import { type Configuration, loadProject, type Project } from '../definitions/project.ts';
+import { recheckProblems } from '../definitions/recheck.ts';
 import { referenceProblems } from '../definitions/references.ts';
 import { DefinitionError, type Mistake } from '../definitions/yaml-file.ts';
 import { scheduleProblems } from '../rules/calendar/index.ts';
@@ -14,9 +15,12 @@ export function validate(configuration: Configuration): Project {
     const neverFires = alert.schedule
       ? scheduleProblems(alert.schedule, Date.now()).map((message) => new Problem(['schedule'], message))
       : [];
-    return [...referenceProblems(alert, undefined), ...linkProblems(alert, project), ...neverFires].map(
-      ({ path, message }) => mistake(path, message),
-    );
+    return [
+      ...referenceProblems(alert, undefined),
+      ...linkProblems(alert, project),
+      ...recheckProblems(alert),
+      ...neverFires,
+    ].map(({ path, message }) => mistake(path, message));
   });
   if (mistakes.length > 0) throw new DefinitionError(mistakes);
   return project;

@@ -1,5 +1,6 @@
 import { DateTime } from 'luxon';
 import { type Alert, inputsFor } from '../definitions/alert.ts';
+import { arrayItems } from '../definitions/types.ts';
 import type { Locals } from '../templates/render.ts';
 import { Named, type Typed, toLiquid, toLiquidRecord, typedRow } from '../templates/values.ts';
 import type { Facts } from './payload.ts';
@@ -13,12 +14,21 @@ export function timestamp(instant: number, zone: string): Typed {
   return { type: 'timestamptz', value: text.replace(/:00$/, '') };
 }
 
-function inputsOf(alert: Alert, { check }: Facts): Record<string, Typed> {
+function inputsOf(alert: Alert, check: Facts['check']): Record<string, Typed> {
   return inputsFor(
     alert,
     alert.sets.find((set) => set.name === check.actionSet),
     check.inputs,
   );
+}
+
+/** What the alert's query is bound with. */
+export function queryBindsOf(alert: Alert, check: Facts['check']): Record<string, Typed> {
+  return {
+    ...inputsOf(alert, check),
+    scheduled_for: timestamp(check.scheduledFor, alert.timezone),
+    last_checked: timestamp(check.lastChecked ?? 0, alert.timezone),
+  };
 }
 
 /** The columns that have one value: all of a row's, or those that a summary is grouped by. */
@@ -30,6 +40,7 @@ function valuesOf({ columns, row, summary }: Facts, groupBy: string[]): Record<s
 /** What templates see. A summary's `rows` and `sum` are added by whoever has loaded them. */
 export function localsOf(alert: Alert, facts: Facts, groupBy: string[] = []): Locals {
   const { check, firstSeen = check.scheduledFor } = facts;
+  const responders = facts.extras?.responders;
   const row = toLiquidRecord(valuesOf(facts, groupBy), alert);
   const side = (prefix: string): unknown =>
     toLiquidRecord(
@@ -60,13 +71,14 @@ export function localsOf(alert: Alert, facts: Facts, groupBy: string[] = []): Lo
     get first_seen() {
       return moment(firstSeen, 'first_seen');
     },
-    inputs: toLiquidRecord(inputsOf(alert, facts), alert),
+    inputs: toLiquidRecord(inputsOf(alert, facts.check), alert),
     count: facts.summary?.count ?? (facts.row ? 1 : 0),
     rows: facts.row && !facts.summary ? [row] : [],
     sum: facts.row ? row : Object.fromEntries(facts.columns.map(({ name }) => [name, 0])),
     row,
     ...(alert.event && { old: side('old'), new: side('new') }),
     ...toLiquidRecord(facts.extras ?? {}, alert),
+    ...(responders?.type === 'text[]' && { responders: arrayItems(responders.value ?? '{}') }),
     ...row,
   };
 }
@@ -77,7 +89,7 @@ export function bindsOf(alert: Alert, facts: Facts, groupBy: string[]): Record<s
     scheduled_for: timestamp(facts.check.scheduledFor, alert.timezone),
     check_id: { type: 'bigint', value: facts.check.id },
     count: { type: 'bigint', value: String(facts.summary?.count ?? (facts.row ? 1 : 0)) },
-    ...inputsOf(alert, facts),
+    ...inputsOf(alert, facts.check),
     ...facts.extras,
     ...valuesOf(facts, groupBy),
   };

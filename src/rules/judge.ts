@@ -5,6 +5,7 @@ export const REASONS = {
   new: 'it was new, so it was reported',
   repeat: '"repeat" had passed, so it was reported again',
   retry: 'none of its actions had got through, so it was reported again',
+  again: 'its request had come to nothing, so it was asked about again',
   baseline: 'a baseline took it as known, so it was not reported',
   known: 'it is known, and "repeat" has not passed',
   pending: 'the actions of its last report were still pending',
@@ -29,7 +30,7 @@ export function describeCounts(counts: Partial<Record<Reason, number>>): string 
 }
 
 export function isDueReason(reason: Reason): boolean {
-  return reason === 'new' || reason === 'repeat' || reason === 'retry';
+  return reason === 'new' || reason === 'repeat' || reason === 'retry' || reason === 'again';
 }
 
 export function isHeldBack(reason: Reason): boolean {
@@ -82,8 +83,13 @@ function deliveryOf({ actionIds }: ExceptionState, { undelivered }: Occasion): '
   return actionIds.length > 0 && actionIds.every((id) => undelivered.has(id)) ? 'failed' : 'delivered';
 }
 
-/** An exception that this check found. */
-export function judgeFound(before: ExceptionState | undefined, occasion: Occasion, silenced: boolean): Verdict {
+/** An exception that this check found. It is `owed` a request where an earlier one came to nothing. */
+export function judgeFound(
+  before: ExceptionState | undefined,
+  occasion: Occasion,
+  silenced: boolean,
+  owed = false,
+): Verdict {
   if (occasion.past && before?.reportedAt) return { reason: 'known', state: before };
   const open = before?.resolvedAt === null ? before : undefined;
   const state: ExceptionState = {
@@ -100,6 +106,7 @@ export function judgeFound(before: ExceptionState | undefined, occasion: Occasio
   const delivery = deliveryOf(state, occasion);
   const known = state.reportedAt !== null && state.reportedAt > occasion.dueBefore && delivery !== 'failed';
 
+  if (known && owed && !silenced && !occasion.quiet && !occasion.baseline) return because('again');
   // The stored reason stays that of the report, so that a known exception costs no write.
   if (known)
     return isDueReason(state.reason) || state.reason === 'baseline' ? { reason: 'known', state } : because('known');
@@ -115,7 +122,7 @@ export function judgeFound(before: ExceptionState | undefined, occasion: Occasio
 
 /** Which report this is, from 1. One that never arrived is made again, and climbs no step. */
 export function reportNumber({ reason, state }: Verdict): number {
-  return reason === 'retry' ? state.reports : state.reports + 1;
+  return reason === 'retry' || reason === 'again' ? state.reports : state.reports + 1;
 }
 
 /** An open exception that this check did not find. */

@@ -27,6 +27,11 @@ function canonical(type: string): ((value: string) => string) | undefined {
   };
 }
 
+export function isSameValue(type: string, a: Value, b: Value): boolean {
+  const spell = canonical(type);
+  return a === b || (spell !== undefined && a !== null && b !== null && spell(a) === spell(b));
+}
+
 /** Hashes the key's columns in order of name, or the whole row where there is no key. */
 export function keyHasher(key: string[], columns: Column[]): (row: Row) => Digest {
   const names = columns.map(({ name }) => name);

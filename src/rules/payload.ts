@@ -32,7 +32,16 @@ export interface Summary {
 
 /** All that an action's templates and binds can see. With its revision, this fixes what the action does. */
 export interface Facts {
-  check: { id: string; scheduledFor: number; actor: string | null; actionSet: string; inputs: Inputs; depth?: number };
+  check: {
+    id: string;
+    scheduledFor: number;
+    /** What its query had for :last_checked, where it binds that. */
+    lastChecked?: number;
+    actor: string | null;
+    actionSet: string;
+    inputs: Inputs;
+    depth?: number;
+  };
   columns: Column[];
   /** For a summary, its first row. */
   row?: Row;

@@ -1,4 +1,4 @@
-import { type Action, actionsOf } from '../definitions/action.ts';
+import { type Action, actionsOf, isRequest, type RequestAction } from '../definitions/action.ts';
 import { MAX_LISTED_ROWS, needsOf } from '../definitions/action-templates.ts';
 import type { ActionSet, Alert } from '../definitions/alert.ts';
 import { holds } from '../templates/render.ts';
@@ -49,13 +49,16 @@ export interface PlannerOptions {
 /** Past this many groups, a summary does not say how many known rows it leaves out. */
 const MAX_COUNTED_GROUPS = 100_000;
 
+/** An "ask" is a place in this list. */
+export const requestsOf = (set: ActionSet): RequestAction[] => actionsOf(set.entries).filter(isRequest);
+
 /** Turns due exceptions into actions, a row at a time. It touches nothing outside itself. */
 export class Planner {
   /** As far as any threshold cares: set it before the first `report`. */
   dueCount = 0;
   count = 0;
+  readonly requests: RequestAction[];
   readonly #actions: Action[];
-  readonly #requests: Action[];
   readonly #groupings: { action: Action; indexes: number[]; sizes: Map<string, number> }[];
   readonly #summaries = new Map<string, PlannedAction & { facts: { summary: Summary }; group: string }>();
   #ready: PlannedAction[] = [];
@@ -64,7 +67,7 @@ export class Planner {
   constructor(private readonly options: PlannerOptions) {
     const names = options.columns.map(({ name }) => name);
     this.#actions = actionsOf(options.set.entries);
-    this.#requests = this.#actions.filter((action) => action.type === 'email' && action.responses);
+    this.requests = requestsOf(options.set);
     this.#groupings = this.#actions
       .filter((action) => action.groupBy.length > 0)
       .map((action) => ({ action, indexes: indexesOf(action.groupBy, names), sizes: new Map() }));
@@ -73,10 +76,6 @@ export class Planner {
   /** Counting due exceptions can stop here, since no threshold is higher. */
   get highestThreshold(): number {
     return Math.max(-1, ...this.options.set.entries.map((entry) => (entry.type === 'threshold' ? entry.above : -1)));
-  }
-
-  get asks(): boolean {
-    return this.#requests.length > 0;
   }
 
   get announcesResolved(): boolean {
@@ -94,7 +93,7 @@ export class Planner {
   }
 
   /** The nth report of an exception. `open` says which of its requests are still waiting. */
-  report(found: Found, nth: number, open: readonly number[] = []): Report {
+  report(found: Found, nth: number, open: readonly number[] = [], only?: readonly number[]): Report {
     const report: Report = { ids: [], groups: [] };
     let declined: Reason | undefined;
     // A mailed summary is news of its own, which one greylisted or bad address must not hold up.
@@ -107,12 +106,13 @@ export class Planner {
       if (entry.type === 'escalate' && chosen.length === 0) declined ??= 'stopped';
 
       for (const action of chosen) {
+        const ask = this.requests.indexOf(action as RequestAction);
+        if (only && !only.includes(ask)) continue;
         let id: string | undefined;
         if (action.level === 'summary') {
           id = this.#join(action, found, action.type === 'email' ? notMail : report.ids);
           if (action.groupBy.length > 0) report.groups.push(id);
         } else if (action.level === 'detail') {
-          const ask = this.#requests.indexOf(action);
           id = open.includes(ask) ? undefined : this.#single(action, found, report.ids, ask);
           if (!id) declined ??= open.includes(ask) ? 'asked' : 'unmet';
         }
@@ -121,6 +121,14 @@ export class Planner {
       }
     }
     return report.ids.length === 0 && declined ? { ...report, declined } : report;
+  }
+
+  /** Only the requests that are owed, and none of the report's other actions. Where those no longer apply, any that does. */
+  askAgain(found: Found, nth: number, open: readonly number[], owed: readonly number[]): Report {
+    const first = this.report(found, nth, open, owed);
+    if (first.ids.length > 0 || first.declined === 'asked') return first;
+    const any = this.report(found, nth, open, [...this.requests.keys()]);
+    return any.ids.length > 0 ? any : { declined: 'unmet', ...any };
   }
 
   /** `after` are the actions of its report that are still pending. */

@@ -1,3 +1,4 @@
+import pg from 'pg';
 import type { Statement } from '../definitions/statement.ts';
 import type { Typed, Value } from '../templates/values.ts';
 
@@ -20,4 +21,19 @@ export function bind({ text, binds, end: last }: Statement, given: Record<string
     from = end;
   }
   return { text: bound + text.slice(from, last), values: names.map((name) => typed(name).value) };
+}
+
+/** PostgreSQL has no "=" for these, or one that is not equality. */
+const WITHOUT_EQUALITY = /^(json|jsonpath|xml|point|line|lseg|box|path|polygon|circle)(\[\])?$/;
+
+/** Keeps the rows that have these values, in such a way that the database can use its indexes. Others may remain. */
+export function narrow(query: Bound, wanted: Record<string, Typed>): Bound {
+  const values = [...query.values];
+  const conditions = Object.entries(wanted)
+    .filter(([, { type }]) => !WITHOUT_EQUALITY.test(type))
+    .map(
+      ([name, { type, value }]) =>
+        `${pg.escapeIdentifier(name)} ${value === null ? 'is null' : `= $${values.push(value)}::${type}`}`,
+    );
+  return { text: `select * from (${query.text}\n) as found where ${['true', ...conditions].join(' and ')}`, values };
 }

@@ -89,6 +89,19 @@ export class Session {
     return this.#columns(fields);
   }
 
+  /**
+   * Reads within a write, and leaves nothing behind. Where row-level security would hide rows from the writer, it fails
+   * as for a missing permission.
+   */
+  async readOnly<T>(work: () => Promise<T>): Promise<T> {
+    await this.rows('savepoint reading; set local transaction_read_only = on; set local row_security = off');
+    try {
+      return await work();
+    } finally {
+      if (!this.signal.aborted) await this.rows('rollback to savepoint reading');
+    }
+  }
+
   async commit(): Promise<void> {
     this.signal.throwIfAborted();
     this.committing = true;

@@ -25,6 +25,8 @@ export interface Use {
   timeout: number;
   signal?: AbortSignal;
   debug?: (message: string) => void;
+  /** For a write: it sees the source as at its start, and fails on a row that has changed since. */
+  repeatable?: boolean;
   /** Tells this query from others, to remember whether it is slow. */
   label?: string;
 }
@@ -182,15 +184,15 @@ export class Source {
     }
   }
 
-  async #begin(client: pg.PoolClient, kind: 'read' | 'write', { timezone, timeout }: Use): Promise<string> {
-    if (kind === 'read' && Date.now() - this.#typeNames.at > TYPE_NAMES_LIFE) {
+  async #begin(client: pg.PoolClient, kind: 'read' | 'write', { timezone, timeout, repeatable }: Use): Promise<string> {
+    if ((kind === 'read' || repeatable) && Date.now() - this.#typeNames.at > TYPE_NAMES_LIFE) {
       const { rows } = await client.query(TYPE_NAMES);
       this.#typeNames = { at: Date.now(), names: new Map(rows.map(({ oid, name }) => [Number(oid), name])) };
     }
     // For a role named rowbell, "$user" would put our tables ahead of the user's own.
     // The server's own limits end the work of a process that was killed or frozen.
     const results = (await client.query(
-      `begin ${kind === 'read' ? 'read only' : 'read write'};
+      `begin ${kind === 'read' ? 'read only' : 'read write'} ${repeatable ? 'isolation level repeatable read' : ''};
        set local timezone = ${pg.escapeLiteral(timezone)}; set local datestyle = 'ISO, YMD'; set local intervalstyle = postgres;
        set local extra_float_digits = 3; set local bytea_output = hex; set local standard_conforming_strings = on;
        set local statement_timeout = ${Math.ceil(timeout) + 2000}; set local idle_in_transaction_session_timeout = 30000;

@@ -1,12 +1,14 @@
 import type { Payload } from '../rules/payload.ts';
+import type { Outdated } from '../rules/row-changes.ts';
 import { type Sql, update } from './database.ts';
 
 /**
  * `partial`: some recipients have the mail and others were refused. `skipped`: an earlier action failed.
  * `unmet`: its condition was false. `replaced`: a later check made a new action for the same exception.
+ * `outdated`: it belongs to a response, and the row was no longer as it had been asked about.
  */
 export type ActionStatus =
-  'pending' | 'done' | 'previewed' | 'partial' | 'failed' | 'skipped' | 'aborted' | 'unmet' | 'replaced';
+  'pending' | 'done' | 'previewed' | 'partial' | 'failed' | 'skipped' | 'aborted' | 'unmet' | 'replaced' | 'outdated';
 
 export interface NewAction {
   id: string;
@@ -38,6 +40,9 @@ export interface ActionResult {
   doubtful?: boolean;
   /** How many attempts at a SQL action timed out with no word from the source. */
   unanswered?: number;
+  /** The check that it asks for has been started. */
+  started?: boolean;
+  outdated?: Outdated;
 }
 
 export interface ActionRecord extends NewAction {
@@ -80,6 +85,20 @@ export function actionsOfRequest(sql: Sql, requestId: string): Promise<ActionRec
   return sql.rows(`select ${ALL} from rowbell.actions a where request_id = $1 order by seq`, [requestId]);
 }
 
+export function actionsOfBatch(sql: Sql, requestId: string, batch: string): Promise<ActionRecord[]> {
+  return sql.rows(`select ${ALL} from rowbell.actions a where request_id = $1 and batch = $2 order by step`, [
+    requestId,
+    batch,
+  ]);
+}
+
+export async function outdateBatch(sql: Sql, batch: string): Promise<void> {
+  await sql.run(
+    "update rowbell.actions set status = 'outdated', finished_at = now() where batch = $1 and status = 'pending'",
+    [batch],
+  );
+}
+
 /** Within its batch only: a resolution in a later one waits for the report, whatever becomes of it. A summary narrows itself. */
 export async function skipDependents(sql: Sql, { id, batch }: NewAction): Promise<void> {
   await sql.run(
@@ -112,22 +131,28 @@ export async function abortBatch(sql: Sql, batch: string, reason: string): Promi
   );
 }
 
-/** Makes what is not done pending again: all of a check's, or one action and those that waited for it. Returns their batches. */
+/**
+ * Makes what is not done pending again: all of a check's, or one request's, or one action and those that waited for it.
+ * Returns their batches.
+ */
 export async function reviveActions(
   sql: Sql,
   checkId: string,
   statuses: ActionStatus[],
-  only?: string,
+  only: { action?: string; request?: string } = {},
 ): Promise<string[]> {
   const rows = await sql.rows<{ batch: string }>(
     `with recursive chosen as (
-       select id from rowbell.actions where check_id = $1 and batch not like 'errors/%' and ($3::uuid is null or id = $3)
+       select id from rowbell.actions where check_id = $1 and batch not like 'errors/%' and ($3::uuid is null or id = $3) and ($4::bigint is null or request_id = $4)
        union select a.id from rowbell.actions a join chosen on a.after_ids @> array[chosen.id] where a.after_ids <> '{}' and $3::uuid is not null),
      revived as (
        update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused' - 'unanswered'
-       where id in (select id from chosen) and status = any($2) returning batch)
+       where id in (select id from chosen) and status = any($2) returning batch, request_id),
+     reopened as (
+       update rowbell.requests r set carried_out = null, note = null, ask_again = false
+       from revived where r.id = revived.request_id and batch = 'request/' || r.id || '/response')
      select distinct batch from revived`,
-    [checkId, statuses, only],
+    [checkId, statuses, only.action, only.request],
   );
   return rows.map(({ batch }) => batch);
 }

@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import pg from 'pg';
 
 /** A statement that takes longer than this is taken for a connection that has gone quiet. */
@@ -96,6 +97,18 @@ export function isOutage(error: unknown): boolean {
   return /connection terminated|timeout exceeded when trying to connect|query read timeout|not queryable|timeout expired/i.test(
     error.message,
   );
+}
+
+/** For an outcome that would be repeated if it went unrecorded, and so is worth waiting for the store. */
+export async function retryOnOutage<T>(record: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await record();
+    } catch (error) {
+      if (!isOutage(error) || tries === 60) throw error;
+      await pause(1000);
+    }
+  }
 }
 
 /** Serialises transactions that work on the same thing. */

@@ -80,7 +80,7 @@ export async function* fingerprintsOf(
   for (let after: Buffer = Buffer.alloc(0); ; ) {
     const page = await sql.one<{ packed: string | null }>(
       `select encode(string_agg(key_hash || row_hash || case when
-          reported_at > to_timestamp($3::float8 / 1000) and missing_since is null and reason in ('new', 'repeat', 'retry', 'baseline', 'known')
+          reported_at > to_timestamp($3::float8 / 1000) and missing_since is null and reason in ('new', 'repeat', 'retry', 'again', 'baseline', 'known')
           and not coalesce(action_ids[1] = any($4::uuid[]), false) then '\\x01'::bytea else '\\x00' end, ''), 'base64') as packed
        from (select * from rowbell.exceptions where scope_id = $1 and key_hash > $2 and resolved_at is null order by key_hash limit ${size}) page`,
       [scopeId, after, dueBefore, undelivered],

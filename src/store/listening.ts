@@ -1,4 +1,4 @@
-import type { Span } from '../rules/requests.ts';
+import type { Span } from '../rules/deadlines.ts';
 import type { Sql } from './database.ts';
 
 /** Says that every reply which arrived up to `through` is stored. */

@@ -4,9 +4,9 @@ import type { Sql, Transaction } from './database.ts';
  * Checks older than their alert's `keep` that nothing unfinished needs: no open request, no pending action, no retry to come,
  * and no failed action that an open exception counts on being due again.
  */
-export function expiredChecks(sql: Sql, after: string, limit: number): Promise<{ id: string; revision_id: number }[]> {
+export function expiredChecks(sql: Sql, after: string, limit: number): Promise<{ id: string }[]> {
   return sql.rows(
-    `select c.id, c.revision_id from rowbell.alerts a join rowbell.revisions r on r.id = a.revision_id, lateral (
+    `select c.id from rowbell.alerts a join rowbell.revisions r on r.id = a.revision_id, lateral (
        select * from rowbell.checks c where alert_id = a.id and purged_at is null and finished_at < now() - r.keep and id > $1
          and status not in ('pending', 'running', 'delivering') and retry_at is null and maintenance_id is null and not group_open
          and not exists (select from rowbell.requests q where q.check_id = c.id and coalesce(q.ended_at >= now() - r.keep, true))
@@ -28,17 +28,63 @@ export function deleteCheckRows(sql: Sql, checkIds: string[]): Promise<number> {
   );
 }
 
-/** Leaves each check's summary line. Returns the SQL actions that went, whose marks in the sources can go too. */
-export async function purgeChecks(tx: Transaction, ids: string[]): Promise<{ id: string; check_id: string }[]> {
+/** A SQL action that will not be tried again, so that its mark in the source can go. */
+export interface Spent {
+  id: string;
+  revision: number;
+}
+
+const SPENT = "id, (payload ->> 'revision')::int as revision";
+
+/** With their seats, messages, replies, trails and actions. */
+async function deleteRequests(
+  tx: Transaction,
+  condition: string,
+  value: unknown,
+): Promise<{ count: number; spent: Spent[] }> {
+  const gone = await tx.rows<{ id: string; action_id: string }>(
+    `delete from rowbell.requests where id = any(array(select id from rowbell.requests r where ${condition})) returning id, action_id`,
+    [value],
+  );
+  const ids = gone.map(({ id }) => id);
+  await tx.run('delete from rowbell.logs where request_id = any($1)', [ids]);
+  const spent = await tx.rows<Spent>(
+    `with gone as (
+       delete from rowbell.actions a where request_id = any($1) or id = any($2) and exists (select from rowbell.checks where id = a.check_id and purged_at is not null)
+       returning *)
+     select ${SPENT} from gone where type = 'sql'`,
+    [ids, gone.map(({ action_id }) => action_id)],
+  );
+  return { count: ids.length, spent };
+}
+
+/** A page of those that ended longer ago than this, and that nothing unfinished needs. */
+export function purgeRequests(tx: Transaction, keep: number): Promise<{ count: number; spent: Spent[] }> {
+  return deleteRequests(
+    tx,
+    `ended_at < now() - $1 * interval '1 millisecond'
+       and not exists (select from rowbell.actions where request_id = r.id and status = 'pending')
+       and not exists (select from rowbell.requests f where f.check_id = r.check_id and f.parent_id = r.id and f.status = 'open')
+       and not (ask_again and exists (select from rowbell.exceptions e where (e.scope_id, e.key_hash) = (r.scope_id, r.key_hash) and resolved_at is null))
+     limit 500`,
+    keep,
+  );
+}
+
+/** Leaves each check's summary line, and the whole record of each request that anyone was asked. */
+export async function purgeChecks(tx: Transaction, ids: string[]): Promise<Spent[]> {
   await tx.run('update rowbell.checks set purged_at = now() where id = any($1)', [ids]);
-  await tx.run('delete from rowbell.requests where check_id = any($1)', [ids]);
+  const { spent } = await deleteRequests(tx, 'check_id = any($1) and undeliverable and parent_id is null', ids);
   await tx.run('delete from rowbell.changes where check_id = any($1)', [ids]);
-  await tx.run('delete from rowbell.logs where check_id = any($1)', [ids]);
+  await tx.run('delete from rowbell.logs where check_id = any($1) and request_id is null', [ids]);
   await tx.run('delete from rowbell.evaluations where check_id = any($1)', [ids]);
-  return tx.rows(
-    "with gone as (delete from rowbell.actions where check_id = any($1) returning id, check_id, type) select id, check_id from gone where type = 'sql'",
+  const performed = await tx.rows<Spent>(
+    `with gone as (
+       delete from rowbell.actions a where check_id = any($1) and request_id is null and not exists (select from rowbell.requests where action_id = a.id))
+     select ${SPENT} from rowbell.actions where check_id = any($1) and type = 'sql' and (request_id is null or status = 'done')`,
     [ids],
   );
+  return [...spent, ...performed];
 }
 
 /** What belongs to no check: resolved exceptions go by their alert's `keep`, and the rest after 90 days. */

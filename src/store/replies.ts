@@ -1,12 +1,18 @@
-import type { Outcome, Reply } from '../rules/requests.ts';
+import type { Outcome, Reply } from '../rules/judge-reply.ts';
+import type { Reading } from '../rules/reply/index.ts';
 import { insert, type Sql, update } from './database.ts';
 
 export type Channel = 'smtp' | 'imap' | 'http' | 'stdin' | 'signal' | 'command' | 'console' | 'link';
 
-export interface NewReply extends Reply {
+export interface NewReply extends Omit<Reply, 'token'> {
   request_id: string | null;
+  /** The token that a mail carried. */
+  token_id?: string | null;
   fingerprint: string;
   channel: Channel;
+  /** `unread` has the parts of one that is read only when it is judged, and `name` its sender's. `vouched`: inbound.trusted_server passed it. */
+  content: (Reading | { words: string; unread?: string[]; name?: string }) & { vouched?: boolean };
+  received_at: Date;
   submitted_by?: string | null;
   message_id?: string | null;
   subject?: string | null;
@@ -18,6 +24,10 @@ export interface ReplyRecord extends NewReply {
   outcome: Outcome | null;
   written_back_at: Date | null;
 }
+
+/** A form or a command shows its outcome by itself. Anything else hears of it by mail. */
+export const isWritten = ({ channel, submitted_by }: NewReply): boolean =>
+  !submitted_by && channel !== 'console' && channel !== 'link';
 
 /** The one that is there already, where it is delivered a second time. */
 export async function storeReply(
@@ -45,15 +55,24 @@ export function repliesTo(sql: Sql, requestId: string, unjudgedOnly: boolean): P
   );
 }
 
-/** How often we have answered this sender: about this request, and about any in the last hour. */
-export async function writtenBackTo(
-  sql: Sql,
-  sender: string,
-  requestId: string,
-): Promise<{ here: number; lately: number }> {
+export interface WrittenBack {
+  /** To this sender about this request: confirmations, and all else. */
+  confirmations: number;
+  others: number;
+  /** Those others, about any request, in the last hour. */
+  lately: number;
+  /** To anyone about this request. */
+  all: number;
+}
+
+/** How often a reply has made us write. */
+export async function writtenBack(sql: Sql, sender: string, requestId: string): Promise<WrittenBack> {
   return (await sql.one(
-    `select count(*) filter (where request_id = $2)::int as here, count(*) filter (where written_back_at > now() - interval '1 hour')::int as lately
-     from rowbell.replies where sender = $1 and written_back_at is not null`,
+    `select count(*) filter (where request_id = $2 and sender = $1 and outcome = 'unconfirmed')::int as confirmations,
+       count(*) filter (where request_id = $2 and sender = $1 and outcome <> 'unconfirmed')::int as others,
+       count(*) filter (where sender = $1 and outcome <> 'unconfirmed' and written_back_at > now() - interval '1 hour')::int as lately,
+       count(*) filter (where request_id = $2)::int as all
+     from rowbell.replies where written_back_at is not null and (request_id = $2 or sender = $1 and written_back_at > now() - interval '1 hour')`,
     [sender, requestId],
-  )) as { here: number; lately: number };
+  )) as WrittenBack;
 }

@@ -1,10 +1,13 @@
-import type { DefinedPayload } from '../rules/payload.ts';
+import type { Block, DefinedPayload } from '../rules/payload.ts';
+import type { Variables } from '../rules/reply/index.ts';
+import type { OpenAsk } from '../rules/row-changes.ts';
+import type { Seating } from '../rules/seats.ts';
 import { insert, type Sql, type Transaction, update } from './database.ts';
 
 export const REQUEST_STATUSES = ['open', 'answered', 'expired', 'withdrawn'] as const;
 export type RequestStatus = (typeof REQUEST_STATUSES)[number];
 
-export interface RequestRecord {
+export interface RequestRecord extends Seating {
   id: string;
   action_id: string;
   alert_id: number;
@@ -15,12 +18,8 @@ export interface RequestRecord {
   scope_id: number | null;
   key_hash: Buffer | null;
   payload: DefinedPayload;
-  token: string;
   subject: string;
-  sketches: string[];
-  recipients: string[];
-  responders: string[];
-  excepted: string[];
+  question: { blocks: Block[] } | null;
   withdraw_when_resolved: boolean;
   status: RequestStatus;
   created_at: Date;
@@ -30,27 +29,42 @@ export interface RequestRecord {
   wake_at: Date | null;
   response: string | null;
   responder: string | null;
-  variables: Record<string, string | null> | null;
+  variables: Variables | null;
+  comment: string | null;
+  /** Null until the actions of its response have ended. */
+  carried_out: boolean | null;
+  outdated_by: string[] | null;
+  ask_again: boolean;
   ended_at: Date | null;
+  /** Why it was withdrawn, or its response was not carried out. */
   note: string | null;
   undeliverable: boolean;
 }
 
-const NAMED = 'select r.*, a.name as alert from rowbell.requests r join rowbell.alerts a on a.id = r.alert_id';
+export type RequestFields = Partial<Omit<RequestRecord, 'seats' | 'alert'>>;
 
-export async function insertRequest(sql: Sql, request: Partial<RequestRecord>): Promise<void> {
-  await insert(sql, 'requests', request);
+const NAMED = `select r.*, a.name as alert,
+  (select coalesce(jsonb_agg(to_jsonb(s) || jsonb_build_object('id', s.id::text) order by s.id), '[]') from rowbell.seats s where s.request_id = r.id) as seats
+  from rowbell.requests r join rowbell.alerts a on a.id = r.alert_id`;
+
+const KEYS = "array(select decode(key, 'hex') from unnest($2::text[]) key)";
+
+/** The actions that perform a request's response. */
+export function responseBatch(request: string): string {
+  return `request/${request}/response`;
 }
 
-export function updateRequest(sql: Sql, id: string, fields: Partial<RequestRecord>): Promise<void> {
+export function requestOfBatch(batch: string): string | undefined {
+  return /^request\/(\d+)\/response$/.exec(batch)?.[1];
+}
+
+/** Nothing, where its action has a request already. */
+export async function insertRequest(sql: Sql, request: RequestFields): Promise<string | undefined> {
+  return (await insert<{ id: string }>(sql, 'requests', request))?.id;
+}
+
+export function updateRequest(sql: Sql, id: string, fields: RequestFields): Promise<void> {
   return update(sql, 'requests', id, fields);
-}
-
-export async function addSketch(sql: Sql, id: string, sketch: string): Promise<void> {
-  await sql.run('update rowbell.requests set sketches = sketches || $2::text where id = $1 and $2 <> all(sketches)', [
-    id,
-    sketch,
-  ]);
 }
 
 export function findRequest(sql: Sql, id: string): Promise<RequestRecord | undefined> {
@@ -58,19 +72,21 @@ export function findRequest(sql: Sql, id: string): Promise<RequestRecord | undef
 }
 
 export function requestOfAction(sql: Sql, actionId: string): Promise<RequestRecord | undefined> {
-  return sql.one(`${NAMED} where action_id = $1`, [actionId]);
+  return sql.one(`${NAMED} where r.action_id = $1`, [actionId]);
 }
 
 /** Storing a reply and ending a request both take this lock, so a reply is either seen or dated after the end. */
-export function lockRequest(tx: Transaction, id: string): Promise<RequestRecord | undefined> {
-  return tx.one(`${NAMED} where r.id = $1 for no key update of r`, [id]);
+export async function findLocked(tx: Transaction, id: string): Promise<RequestRecord | undefined> {
+  // In a statement of its own, since one that waits for a lock still reads the seats as they were before.
+  await tx.run('select from rowbell.requests where id = $1 for no key update', [id]);
+  return findRequest(tx, id);
 }
 
 export interface RequestFilter {
   alert?: string;
   check?: string;
   status?: RequestStatus[];
-  /** Those that were addressed to this person, or name them as a responder. */
+  /** Those on which this person has a seat, or that name them as a responder. */
   person?: string;
   before?: string;
   limit: number;
@@ -83,7 +99,8 @@ export function listRequests(
 ): Promise<RequestRecord[]> {
   return sql.rows(
     `${NAMED} where ($1::text is null or a.name = $1) and ($2::bigint is null or check_id = $2) and ($3::text[] is null or status = any($3))
-       and ($4::text is null or (recipients || responders) @> array[$4]) and ($5::bigint is null or r.id < $5)
+       and ($4::text is null or responders @> array[$4] or r.id in (select request_id from rowbell.seats where person = $4 and not lost))
+       and ($5::bigint is null or r.id < $5)
      order by r.id desc limit $6`,
     [alert, check, status, person, before, limit],
   );
@@ -93,46 +110,93 @@ export function followUpsOf(sql: Sql, { id, check_id }: RequestRecord): Promise<
   return sql.rows(`${NAMED} where check_id = $1 and parent_id = $2 order by r.id`, [check_id, id]);
 }
 
-export async function openRequestIds(sql: Sql, alertId: number, scopeIds?: number[]): Promise<string[]> {
-  const rows = await sql.rows<{ id: string }>(
+/** What had changed the last time that a request which led to this one was outdated. */
+export async function outdatedBefore(sql: Sql, { parent_id }: RequestRecord): Promise<string[]> {
+  const row = await sql.one<{ outdated_by: string[] }>(
+    `with recursive earlier as (
+       select parent_id, outdated_by from rowbell.requests where id = $1
+       union all select r.parent_id, r.outdated_by from rowbell.requests r join earlier e on r.id = e.parent_id and e.outdated_by is null)
+     select outdated_by from earlier where outdated_by is not null`,
+    [parent_id],
+  );
+  return row?.outdated_by ?? [];
+}
+
+const idsOf = async (sql: Sql, text: string, values: unknown[] = []): Promise<string[]> =>
+  (await sql.rows<{ id: string }>(text, values)).map(({ id }) => id);
+
+export function openRequestIds(sql: Sql, alertId: number, scopeIds?: number[]): Promise<string[]> {
+  return idsOf(
+    sql,
     "select id from rowbell.requests where alert_id = $1 and status = 'open' and ($2::int[] is null or scope_id = any($2)) order by id",
     [alertId, scopeIds],
   );
-  return rows.map(({ id }) => id);
 }
 
+const SAME_ACTION_SET =
+  'array(select id from rowbell.scopes where (alert_id, action_set) = (select alert_id, action_set from rowbell.scopes where id = $1))';
+
 /**
- * By key, which of an action set's requests must not be made again: those that are open, those whose mail or
+ * The requests of an action set, under any inputs, that must not be made again: those that are open, those whose mail or
  * follow-ups are pending, and those that were acted on after the query began, which could not see the outcome.
  */
-export async function openAsks(
+export function openAsks(
   sql: Sql,
   scopeId: number,
   keys: string[],
   queriedAt: Date,
-  checkId: string,
-): Promise<Map<string, number[]>> {
-  const rows = await sql.rows<{ key: string; asks: number[] }>(
-    `with wanted as (select array(select decode(key, 'hex') from unnest($2::text[]) key) as keys)
-     select encode(key_hash, 'hex') as key, array_agg(distinct (payload #>> '{facts,ask}')::int) as asks from (
-       select key_hash, payload from rowbell.requests r, wanted where scope_id = $1 and key_hash = any(keys) and (status = 'open' or ended_at > $3
+  checkId?: string,
+): Promise<OpenAsk[]> {
+  return sql.rows(
+    `with wanted as (select ${KEYS} as keys, ${SAME_ACTION_SET} as scopes)
+     select encode(key_hash, 'hex') as key, (payload #>> '{facts,ask}')::int as ask, scope_id <> $1 as elsewhere, payload -> 'facts' as facts from (
+       select key_hash, scope_id, payload from rowbell.requests r, wanted where scope_id = any(scopes) and key_hash = any(keys) and (status = 'open' or ended_at > $3
          or exists (select from rowbell.actions a where a.request_id = r.id and a.finished_at > $3 and a.type <> 'email'))
        union all
-       select key_hash, payload from rowbell.actions, wanted where scope_id = $1 and status = 'pending' and key_hash = any(keys) and check_id <> $4) asked
-     where payload #> '{facts,ask}' is not null group by 1`,
+       select key_hash, scope_id, payload from rowbell.actions, wanted
+       where scope_id = any(scopes) and status = 'pending' and key_hash = any(keys) and check_id is distinct from $4) asked
+     where payload #> '{facts,ask}' is not null`,
     [scopeId, keys, queriedAt, checkId],
+  );
+}
+
+/** By key, the requests of a scope that the next check is to make again. */
+export async function owedAsks(sql: Sql, scopeId: number): Promise<Map<string, number[]>> {
+  const rows = await sql.rows<{ key: string; asks: number[] }>(
+    `select encode(key_hash, 'hex') as key, array_agg(distinct (payload #>> '{facts,ask}')::int) as asks
+     from rowbell.requests where scope_id = $1 and ask_again group by 1`,
+    [scopeId],
   );
   return new Map(rows.map(({ key, asks }) => [key, asks]));
 }
 
-export async function requestsEndingWith(sql: Sql, scopeId: number, keys: string[]): Promise<string[]> {
-  if (keys.length === 0) return [];
-  const rows = await sql.rows<{ id: string }>(
-    `select id from rowbell.requests where scope_id = $1 and key_hash = any(array(select decode(key, 'hex') from unnest($2::text[]) key))
-       and status = 'open' and withdraw_when_resolved order by id`,
+/** These rows have been asked about again, so what had failed of their earlier requests can no longer be retried. */
+export async function settleOwed(sql: Sql, scopeId: number, keys: string[]): Promise<void> {
+  if (keys.length === 0) return;
+  await sql.run(
+    `with settled as (
+       update rowbell.requests set ask_again = false where scope_id = $1 and key_hash = any(${KEYS}) and ask_again returning id, action_id)
+     update rowbell.actions set status = 'replaced'
+     where (request_id = any(array(select id from settled)) or id = any(array(select action_id from settled))) and status in ('failed', 'skipped', 'aborted')`,
     [scopeId, keys],
   );
-  return rows.map(({ id }) => id);
+}
+
+export async function requestsEndingWith(sql: Sql, scopeId: number, keys: string[]): Promise<string[]> {
+  if (keys.length === 0) return [];
+  return idsOf(
+    sql,
+    `select id from rowbell.requests where scope_id = $1 and key_hash = any(${KEYS}) and status = 'open' and withdraw_when_resolved order by id`,
+    [scopeId, keys],
+  );
+}
+
+/** Some of those that are to end with their exception, and were made by checks of this action set with other inputs. */
+export function requestsUnderOtherInputs(sql: Sql, scopeId: number, limit: number): Promise<RequestRecord[]> {
+  return sql.rows(
+    `${NAMED} where scope_id = any(array_remove(${SAME_ACTION_SET}, $1)) and status = 'open' and withdraw_when_resolved order by random() limit $2`,
+    [scopeId, limit],
+  );
 }
 
 /** Those that their workflow should have looked at by now, and these others if they are open. */
@@ -147,6 +211,15 @@ export function neglectedRequests(sql: Sql, idle: number, others: string[]): Pro
   );
 }
 
+/** Answered, with nothing left to perform, and yet not concluded. */
+export function unconcludedRequests(sql: Sql): Promise<string[]> {
+  return idsOf(
+    sql,
+    `select id from rowbell.requests r where status = 'answered' and carried_out is null
+       and not exists (select from rowbell.actions where batch = 'request/' || r.id || '/response' and status = 'pending')`,
+  );
+}
+
 export async function addLink(sql: Sql, hash: Buffer, requestId: string, address: string): Promise<void> {
   await insert(sql, 'request_links', { hash, request_id: requestId, address });
 }
@@ -155,11 +228,12 @@ export function findLink(sql: Sql, hash: Buffer): Promise<{ request_id: string; 
   return sql.one('select request_id, address from rowbell.request_links where hash = $1', [hash]);
 }
 
-/** Open, though their mail was aborted before anyone had it, and will not be resumed. */
-export async function strandedRequests(sql: Sql): Promise<string[]> {
-  const rows = await sql.rows<{ id: string }>(
-    `select r.id from rowbell.requests r join rowbell.actions a on a.id = r.action_id join rowbell.checks c on c.id = r.check_id
-     where r.status = 'open' and r.wake_at is null and r.sent_at is null and a.status <> 'pending' and c.maintenance_id is null`,
+/** Open, though nobody has had their mail and nobody is about to. */
+export function unaskedRequests(sql: Sql): Promise<RequestRecord[]> {
+  return sql.rows(
+    `${NAMED} join rowbell.checks c on c.id = r.check_id
+     where r.status = 'open' and r.wake_at is null and r.sent_at is null and c.maintenance_id is null and not exists (
+       select from rowbell.actions x where x.status = 'pending'
+         and x.id = any(r.action_id || array(select action_id from rowbell.seats where request_id = r.id and not lost)))`,
   );
-  return rows.map(({ id }) => id);
 }

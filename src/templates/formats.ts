@@ -63,3 +63,11 @@ export function formatValue(text: string, type: string, format: Format | undefin
   if (isMoment(type) || format.date || format.time) return formatMoment(text, type, format, place);
   return /^-?\d+(\.\d+)?(e[+-]?\d+)?$/.test(text) ? formatNumber(text, format, place.locale) : text;
 }
+
+/** A time in Rowbell's own words. */
+export function showTime(time: Date | number, zone: string, seconds = true): string {
+  return DateTime.fromJSDate(new Date(time), { zone }).toFormat(
+    seconds ? 'yyyy-MM-dd HH:mm:ss ZZZZ' : 'cccc d LLLL yyyy, HH:mm ZZZZ',
+    { locale: 'en-GB' },
+  );
+}

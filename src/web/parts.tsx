@@ -22,12 +22,14 @@ const TONES: Record<string, string> = {
   ...Object.fromEntries(
     ['succeeded', 'done', 'active', 'answered', 'valid', 'resolved'].map((status) => [status, 'good']),
   ),
-  ...Object.fromEntries(['failed', 'failing', 'partial'].map((status) => [status, 'bad'])),
+  ...Object.fromEntries(['failed', 'failing', 'partial', 'not carried out'].map((status) => [status, 'bad'])),
   ...Object.fromEntries(
-    ['aborted', 'misfired', 'expired', 'paused', 'silenced', 'quiet'].map((status) => [status, 'warn']),
+    ['aborted', 'misfired', 'expired', 'paused', 'silenced', 'quiet', 'outdated'].map((status) => [status, 'warn']),
   ),
   ...Object.fromEntries(
-    ['pending', 'running', 'delivering', 'open', 'new', 'repeat', 'retry'].map((status) => [status, 'busy']),
+    ['pending', 'running', 'delivering', 'open', 'new', 'repeat', 'retry', 'again', 'being carried out'].map(
+      (status) => [status, 'busy'],
+    ),
   ),
 };
 

@@ -1,8 +1,9 @@
 import type { FC } from 'hono/jsx';
 import { UsageError } from '../definitions/problem.ts';
+import { isTime } from '../mail/request-letter.ts';
 import type { Question } from '../operations/answering.ts';
-import { type DirectReply, Ended, respond } from '../operations/requests.ts';
-import { Blocks, Card, Field, Time } from './parts.tsx';
+import { type DirectReply, Ended, respond } from '../operations/respond.ts';
+import { Blocks, Card, Facts, Field, Time } from './parts.tsx';
 import { formOf, type Visit } from './visit.ts';
 
 const INPUT_TYPES: Record<string, string> = {
@@ -17,6 +18,8 @@ export interface Attempt {
   typed: Record<string, string>;
 }
 
+export const isUnderWay = ({ status, carried_out }: Question): boolean => status === 'answered' && carried_out === null;
+
 /** A form for each choice, so that only its own fields are required and Enter cannot pick another. */
 export const QuestionCard: FC<{ question: Question; action: string; as?: string; attempt?: Attempt }> = ({
   question,
@@ -26,8 +29,9 @@ export const QuestionCard: FC<{ question: Question; action: string; as?: string;
 }) => (
   <>
     {question.ending && (
-      <p class={`banner ${question.status === 'answered' ? 'good' : ''}`} role="status">
+      <p class={`banner ${question.carried_out === null ? '' : question.carried_out ? 'good' : 'bad'}`} role="status">
         {question.ending}
+        {isUnderWay(question) && ' It is being carried out.'}
       </p>
     )}
     {attempt && (
@@ -45,7 +49,7 @@ export const QuestionCard: FC<{ question: Question; action: string; as?: string;
                 <input type="hidden" name="keyword" value={keyword} />
                 {Object.entries(variables).map(([name, { type, required, max_length, default: usual }]) => (
                   <Field
-                    label={`${name}, for ${keyword}${required ? '' : ' (optional)'}`}
+                    label={`${name}${isTime({ type }) ? ` (${question.zone} time)` : ''}, for ${keyword}${required ? '' : ' (optional)'}`}
                     name={`variable.${name}`}
                     type={INPUT_TYPES[type] ?? 'text'}
                     value={attempt?.typed[name]}
@@ -70,6 +74,14 @@ export const QuestionCard: FC<{ question: Question; action: string; as?: string;
             )}
           </p>
         </>
+      )}
+      {!(question.status === 'open' && as) && (
+        <Facts
+          of={[
+            ['Choices', question.choices.map(({ keyword }) => keyword).join(', ')],
+            ['Deadline', question.deadline && <Time at={question.deadline} />],
+          ]}
+        />
       )}
     </Card>
   </>

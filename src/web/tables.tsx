@@ -2,7 +2,7 @@ import type { FC } from 'hono/jsx';
 import type { AlertLine } from '../operations/alerts.ts';
 import type { ActionLine, ActionSetLine, CheckLine } from '../operations/history.ts';
 import { took } from '../operations/history.ts';
-import type { RequestLine } from '../operations/requests.ts';
+import { type RequestLine, stateOf } from '../operations/requests.ts';
 import { describeCounts, REASONS } from '../rules/judge.ts';
 import { alertPath, brief, Card, Status, Table, Time } from './parts.tsx';
 
@@ -55,9 +55,9 @@ export const RequestsTable: FC<{ requests: RequestLine[]; empty?: string }> = ({
     rows={requests.map((request) => [
       <a href={`/requests/${request.id}`}>{request.subject}</a>,
       request.to.join(', '),
-      <Status of={request.status} />,
+      <Status of={stateOf(request)} />,
       request.response
-        ? `${request.response} by ${request.responder}`
+        ? `${request.response} by ${request.responder}${request.note ? `; ${brief(request.note)}` : ''}`
         : (request.note ?? <Time at={request.deadline} relative />),
     ])}
   />

@@ -5,10 +5,11 @@ import { Facts } from './parts.tsx';
 import type { Visit } from './visit.ts';
 
 /** With `frame`, its HTML is shown from that address, in a sandbox. */
-export const Message: FC<{ of: Preview; frame?: string }> = ({ of, frame }) => (
+export const Message: FC<{ of: Preview & { if?: string }; frame?: string }> = ({ of, frame }) => (
   <>
     <Facts
       of={[
+        ['If', of.if],
         ['To', of.to?.join(', ')],
         ['Cc', of.cc?.join(', ')],
         ['Bcc', of.bcc?.join(', ')],
@@ -28,6 +29,16 @@ export const Message: FC<{ of: Preview; frame?: string }> = ({ of, frame }) => (
     ) : (
       <pre>{of.text}</pre>
     )}
+    {of.endings?.map(({ when, actions }) => (
+      <details>
+        <summary>
+          {when}: {actions.map(({ name }) => name).join(', ') || 'nothing'}
+        </summary>
+        {actions.map((action) => (
+          <Message of={action} />
+        ))}
+      </details>
+    ))}
   </>
 );
 

@@ -44,13 +44,15 @@ export async function serve(context: Context, { queues = [], dev, onFatal }: Ser
     await workers.stop();
   };
   try {
+    // First, or a request whose deadline has passed would find no gateway listening, and sleep on.
+    parts.push(...(await startGateway(context)));
     await workers.ensure([SYSTEM_QUEUE, ...(queues.length > 0 ? queues : ['checks', ...(await queuesInUse(store))])]);
     if (queues.length === 0)
       parts.push(loop(context, 'looking for new queues', 2000, async () => workers.ensure(await queuesInUse(store))));
     // The sweep's minute is too coarse for these.
     parts.push(loop(context, 'enforcing maintenance', 1000, () => enforceWindow(context)));
     parts.push(loop(context, 'looking for slow checks', 2000, () => tellSlowChecks(context)));
-    parts.push(startRelays(context), ...(await startGateway(context)));
+    parts.push(startRelays(context));
     if (settings.web) parts.push(await startConsole(context, dev));
     if (settings.heartbeat_url) parts.push(startHeartbeat(context));
     const swept = sweep(context).catch((error) => context.warn(error, 'the first sweep failed'));

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { sweep } from '../../src/engine/sweep.ts';
-import { reassign, requests, respond, showRequest, withdraw } from '../../src/operations/requests.ts';
+import { requests, showRequest } from '../../src/operations/requests.ts';
+import { reassign, respond, withdraw } from '../../src/operations/respond.ts';
 import { startDovecot } from '../harness/dovecot.ts';
 import { refusal } from '../harness/mailbox.ts';
 import { Project } from '../harness/project.ts';
@@ -62,12 +63,15 @@ beforeAll(async () => {
 });
 afterAll(() => project.close());
 
-async function ask(alert, approver = 'ann@example.com') {
+/** With `arrives` false, it waits only for the request to be made. */
+async function ask(alert, approver = 'ann@example.com', arrives = true) {
   const order = ++lastId;
   await project.sql('insert into orders values ($1, $2, $3)', [order, alert, approver]);
   await project.ask(alert);
-  const [mail] = await project.mailbox.waitFor(`Decide on ${order}.`);
-  const id = requestIdOf(mail);
+  const made = async () =>
+    (await requests(project.context, { alert, limit: 99 })).find(({ subject }) => subject === `Decide on ${order}.`);
+  const [mail] = arrives ? await project.mailbox.waitFor(`Decide on ${order}.`) : [];
+  const id = mail ? requestIdOf(mail) : (await vi.waitUntil(made, { timeout: 90_000 })).id;
   return {
     id,
     order,
@@ -115,7 +119,7 @@ test('an invalid reply is told how to answer, a valid one runs its SQL, and a la
   expect(await request.decisions()).toHaveLength(1);
 });
 
-test('robots, strangers, copies, the excepted and unknown tokens run nothing and get no answer; a bounce tells the owner', async () => {
+test('robots, strangers, the excepted and unknown tokens run nothing; a bounce tells the owner', async () => {
   const request = await ask('plain');
   await sendRaw(port, fixture('ooo-subject-only', request.mail), { to: request.mail.replyTo.text });
   await request.reply('APPROVE', { headers: { 'Auto-Submitted': 'auto-replied' } });
@@ -123,15 +127,17 @@ test('robots, strangers, copies, the excepted and unknown tokens run nothing and
     await request.reply('APPROVE', { from });
   await request.reply('APPROVE', { to: `replies+${request.id}-${'0'.repeat(32)}@example.com`, inReplyTo: undefined });
   await sendRaw(port, fixture('dsn-failed', request.mail), { from: '' });
-  await expect.poll(request.outcomes).toEqual(['robot', 'robot', 'stranger', 'stranger', 'stranger', 'bounce']);
+  await expect.poll(request.outcomes).toEqual(['robot', 'robot', 'unconfirmed', 'unconfirmed', 'stranger', 'bounce']);
   expect((await project.mailbox.waitFor(`request ${request.id} bounced`))[0].recipients).toContain('owen@example.com');
-  expect(await request.show()).toMatchObject({ status: 'open', ledger: [] });
+  await expect
+    .poll(async () => (await request.show()).ledger.map(({ name, to }) => `${name} ${to}`))
+    .toEqual(['confirmation ann@example.com', 'confirmation ann@example.com', 'not counted eve+x@finance.example.com']);
+  expect(await request.show()).toMatchObject({ status: 'open' });
 
-  const raw = await replyTo(request.mail, 'Ja.', { from: 'Fay <FAY@finance.example.com>' });
+  const raw = await replyTo(request.mail, 'Ja.', { from: 'Ann <ANN@example.com>' });
   await sendRaw(port, raw);
   expect(await project.json('inbound', { input: raw })).toMatchObject({ status: 'duplicate' });
-  await expect.poll(request.decisions).toEqual([{ verdict: 'yes', who: 'fay@finance.example.com', note: null }]);
-  expect(request.answers()).toEqual([]);
+  await expect.poll(request.decisions).toEqual([{ verdict: 'yes', who: 'ann@example.com', note: null }]);
 });
 
 test('our answers to one sender are capped', async () => {
@@ -152,7 +158,7 @@ test('two people who answer at once make one ending', async () => {
   }).catch(() => {});
   await Promise.all([
     request.reply('APPROVE'),
-    request.reply('REJECT reason=no', { from: 'raj@example.com' }),
+    project.json('respond', request.id, 'REJECT', 'reason=no', '--as', 'raj@example.com').catch(() => {}),
     byCommand,
   ]);
   await expect.poll(async () => (await request.outcomes()).sort()).toEqual(['late', 'late', 'valid']);
@@ -216,11 +222,12 @@ test('after reassign only the new person can answer', async () => {
     'may not answer',
   );
   await project.json('reassign', request.id, 'zoe@example.com');
-  const [, passedOn] = await project.mailbox.waitFor(`Decide on ${request.order}.`, 2);
   await request.reply('APPROVE');
-  expect(
-    await project.json('respond', request.id, 'reject', 'reason=a=b', '--as', passedOn.recipients[0]),
-  ).toMatchObject({ status: 'answered', responder: 'zoe@example.com', variables: { reason: 'a=b' } });
+  expect(await project.json('respond', request.id, 'reject', 'reason=a=b', '--as', 'zoe@example.com')).toMatchObject({
+    status: 'answered',
+    responder: 'zoe@example.com',
+    variables: { reason: 'a=b' },
+  });
   expect(await request.outcomes()).toEqual(['stranger', 'valid']);
 });
 
@@ -235,7 +242,7 @@ test('an approval that touches no row fails, and the responder and the owner are
 test('undeliverable mail ends its request, and a retry opens it again', async () => {
   project.mailbox.onRecipient = (address) =>
     address === 'gone@example.com' ? refusal(550, 'no such user') : undefined;
-  const request = await ask('plain', 'gone@example.com');
+  const request = await ask('plain', 'gone@example.com', false);
   await expect.poll(request.show).toMatchObject({ status: 'withdrawn', note: expect.stringContaining('no such user') });
   const { check } = await request.show();
   await project.waitForStatus(check, 'failed');
@@ -244,15 +251,16 @@ test('undeliverable mail ends its request, and a retry opens it again', async ()
   expect(await request.show()).toMatchObject({ status: 'open', deadline: expect.any(Date) });
 });
 
-test('one mail to the addresses of two requests answers both', async () => {
+test('one mail to the addresses of two requests answers the one that it quotes, and has the other confirmed', async () => {
   const both = [await ask('plain'), await ask('plain')];
   await sendRaw(port, await replyTo(both[0].mail, 'APPROVE'), { to: both.map(({ mail }) => mail.replyTo.text) });
-  for (const request of both) await expect.poll(request.decisions).toMatchObject([{ verdict: 'yes' }]);
+  await expect.poll(both[0].decisions).toMatchObject([{ verdict: 'yes' }]);
+  await expect.poll(both[1].outcomes).toEqual(['unconfirmed']);
 });
 
 test('a request whose mail was cancelled before anyone had it is withdrawn, and asked anew', async () => {
   project.mailbox.onRecipient = (address) => (address === 'grey@example.com' ? refusal(451, 'later') : undefined);
-  const request = await ask('plain', 'grey@example.com');
+  const request = await ask('plain', 'grey@example.com', false);
   const { check } = await request.show();
   await project.waitForStatus(check, 'delivering');
   await project.json('cancel', check);
@@ -266,11 +274,12 @@ test('a request whose mail was cancelled before anyone had it is withdrawn, and 
 describe('with no worker', () => {
   test('replies in time count after the deadline, and one that could not come in gets its grace', async () => {
     await project.apply({ slow: asking('slow', { within: '20s' }) });
-    const [piped, signalled, blocked, silent] = await Promise.all([1, 2, 3, 4].map(() => ask('slow')));
-    for (const request of [piped, signalled, blocked, silent])
+    const [piped, signalled, blocked, silent, wordy] = await Promise.all([1, 2, 3, 4, 5].map(() => ask('slow')));
+    for (const request of [piped, signalled, blocked, silent, wordy])
       await expect.poll(async () => (await request.show()).deadline).toBeInstanceOf(Date);
     await project.kill();
     await project.json('inbound', { input: await replyTo(piped.mail, 'APPROVE') });
+    await project.json('inbound', { input: await replyTo(wordy.mail, 'APPROVE\nHead of Purchasing') });
     await project.temporalCli(
       'workflow',
       'signal',
@@ -289,7 +298,10 @@ describe('with no worker', () => {
 
     await project.serve();
     await blocked.reply('APPROVE');
-    for (const request of [piped, signalled, blocked])
+    const [confirmation] = await project.mailbox.waitFor(`Please confirm: Decide on ${wordy.order}.`);
+    await sendRaw(port, await replyTo(confirmation, 'APPROVE'));
+    expect((await wordy.show()).deadline.getTime()).toBeGreaterThan(last);
+    for (const request of [piped, signalled, blocked, wordy])
       await expect.poll(request.decisions).toMatchObject([{ verdict: 'yes' }]);
     await expect.poll(silent.decisions).toMatchObject([{ verdict: 'silence' }]);
     expect((await silent.show()).ended_at - deadline).toBeGreaterThan(8000);

@@ -1,3 +1,5 @@
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { requests, showRequest } from '../../src/operations/requests.ts';
 import { FORMATS, restoreRelease } from '../harness/release.ts';
@@ -25,8 +27,17 @@ describe.each(FORMATS)('what format %s left open', (format) => {
     );
 
   test('is upgraded by apply, with its window, its pause and its workflows', async () => {
+    // The changelog's step for an alert whose own SQL moves its row.
+    expect(await project.cli('apply')).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/claimed.yaml:\d+: .*recheck/),
+    });
+    appendFileSync(
+      join(project.dir, 'alerts/claimed.yaml'),
+      '      recheck: { query: select approver from orders where id = :id }\n',
+    );
     const { alerts } = await project.json('apply');
-    expect(alerts.filter(({ change }) => change !== 'unchanged')).toEqual([]);
+    expect(alerts.filter(({ change }) => change !== 'unchanged')).toMatchObject([{ name: 'claimed' }]);
     const { runId } = await project.temporal.workflow.getHandle('response/1').describe();
     await project.serve();
     expect(await project.json('maintenance', 'status')).toMatchObject({ active: true, aborted: [{ alert: 'report' }] });
@@ -92,13 +103,49 @@ describe.each(FORMATS)('what format %s left open', (format) => {
   });
 
   test('judges the reply that had not been, and keeps the record of the one that had', async () => {
+    // Format 1 stored its quote without addresses, so that cannot be shown to be unchanged.
+    await reply((await project.mailbox.waitFor('Please confirm: Approve order 5?'))[0], 'REJECT');
     await expect.poll(() => order(5)).toMatchObject({ status: 'rejected', comment: 'sent before the upgrade' });
     expect(await request('Approve order 3?')).toMatchObject({
       status: 'answered',
       to: ['ann@example.com'],
       variables: { reason: 'too dear' },
+      carried_out: true,
+      votes: [{ person: 'ann@example.com', response: 'REJECT' }],
+      messages: [{ text: oldMail('Approve order 3?').text }],
       replies: [{ outcome: 'valid', words: 'REJECT reason="too dear"' }],
     });
+  });
+
+  test('looks at the row again before it carries out an answer', async () => {
+    await project.sql('update orders set total = 90000 where id = 4');
+    await reply(oldMail('Approve order 4?'), 'APPROVE');
+    expect((await project.mailbox.waitFor(/^Approve order 4/))[0].text).toContain('90000');
+    expect(await request('Approve order 4?')).toMatchObject({
+      carried_out: false,
+      follow_ups: [{ subject: 'Approve order 4?' }],
+    });
+  });
+
+  test("has a token that several people hold confirmed by the seat's own mailbox", async () => {
+    await reply(oldMail('Approve order 9?', 'buyer@example.com'), 'APPROVE', { from: 'ann@example.com' });
+    await reply(oldMail('Approve order 7?', 'zoe@example.com'), 'REJECT reason=late');
+    for (const [id, person, keyword] of [
+      [9, 'ann@example.com', 'APPROVE'],
+      [7, 'zoe@example.com', 'REJECT'],
+    ]) {
+      const [confirmation] = await project.mailbox.waitFor(`Please confirm: Approve order ${id}?`);
+      expect([confirmation.recipients, (await order(id)).status]).toEqual([[person], 'requested']);
+      await reply(confirmation, keyword);
+      await expect.poll(() => order(id)).toMatchObject({ decided_by: person });
+    }
+  });
+
+  test('still knows its links', async () => {
+    const page = await fetch(
+      `http://127.0.0.1:${release.webPort}${/\/answer\/\S+/.exec(oldMail('Approve order 9?').text)[0]}`,
+    );
+    expect(await page.text()).toContain('ann@example.com answered APPROVE');
   });
 
   test('acts on a deadline that passed meanwhile', async () => {

@@ -2,108 +2,79 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseIncoming } from '../../src/mail/incoming.ts';
-import { sketchLetter } from '../../src/mail/incoming-sketch.ts';
-import { letterHtml, letterText } from '../../src/mail/layout.ts';
-import { howToAnswer } from '../../src/mail/request-letter.ts';
-import { ownWords, readResponse, readVariables, wordsText } from '../../src/rules/reply/index.ts';
+import { htmlLines } from '../../src/mail/incoming-html.ts';
+import { howToConfirm } from '../../src/mail/request-letter.ts';
+import { readVariables } from '../../src/rules/reply/index.ts';
+import {
+  ANN,
+  CHOICES,
+  CLIENTS,
+  FROM,
+  HEADERS,
+  mailed,
+  marked,
+  ON,
+  outcome,
+  outcomeOf,
+  PATH,
+  partsOf,
+  REQUEST,
+  read,
+  requestOf,
+  SUBJECT,
+  TOKEN,
+  UTC,
+  variablesOf,
+  WHO,
+} from '../harness/reading.ts';
 
 // Every case here, like the fixtures, is model-written and model-labelled.
-const variable = (more = {}) => ({ type: 'text', required: false, max_length: 2000, ...more });
-const CHOICES = [
-  { keyword: 'APPROVE', aliases: ['approved', 'ja', 'go ahead', '承認'], variables: {} },
-  { keyword: 'REJECT', aliases: ['no'], variables: { reason: variable() } },
-  {
-    keyword: 'Amend',
-    aliases: [],
-    variables: {
-      amount: variable({ type: 'numeric', required: true }),
-      note: variable({ max_length: 20 }),
-      urgent: variable({ type: 'boolean', default: 'no' }),
-    },
-  },
-  { keyword: 'MOVE', aliases: [], variables: { from: variable(), to: variable(), subject: variable() } },
-];
-const TOKEN = '0123456789abcdef'.repeat(2);
-const REQUEST =
-  'Order 4711 (Acme Ltd, 12,400.00 EUR) is waiting for you.\n\nReply with\nAPPROVE\nor REJECT reason="..."';
-const ON = 'On Tue, Mar 3, 2026 at 9:14 AM Alerts <alerts@example.com> wrote:';
-const marked = (text) => text.replace(/^/gm, '> ');
-const QUOTE = `${ON}\n${marked(REQUEST)}`;
-const OUTLOOK = `From: Alerts <alerts@example.com>\nSent: Tuesday, March 3, 2026 9:14 AM\nTo: Ann\nSubject: Order\n\n${REQUEST}`;
-const ANN = { name: 'Ann Lee', address: 'ann@example.com' };
+const QUOTE = `${ON}\n${marked(REQUEST.text)}`;
+const OUTLOOK = `________________\n${HEADERS}\n\n${REQUEST.text}`;
+const clients = Object.keys(CLIENTS);
 
-const read = (text, banners = [], sender = undefined) =>
-  readResponse([ownWords(text, banners, sender)], CHOICES, 'UTC');
-const outcome = (reading) => (reading.valid ? reading.keyword : reading.problem);
-const parse = (headers, body = 'APPROVE', envelope = {}) => {
-  const all = { From: 'Ann Lee <Ann@Example.com>', Subject: 'Re: Order', ...headers };
-  const head = Object.entries(all).flatMap(([name, values]) => [values].flat().map((value) => `${name}: ${value}\r\n`));
-  return parseIncoming(Buffer.from(`${head.join('')}\r\n${body}`), envelope, []);
-};
-const readHtml = async (html) =>
-  readResponse((await parse({ 'Content-Type': 'text/html; charset=utf-8' }, html)).parts, CHOICES, 'UTC');
-
-describe('the sample replies', () => {
-  const fixture = (name, encoding) => readFileSync(new URL(`../fixtures/replies/${name}`, import.meta.url), encoding);
+describe.each(['replies', 'hard-replies'])('the samples in %s', (folder) => {
+  const fixture = (name, encoding = 'utf8') =>
+    readFileSync(new URL(`../fixtures/${folder}/${name}`, import.meta.url), encoding);
   const places = {
     FROM: 'dana@example.com',
-    REPLY_TO: `replies+12-${TOKEN}@example.com`,
+    REPLY_TO: PATH.replyTo,
     SUBJECT: 'Purchase order 4711 needs a decision',
     MESSAGE_ID: `<12-${TOKEN}@example.com>`,
   };
-  test.each(Object.entries(JSON.parse(fixture('expected.json', 'utf8'))))(
-    '%s has its outcome',
-    async (name, expected) => {
-      const raw = fixture(name, 'latin1').replace(/\{\{(\w+)\}\}/g, (_, place) => places[place]);
-      const mail = await parseIncoming(Buffer.from(raw, 'latin1'), {}, []);
-      const reading = readResponse(mail.parts, CHOICES, 'UTC');
-      const answer = mail.kind === 'person' && reading.valid ? reading : { keyword: 'invalid', variables: {} };
-      expect({
-        outcome: { robot: 'ignored', bounce: 'bounce' }[mail.kind] ?? answer.keyword,
-        vars: Object.fromEntries(Object.entries(answer.variables).filter(([, value]) => value !== null)),
-      }).toEqual(expected);
-      expect(mail.references).toEqual([{ request: '12', token: TOKEN }]);
-    },
-  );
+  const sent = [{ from: FROM, to: places.FROM, subject: places.SUBJECT, bodies: [fixture('sent.txt')], captions: [] }];
+  const ALLOWED = {
+    'not without confirmation': ['confirmation'],
+    'APPROVE, or confirmation': ['APPROVE', 'confirmation'],
+  };
+  test.each(Object.entries(JSON.parse(fixture('expected.json'))))('%s has its outcome', async (name, expected) => {
+    const raw = fixture(name, 'latin1').replace(/\{\{(\w+)\}\}/g, (_, place) => places[place]);
+    const mail = await parseIncoming(Buffer.from(raw, 'latin1'), {});
+    const reading = read(mail.parts, { ...mail, sent });
+    const found = { robot: 'ignored', bounce: 'bounce', forward: 'invalid' }[mail.kind] ?? outcomeOf(reading);
+    expect(ALLOWED[expected] ?? [expected.outcome ?? expected], JSON.stringify(reading)).toContain(found);
+    if (/^[A-Z]/.test(found)) expect(reading.given).toEqual(expected.vars ?? {});
+    expect(mail.references).toEqual([{ request: '12', token: TOKEN }]);
+  });
 });
 
-const LEGAL = `CONFIDENTIALITY NOTICE: This e-mail and any attachments are confidential
-and intended solely for the addressee. If you have received it in error,
-please notify the sender and delete it. Any unauthorised use is prohibited.`;
-const HARMLESS = [
+const COURTESIES = [
   '',
   'Thanks!',
   'thx 👍',
   'Thanks, Ann',
   'Thanks\nAnn',
-  'Ann Lee',
-  'J. Smith, CPA\nVP, Finance & Operations\no: 415.555.0100 x123',
-  'Thanks and regards,\nAnn Lee',
+  '-- \nAnn Lee',
+  '– Lee, Ann',
+  'A. Lee',
+  'Thanks and regards,\n*Ann Lee*',
+  'Mit freundlichen Grüßen\nAnn',
+  'よろしくお願いいたします。',
   'Sent from my iPhone',
-  'Sent from my Verizon, Samsung Galaxy smartphone\nGet Outlook for Android<https://aka.ms/AAb9ysg>',
-  'Sent from my phone, please excuse typos.',
+  'Get Outlook for Android<https://aka.ms/AAb9ysg>',
   'Sent with Proton Mail secure email.',
   'Von meinem iPhone gesendet',
-  'Envoyé de mon iPhone',
   'iPhoneから送信',
-  '-- \nAnn Lee | Head of Purchasing\nT: +44 (0)20 7946 0000 | ann@example.com<mailto:ann@example.com>',
-  'Best,\n\n*Ann Lee* (she/her)\nSenior buyer\nNorthwind\n1 Main St, Springfield, IL 62701\n555-123-4567\n[cid:image001.png@01D]',
-  'Ann Lee\nNorthwind Traders',
-  'Mit freundlichen Grüßen\ni. A. Max Müller\nLeiter Einkauf\nMuster GmbH\nHauptstraße 5\n80331 München\nTel.: 089 / 123456\nAmtsgericht München, HRB 12345',
-  'Bien cordialement,\nÉlodie de la Tour\nResponsable des achats\n12 rue de la Paix, 75002 Paris',
-  'よろしくお願いいたします。\n山田太郎\n株式会社サンプル 購買部',
-  `Regards\nAnn\n________________________________\n${LEGAL}`,
-  LEGAL.replaceAll('\n', ' '),
-  'Please consider the environment before printing this email.',
-  'Acme Ltd is registered in England and Wales, company No. 01234567. Registered office: 1 High St. London.',
-  'This email has been scanned by the Symantec Email Security.cloud service.\nFor more information please visit http://www.symanteccloud.com',
-  'This email has been checked for viruses by Avast antivirus software.\nwww.avast.com',
-  'Diese E-Mail wurde von Avast Antivirus-Software auf Viren geprüft.',
-  'This message has been scanned for viruses and\ndangerous content by MailScanner, and is\nbelieved to be clean.',
-  'Acme Capital LLP is authorised and regulated by the Financial Conduct Authority.',
-  'This email and any files transmitted with it are confidential and intended solely for the use of the individual or entity to whom they are addressed. If you have received this email in error please notify the system manager.',
-  "Ce message est confidentiel. Si vous n'êtes pas le destinataire, merci de le supprimer.",
-  'Diese E-Mail enthält vertrauliche Informationen. Wenn Sie nicht der richtige Adressat sind, informieren Sie bitte den Absender.',
 ];
 const REMARKS = [
   'if the price drops',
@@ -178,6 +149,12 @@ const REMARKS = [
   'This email is confidential. Raj must accept liability first.',
   'The information in the form is confidential so hold it.',
   'Raj has the final say',
+  'Ann Decides',
+  'Thanks Raj',
+  'Ann Ann',
+  'Date: 5.4.2027',
+  'To: Ann',
+  'https://example.com/conditions',
 ];
 
 describe('a keyword', () => {
@@ -193,7 +170,15 @@ describe('a keyword', () => {
     'Ja!',
     '承認。',
     'ＡＰＰＲＯＶＥ',
-  ])('may be written %j', (text) => expect(outcome(read(`${text}\n\n${QUOTE}`))).toBe('APPROVE'));
+    'Hi,\n\nI approve.',
+    'Hello Raj,\nAPPROVE',
+    'Approved, thanks',
+    'APPROVE 👍',
+    'APPROVE👍🏽',
+    'Ja, danke!',
+    'Approved. Thanks, Ann',
+    'approve - merci\nAnn',
+  ])('may be written %j', (text) => expect(outcome(`${text}\n\n${QUOTE}`)).toBe('APPROVE'));
 
   test.each([
     'approve?',
@@ -203,343 +188,380 @@ describe('a keyword', () => {
     'APPROVE REJECT',
     'APPROVE/REJECT',
     'approves',
-    'I approve',
     'no problem',
     '~~APPROVE~~',
     'Hmm\nAPPROVE',
-    'Warning\nAPPROVE',
+    'Do not\n\nAPPROVE',
+    'Hi not yet,\nAPPROVE',
+    '> APPROVE',
+    'OK',
+    '👍',
+    'Approved, thanks, but half',
+    'APPROVE 👎',
+    'APPROVE 👍?',
+    'APPROVE🤔',
+    'APPROVE, best price',
     '',
-  ])('is not found in %j', (text) => expect(read(`${text}\n\n${QUOTE}`).valid).toBe(false));
+  ])('is not found in %j', (text) => expect(outcome(`${text}\n\n${QUOTE}`)).toBe('invalid'));
 
-  test.each(HARMLESS)('may be followed by %j', (tail) => {
+  test.each(COURTESIES)('may be followed by %j', (tail) => {
     for (const text of [
       `APPROVE\n${tail}`,
       `APPROVE\n\n${tail}\n\n${OUTLOOK}`,
       `APPROVE\n\n${QUOTE}\n\n${tail}`,
       `${QUOTE}\n\nAPPROVE\n\n${tail}`,
     ])
-      expect(outcome(read(text))).toBe('APPROVE');
+      expect(outcome(text)).toBe('APPROVE');
   });
 
-  test.each(REMARKS)('is void with %j, wherever that stands', (remark) => {
+  test.each(REMARKS)('does not act with %j, wherever that stands', (remark) => {
     const texts = [
-      ...HARMLESS.flatMap((tail) => [
+      ...COURTESIES.flatMap((tail) => [
         `APPROVE\n${remark}\n${tail}\n\n${QUOTE}`,
         `APPROVE\n${tail}\n${remark}\n\n${OUTLOOK}`,
       ]),
       `APPROVE\n${remark}\n${QUOTE}`,
-      `${remark}\n\n${QUOTE}\n\nAPPROVE`,
-      ...(remark.startsWith('>') ? [] : [`APPROVE\n\n${QUOTE}\n\n${remark}`, `APPROVE\n\n${QUOTE}\n${remark}\n> more`]),
+      `APPROVE. ${remark}`,
+      `APPROVE\n\n${QUOTE}\n${remark}`,
+      `APPROVE\n\n${OUTLOOK}\n${remark}`,
+      `APPROVE\n\n${QUOTE.replace('ships,', `ships, ${remark}`)}`,
     ];
-    expect(texts.filter((text) => read(text).valid || read(text, [], ANN).valid).slice(0, 1)).toEqual([]);
+    expect(texts.filter((text) => outcome(text) !== 'confirmation').slice(0, 1)).toEqual([]);
+    expect(outcome(`${remark}\n\n${QUOTE}\n\nAPPROVE`)).not.toBe('APPROVE');
   });
 
-  test("may be signed with one word only if that is the sender's name", () => {
-    expect(outcome(read('APPROVE\nAnn', [], ANN))).toBe('APPROVE');
-    expect(outcome(read('APPROVE\nann', [], ANN))).toBe('APPROVE');
-    expect(read('APPROVE\nSubiri', [], ANN).valid).toBe(false);
-    expect(read('APPROVE\nSubiri Kwanza', [], ANN).valid).toBe(false);
+  test('is not taken for a quote of the button that has it', () => {
+    const choices = [{ keyword: 'ACKNOWLEDGE_RECEIPT', aliases: [], variables: {} }];
+    const { sent } = requestOf([{ text: 'ACKNOWLEDGE_RECEIPT' }]);
+    expect(read('ACKNOWLEDGE_RECEIPT', { choices, sent: [sent] })).toMatchObject({
+      keyword: 'ACKNOWLEDGE_RECEIPT',
+      extra: [],
+    });
   });
 
-  test('is void with an afterthought under a quote that has no marks', () => {
-    expect(read(`APPROVE\n\n${OUTLOOK}\n\nPS only the first half`).valid).toBe(false);
+  test('counts under a quote only if the quote is whole and a line sets it apart', () => {
+    expect(outcome(`Sent from my iPhone\n\n${QUOTE}\n\nAPPROVE`)).toBe('APPROVE');
+    expect(outcome(`${QUOTE}\nAPPROVE`)).toBe('invalid');
+    expect(outcome(`${QUOTE.replace('12,400', '2,400')}\n\nAPPROVE`)).toBe('invalid');
+    expect(outcome(`REJECT\n\n${QUOTE}\n\nAPPROVE`)).toBe('confirmation');
   });
 
-  test("is void with anything but a signature under Rowbell's footer in a quote that has no marks", () => {
-    const text = `APPROVE\n\n${OUTLOOK}\n\n-- \nSent by Rowbell for the alert\nlarge-orders, check 7.`;
-    expect(outcome(read(`${text}\n\n${LEGAL}`))).toBe('APPROVE');
-    expect(read(`${text}\nkunhan hinta laskee`).valid).toBe(false);
-  });
-
-  test('counts under a quote only if the quote is unbroken and a line sets it apart', () => {
-    expect(outcome(read(`Sent from my iPhone\n\n${QUOTE}\n\nAPPROVE`))).toBe('APPROVE');
-    expect(read(`${QUOTE}\nAPPROVE`).valid).toBe(false);
-    expect(read(`${QUOTE}\n\n> more\n\nAPPROVE`).valid).toBe(false);
-    expect(read(`REJECT\n\n${QUOTE}\n\nAPPROVE`).valid).toBe(false);
-  });
-
-  test.each([
-    'CAUTION: This email originated from outside of the organization. Do not click links\nor open attachments unless you recognize the sender and know the content is safe.',
-    '[EXTERNAL]',
-    '*** EXTERNAL EMAIL ***',
-    "[You don't often get email from ann@example.com. Learn why this is important at https://aka.ms/LearnAboutSenderIdentification ]",
-    'This Message Is From an External Sender\nThis message came from outside your organization.',
-    'ACHTUNG: Diese E-Mail stammt von einem externen Absender. Klicken Sie nicht auf Links und öffnen Sie keine Anhänge.',
-    "ATTENTION : Ce message provient de l'extérieur. Ne cliquez pas sur les liens.",
-    'PRECAUCIÓN: Este correo proviene de fuera de la organización.',
-    '【注意】このメールは社外から送信されました。',
-  ])('may follow the banner %j', (banner) => {
-    expect(outcome(read(`${banner}\nAPPROVE\n\n${QUOTE}`))).toBe('APPROVE');
-    expect(read(`${banner}\nDo not\nAPPROVE`).valid).toBe(false);
-  });
-
-  test('may follow a banner that the settings name, however it is wrapped', () => {
-    const text = 'Acme IT (ext. 12) says: think\ntwice!\n\nAPPROVE';
-    expect(read(text).valid).toBe(false);
-    expect(outcome(read(text, ['', 'Acme IT (ext. 12) says: think twice!']))).toBe('APPROVE');
+  test('under a banner acts once the settings name that, however it is wrapped, and until then is confirmed', () => {
+    const text = 'Acme IT (ext. 12) says: think\ntwice before you click!\n\nAPPROVE';
+    expect(outcome(text)).toBe('confirmation');
+    expect(outcome(text, { banners: ['', 'Acme IT (ext. 12) says: think twice before you click!'] })).toBe('APPROVE');
   });
 });
 
-describe('a signature', () => {
-  const signed = (tail) => read(`APPROVE\n\nKind regards,\nAnn Lee\n${tail}\n\n${OUTLOOK}`, [], ANN);
+describe.each(clients)('a reply from %s', (client) => {
+  const reply = (words, mail = REQUEST, heading = undefined) => partsOf(CLIENTS[client](words, mail, heading));
+
+  test('acts at once above an unchanged quote, with either part alone too', () => {
+    const parts = reply('Approved.');
+    for (const each of [parts, ...parts])
+      expect(read(each)).toEqual({
+        keyword: 'APPROVE',
+        given: {},
+        extra: [],
+        words: expect.stringMatching(/Approved\.$/),
+      });
+  });
+
+  test('shows just what was added, once', () => {
+    const { extra } = read(reply(`APPROVE\n\nRaj has to countersign, ${'and so on, '.repeat(9)}first.\n\nAnn`));
+    expect(extra.map(({ text }) => text)).toEqual([`Raj has to countersign, ${'and so on, '.repeat(9)}first.`]);
+  });
+
+  test('acts at once with a signature that is known, and not with a line more', () => {
+    const words = `APPROVE\n\nAnn Lee | Buyer\nT: +44 20 7946 0123\n${'This message is confidential. '.repeat(6)}`;
+    const signature = read(reply(words)).extra.map(({ key }) => key);
+    expect(outcome(reply(words), { signature })).toBe('APPROVE');
+    expect(read(reply(`${words}\nExcl. freight`), { signature }).extra).toMatchObject([{ text: 'Excl. freight' }]);
+  });
 
   test.each([
-    'Finance Manager\nNorthwind',
-    'Purchasing manager\n12 High Street\nLondon',
-    'Vice President, Global Sourcing\nFirst National Bank\n(212) 555-0100',
-    'First National Bank',
-    'Category buyer, fresh produce\n+44 20 7946 0123',
-    'Senior Buyer\nFollow us on LinkedIn',
-    'Northwind Ltd\nDelivering quality since 1985',
-    'Northwind Ltd\nCommitted to excellence\nISO 9001 certified',
-    'Senior Buyer\nMy working days are Monday to Thursday',
-    'Senior Buyer\nI do not work on Fridays.',
-    '+44 20 7946 0123\nLevel 5, Tower 2\nSingapore',
-    'Leiterin Einkauf\nQualität aus Tradition\nBürozeiten: Mo-Do 8:00-16:00 Uhr',
-    'Responsable des achats\nSuivez-nous sur LinkedIn\nLyon',
-    'Jefa de compras\nCalidad desde 1985\nMadrid',
-    'Hoofd inkoop\nKeizersgracht 12\n1015 CS Amsterdam\nWerkdagen: maandag t/m donderdag',
-    `Buyer\n\nThe information in this message is confidential and may be legally privileged. Access to this message by anyone else is unauthorized. If you are not the intended recipient, any disclosure, copying, or distribution of the message, or any action or omission taken by you in reliance on it, is prohibited and may be unlawful.`,
-  ])('may go on with %j', (tail) => expect(outcome(signed(tail))).toBe('APPROVE'));
+    ['12,400.00', '2,400.00'],
+    ['12,400.00', '12.400,00'],
+    ['€', '$'],
+    ['€', '€-'],
+    ['Only you', 'You'],
+    ['decide this.', 'decide this?'],
+    ['do so before it ships', 'before it ships do so'],
+  ])('does not act where %j became %j in the quote', (before, after) => {
+    const edit = (text) => text.replace(before, after);
+    expect(outcome(reply('APPROVE', { text: edit(REQUEST.text), html: edit(REQUEST.html) }))).not.toBe('APPROVE');
+  });
 
-  test.each([
-    'Delivering quality since 1985',
-    'Finance 500',
-    'Finance gets the last word',
-    'Buyer\nGo ahead with Raj',
-    'Buyer\nMy working days are Monday to Thursday, so wait',
-    'Buyer\nFirst Batch',
-    'Buyer\n500',
-    'Buyer\nReduced Price',
-    'Buyer\nJust 20 boxes',
-    'Buyer\nBitte Rücksprache halten',
-    'Buyer\nÀ condition que Raj valide',
-  ])('may not go on with %j', (tail) => expect(signed(tail).valid).toBe(false));
+  test('can confirm, whatever the confirmation repeats', () => {
+    const { extra, keyword, given } = read(reply('APPROVE\nREJECT\n> no\nonly half\n-- \nhttps://example.com/a'));
+    const confirmation = mailed({ subject: SUBJECT, blocks: howToConfirm({ keyword, given, extra }, SUBJECT, PATH) });
+    const sent = [confirmation.sent];
+    expect(outcome(reply('APPROVE', confirmation), { sent })).toBe('APPROVE');
+    expect(read(reply('APPROVE\nThat is my signature.', confirmation), { sent })).toMatchObject({
+      extra: [],
+      signed: true,
+    });
+    expect(outcome(reply('', confirmation), { sent })).toBe('invalid');
+  });
 
-  test.each([
-    'Raj Patel\nBuyer\nDelivering quality since 1985',
-    'Thanks\nGround Shipping',
-    'Example Shipping',
-    '- Ann Decides',
-    'This email is confidential, and Raj has a veto.',
-  ])("is not the sender's in %j", (tail) => expect(read(`APPROVE\n${tail}`, [], ANN).valid).toBe(false));
-
-  test.each([
-    'APPROVE\n-Ann',
-    'APPROVE\n– Ann Lee',
-    'Approved, thanks',
-    'APPROVE 👍',
-    'APPROVE👍🏽',
-    'Ja, danke!',
-    'Approved. Thanks, Ann',
-    'approve - merci\nAnn',
-  ])('may be as short as in %j', (text) => expect(outcome(read(`${text}\n\n${QUOTE}`, [], ANN))).toBe('APPROVE'));
-
-  test.each([
-    'Approved, thanks, but half',
-    'APPROVE 👎',
-    'APPROVE 👍?',
-    'APPROVE🤔',
-    'Approved, thanks Raj',
-    'APPROVE, best price',
-    'APPROVE -',
-    'APPROVE,',
-  ])("is no more than thanks on the keyword's line, unlike %j", (text) =>
-    expect(read(`${text}\n\n${QUOTE}`, [], ANN).valid).toBe(false),
-  );
+  test('never answers by quoting, whatever the row holds', () => {
+    const value = fc.oneof(
+      fc.constantFrom('APPROVE', 'no', 'Thanks', '-- ', '\n', '\n\n', '>', ON, HEADERS),
+      fc.string(),
+    );
+    fc.assert(
+      fc.property(fc.array(value), (values) => {
+        const mail = requestOf([{ text: values.join(' ') }, { text: values.join('\n') }]);
+        expect(outcome(reply('', mail), { sent: [mail.sent] })).not.toMatch(/^[A-Z]/);
+      }),
+      { seed: 4, numRuns: 300 },
+    );
+  });
 });
 
-describe('what was added to our own mail', () => {
-  const SUBJECT = 'Order 4711: not yet paid';
-  const letterOf = (text) => ({
-    subject: SUBJECT,
-    blocks: [
-      { text },
-      {
-        fields: [
-          ['urgent', 'no'],
-          ['備考', '半期の注文'],
-        ],
-      },
-      ...howToAnswer(CHOICES, 'replies@example.com', SUBJECT, `12-${TOKEN}`),
-    ],
-    footer: 'Sent by Rowbell for the alert orders, request 12.',
-  });
-  const request = letterOf('Only you can decide this. Please do so before it ships.');
-  const again = letterOf(
-    'Your reply could not be taken as an answer. It says "only half", which might change its meaning.',
-  );
-  const sent = [request, again].map((letter) => sketchLetter(letter, CHOICES));
-  const text = letterText(request);
-  const headers = (from) => `From: ${from}\nSent: Tuesday, March 3, 2026 9:14 AM\nTo: Ann\nSubject: ${SUBJECT}\n\n`;
-  const outlook = (body, from = 'Alerts <alerts@example.com>') => `________________\n${headers(from)}${body}`;
-  const gmail = (body, from = 'Alerts <alerts@example.com>') =>
-    `On Tue, Mar 3, 2026 at 9:14 AM ${from} wrote:\n${marked(body)}`;
-  const apple = (body, from) => `> ${gmail(body, from)}`;
-  const answer = (quote, subject = `Re: ${SUBJECT}`) =>
-    outcome(readResponse([ownWords(`APPROVE\n\n${quote}`, [], ANN, subject)], CHOICES, 'UTC', sent));
-
-  describe.each([outlook, gmail, apple])('quoted in style %#', (quote) => {
-    test.each([
-      '[AB] only half, not before Friday',
-      'only half',
+describe('no word that is added acts without a confirmation', () => {
+  const word = fc.oneof(
+    fc.constantFrom(
+      'no',
+      'not',
+      'if',
+      'Not',
+      'Half',
+      'Rescinded',
+      'only',
+      'wait',
+      'nie',
+      'nicht',
+      'нет',
+      '不',
+      '半分',
+      '5',
+      '500',
+      '2027',
+      '50%',
+      '?',
+      '👎',
+      'Tomorrow',
       'REJECT',
-      'nur die Hälfte',
-      '半分だけ',
-      'kama bei itashuka',
-      '\nnot this one\n',
-      '\nAnn wrote:\nonly half\n',
-    ])('is found in %j', (remark) => {
-      for (const place of ['before it ships.', 'your first line:'])
-        expect(answer(quote(text.replace(place, `${place} ${remark}`)))).toContain('inside the quoted message');
-    });
-
-    test('is found above and below it', () => {
-      for (const body of [`only half\n\n${text}`, `${text}\nonly half`])
-        expect(answer(quote(body))).not.toBe('APPROVE');
-    });
-
-    test.each([
-      ['as it was', text],
-      ['rewrapped', text.replace(/(.{20,30}) /g, '$1\n')],
-      ['trimmed', text.split('\n')[0]],
-      ['that says how to answer', letterText(again)],
-      ['under a banner', `CAUTION: Do not click links unless you know the sender.\n\n${text}`],
-      ['under an unknown banner', `Acme IT: stop and think! Never open links or attachments if unsure.\n${text}`],
-      ['above a disclaimer', `${text}\n${LEGAL}`],
-    ])('is nothing in a mail %s', (_, body) => expect(answer(quote(body))).toBe('APPROVE'));
-
-    test('is not what earlier replies say', () => {
-      const first = `APPROVE\nbut only half\n\n`;
-      const commented = text.replace('ships.', 'ships. not before Friday');
-      for (const earlier of [
-        quote(`Ann, I am not sure, can you decide?\n\n${quote(text)}`, 'Raj <raj@example.com>'),
-        quote(`${first}${quote(commented)}`, 'Ann Lee <ann@example.com>'),
-        quote(first, 'Ann Lee <ann@example.com>'),
-      ])
-        expect(answer(earlier)).toBe('APPROVE');
-    });
-  });
-
-  test('is found in HTML', async () => {
-    const reply = async (html) => {
-      const body = `<p>APPROVE</p><hr><pre>${headers('Alerts').trim()}</pre>${html}`;
-      const { parts } = await parse({ Subject: `RE: ${SUBJECT}`, 'Content-Type': 'text/html; charset=utf-8' }, body);
-      return readResponse(parts, CHOICES, 'UTC', sent).valid;
-    };
-    const html = letterHtml(request);
-    expect(await reply(html)).toBe(true);
-    expect(await reply(html.replace('ships.', 'ships. <b>[AB] only half</b>'))).toBe(false);
-    expect(await reply(html.replace('before it ships', '<s>$&</s>'))).toBe(false);
-  });
-
-  test('may hide behind a ">"', () => {
-    for (const rest of ['', gmail(text), outlook(text), apple(text), marked(text)])
-      expect(answer(`>half only\n\n${rest}`)).toContain('half only');
-    expect(answer(marked(text))).toBe('APPROVE');
-  });
-
-  test.each([
-    `Re: ${SUBJECT} - ONLY HALF`,
-    `[not yet] Re: ${SUBJECT} [hold]`,
-    `REJECT: ${SUBJECT}`,
-    `NO: ${SUBJECT}`,
-    `AW: ${SUBJECT} (nur 5)`,
-  ])('is found in the subject %j', (subject) => expect(answer(gmail(text), subject)).toContain('subject'));
-
-  test.each([
-    `AW: Re: [EXTERNAL] ${SUBJECT}`,
-    `Re: [Sender not verified] ${SUBJECT}`,
-    `Re: ${SUBJECT} [12-${TOKEN}]`,
-    `回复：${SUBJECT}`,
-    `Approved: ${SUBJECT}`,
-    '',
-  ])('is nothing in the subject %j', (subject) => expect(answer(gmail(text), subject)).toBe('APPROVE'));
-
-  test.each(['not ', 'not\n', '<mailto:', 'This email ', 'Aa ', 'From: a\n', '['])(
-    'is looked for quickly among a megabyte of %j',
-    (piece) => {
-      const filler = piece.repeat(1_000_000 / piece.length);
-      const began = performance.now();
-      expect(JSON.stringify(ownWords(gmail(filler), [], ANN, filler)).length).toBeLessThan(50_000);
-      answer(outlook(`${filler}\n${text}`), filler);
-      answer(filler.slice(0, 11_000));
-      expect(performance.now() - began).toBeLessThan(3000);
-    },
+      'APPROVE',
+      'Raj',
+    ),
+    fc.stringMatching(/^[A-Za-z][a-z]{4,9}$/),
   );
+  const signed =
+    'Hi Raj,\n\nApproved.\n\nKind regards,\nAnn Lee\nHead of Purchasing\n+44 20 7946 0123\n\nSent from my iPhone';
+  const signature = read(signed).extra.map(({ key }) => key);
+  /** Every place between two words, and either end. In HTML, those outside the tags. */
+  const gaps = (text, isHtml) => [...text.matchAll(isHtml ? /<[^>]*>|\s/g : /^|\s|$/g)].map(({ index }) => index);
+
+  test.each(clients)('in the subject, the signature, the heading or the quote of %s, in one part or both', (client) => {
+    const reply = { subject: `Re: ${SUBJECT}`, ...CLIENTS[client](signed, REQUEST) };
+    const outcomeOfReply = ({ subject, ...parts }) => outcome(partsOf(parts), { subject, signature });
+    expect(outcomeOfReply(reply)).toBe('APPROVE');
+    const addition = fc.tuple(
+      fc.constantFrom(...Object.keys(reply)),
+      fc.nat(),
+      word,
+      fc.constantFrom(' ', '\n', '\n> '),
+    );
+    fc.assert(
+      fc.property(addition, ([part, place, added, space]) => {
+        const places = gaps(reply[part], part === 'html');
+        const at = places[place % places.length];
+        const around = part === 'text' ? space : part === 'html' && space !== ' ' ? '<br>' : ' ';
+        const changed = `${reply[part].slice(0, at)}${around}${added}${around}${reply[part].slice(at)}`;
+        const alone = { subject: reply.subject, text: part === 'subject' ? reply.text : undefined, [part]: changed };
+        for (const each of [{ ...reply, [part]: changed }, alone])
+          expect(outcomeOfReply(each), changed).not.toMatch(/^[A-Z]/);
+      }),
+      { seed: 13, numRuns: 1500 },
+    );
+  });
 });
 
 const ATTRIBUTIONS = [
   ON,
-  'On Tue, Mar 3, 2026 at 9:14 AM Purchasing Alerts <\nalerts@example.com> wrote:',
-  'On Tue, Mar 3, 2026 at 9:14 AM Purchasing Alerts <alerts@example.com\n> wrote:',
-  'On Tue, Mar 3, 2026 at 9:14 AM Purchasing Alerts <alerts@example.com>\nwrote:',
-  'On Tuesday, March 3rd, 2026 at 09:14, Alerts <alerts@example.com> wrote:',
-  'Alerts <alerts@example.com> schrieb am Di., 3. März 2026, 09:14:',
-  'Le mar. 3 mars 2026 à 09:14, Alerts <alerts@example.com> a écrit :',
-  'El mar, 3 mar 2026 a las 9:14, Alerts (<alerts@example.com>) escribió:',
-  'Il giorno mar 3 mar 2026 alle ore 09:14 Alerts <alerts@example.com> ha scritto:',
-  'Em ter., 3 de mar. de 2026 às 09:14, Alerts <alerts@example.com> escreveu:',
-  'Op di 3 mrt 2026 om 09:14 schreef Alerts <alerts@example.com>:',
-  'W dniu 3.03.2026 o 09:14, Alerts pisze:',
-  'вт, 3 мар. 2026 г. в 09:14, Alerts <alerts@example.com>:',
-  'Alerts <alerts@example.com> 于2026年3月3日周二 09:14写道：',
-  '2026년 3월 3일 (화) 오전 9:14, Alerts <alerts@example.com>님이 작성:',
-  '---- On Tue, 03 Mar 2026 09:14:00 +0000 Alerts <alerts@example.com> wrote ----',
+  'On Wed, Mar 3, 2027 at 9:14 AM Purchasing Alerts <\nalerts@example.com> wrote:',
+  'On Wed, Mar 3, 2027 at 9:14 AM Purchasing Alerts <alerts@example.com\n> wrote:',
+  `On Wed, Mar 3, 2027 at 9:14 AM ${WHO}\nwrote:`,
+  `On Wed, 3 Mar 2027, 09:14 Purchasing Alerts, <alerts@example.com> wrote:`,
+  `On Wednesday, March 3rd, 2027 at 09:14, ${WHO} wrote:`,
+  `On Mar 3, 2027, at 9:14 AM, ${WHO} wrote:`,
+  `On 3 Sept 2027, at 9:14 pm, alerts@example.com wrote:`,
+  'On 3/3/27 9:14 AM, Purchasing Alerts wrote:',
+  'On 2027-03-03 09:14, "Purchasing Alerts" <alerts@example.com <mailto:alerts@example.com>> wrote:',
+  'On Wed, 03 Mar 2027 09:14:00 GMT, alerts@example.com wrote:',
+  'Purchasing Alerts wrote on 3/3/2027 9:14 AM:',
+  `2027-03-03 9:14 GMT+01:00 ${WHO}:`,
+  `---- On Wed, 03 Mar 2027 09:14:00 +0000 ${WHO} wrote ----`,
+  `${WHO} schrieb am Mi., 3. März 2027, 09:14:`,
+  `Am Mi., 3. März 2027 um 09:14 Uhr schrieb ${WHO}:`,
+  `Am 03.03.2027 um 09:14 schrieb ${WHO}:`,
+  `Le mer. 3 mars 2027 à 09:14, ${WHO} a écrit\u00a0:`,
+  'Le 03/02/2027 à 09:14, Purchasing Alerts a écrit :',
+  `Le 1er févr. 2027 à 09:14, ${WHO} a écrit :`,
+  'El mar, 2 mar 2027 a las 9:14, Purchasing Alerts (<alerts@example.com>) escribió:',
+  `El 3 mar 2027, a las 9:14 a. m., ${WHO} escribió:`,
+  `Missatge de ${WHO} del dia dc., 3 de març 2027 a les 9:14:`,
+  `Il giorno mar 2 mar 2027 alle ore 09:14 ${WHO} ha scritto:`,
+  'Il 03/03/27 09:14, Purchasing Alerts ha scritto:',
+  `Em qua., 3 de mar. de 2027 às 09:14, ${WHO} escreveu:`,
+  `${WHO} escreveu (quarta, 3/03/2027 à(s) 09:14):`,
+  `No dia 03/03/2027, às 09:14, ${WHO} escreveu:`,
+  'Às 09:14 de 03/03/2027, Purchasing Alerts escreveu:',
+  `Op wo 3 mrt 2027 om 09:14 schreef ${WHO}:`,
+  `Op 3 mrt. 2027 om 09:14 heeft ${WHO} het volgende geschreven:`,
+  `Den ons 3 mars 2027 kl 09:14 skrev ${WHO}:`,
+  'Den 2027-03-03 kl. 09:14, skrev Purchasing Alerts:',
+  `Den 3. mar. 2027 kl. 09.14 skrev ${WHO}:`,
+  `ons. 3. mars 2027 kl. 09:14 skrev ${WHO}:`,
+  `ke 3.3.2027 klo 9.14 ${WHO} kirjoitti:`,
+  `ke 3. maalisk. 2027 klo 9.14 Purchasing Alerts (alerts@example.com) kirjoitti:`,
+  `${WHO} kirjoitti 3.3.2027 kello 9.14:`,
+  `śr., 3 mar 2027 o 09:14 ${WHO} napisał(a):`,
+  'W dniu 3.03.2027 o 09:14, Purchasing Alerts pisze:',
+  `Wiadomość napisana przez ${WHO} w dniu 03.03.2027, o godz. 09:14:`,
+  `st 3. 3. 2027 v 9:14 odesílatel ${WHO} napsal:`,
+  'Dne 03. 03. 27 v 9:14 Purchasing Alerts napsal(a):',
+  `${WHO} ezt írta (időpont: 2027. márc. 3., Sze, 9:14):`,
+  '2027. 03. 03. 9:14 keltezéssel, Purchasing Alerts írta:',
+  `În mie., 3 mar. 2027 la 09:14, ${WHO} a scris:`,
+  `${WHO}, 3 Mar 2027 Çar, 09:14 tarihinde şunu yazdı:`,
+  `Στις Τετ 3 Μαρ 2027 στις 9:14 π.μ., ο/η ${WHO} έγραψε:`,
+  `ср, 3 мар. 2027 г. в 09:14, ${WHO}:`,
+  `3 марта 2027 г., в 09:14, ${WHO} написал(а):`,
+  '03.03.2027 09:14, Purchasing Alerts пишет:',
+  `ср, 3 бер. 2027 р. о 09:14 ${WHO} пише:`,
+  `Pada tanggal Rab, 3 Mar 2027 pukul 09.14 ${WHO} menulis:`,
+  `Vào Th 4, 3 thg 3, 2027 vào lúc 09:14 ${WHO} đã viết:`,
+  `\u202bבתאריך יום ד׳, 3 במרץ 2027 ב-9:14 מאת ${WHO}:\u202c`,
+  `${WHO} 于2027年3月3日周三 09:14写道：`,
+  `2027年3月3日 上午9:14，${WHO} 写道：`,
+  `${WHO} 於 2027年3月3日 週三 上午9:14寫道：`,
+  `2027年3月3日(水) 9:14 ${WHO}:`,
+  `2027年3月1日(月) 9:14 ${WHO}:`,
+  `2027/03/03 9:14、${WHO}のメール:`,
+  `2027년 3월 3일 (수) 오전 9:14, ${WHO}님이 작성:`,
+  `2027. 3. 3. 오전 9:14, ${WHO} 작성:`,
 ];
 const BLOCKS = [
-  ['From', 'Sent', 'To', 'Subject'],
-  ['Von', 'Gesendet', 'An', 'Betreff'],
-  ['De ', 'Envoyé ', 'À ', 'Objet '],
-  ['От', 'Отправлено', 'Кому', 'Тема'],
-  ['差出人', '送信日時', '宛先', '件名'],
-  ['Saatja', 'Saadetud', 'Adressaat', 'Teema'],
+  ['From', 'Sent', '03 March 2027 09:14', 'To', 'Subject'],
+  ['From', 'Date', 'Wednesday, 3 March 2027 at 09:14', 'To', 'Subject'],
+  ['From', 'Sent', 'Mittwoch, 3. März 2027 09:14', 'To', 'Subject'],
+  ['From', 'Sent', 'Wednesday, March 3, 2027 9:14:07 AM (UTC+01:00)', 'To', 'Subject'],
+  ['Von', 'Gesendet', 'Mittwoch, 3. März 2027 09:14', 'An', 'Betreff'],
+  ['De\u00a0', 'Envoyé\u00a0', 'mercredi 3 mars 2027 09:14', 'À\u00a0', 'Objet\u00a0'],
+  ['De', 'Enviado el', 'miércoles, 3 de marzo de 2027 9:14', 'Para', 'Asunto'],
+  ['De', 'Enviada em', 'quarta-feira, 3 de março de 2027 09:14', 'Para', 'Assunto'],
+  ['Da', 'Inviato', 'mercoledì 3 marzo 2027 09:14', 'A', 'Oggetto'],
+  ['Van', 'Verzonden', 'woensdag 3 maart 2027 09:14', 'Aan', 'Onderwerp'],
+  ['Från', 'Skickat', 'den 3 mars 2027 09:14', 'Till', 'Ämne'],
+  ['Lähettäjä', 'Lähetetty', 'keskiviikko 3. maaliskuuta 2027 9.14', 'Vastaanottaja', 'Aihe'],
+  ['Od', 'Wysłane', 'środa, 3 marca 2027 09:14', 'Do', 'Temat'],
+  ['От', 'Отправлено', '3 марта 2027 г. 9:14', 'Кому', 'Тема'],
+  ['发件人', '发送时间', '2027年3月3日 9:14', '收件人', '主题'],
+  ['差出人', '送信日時', '2027年3月3日水曜日 9:14', '宛先', '件名'],
+  ['보낸 사람', '보낸 날짜', '2027년 3월 3일 수요일 오전 9:14', '받는 사람', '제목'],
 ].map(
-  ([from, sent, to, subject]) =>
-    `${from}: Alerts <alerts@example.com>\n${sent}: 3.3.2026 09:14\n${to}: Ann\n${subject}: Order`,
+  ([from, sent, date, to, subject]) =>
+    `${from}: ${WHO}\n${sent}: ${date}\n${to}: Lee, Ann\n${subject}: [EXTERNAL] ${SUBJECT}`,
 );
 
-describe('a quote', () => {
-  test.each([...ATTRIBUTIONS, ...BLOCKS, `-----Ursprüngliche Nachricht-----\n${BLOCKS[1]}`])(
-    'may begin with %j',
-    (intro) => {
-      for (const quote of [marked(REQUEST), REQUEST]) {
-        expect(outcome(read(`REJECT\n\n${intro}\n\n${quote}`))).toBe('REJECT');
-        expect(read(`REJECT\nunless it comes by 3 March 2026 at 10:00 at the latest\n${intro}\n\n${quote}`).valid).toBe(
-          false,
-        );
+describe('a heading', () => {
+  test.each([
+    ...ATTRIBUTIONS,
+    ...BLOCKS,
+    `-----Ursprüngliche Nachricht-----\n${BLOCKS[4]}`,
+    HEADERS.replace(WHO, 'Purchasing Alerts [mailto:alerts@example.com]').replace('not yet', '\nnot yet'),
+    `${HEADERS.replace(WHO, 'Finance Mailbox <alerts@example.com>')}\nReply-To: ${PATH.replyTo} <${PATH.replyTo}>`,
+    `${HEADERS}\n\nYou don't often get email from alerts@example.com. Learn why this is important<https://aka.ms/LearnAboutSenderIdentification>`,
+  ])('may be %j, and no word more', (heading) => {
+    for (const quote of [marked(REQUEST.text), REQUEST.text])
+      expect(read(`Approved.\n\n${heading}\n\n${quote}`).extra).toEqual([]);
+    for (const { index } of heading.matchAll(/^|[ \n]|$/g)) {
+      for (const word of ['not', 'Half', '5']) {
+        const changed = `${heading.slice(0, index)} ${word} ${heading.slice(index)}`;
+        // Where it does not have our own name, a capitalised word may be part of an address book's.
+        const isOtherName = word === 'Half' && !heading.includes('Purchasing');
+        if (!isOtherName) expect(outcome(`Approved.\n\n${changed}\n\n${REQUEST.text}`), changed).toBe('confirmation');
       }
-    },
-  );
+    }
+  });
 
-  test('never answers by itself, however it is rewrapped and whatever the row holds', () => {
-    const value = fc.oneof(
-      fc.constantFrom('APPROVE', 'no', 'Thanks', '-- ', '\n', '\n\n', '>', ON, ...BLOCKS),
-      fc.string(),
-    );
-    const wrap = (text, width) =>
-      text.replace(new RegExp(`(.{1,${width}})(?: |$)`, 'gm'), '$1\n').replaceAll('\n\n', '\n');
-    const intro = fc.constantFrom('', ...ATTRIBUTIONS, ...BLOCKS);
-    fc.assert(
-      fc.property(
-        fc.array(value),
-        intro,
-        fc.boolean(),
-        fc.integer({ min: 5, max: 90 }),
-        fc.boolean(),
-        (values, top, marks, width, spaced) => {
-          const request = `Order for ${values.join(' ')} is waiting.\n\nTo let it go ahead, reply with APPROVE`;
-          const text = wrap(`${top}\n${marks ? marked(request) : request}`, width);
-          expect(read(spaced ? text.replaceAll('\n', '\n\n') : text).valid).toBe(false);
-        },
-      ),
-      { seed: 4, numRuns: 3000 },
+  test('that is not known is the same extra text at any time, and so can be confirmed', () => {
+    const keys = (time, mail) => {
+      const heading = `Sūtītājs: ${WHO}\nNosūtīts: 2027. gada 3. marts ${time}\nTēma: ${mail.sent.subject}`;
+      return read(`APPROVE\n\n${heading}\n\n${mail.text}`, { sent: [mail.sent], subject: '' }).extra.map(
+        ({ key }) => key,
+      );
+    };
+    const confirmation = mailed({
+      subject: `Please confirm: ${SUBJECT}`,
+      blocks: [{ text: 'Your reply has not been counted yet, because it says more than the answer.' }],
+    });
+    expect(keys('9:14', REQUEST)).toHaveLength(3);
+    expect(keys('11:02', confirmation)).toEqual(keys('9:14', REQUEST));
+  });
+});
+
+describe('a quote', () => {
+  test.each([
+    ['left out', ''],
+    ['with no heading', marked(REQUEST.text)],
+    ['rewrapped', `${ON}\n${marked(REQUEST.text.replace(/(.{20,30}) /g, '$1\n'))}`],
+    ['cut short', `${ON}\n${marked(REQUEST.text.split('\n')[0])}`],
+  ])('may be %s', (_, quote) => expect(outcome(`APPROVE\n\n${quote}`)).toBe('APPROVE'));
+
+  test('shows the line that was changed, which is never a signature', () => {
+    const { extra } = read(`APPROVE\n\n${QUOTE.replace('12,400', '9,500')}`);
+    expect(extra[0]).toMatchObject({ text: 'In the quote: total: €9,500.00', inserted: true });
+  });
+
+  test('of an earlier reply is extra text', () => {
+    expect(outcome(`APPROVE\n\nOn 3 March 2027, Raj wrote:\n${marked(`Ann, I am not sure.\n\n${QUOTE}`)}`)).toBe(
+      'confirmation',
     );
   });
 
-  test('of a megabyte leaves the response readable, and little to store', () => {
-    const words = ownWords(`APPROVE\n\n${`${QUOTE}\n`.repeat(7000)}`, []);
-    expect(words).toEqual({ above: 'APPROVE' });
+  test('may have its pictures spelt out', () => {
+    const sent = [{ ...REQUEST.sent, captions: ['Acme logo'] }];
+    expect(outcome(`APPROVE\n\n${ON}\n> [image: Acme logo]\n${marked(REQUEST.text)}`, { sent })).toBe('APPROVE');
+  });
+});
+
+describe('the rest of a mail', () => {
+  test.each([
+    `Re: ${SUBJECT} - excl. freight`,
+    `[hold] Re: ${SUBJECT}`,
+    `REJECT: ${SUBJECT}`,
+    `Re: ${SUBJECT.replace('not ', '')}`,
+    'Re: Order',
+    'Half',
+  ])('is extra in the subject %j', (subject) =>
+    expect(read('APPROVE', { subject }).extra).toMatchObject([{ text: `In the subject: ${subject}`, inserted: true }]),
+  );
+
+  test.each([
+    `AW: Re[2]: [EXTERNAL] ${SUBJECT}`,
+    `Re: ${SUBJECT} [12-${TOKEN}]`,
+    `回复：${SUBJECT}`,
+    `Re: [Not checked] ${SUBJECT}`,
+    'Re:',
+    '',
+  ])('is nothing in the subject %j', (subject) =>
+    expect(outcome('APPROVE', { subject, banners: ['[Not checked]'] })).toBe('APPROVE'),
+  );
+
+  test("is nothing in a button's subject, which is cut short", () => {
+    const subject = 'Order 4711, '.repeat(20);
+    const sent = [{ ...REQUEST.sent, subject }];
+    expect(outcome('APPROVE', { sent, subject: `Re: ${subject.slice(0, 120)} [12-${TOKEN}]` })).toBe('APPROVE');
+  });
+
+  test('is extra in an attachment', () => {
+    expect(read('APPROVE', { attachments: ['conditions.pdf'] }).extra).toMatchObject([
+      { text: 'Attached: conditions.pdf' },
+    ]);
   });
 });
 
@@ -556,51 +578,73 @@ describe('variables', () => {
     ['AMEND\namount: 3\nnote: \nurgent: yes', { amount: '3', note: null, urgent: 'true' }],
     ['AMEND\nnote: amount: 3', { amount: '3', note: null, urgent: 'false' }],
     ['MOVE\nfrom: A\nto: B\nsubject: C', { from: 'A', to: 'B', subject: 'C' }],
-  ])('are read from %j', (text, variables) => expect(read(`${text}\n\n${QUOTE}`)).toMatchObject({ variables }));
+  ])('are read from %j', (text, variables) => {
+    const reading = read(`${text}\n\n${QUOTE}`);
+    expect([reading.extra, variablesOf(reading)]).toEqual([[], variables]);
+  });
 
   test.each([
     ['AMEND\namount: ', 'needs "amount"'],
     ['AMEND amount=1,200', 'not a number'],
+    ['AMEND amount=1.500', 'two ways'],
     ['AMEND amount=5 if you must', 'if you must'],
     ['AMEND\namount: 5\namount: 6', 'twice'],
     [`AMEND amount=5 note="${'x'.repeat(21)}"`, 'at most 20'],
     ['REJECT reason="too dear', 'not closed'],
     ['REJECT reason="dear" or maybe not', 'maybe not'],
     ['REJECT reason="..."', 'your own words'],
-    ['APPROVE\nreason: only half', 'only half'],
-    [`REJECT\nreason: ${'dear '.repeat(13)}\nactually no, wait`, 'actually no'],
-  ])('are refused in %j', (text, problem) => expect(read(text).problem).toContain(problem));
+  ])('are refused in %j', (text, problem) => {
+    const reading = read(text);
+    expect(reading.problem ?? variablesOf(reading)).toContain(problem);
+  });
+
+  test.each(['APPROVE\nreason: only half', `REJECT\nreason: ${'dear '.repeat(13)}\nactually no, wait`])(
+    'do not take in the rest of %j',
+    (text) => expect(outcome(text)).toBe('confirmation'),
+  );
 
   test('may be wrapped in the text part when the HTML part shows them whole', () => {
-    const start = 'the second supplier quoted us a third less for the very same';
-    const parts = [`REJECT\nreason: ${start}\nparts`, `REJECT\nreason: ${start} parts`].map((text) =>
-      ownWords(text, []),
-    );
-    expect(readResponse(parts, CHOICES, 'UTC').variables).toEqual({ reason: `${start} parts` });
+    const reason = 'the second supplier quoted us a third less for the very same parts last week, and sooner';
+    expect(read(partsOf(CLIENTS.gmail(`REJECT\nreason: ${reason}`, REQUEST)))).toMatchObject({
+      given: { reason },
+      extra: [],
+    });
   });
 
-  test('must be the same in both parts', () => {
-    const parts = ['AMEND amount=5', 'AMEND amount=50'].map((text) => ownWords(text, []));
-    expect(readResponse(parts, CHOICES, 'UTC').valid).toBe(false);
-  });
+  test('must be the same in both parts', () => expect(outcome(['AMEND amount=5', 'AMEND amount=50'])).toBe('invalid'));
 
   test('from a form are held to the same rules', () => {
-    expect(readVariables(CHOICES[2], { amount: ' 7 ', note: '' }, 'UTC').variables).toEqual({
-      amount: '7',
+    expect(readVariables(CHOICES[2], { amount: ' 0.125 ', note: '' }, UTC)).toEqual({
+      amount: '0.125',
       note: null,
       urgent: 'false',
     });
-    expect(readVariables(CHOICES[2], { amount: '7', price: '1' }, 'UTC').problem).toContain('"price"');
+    expect(readVariables(CHOICES[2], { amount: '7', price: '1' }, UTC)).toContain('"price"');
+  });
+
+  test("that are times are read in the person's zone, and their defaults in the alert's", () => {
+    const time = (type, more) => ({ type, max_length: 50, ...more });
+    const variables = {
+      at: time('timestamptz'),
+      local: time('timestamp'),
+      usual: time('timestamptz', { default: '2027-03-01 09:00' }),
+    };
+    const given = { at: '2027-03-01 09:00', local: '2027-03-01T09:00' };
+    expect(
+      readVariables({ keyword: 'MOVE', variables }, given, { person: 'America/New_York', alert: 'Europe/Berlin' }),
+    ).toEqual({
+      at: '2027-03-01T09:00:00-05:00',
+      local: '2027-03-01T15:00:00',
+      usual: '2027-03-01T09:00:00+01:00',
+    });
   });
 });
 
 describe('HTML', () => {
   test.each([
-    '<p><b>Approve</b></p><table><tr><td>Ann Lee</td><td>Buyer</td></tr></table>',
-    `<div>${ON.replace('<', '&lt;')}</div><blockquote type="cite"><p>One</p><br><p>REJECT</p></blockquote><p>APPROVE</p>`,
-    'APPROVE<blockquote><s>old price</s><span hidden>preview</span></blockquote>',
+    '<p><b>Approve</b></p><table><tr><td>Ann</td><td>Lee</td></tr></table>',
     '<div style="font-size:0"><span style="font-size:14px">APPROVE</span></div>',
-  ])('approves in %j', async (html) => expect(outcome(await readHtml(html))).toBe('APPROVE'));
+  ])('approves in %j', (html) => expect(outcome(htmlLines(html))).toBe('APPROVE'));
 
   test.each([
     '<s>APPROVE</s>',
@@ -611,126 +655,54 @@ describe('HTML', () => {
     'REJECT<br>reason: <del>dear</del> late',
     '<title>APPROVE</title><!-- APPROVE -->',
     '<blockquote>APPROVE</blockquote>',
-    'APPROVE<blockquote>one</blockquote>not this<blockquote>two</blockquote>',
-    'APPROVE<blockquote style="margin:0 0 0 40px;border:none">if it is cheap</blockquote>',
+    `APPROVE${'<div>'.repeat(200_000)}not`,
+  ])('is invalid in case %#', (html) => expect(outcome(htmlLines(html))).toBe('invalid'));
+
+  test.each([
+    'APPROVE<blockquote>one</blockquote>',
     'APPROVE<div><img alt="👎" src="x"></div>',
     'APPROVE<div>&gt;500 is too much</div>',
-  ])('answers nothing in %j', async (html) => expect((await readHtml(html)).valid).toBe(false));
-
-  test('that is nested too deeply to read is invalid', async () => {
-    expect((await readHtml(`APPROVE${'<div>'.repeat(200_000)}not`)).problem).toContain('too long');
-  });
-});
-
-describe('the sender of a mail', () => {
-  test.each([
-    ['person', { Subject: 'Re: Fwd: Order' }],
-    ['person', { Subject: 'AW: Out of office: 3 days for Raj' }],
-    ['person', { Subject: '[EXTERNAL] Re: Undeliverable: parcel 7' }],
-    ['person', { 'Auto-Submitted': 'no' }],
-    ['person', { 'Authentication-Results': ['mx; dmarc=pass (was dmarc=fail)', 'other; dmarc=fail'] }],
-    ['forged', { 'Authentication-Results': ['mx; spf=pass;\r\n dmarc=FAIL (p=none)', 'other; dmarc=pass'] }],
-    ['forward', { Subject: '[EXT] WG: Re: Order' }],
-    ['forward', { Subject: 'EXTERNAL: Fw: Order' }],
-    ['forward', { Subject: 'TR : Order' }],
-    ['robot', { Subject: 'Out of Office Re: Order' }],
-    ['robot', { Subject: 'Réponse automatique : Order' }],
-    ['robot', { Subject: 'Gelesen: Order' }],
-    ['robot', { 'List-Id': '<buyers.example.com>' }],
-    ['robot', { Precedence: 'bulk' }],
-    ['robot', { 'Return-Path': '<>' }],
-    ['robot', { 'Message-ID': `<12-${TOKEN}.r1@example.com>` }],
-    ['robot', { 'Auto-Submitted': 'auto-replied', Subject: 'Automatic reply: Undeliverable parcels' }],
-    ['robot', { From: 'mailer-daemon@example.com', Subject: 'Delivery Status Notification (Delay)' }],
-    ['bounce', { From: 'postmaster@example.com', Subject: 'Undeliverable: Delayed orders' }],
-  ])('is %s with %j', async (kind, headers) => expect((await parse(headers)).kind).toBe(kind));
-
-  test('is a robot if the envelope has the null sender', async () => {
-    expect((await parse({}, 'APPROVE', { from: '' })).kind).toBe('robot');
-  });
-
-  test('is known only if there is exactly one', async () => {
-    expect((await parse({})).from).toBe('ann@example.com');
-    for (const From of ['a@example.com, b@example.com', ['a@example.com', 'b@example.com'], 'Ann', []])
-      expect((await parse({ From })).from).toBe('');
-  });
-});
-
-describe('references', () => {
-  const id = (request) => `<${request}-${TOKEN}@example.com>`;
-
-  test("come most trustworthy first, and never from a person's text", async () => {
-    const headers = {
-      References: `${id(6)} ${id(5)}`,
-      'In-Reply-To': id(4),
-      Subject: `Re: Order [3-${TOKEN}]`,
-      To: `replies+2-${TOKEN.toUpperCase()}@example.com`,
-    };
-    const { references } = await parse(headers, id(7), { to: [`replies+1-${TOKEN}@example.com`] });
-    expect(references).toEqual([...'123456'].map((request) => ({ request, token: TOKEN })));
-  });
-
-  test("come from the returned mail of a bounce, with the server's words", async () => {
-    const body = `<Raj@example.com>:\n550 No such user\n\nFrom: alerts@example.com\nMessage-ID: ${id(9)}`;
-    expect(await parse({ From: 'MAILER-DAEMON@example.com', Subject: 'failure notice' }, body)).toMatchObject({
-      kind: 'bounce',
-      detail: '<Raj@example.com>: 550 No such user',
-      references: [{ request: '9' }],
-    });
-  });
+    'APPROVE<div hidden>half</div>',
+    CLIENTS.gmail('APPROVE', REQUEST).html.replace('before it ships', '<s>$&</s>'),
+  ])('needs a confirmation in case %#', (html) => expect(outcome(htmlLines(html))).toBe('confirmation'));
 });
 
 describe('garbage', () => {
-  test('gives words that can be stored, and no error', () => {
+  test('gives a reading that can be stored, and no error', () => {
     const piece = fc.oneof(
       fc.string({ unit: 'binary' }),
-      fc.constantFrom('\0', '\ud800', '\n', '> ', 'REJECT', ' reason="', ON),
+      fc.constantFrom('\0', '\ud800', '\n', '> ', 'REJECT', 'REJECT\n', ' reason="', ON),
     );
     fc.assert(
       fc.property(fc.array(piece), (pieces) => {
-        const words = ownWords(pieces.join(''), []);
-        const stored = JSON.stringify([words, wordsText(words), readResponse([words], CHOICES, 'UTC')]);
-        expect(stored.replaceAll('\\\\', '')).not.toMatch(/\\u(0000|d[89a-f])/);
+        expect(JSON.stringify(read(pieces.join(''))).replaceAll('\\\\', '')).not.toMatch(/\\u(0000|d[89a-f])/);
       }),
       { seed: 4, numRuns: 1000 },
     );
   });
 
-  test('that is too long to keep makes a reply invalid', () => {
-    const words = ownWords(`APPROVE\n${'Thanks\n'.repeat(100_000)}but no`, []);
-    expect(JSON.stringify(words).length).toBeLessThan(50_000);
-    expect(readResponse([words], CHOICES, 'UTC').valid).toBe(false);
+  test.each([
+    'not ',
+    'Thanks\n',
+    '<mailto:',
+    '<https://a\n',
+    'From: a\n',
+    '[',
+    '> ',
+    `${QUOTE}\n`,
+    'Only you can decide this.\n',
+  ])('of a megabyte of %j makes a reply invalid, and leaves little to store', (piece) => {
+    const reading = read(`APPROVE\n${piece.repeat(1_000_000 / piece.length)}${'but no '.repeat(2000)}`);
+    expect(reading.problem).toContain('too long');
+    expect(JSON.stringify(reading).length).toBeLessThan(50_000);
   });
 
   test('in place of a mail answers nothing', async () => {
     await fc.assert(
       fc.asyncProperty(fc.uint8Array({ maxLength: 2000, size: 'max' }), async (bytes) => {
-        const { parts } = await parseIncoming(Buffer.from(bytes), {}, []);
-        expect(readResponse(parts, CHOICES, 'UTC').valid).toBe(false);
+        expect(outcome((await parseIncoming(Buffer.from(bytes), {})).parts, { sender: ANN })).toBe('invalid');
       }),
       { seed: 4 },
     );
   });
-
-  test("of deeply nested parts is no person's", async () => {
-    const levels = Array.from(
-      { length: 5000 },
-      (_, n) => `Content-Type: multipart/mixed; boundary=b${n}\r\n\r\n--b${n}\r\n`,
-    );
-    expect((await parseIncoming(Buffer.from(`${levels.join('')}\r\nAPPROVE`), {}, [])).kind).toBe('robot');
-  });
-});
-
-test('an amount that could be read in two ways is refused', () => {
-  const choice = {
-    keyword: 'PAY',
-    aliases: [],
-    variables: { amount: { type: 'numeric', required: true, max_length: 20 } },
-  };
-  expect(['1.500', '1500', '1.50', '0.125'].map((amount) => readVariables(choice, { amount }, 'UTC').valid)).toEqual([
-    false,
-    true,
-    true,
-    true,
-  ]);
 });

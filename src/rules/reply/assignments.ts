@@ -32,11 +32,8 @@ function quoted(text: string): { value: string; length: number } | undefined {
   return { value: paragraph.slice(1, end.index + 1).replaceAll('\n', ' '), length: end.index + 1 + end[0].length };
 }
 
-/**
- * Reads `name="value"` and `name: value` from the text that follows a keyword. A string says what is wrong.
- * With `unwrap`, a value that fills its line goes on in the next.
- */
-export function readAssignments(text: string, names: string[], unwrap: boolean): Assignments | string {
+/** Reads `name="value"` and `name: value` from the text that follows a keyword. A string says what is wrong. */
+export function readAssignments(text: string, names: string[]): Assignments | string {
   const declared = (at: string): { name: string; sign: string; length: number } | undefined => {
     const [whole = '', written = '', sign = ''] = NAME.exec(at) ?? [];
     const name = names.find((each) => each === written) ?? names.find((each) => fold(each) === fold(written));
@@ -47,7 +44,6 @@ export function readAssignments(text: string, names: string[], unwrap: boolean):
   for (let next = declared(rest); next; next = declared(rest)) {
     const { name, sign } = next;
     const ownLine = rest.slice(0, next.length).includes('\n');
-    let width = next.length;
     rest = rest.slice(next.length);
     let value = firstLine(rest);
     let length = value.length;
@@ -62,17 +58,7 @@ export function readAssignments(text: string, names: string[], unwrap: boolean):
     } else if (sign === '=' && !ownLine) {
       value = (value.split(' ', 1)[0] as string).replace(/[,;]$/, '');
       length = value.length;
-    } else {
-      if (value.split(' ').some(declared)) return `Put "${name}" and each other value on a line of its own.`;
-      width += length;
-      while (unwrap && width <= 80) {
-        const line = firstLine(rest.slice(length + 1));
-        if (line === '' || declared(line) || width + 1 + (line.split(' ', 1)[0] as string).length < 70) break;
-        value += ` ${line}`;
-        length += line.length + 1;
-        width = line.length;
-      }
-    }
+    } else if (value.split(' ').some(declared)) return `Put "${name}" and each other value on a line of its own.`;
     rest = rest.slice(length);
     if (/^(\.{3}|…)$/.test(value)) return `Put your own words in place of ${excerpt(value)} for "${name}".`;
     if (value && given.get(name)) return `"${name}" is given twice.`;

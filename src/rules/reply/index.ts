@@ -1,4 +1,6 @@
-export { sketchMail } from './additions.ts';
-export { readResponse } from './response.ts';
-export { type Reading, readVariables } from './variables.ts';
-export { HIDDEN, ownWords, type Sender, STRUCK, UNREAD, type Words, wordsText } from './words.ts';
+export { REFERENCE } from './lines.ts';
+export type { SentMail } from './own-words.ts';
+export { MY_SIGNATURE } from './phrases.ts';
+export { type Answer, type Extra, HIDDEN, type Reading, readReply, STRUCK, UNREAD, type Written } from './reply.ts';
+export { REPLY_PREFIXES, SHORTEST_CUT } from './subject.ts';
+export { readVariables, type Variables } from './variables.ts';

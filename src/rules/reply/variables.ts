@@ -1,41 +1,53 @@
+import { DateTime } from 'luxon';
 import type { Choice } from '../../definitions/action.ts';
 import { parseValue } from '../../definitions/types.ts';
 
 export type Option = Pick<Choice, 'keyword' | 'aliases' | 'variables'>;
 
-export type Reading =
-  { valid: true; keyword: string; variables: Record<string, string | null> } | { valid: false; problem: string };
-
-export const invalid = (problem: string): Reading => ({ valid: false, problem });
+export type Variables = Record<string, string | null>;
 
 /** A person's words, short enough to show back to them. */
 export const excerpt = (text: string): string =>
   `"${text.length > 80 ? `${text.slice(0, 80)}…` : text}"`.toWellFormed().replaceAll('\0', '');
 
-/** Checks what was given against what the choice declares. An empty value counts as not given. */
-export function readVariables(choice: Option, given: Record<string, string>, timezone: string): Reading {
+export interface Zones {
+  /** The zone that a time is typed in. */
+  person: string;
+  /** The zone of the file's defaults, and of a timestamp that has none. */
+  alert: string;
+}
+
+function readTyped(type: string, typed: string, zones: Zones): string {
+  if (!/^timestamp(\[\])?$/.test(type) || zones.person === zones.alert) return parseValue(type, typed, zones.person);
+  const times = (type.endsWith('[]') ? typed.split(',').filter((item) => item.trim()) : [typed]).map(
+    (item) => DateTime.fromISO(parseValue('timestamptz', item, zones.person)).toISO() ?? item,
+  );
+  return parseValue(type, times.join(), zones.alert);
+}
+
+/** Checks what was given against what the choice declares. An empty value counts as not given. A string says what is wrong. */
+export function readVariables(choice: Option, given: Record<string, string>, zones: Zones): Variables | string {
   const { keyword } = choice;
   const names = Object.keys(choice.variables);
   const unknown = Object.keys(given).find((name) => !names.includes(name));
   if (unknown !== undefined)
-    return invalid(`${keyword} takes ${names.length > 0 ? `${names.join(', ')}, and ` : ''}no ${excerpt(unknown)}.`);
+    return `${keyword} takes ${names.length > 0 ? `${names.join(', ')}, and ` : ''}no ${excerpt(unknown)}.`;
 
   const variables: [string, string | null][] = [];
-  for (const [name, variable] of Object.entries(choice.variables)) {
+  for (const [name, { type, required, max_length, default: usual }] of Object.entries(choice.variables)) {
     const typed = Object.hasOwn(given, name) ? (given[name] as string).trim().toWellFormed() : '';
-    if ([...typed].length > variable.max_length)
-      return invalid(`"${name}" may have at most ${variable.max_length} characters.`);
-    const value = typed || variable.default;
-    if (value === undefined && variable.required)
-      return invalid(`${keyword} needs "${name}". Write "${name}:" and its value on the line under ${keyword}.`);
+    if ([...typed].length > max_length) return `"${name}" may have at most ${max_length} characters.`;
+    if (!typed && usual === undefined && required)
+      return `${keyword} needs "${name}". Write "${name}:" and its value on the line under ${keyword}.`;
     // Half of Europe means a thousand and a half by this.
-    if (variable.type === 'numeric' && /^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(typed))
-      return invalid(`"${typed}" could be read in two ways. Write ${typed.replace('.', '')} or ${typed}0.`);
+    if (type === 'numeric' && /^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(typed))
+      return `"${typed}" could be read in two ways. Write ${typed.replace('.', '')} or ${typed}0.`;
     try {
-      variables.push([name, value === undefined ? null : parseValue(variable.type, value, timezone)]);
+      if (typed) variables.push([name, readTyped(type, typed, zones)]);
+      else variables.push([name, usual === undefined ? null : parseValue(type, usual, zones.alert)]);
     } catch (error) {
-      return invalid(`"${name}" could not be read: ${(error as Error).message}`);
+      return `"${name}" could not be read: ${(error as Error).message}`;
     }
   }
-  return { valid: true, keyword, variables: Object.fromEntries(variables) };
+  return Object.fromEntries(variables);
 }

@@ -8,7 +8,9 @@ import { dryRunApplied } from '../../operations/dry-run.ts';
 import { history, showAction, showCheck } from '../../operations/history.ts';
 import { endMaintenance, maintenanceStatus, startMaintenance, verify } from '../../operations/maintenance.ts';
 import { plans, unplan } from '../../operations/plans.ts';
-import { reassign, requests, respond, showRequest, withdraw } from '../../operations/requests.ts';
+import { requests, showRequest } from '../../operations/requests.ts';
+import { reassign, respond, retryActions, withdraw } from '../../operations/respond.ts';
+import { signature } from '../../operations/signatures.ts';
 import { stream } from '../../operations/stream.ts';
 import { subscribe, subscriptions, unsubscribe } from '../../operations/subscriptions.ts';
 import { openExceptions, why } from '../../operations/why.ts';
@@ -160,7 +162,7 @@ export const ENDPOINTS: Endpoint[] = [
     showAction(context, id),
   ),
   endpoint('POST /purge', 'Purge old checks now', {}, z.object({ purged: z.int() }), async ({ context }) => ({
-    purged: await purge(context),
+    purged: (await purge(context)).checks,
   })),
 
   endpoint(
@@ -188,6 +190,23 @@ export const ENDPOINTS: Endpoint[] = [
     is.request,
     ({ context, id, by }, { to }) => reassign(context, id, to, by),
   ),
+  endpoint(
+    'POST /requests/:id/retry',
+    'Perform what is not done of its actions',
+    {},
+    is.request,
+    ({ context, id, by }) => retryActions(context, id, by),
+  ),
+  endpoint(
+    'GET /signatures/:address',
+    "The lines that pass as a person's signature",
+    {},
+    is.signature,
+    async ({ context, id }) => ({ lines: await signature(context, id) }),
+  ),
+  endpoint('POST /signatures/:address/forget', 'Forget them', {}, is.signature, async ({ context, id }) => ({
+    lines: await signature(context, id, true),
+  })),
   endpoint('POST /requests/:id/withdraw', 'End it, and run nothing', {}, is.request, ({ context, id, by }) =>
     withdraw(context, id, by),
   ),

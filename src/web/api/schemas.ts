@@ -92,8 +92,15 @@ export const request = z.looseObject({
   deadline: instant.nullable(),
   response: z.string().nullable(),
   responder: z.string().nullable(),
+  carried_out: z.boolean().nullable(),
+  votes: z.array(z.looseObject({ person: z.string(), response: z.string(), at: instant })),
 });
-export const requestDetail = request.extend({ trail: z.array(line), ledger: z.array(action) });
+export const requestDetail = request.extend({
+  messages: z.array(z.looseObject({ kind: z.string(), at: instant, to: z.array(z.string()), text: z.string() })),
+  trail: z.array(line),
+  ledger: z.array(action),
+});
+export const signature = z.object({ lines: z.array(z.string()) });
 
 export const subscription = z.looseObject({
   watch: z.string(),

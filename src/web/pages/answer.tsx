@@ -1,12 +1,13 @@
 import { holderOfLink, questionFor } from '../../operations/answering.ts';
 import { page } from '../layout.tsx';
 import { Card, Heading } from '../parts.tsx';
-import { type Attempt, QuestionCard, takeAnswer } from '../question.tsx';
+import { type Attempt, isUnderWay, QuestionCard, takeAnswer } from '../question.tsx';
 import { routes, type Visit } from '../visit.ts';
 
 async function answerPage(c: Visit, attempt?: Attempt): Promise<Response> {
   const { request, person } = await holderOfLink(c.var.context, c.req.param('secret') ?? '');
   const question = await questionFor(c.var.context, request, person);
+  if (isUnderWay(question)) c.header('Refresh', '2');
   const passedOn = !question.answerable;
   return page(
     c,

@@ -5,7 +5,7 @@ import { requests } from '../../operations/requests.ts';
 import { preferencesOf } from '../../operations/subscriptions.ts';
 import { page } from '../layout.tsx';
 import { Card, Field, Heading, Older, PAGE_SIZE, Post, Table, Time } from '../parts.tsx';
-import { type Attempt, QuestionCard, takeAnswer } from '../question.tsx';
+import { type Attempt, isUnderWay, QuestionCard, takeAnswer } from '../question.tsx';
 import { formOf, me, pageBefore, routes, type Visit } from '../visit.ts';
 
 /** Someone else's looks exactly like one that does not exist. */
@@ -24,6 +24,7 @@ async function ownCheck(c: Visit): Promise<string> {
 
 async function questionPage(c: Visit, attempt?: Attempt): Promise<Response> {
   const question = await ownQuestion(c);
+  if (isUnderWay(question)) c.header('Refresh', '2');
   const card = (
     <QuestionCard
       question={question}

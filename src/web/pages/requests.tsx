@@ -1,12 +1,14 @@
 import { questionFor } from '../../operations/answering.ts';
-import { reassign, requests, showRequest, withdraw } from '../../operations/requests.ts';
+import { htmlOfMessage, requests, showRequest, stateOf } from '../../operations/requests.ts';
+import { reassign, retryActions, withdraw } from '../../operations/respond.ts';
 import { REQUEST_STATUSES } from '../../store/requests.ts';
 import { ids } from '../../temporal/contract.ts';
 import { page } from '../layout.tsx';
 import { alertPath, Card, Facts, Field, Heading, Older, PAGE_SIZE, Post, Status, Tabs, Time } from '../parts.tsx';
-import { type Attempt, QuestionCard, takeAnswer } from '../question.tsx';
+import { type Attempt, isUnderWay, QuestionCard, takeAnswer } from '../question.tsx';
+import { sandboxed } from '../security.ts';
 import { ActionsTable, pairs, RequestsTable } from '../tables.tsx';
-import { workflowLink } from '../trace.tsx';
+import { Message, workflowLink } from '../trace.tsx';
 import { formOf, me, pageBefore, routes, type Visit } from '../visit.ts';
 
 async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Response> {
@@ -16,7 +18,7 @@ async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Res
   const justAnswered =
     request.ended_at &&
     Date.now() - request.ended_at.getTime() < 15_000 &&
-    request.ledger.some(({ status }) => status === 'pending');
+    (isUnderWay(question) || request.ledger.some(({ status }) => status === 'pending'));
   if ((justAnswered || request.replies.some(({ outcome }) => outcome === null)) && !attempt) c.header('Refresh', '1');
   return page(
     c,
@@ -25,11 +27,16 @@ async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Res
       <Heading
         title={
           <>
-            {request.subject} <Status of={request.status} />
+            {request.subject} <Status of={stateOf(request)} />
           </>
         }
         above={['/requests', 'Requests']}
       >
+        {request.ledger.some(({ status }) => status === 'failed' || status === 'aborted') && (
+          <Post to={`/requests/${id}/retry`} kind="primary">
+            Retry
+          </Post>
+        )}
         {open && (
           <Post to={`/requests/${id}/withdraw`} kind="danger">
             Withdraw
@@ -54,6 +61,7 @@ async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Res
               ['May not', request.except.join(', ')],
               ['Deadline', <Time at={request.deadline} />],
               ['With', pairs(request.variables ?? {})],
+              ['Comment', request.comment && <span class="text">{request.comment}</span>],
               ['Workflow', workflowLink(c, ids.response(id))],
             ]}
           />
@@ -79,6 +87,22 @@ async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Res
       {request.ledger.length > 0 && (
         <Card title="What ran">
           <ActionsTable actions={request.ledger} check={request.check} />
+        </Card>
+      )}
+      {request.messages.length > 0 && (
+        <Card title="What was sent">
+          {request.messages.map((message) => (
+            <details>
+              <summary>
+                <Time at={message.at} />: {message.kind} to {message.to.join(', ')}
+                {!message.accepted && ' (it may not have arrived)'}
+              </summary>
+              <Message of={{ ...message, attachment: message.attachment ?? undefined }} />
+              <p>
+                <a href={`/requests/${id}/messages/${message.id}`}>As HTML</a>
+              </p>
+            </details>
+          ))}
         </Card>
       )}
       {request.follow_ups.length > 0 && (
@@ -119,6 +143,12 @@ export const requestPages = routes()
     );
   })
   .get('/requests/:id', (c) => requestPage(c, c.req.param('id')))
+  .get('/requests/:id/messages/:message', async (c) =>
+    sandboxed(c, await htmlOfMessage(c.var.context, c.req.param('id'), c.req.param('message'))),
+  )
+  .post('/requests/:id/retry', async (c) =>
+    c.redirect(`/requests/${(await retryActions(c.var.context, c.req.param('id'), me(c))).id}`, 303),
+  )
   .post('/requests/:id/respond', async (c) => {
     const id = c.req.param('id');
     const attempt = await takeAnswer(c, id, { responder: me(c), operator: me(c), channel: 'console' });

@@ -1,0 +1,83 @@
+import { hash } from 'node:crypto';
+import { z } from 'zod';
+import { bareAddresses, readAddresses } from '../../definitions/addresses.ts';
+import { now } from '../../store/database.ts';
+import { type NewReply, storeReply } from '../../store/replies.ts';
+import type { RequestState, Seen } from '../../temporal/contract.ts';
+import { replySignals } from '../../temporal/workflows.ts';
+import type { Context, Run } from '../context.ts';
+import { remind } from './deadline.ts';
+import { judgeReplies } from './judge.ts';
+import { amend, lockRequest } from './locked.ts';
+import { withdrawRequest } from './withdrawal.ts';
+
+const directReply = z.object({
+  from: z.string(),
+  text: z.string(),
+  messageId: z.string().optional(),
+  receivedAt: z.string().optional(),
+});
+
+async function directReplies(
+  context: Context,
+  { workflowId, runId }: Run,
+  id: string,
+  numbers: number[],
+): Promise<NewReply[]> {
+  const signals = numbers.length > 0 ? await replySignals(context.temporal, workflowId, runId) : [];
+  return signals.flatMap(({ at, value }, number): NewReply[] => {
+    if (!numbers.includes(number)) return [];
+    const { data } = directReply.safeParse(value);
+    const senders = bareAddresses([data?.from ?? '']);
+    const sender = senders.length === 1 ? (senders[0] as string) : '';
+    const name = readAddresses(data?.from ?? '')
+      .good[0]?.name.replaceAll('\0', '')
+      .slice(0, 200)
+      .toWellFormed();
+    const claimed = Date.parse(data?.receivedAt ?? '');
+    return [
+      {
+        request_id: id,
+        // The time tells two signals apart, and stays the same when a reset applies one again.
+        fingerprint: hash('sha256', JSON.stringify([id, sender, data?.messageId ?? at, data?.text])),
+        channel: 'signal',
+        sender,
+        message_id: data?.messageId?.replace(/[^\x21-\x7e]/g, '').slice(0, 900),
+        kind: data ? 'person' : 'robot',
+        detail: data ? null : 'the signal needs "from" and "text"',
+        content: { words: '', unread: [(data?.text ?? '').replaceAll('\0', '\ufffd').toWellFormed()], name },
+        received_at: claimed < at.getTime() ? new Date(claimed) : at,
+      },
+    ];
+  });
+}
+
+/** All that a request's workflow does when it wakes, in one transaction that locks the request. */
+export async function advanceRequest(context: Context, run: Run, id: string, seen: Seen): Promise<RequestState> {
+  const direct = await directReplies(context, run, id, seen.direct);
+  return context.store.transaction(async (tx) => {
+    const locked = await lockRequest(context, tx, id);
+    if (!locked) return { open: false, details: 'The request is not in the store.' };
+    for (const reply of direct) await storeReply(tx, reply);
+    const { closesAt } = await judgeReplies(locked, seen.now);
+    const { status, response, deadline } = locked.request;
+    if (status !== 'open')
+      return { open: false, details: `The request was ${status}${response ? `: ${response}` : ''}.` };
+
+    const keywords = locked.responses.choices.map(({ keyword }) => keyword).join(' or ');
+    if (closesAt === undefined)
+      return { open: true, details: `Waiting for its mail to be accepted, and then for ${keywords}.` };
+    const time = await now(tx);
+    const wakeAt = Math.max(time + 500, Math.min(closesAt, (await remind(locked, time)) ?? closesAt));
+    await amend(locked, { wake_at: new Date(wakeAt) });
+    const grace =
+      closesAt > (deadline as Date).getTime()
+        ? ' Replies could not come in then, so it waits until they have been coming in again.'
+        : '';
+    return { open: true, wakeAt, details: `Waiting for ${keywords} until ${deadline?.toISOString()}.${grace}` };
+  });
+}
+
+export async function withdrawCancelled(context: Context, id: string): Promise<void> {
+  await context.store.transaction((tx) => withdrawRequest(context, tx, id, 'its workflow was cancelled'));
+}

@@ -1,0 +1,94 @@
+import { type Action, isRequest, type RequestAction } from '../../definitions/action.ts';
+import type { Alert } from '../../definitions/alert.ts';
+import { chainOf } from '../../definitions/recheck.ts';
+import { localsOf } from '../../rules/facts.ts';
+import { keyHasher, toHex } from '../../rules/keys.ts';
+import type { Facts } from '../../rules/payload.ts';
+import { requestsOf } from '../../rules/planner.ts';
+import { waitingAsks } from '../../rules/row-changes.ts';
+import { getAlert } from '../../store/alerts.ts';
+import { now } from '../../store/database.ts';
+import { openAsks } from '../../store/requests.ts';
+import { holds } from '../../templates/render.ts';
+import type { Row } from '../../templates/values.ts';
+import { recordActions } from '../ledger.ts';
+import { amend, belongingOf, type LockedRequest } from './locked.ts';
+
+const NEXT_CHECK = 'It is asked about again if a check finds it.';
+
+/** The row as it is now, with nothing left of the replies that it has had. */
+function freshFacts({ request, action }: LockedRequest, row: Row): Facts {
+  const { facts } = request.payload;
+  const fromReplies =
+    'response' in action.extras ? [...Object.keys(action.extras), 'comment', 'responders'] : Object.keys(action.extras);
+  const extras = Object.entries(facts.extras ?? {}).filter(([name]) => !fromReplies.includes(name));
+  return { ...facts, row, extras: facts.extras && Object.fromEntries(extras) };
+}
+
+/** The chain's first request if it still applies, and any other that only the change has brought to apply: a higher tier, say. */
+function nowApplying(alert: Alert, first: RequestAction, beside: Action[], then: Facts, fresh: Facts): RequestAction[] {
+  const applies = ({ condition }: Action, facts: Facts): boolean => {
+    try {
+      return holds(condition, localsOf(alert, facts), alert);
+    } catch {
+      // Performing it fails in the same way, and tells the owner.
+      return facts === fresh;
+    }
+  };
+  return beside.filter(isRequest).filter((each) => applies(each, fresh) && (each === first || !applies(each, then)));
+}
+
+/** Asks about an outdated request's row from the start of its chain, or leaves that to a check. Says which it did. */
+export async function askAnew(locked: LockedRequest, row: Row | undefined): Promise<string> {
+  const { context, tx, request } = locked;
+  const { facts } = request.payload;
+  const leaveToCheck = async (): Promise<string> => {
+    await amend(locked, { ask_again: !locked.alert.event });
+    return locked.alert.event ? 'It is not asked about again.' : NEXT_CHECK;
+  };
+  // As the alert is now, so that a fix to it is in force.
+  const record = await getAlert(tx, request.alert_id);
+  const alert = await context.revision(record.revision_id, tx);
+  const first = alert.actions.get(chainOf(locked.alert, locked.action)[0].id);
+  const set = alert.sets.find(({ name }) => name === facts.check.actionSet);
+  if (
+    !row ||
+    record.dropped_at ||
+    !alert.enabled ||
+    !set ||
+    !isRequest(first) ||
+    alert.query?.text !== locked.alert.query?.text
+  )
+    return leaveToCheck();
+
+  const fresh = freshFacts(locked, row);
+  const key = toHex(keyHasher(set.key, facts.columns)(row));
+  const asks = requestsOf(set);
+  const others = await openAsks(tx, request.scope_id as number, [key], new Date(await now(tx)));
+  const open = waitingAsks(
+    alert,
+    asks,
+    others.map((each) => ({ ...each, elsewhere: true })),
+    fresh,
+  );
+  const beside = set.entries.flatMap((entry): Action[] => {
+    if (entry.type === 'escalate') return entry.steps.find((step) => step.includes(first)) ?? [];
+    return entry.type === 'threshold' ? entry.detail : [entry];
+  });
+  const applying = nowApplying(alert, first, beside, facts, fresh);
+  if (applying.length === 0) return leaveToCheck();
+  const wanted = applying.filter((each) => !open.includes(asks.indexOf(each)));
+  for (const action of wanted) {
+    const ask = asks.indexOf(action);
+    const belonging = { ...belongingOf(request, `request/${request.id}/anew-${ask}`), key };
+    await recordActions(context, tx, belonging, {
+      alert,
+      revision: record.revision_id,
+      actions: [action],
+      facts: { ...fresh, ask },
+    });
+  }
+  return wanted.length > 0
+    ? 'A new request asks about the row as it is now.'
+    : 'Another request asks about the row as it is now.';
+}

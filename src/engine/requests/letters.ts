@@ -1,0 +1,61 @@
+// How Rowbell writes about a request in its own words: to a person, and to the alert's owner.
+import { randomUUID } from 'node:crypto';
+import { isAddress } from '../../definitions/addresses.ts';
+import type { Block, LetterPayload } from '../../rules/payload.ts';
+import { getCheck } from '../../store/checks.ts';
+import type { RequestRecord } from '../../store/requests.ts';
+import { showTime } from '../../templates/formats.ts';
+import { noticeBatch } from '../../temporal/contract.ts';
+import { audience } from '../check-notices.ts';
+import { recordLetters } from '../ledger.ts';
+import { admins, type Notice, tell } from '../notices.ts';
+import type { LockedRequest } from './locked.ts';
+
+export function describeEnd(request: RequestRecord, zone: string): string {
+  const { status, responder, response, ended_at, deadline, note, carried_out } = request;
+  if (status === 'withdrawn') return `The request was withdrawn: ${note}.`;
+  if (status !== 'answered') return `The deadline passed on ${showTime(deadline as Date, zone, false)}.`;
+  const undone = carried_out === false ? ` It was not carried out: ${note?.replace(/\.$/, '')}.` : '';
+  return `${responder} answered ${response} on ${showTime(ended_at as Date, zone, false)}.${undone}`;
+}
+
+export interface Writing {
+  /** What the ledger and the record call it. */
+  name: string;
+  subject: string;
+  blocks: Block[];
+  thread?: LetterPayload['thread'];
+}
+
+/** An operator may have only a login name, and then gets nothing. */
+export async function writeTo(
+  { context, tx, request }: LockedRequest,
+  person: string,
+  { name, subject, blocks, thread }: Writing,
+): Promise<void> {
+  if (!isAddress(person)) return;
+  const letter = { subject, blocks, footer: `Sent by Rowbell for the alert ${request.alert}, request ${request.id}.` };
+  const belonging = { batch: noticeBatch(randomUUID()), check_id: request.check_id, request_id: request.id };
+  await recordLetters(context, tx, belonging, name, [{ to: [person], letter, thread }]);
+}
+
+export async function tellOwner(
+  { context, tx, request, alert }: LockedRequest,
+  notice: Omit<Notice, 'to'>,
+): Promise<void> {
+  await tell(context, tx, {
+    ...notice,
+    to: [...audience(alert, await getCheck(tx, request.check_id)), ...admins(context)],
+    subject: `${request.alert}: ${notice.subject}`,
+    blocks: [...notice.blocks, { note: `For details: rowbell show request/${request.id}` }],
+  });
+}
+
+/** Someone who has the request in their mailbox must not go on thinking that it is theirs. */
+export function tellSeatLost(locked: LockedRequest, person: string, why: string): Promise<void> {
+  return writeTo(locked, person, {
+    name: 'no longer asked',
+    subject: `No answer needed: ${locked.request.subject}`,
+    blocks: [{ text: `${why} You need not answer it, and a reply to it would not count.` }],
+  });
+}

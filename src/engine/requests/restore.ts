@@ -1,0 +1,54 @@
+// Format 1 kept no copy of a request's mail. The rest of its migration needs the templates, and so happens here.
+import { draftEmail } from '../../actions/email.ts';
+import { type Job, loadJob } from '../../actions/job.ts';
+import { addAnswerOptions } from '../../actions/request.ts';
+import type { RequestAction } from '../../definitions/action.ts';
+import { consoleUrl } from '../../definitions/settings.ts';
+import { MASK } from '../../mail/request-letter.ts';
+import type { Letter } from '../../rules/payload.ts';
+import { type ActionRecord, actionsOfRequest, findAction } from '../../store/actions.ts';
+import { storeMessage } from '../../store/messages.ts';
+import { tokensOf } from '../../store/seats.ts';
+import { amend, type LockedRequest } from './locked.ts';
+import { messageOf, questionOf } from './record.ts';
+
+function letterOf(
+  { context, request, action, alert }: LockedRequest,
+  own: Letter,
+  { id, payload }: ActionRecord,
+): Letter | undefined {
+  if ('letter' in payload) return payload.letter;
+  if ('to' in payload || !(payload.again || id === request.action_id)) return undefined;
+  const reference = `${request.id}-${MASK}`;
+  return addAnswerOptions(own, action, {
+    request: request.id,
+    path: { reference, replyTo: MASK },
+    deadline: (request.deadline ?? request.created_at).getTime(),
+    zone: alert.timezone,
+    again: payload.again,
+    link: action.responses.link ? `${consoleUrl(context.settings)}/answer/${MASK}` : undefined,
+  });
+}
+
+/** Writes the record of a request that has none, once, from its revision and its row. */
+export async function restoreRecord(locked: LockedRequest): Promise<void> {
+  const { context, tx, request, alert, action } = locked;
+  if (request.question) return;
+  const job = (await loadJob(tx, request.action_id, alert, action, request.payload.facts)) as Job<RequestAction>;
+  const { letter: own, attachment } = await draftEmail(job);
+  const [token] = await tokensOf(tx, request.id);
+  for (const sent of [await findAction(tx, request.action_id), ...(await actionsOfRequest(tx, request.id))]) {
+    const recipients = sent?.result?.delivered ?? [];
+    const letter = sent && recipients.length > 0 && letterOf(locked, own, sent);
+    if (!letter) continue;
+    const kind = `${sent.id === request.action_id ? 'request' : sent.name} (restored)`;
+    const occasion = { request_id: request.id, action_id: sent.id, token_id: token?.id ?? null, kind };
+    const message = messageOf(context, occasion, {
+      letter,
+      recipients,
+      attachment: 'letter' in sent.payload ? undefined : attachment,
+    });
+    await storeMessage(tx, { ...message, at: sent.finished_at ?? sent.created_at, accepted: true });
+  }
+  await amend(locked, { question: questionOf(context, own) });
+}
