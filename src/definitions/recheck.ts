@@ -56,6 +56,15 @@ export function recheckProblems(alert: Alert): Problem[] {
   });
 }
 
+/** A column that `recheck.query` returns under a name of its own would be compared with nothing. */
+export function uncomparable(returned: { name: string }[], row: { name: string }[]): string | undefined {
+  const unknown = returned.find(({ name }) => !row.some((each) => each.name === name));
+  return (
+    unknown &&
+    `the alert's query has no column "${unknown.name}" to compare this with. Give it the name of one with AS, add it to the alert's query, or test it in WHERE.`
+  );
+}
+
 /** Which of these columns an action shows or uses. */
 export function columnsUsed(action: Action, columns: string[]): string[] {
   const used = templatesOf(action).map(({ source }) => namesUsed(source));

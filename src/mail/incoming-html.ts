@@ -22,6 +22,8 @@ interface Look {
   tiny?: boolean;
   pre?: boolean;
   unshown?: boolean;
+  /** In an ordered list, the number of its next item. */
+  next?: number;
 }
 
 const compact = (css: string): string => css.toLowerCase().replace(/\s+/g, '');
@@ -56,14 +58,18 @@ function lookOf(tag: string, attributes: Record<string, string>, outer: Look, ru
     tiny: style.includes('font-size:') ? TINY.test(style) : outer.tiny,
     pre: outer.pre || tag === 'pre' || style.includes('white-space:pre'),
     unshown: outer.unshown || UNSHOWN.test(tag),
+    next: tag === 'ol' ? Number(attributes.start ?? 1) : undefined,
   };
 }
 
+/** How a reply may quote this HTML: its own HTML has no numbers in a list, and the text made from that has. */
+export const quotedForms = (html: string): string[] => [...new Set([htmlLines(html), htmlLines(html, true)])];
+
 /**
  * The lines of an HTML mail, with quotes marked by ">" and with struck and hidden text marked as such.
- * Unlike html-to-text, it keeps no tree, so that deep nesting cannot overflow the stack.
+ * Unlike html-to-text, it keeps no tree, so that deep nesting cannot overflow the stack. `numbered` writes a list's numbers.
  */
-export function htmlLines(whole: string): string {
+export function htmlLines(whole: string, numbered = false): string {
   const html = whole.slice(0, MAX_LENGTH);
   const rules = readSheets(html);
   const looks: Look[] = [{}];
@@ -95,12 +101,14 @@ export function htmlLines(whole: string): string {
 
   const parser: Parser = new Parser({
     onopentag(tag, attributes) {
-      const look = lookOf(tag, attributes, looks.at(-1) ?? {}, rules);
+      const outer = looks.at(-1) ?? {};
+      const look = lookOf(tag, attributes, outer, rules);
       if (looks.push(look) > MAX_DEPTH || (FOREIGN.test(tag) && ++foreign > MAX_FOREIGN)) {
         complete = false;
         parser.pause();
       }
       if (tag === 'br' || BLOCK.test(tag)) endLine(tag === 'br');
+      if (tag === 'li' && numbered && outer.next !== undefined) line += `${outer.next++}. `;
       if (tag === 'td' || tag === 'th') line += ' ';
       // Some programs send an emoji as a picture, and a thumb that points down matters.
       if (tag === 'img' && /^\p{Emoji_Presentation}/u.test(attributes.alt ?? '')) write(attributes.alt as string, look);

@@ -105,7 +105,7 @@ export async function parseIncoming(raw: Buffer, envelope: Envelope): Promise<In
     attachments: mail.attachments
       .filter(({ contentType }) => !SEALS.test(contentType))
       .slice(0, MAX_ATTACHMENTS)
-      .map(({ filename, contentType }) => storable(filename ?? contentType)),
+      .map(({ filename, contentType, checksum }) => ({ name: storable(filename ?? contentType), checksum })),
     vouchedBy: vouchingServers(mail, sender.address),
   };
 }

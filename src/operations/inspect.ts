@@ -4,6 +4,7 @@ import { type Alert, inputsFor, missingInputs } from '../definitions/alert.ts';
 import { problemsOf } from '../definitions/parse.ts';
 import type { Path } from '../definitions/problem.ts';
 import type { AlertInFile } from '../definitions/project.ts';
+import { uncomparable } from '../definitions/recheck.ts';
 import { ownBinds, referenceProblems } from '../definitions/references.ts';
 import { type Statement, verbOf } from '../definitions/statement.ts';
 import type { Mistake } from '../definitions/yaml-file.ts';
@@ -117,11 +118,8 @@ async function inspectRecheck(
   if (isWriting(recheck.query)) return [mistake(path, WRITES)];
   const bound = bind(recheck.query, { ...nulls(ownBinds(alert, action)), ...change, ...nullRow(columns) });
   try {
-    const found = await describe(context, alert, bound);
-    // PostgreSQL's name for a column such as the 1 of "select 1".
-    const unknown = found.find(({ name }) => name !== '?column?' && !columns.some((each) => each.name === name));
-    const message = `the alert's query has no column "${unknown?.name}" to compare this with. Give it the name of one with AS, add it to the alert's query, or test it in WHERE.`;
-    return unknown ? [mistake(path, message)] : [];
+    const problem = uncomparable(await describe(context, alert, bound), columns);
+    return problem ? [mistake(path, problem)] : [];
   } catch (error) {
     return [complaint(context, entry, path, error, `declare rowbell_probe cursor for ${bound.text}`)];
   }

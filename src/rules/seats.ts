@@ -49,10 +49,11 @@ export function addressees(seating: Pick<Seating, 'seats'>): string[] {
   return heldSeats(seating).flatMap(({ role, person }) => (role === 'to' ? person : []));
 }
 
+/** Whoever lost their seat does not get it back through `responders`. */
 export function mayAnswer(address: string, seating: Seating): boolean {
-  return (
-    (seatOf(address, seating) !== undefined || isAmong(address, seating.responders)) && !isExcepted(address, seating)
-  );
+  const own = seating.seats.filter(({ person }) => person === address);
+  const allowed = own.length > 0 ? own.some(({ lost }) => !lost) : isAmong(address, seating.responders);
+  return allowed && !isExcepted(address, seating);
 }
 
 /** Which of a mail's recipients get a seat. The others get a copy that takes no answer. */

@@ -157,6 +157,18 @@ export async function reviveActions(
   return rows.map(({ batch }) => batch);
 }
 
+/** A look that is a step of its own serves one try, soon after it. Where it cannot, it is to be taken again first. Only a new lease sets `first_tried_at` again. */
+export async function spendLook(sql: Sql, batch: string, requestId: string): Promise<boolean> {
+  const look = await sql.one<{ status: ActionStatus }>(
+    `update rowbell.actions
+     set status = case when finished_at > now() - interval '5 minutes' and first_tried_at is not null then status else 'pending' end,
+       first_tried_at = null
+     where request_id = $2 and batch = $1 and type = 'look' returning status`,
+    [batch, requestId],
+  );
+  return look?.status !== 'pending';
+}
+
 export async function replaceActions(sql: Sql, ids: string[]): Promise<void> {
   if (ids.length === 0) return;
   await sql.run(

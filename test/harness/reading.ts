@@ -2,7 +2,7 @@
 import { convert } from 'html-to-text';
 import { addAnswerOptions } from '../../src/actions/request.ts';
 import { parseIncoming } from '../../src/mail/incoming.ts';
-import { htmlLines } from '../../src/mail/incoming-html.ts';
+import { htmlLines, quotedForms } from '../../src/mail/incoming-html.ts';
 import { letterHtml, letterText } from '../../src/mail/layout.ts';
 import { maskTokens, replyPath } from '../../src/mail/request-letter.ts';
 import { readReply, readVariables } from '../../src/rules/reply/index.ts';
@@ -34,7 +34,7 @@ export const PATH = replyPath({ address: 'replies@example.com', plus_addressing:
 /** A letter as it is mailed, and as the record has it. */
 export function mailed(letter) {
   const [text, html] = [letterText(letter), letterHtml(letter)];
-  const bodies = [maskTokens(text), htmlLines(maskTokens(html))];
+  const bodies = [maskTokens(text), ...quotedForms(maskTokens(html))];
   return { text, html, sent: { from: FROM, to: ANN.address, subject: letter.subject, bodies, captions: [] } };
 }
 

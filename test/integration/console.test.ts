@@ -179,6 +179,7 @@ test('every route is closed to a stranger, and shows another person nothing of a
       )
       .replace(':action', action.id)
       .replace(':name', 'approval')
+      .replace(':address', 'ann@example.com')
       .replace(':watch', 'orders')
       .replace(':key', request.order)
       .replace(/:\w+/, 'x')
@@ -303,6 +304,7 @@ describe('the API', () => {
       checks: request.check.id,
       requests: request.id,
       alerts: 'approval',
+      signatures: 'ann@example.com',
       actions: (await project.show(request.check.id)).ledger[0].id,
     };
     for (const { path, input } of ENDPOINTS.filter(({ method }) => method === 'get')) {

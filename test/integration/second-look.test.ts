@@ -12,8 +12,10 @@ let shop;
 let project;
 const calls = [];
 let httpStatus = 200;
-const endpoint = createServer((request, response) => {
+let onCall;
+const endpoint = createServer(async (request, response) => {
   calls.push(request.url);
+  await onCall?.();
   response.writeHead(httpStatus).end();
 });
 
@@ -55,6 +57,7 @@ beforeAll(async () => {
     stalled: asking('stalled', { valid: STALLED }),
     hooked: asking('hooked', { valid: on(webhook) }),
     elsewhere: asking('elsewhere', { valid: on({ ...webhook, queue: 'dmz' }) }),
+    mixed: asking('mixed', { valid: on([webhook, APPROVE]) }),
     recent: asking('recent', { where: 'placed > :last_checked', alert: { lookback: '0s' } }),
     inputs: asking('inputs', {
       where: 'total > :least',
@@ -176,8 +179,16 @@ describe('a row that has changed', () => {
     expect(calls.splice(0)).toEqual([`/${same.id}`]);
   });
 
-  test('while a webhook is being retried stops the retries', async () => {
-    const order = await shop.ask('hooked');
+  test('after a webhook stops the SQL that follows it', async () => {
+    const order = await shop.ask('mixed');
+    onCall = () => order.set('total = 9000');
+    expect(await approve(order)).toMatchObject({ carried_out: false, note: 'total had changed' });
+    onCall = undefined;
+    expect(await order.row()).toMatchObject({ status: 'requested' });
+  });
+
+  test.each(['hooked', 'elsewhere'])('while the webhook of %s is being retried stops the retries', async (alert) => {
+    const order = await shop.ask(alert);
     httpStatus = 503;
     await shop.reply(order.first, 'APPROVE');
     await expect.poll(() => calls).toContain(`/${order.id}`);
@@ -209,9 +220,10 @@ test("after the alert's own SQL, apply asks how to find the row, and that way is
   for (const [recheck, message] of [
     [undefined, /own SQL \(actions\.1\) runs first/],
     [{ query: 'select total as amount from orders where id = :id' }, /no column "amount" to compare/],
+    [{ query: 'select total * 2 from orders where id = :id' }, /no column "\?column\?" to compare/],
     [{ query: 'select total from orders where id = :ident' }, /no column "ident"/],
     [{ query: 'delete from orders' }, /may only read/],
-    [{ query: 'select 1', ignore: 'totl' }, /Did you mean "total"/],
+    [{ query: 'select total from orders', ignore: 'totl' }, /Did you mean "total"/],
   ]) {
     const alert = asking('unclear', { recheck });
     alert.actions.push({ sql: "update orders set status = 'asked' where id = :id" });

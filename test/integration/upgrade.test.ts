@@ -127,6 +127,17 @@ describe.each(FORMATS)('what format %s left open', (format) => {
     });
   });
 
+  test('tells someone whose request had been passed on that their reply does not count', async () => {
+    const old = oldMail('Approve order 7?', 'ann@example.com');
+    await reply(old, 'APPROVE');
+    await expect
+      .poll(
+        () =>
+          project.mailbox.about('Approve order 7?').find(({ text }) => text.includes('passed on to zoe'))?.recipients,
+      )
+      .toEqual(['ann@example.com']);
+  });
+
   test("has a token that several people hold confirmed by the seat's own mailbox", async () => {
     await reply(oldMail('Approve order 9?', 'buyer@example.com'), 'APPROVE', { from: 'ann@example.com' });
     await reply(oldMail('Approve order 7?', 'zoe@example.com'), 'REJECT reason=late');

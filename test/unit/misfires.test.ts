@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { closingTime } from '../../src/rules/deadlines.ts';
 import { accountFor } from '../../src/rules/misfires.ts';
-import { closingTime } from '../../src/rules/requests.ts';
 
 /** Claims until nothing more is owed, as the check workflow does. */
 function workOff(times, now, strategy, pauses = []) {

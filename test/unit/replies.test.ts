@@ -504,7 +504,52 @@ describe('a heading', () => {
   });
 });
 
+describe('a heading that is not known', () => {
+  const heading = (time) => `3. 03. 27 ob ${time} je Purchasing Alerts zapisal:`;
+  const keys = (text) => read(text).extra.map(({ key }) => key);
+
+  test.each([
+    ['above', (time) => `APPROVE\n\n${heading(time)}\n${marked(REQUEST.text)}`],
+    ['below', (time) => `${heading(time)}\n${marked(REQUEST.text)}\n\nAPPROVE`],
+  ])('can be confirmed with a short year, and the answer %s', (_, reply) => {
+    expect([keys(reply('09:14')).length, keys(reply('09:14'))]).toEqual([1, keys(reply('11:02'))]);
+  });
+
+  test("is not seen in a date of the sender's own", () => {
+    const reply = (limit) =>
+      `APPROVE\nIf paid by 2027-03-05 17:00, up to ${limit}\n\n${heading('9:14')}\n${marked(REQUEST.text)}`;
+    expect(keys(reply(5000))).not.toEqual(keys(reply(90_000)));
+  });
+});
+
+test("a confirmation's button adds nothing new, though its mail repeats the signature", () => {
+  const signature = '\n\nHead of Finance, ACME Ltd\n12 High Street, London EC1 1AA\nTel +44 20 7946 0000';
+  const first = read(`APPROVE${signature}`);
+  const blocks = [{ text: 'Your reply has not been counted yet.' }, ...howToConfirm(first, SUBJECT, PATH)];
+  expect(read(`APPROVE${signature}`, { sent: [mailed({ subject: SUBJECT, blocks }).sent] }).extra).toEqual(first.extra);
+});
+
+test('a greeting that is not known is confirmed', () => expect(outcome('Hi Bob\n\nApproved.')).toBe('confirmation'));
+
 describe('a quote', () => {
+  test.each(Object.keys(CLIENTS))('of a numbered list is unchanged in %s', (client) => {
+    const request = requestOf([
+      { html: '<p>Please approve these lines:</p><ol><li>Ten laptops</li><li>4 desks</li></ol>' },
+    ]);
+    expect(outcome(partsOf(CLIENTS[client]('Approved.', request)), { sent: [request.sent] })).toBe('APPROVE');
+  });
+
+  test.each([
+    ['-€500.00', '€500.00'],
+    ['<= 30 days', '>= 30 days'],
+    ['< 500', '> 500'],
+    ['10 5', '105'],
+  ])('is changed where %s became %s', (was, now) => {
+    const request = requestOf([{ text: 'Pay the supplier before it ships.' }, { fields: [['terms', was]] }]);
+    const quoting = (text) => outcome(`APPROVE\n\n${ON}\n${marked(text)}`, { sent: [request.sent] });
+    expect([quoting(request.text), quoting(request.text.replace(was, now))]).toEqual(['APPROVE', 'confirmation']);
+  });
+
   test.each([
     ['left out', ''],
     ['with no heading', marked(REQUEST.text)],
@@ -559,9 +604,12 @@ describe('the rest of a mail', () => {
   });
 
   test('is extra in an attachment', () => {
-    expect(read('APPROVE', { attachments: ['conditions.pdf'] }).extra).toMatchObject([
-      { text: 'Attached: conditions.pdf' },
-    ]);
+    const attached = (checksum) => [{ name: 'image001.png', checksum }];
+    const { extra } = read('APPROVE', { attachments: attached('logo') });
+    expect(extra).toMatchObject([{ text: 'Attached: image001.png' }]);
+    const signature = [extra[0].key];
+    expect(outcome('APPROVE', { attachments: attached('logo'), signature })).toBe('APPROVE');
+    expect(outcome('APPROVE', { attachments: attached('screenshot'), signature })).toBe('confirmation');
   });
 });
 

@@ -1,4 +1,4 @@
-import { htmlLines } from '../../mail/incoming-html.ts';
+import { quotedForms } from '../../mail/incoming-html.ts';
 import { type Reading, readReply, type SentMail, type Written } from '../../rules/reply/index.ts';
 import { type MessageRecord, messagesOf } from '../../store/messages.ts';
 import { signatureOf } from '../../store/signatures.ts';
@@ -17,7 +17,7 @@ function sentMail(
 ): SentMail[] {
   const to = recipients.includes(reader) ? reader : (recipients[0] as string);
   const captions = html.match(/(?<=\balt=")[^"]{1,200}/g) ?? [];
-  const masked = [subject, text, htmlLines(html)];
+  const masked = [subject, text, ...quotedForms(html)];
   const revealed = masked.map((each) => configuration.environment.reveal(each));
   // Rowbell's own letters repeat stored text, so they went out with the mask in them.
   return (revealed.join() === masked.join() ? [masked] : [masked, revealed]).map(([title = '', ...bodies]) => ({

@@ -5,7 +5,7 @@ import { type Action, type Choice, isPlainMail, type Recheck, type RequestAction
 import { type Alert, unsetIn } from '../../definitions/alert.ts';
 import { unsetMessage } from '../../definitions/environment.ts';
 import { UsageError } from '../../definitions/problem.ts';
-import { columnsAtStake, recheckOf } from '../../definitions/recheck.ts';
+import { columnsAtStake, recheckOf, uncomparable } from '../../definitions/recheck.ts';
 import { bindsName, type Statement } from '../../definitions/statement.ts';
 import { bindsOf, queryBindsOf } from '../../rules/facts.ts';
 import type { DefinedPayload, Facts } from '../../rules/payload.ts';
@@ -13,7 +13,7 @@ import { changesIn, comparable, type Outdated } from '../../rules/row-changes.ts
 import { type Bound, bind, narrow } from '../../sources/binds.ts';
 import { explainError, isMismatch } from '../../sources/errors.ts';
 import type { Session } from '../../sources/session.ts';
-import { type ActionRecord, actionsOfBatch } from '../../store/actions.ts';
+import { type ActionRecord, actionsOfBatch, spendLook } from '../../store/actions.ts';
 import { getAlert } from '../../store/alerts.ts';
 import { getCheck } from '../../store/checks.ts';
 import { findRequest, type RequestRecord, requestOfBatch } from '../../store/requests.ts';
@@ -29,6 +29,7 @@ interface Search {
   compared: string[];
   /** Whether a row that differs is taken for this one only if it is the only result. */
   alone: boolean;
+  isOwnQuery?: true;
 }
 
 const rowOf = ({ columns, row }: Facts): Record<string, Typed> => typedRow(columns, row ?? []);
@@ -46,7 +47,14 @@ async function searchFor(
   if (unset) throw new UsageError(unsetMessage(unset));
   const all = comparable(facts.columns, recheck);
   if (recheck.query)
-    return { bound: bind(query, bindsOf(alert, facts, [])), facts, identity: [], compared: all, alone: false };
+    return {
+      bound: bind(query, bindsOf(alert, facts, [])),
+      facts,
+      identity: [],
+      compared: all,
+      alone: false,
+      isOwnQuery: true,
+    };
 
   // Format 1 did not keep it. The earliest that it can have been finds the same rows and more.
   let { lastChecked } = facts.check;
@@ -78,12 +86,14 @@ const changeOf = ({ extras = {} }: Facts): Record<string, Typed> =>
 /** Nothing, where the row is as it was. Of several rows with its key, the one most like it is taken for it. */
 async function look(
   session: Session,
-  { bound, facts, identity, compared, alone }: Search,
+  { bound, facts, identity, compared, alone, isOwnQuery }: Search,
 ): Promise<Outdated | undefined> {
   const then = rowOf(facts);
   let best: Required<Outdated> | undefined;
   let count = 0;
   for await (const { columns, rows } of session.stream(bound)) {
+    const problem = uncomparable(columns, facts.columns);
+    if (problem && isOwnQuery) throw new UsageError(problem);
     for (const now of rows.map((row) => typedRow(columns, row))) {
       if (changesIn(identity, then, now).length > 0) continue;
       count++;
@@ -133,12 +143,12 @@ export function needsOwnLook(alert: Alert, request: RequestAction, actions: Acti
 export interface SecondLook {
   /** Each gives an outcome where the action must not be performed. */
   before(): Promise<Outcome | undefined>;
-  within(session: Session): Promise<Outcome | undefined>;
+  within?(session: Session): Promise<Outcome | undefined>;
 }
 
 /**
  * Nothing, where this action needs none. Each try at a response's actions has one, until something but mail has taken
- * effect, since that may itself move the row.
+ * effect, since that may itself move the row. The first SQL action has one even then, since it writes.
  */
 export async function secondLookFor(
   context: Context,
@@ -147,15 +157,26 @@ export async function secondLookFor(
   means: Means,
 ): Promise<SecondLook | undefined> {
   const id = requestOfBatch(record.batch);
-  const { started, delivered, doubtful } = means.before;
-  if (!id || started || delivered?.length || (record.type !== 'look' && isElsewhere(alert, action))) return undefined;
+  const { started, delivered } = means.before;
+  if (!id || started || delivered?.length) return undefined;
   const { payload, response } = (await findRequest(context.store, id)) as RequestRecord;
   const request = alert.actions.get(payload.action) as RequestAction;
   const { actions } = request.responses.choices.find(({ keyword }) => keyword === response) as Choice;
   const recheck = recheckOf(alert, request);
   if (!recheck || actions.slice(actions.indexOf(action)).every(isPlainMail)) return undefined;
   const batch = await actionsOfBatch(context.store, id, record.batch);
-  if (batch.some(({ type, status }) => status === 'done' && type !== 'email' && type !== 'look')) return undefined;
+  const done = batch.flatMap(({ type, status }) =>
+    status === 'done' && type !== 'email' && type !== 'look' ? type : [],
+  );
+  if (record.type === 'sql' ? done.includes('sql') : done.length > 0) return undefined;
+  if (record.type !== 'look' && isElsewhere(alert, action)) {
+    const before = async (): Promise<Outcome | undefined> =>
+      (await spendLook(context.store, record.batch, id)) ? undefined : { status: 'pending', delay: 0 };
+    return { before };
+  }
+  const doubtful = batch.some(
+    ({ type, status, result }) => status === 'pending' && type !== 'look' && result?.doubtful,
+  );
 
   const atStake = columnsAtStake(
     alert,

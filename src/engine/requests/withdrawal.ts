@@ -44,7 +44,7 @@ export function tellNobodyAsked(locked: LockedRequest): Promise<void> {
     subject: `request ${id} has nobody to answer it`,
     blocks: [
       {
-        text: `"${subject}" was not sent, since "except" (${excepted.join(', ')}) keeps out everyone that it is addressed to.`,
+        text: `"${subject}" has nobody to answer it, since "except" (${excepted.join(', ')}) keeps out everyone that it is addressed to.`,
       },
       { text: `It stays open, with no deadline. To ask someone else: rowbell reassign ${id} ADDRESS` },
     ],

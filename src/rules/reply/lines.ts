@@ -8,6 +8,8 @@ export interface Line {
   quoted: boolean;
   /** An empty line is above it. */
   opensParagraph: boolean;
+  /** It stands where the heading of the quote would, in one that we do not recognise. */
+  heads?: true;
 }
 
 /** What leads a reply back to its request: an id that fits a bigint, and a token. */
@@ -21,11 +23,13 @@ const SPELT_LINK = new RegExp(
   'gi',
 );
 /** Marks of type, lists, tables and quotes, which each program draws in its own way. Beside a digit, they are part of a number. */
-const DRAWN = /[\s*_|<>[\]•·=~#"'“”„‘’«»]|[-‐–—/](?!\d)/gu;
+const DRAWN = /[\s*_|[\]•·~#"'“”„‘’«»]|[-‐–—/](?!\p{Sc}?\d)|[<>=](?!=? ?-?\p{Sc}?\d)/gu;
 
-/** Gateways rewrite links, so all of them are alike. */
+/** Gateways rewrite links, so all of them are alike. A number's end is marked, so that "10 5" is not "105". */
 export function keyOf(text: string): string {
-  return fold(text.replace(/https?:\/\/[!#-;=?-~…]+/gi, '§')).replace(DRAWN, '');
+  return fold(text.replace(/https?:\/\/[!#-;=?-~…]+/gi, '§'))
+    .replace(/\d+/g, '$&;')
+    .replace(DRAWN, '');
 }
 
 /** The lines that say something. */

@@ -42,6 +42,15 @@ function bestQuote(lines: Line[], sent: SentMail[]): { quote: Quote; mail?: Sent
     });
 }
 
+/** Marks the last paragraph above a quote, from the line that names our sender, or that wraps into it. */
+function withUnknownHeading(top: Line[], { name, address }: Address): Line[] {
+  const names = [name, address].map(keyOfText).filter(Boolean);
+  const paragraph = top.findLastIndex(({ opensParagraph }) => opensParagraph);
+  const named = top.findIndex(({ key }, at) => at >= paragraph && names.some((each) => key.includes(each)));
+  const first = named > paragraph && /\d/.test(top[named - 1]?.text ?? '') ? named - 1 : named;
+  return top.map((line, at) => (named >= 0 && at >= first ? { ...line, heads: true } : line));
+}
+
 /** `banners` is text that a mail system is known to add. */
 export function ownWords(all: Line[], sent: SentMail[], sender: Address, banners: string[]): OwnWords {
   const addresses = new Set([sender.address, ...sent.map(({ from }) => from.address)]);
@@ -50,17 +59,21 @@ export function ownWords(all: Line[], sent: SentMail[], sender: Address, banners
   const without = (lines: Line[]): Line[] =>
     (lines.length > MOST_LINES ? lines : unwrap(lines, (key) => added.has(key))).filter(({ key }) => !added.has(key));
 
-  const { quote, mail } = bestQuote(all, sent);
-  const { pieces } = quote;
-  const top = all.slice(0, pieces[0]?.first);
+  const { quote: likeliest, mail } = bestQuote(all, sent);
+  const [opening] = likeliest.pieces;
   const heading =
     mail &&
-    findHeading(top.slice(0, MOST_LINES), {
+    findHeading(all.slice(0, opening?.first).slice(0, MOST_LINES), {
       from: mail.from,
       to: { name: sender.name, address: mail.to },
       subject: mail.subject,
       banners,
     });
+  // A confirmation repeats the sender's signature, which their next mail has again without quoting anything.
+  const quote = opening && (heading || opening.from === 0 || all[opening.first]?.quoted) ? likeliest : NO_QUOTE;
+  const { pieces } = quote;
+  const lines = all.slice(0, pieces[0]?.first);
+  const top = mail && !heading && pieces.length > 0 ? withUnknownHeading(lines, mail.from) : lines;
   const inside = without(pieces.slice(1).flatMap(({ first }, index) => all.slice(pieces[index]?.end, first)));
   return {
     above: without(top.slice(0, heading?.first)),

@@ -15,6 +15,8 @@ const GREETING = new RegExp(
   'iu',
 );
 
+const OPENS_WITH_HELLO = new RegExp(`^${HELLO} \\S+$`, 'iu');
+
 const CLOSING = anyOf(`(many |with )?thanks( a lot| so much| very much| again| in advance| all)?, thx, ty, tks,
   thank you( very much| so much)?, much appreciated, cheers, all the best, best wishes, br, kr, rgds, v/r, respectfully,
   (with )?((very )?(best|kind|kindest|warm|warmest) )?regards, best, warmly, (yours )?(sincerely|faithfully|truly), yours,
@@ -35,7 +37,7 @@ const CLOSINGS = new RegExp(
   `^${ONE_CLOSING}(?:[ ,.!。、/|]{1,4}(?:(?:and|und|et|y|e|en|&) )?${ONE_CLOSING}){0,2}`,
   'iu',
 );
-const PUNCTUATION = /[\s,.!。、！*_~|"'’()–—-]|[👍🙂😊]\p{Emoji_Modifier}?/gu;
+const PUNCTUATION = /[\s,.!。、！*_~|"'’()–—-]|[👍🙂😊✅]\p{Emoji_Modifier}?/gu;
 
 const DEVICE = '(iphone|ipad)';
 const SYSTEM = '(ios|android|mac|windows)';
@@ -84,6 +86,8 @@ export function isGreeting(text: string): boolean {
   const match = GREETING.exec(text);
   return match !== null && /^\p{Lu}\p{Ll}+$/u.test(match.groups?.name ?? 'Ann');
 }
+
+export const beginsWithHello = (text: string): boolean => OPENS_WITH_HELLO.test(text);
 
 /** Thanks, a closing, the sender's own name, or a device's footer. */
 export function isCourtesy(text: string, sender: Address): boolean {

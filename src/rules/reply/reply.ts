@@ -4,7 +4,7 @@ import { leadingChoice, readKeyword } from './keyword.ts';
 import { keyOf, type Line, linesOf, REFERENCE, unwrap } from './lines.ts';
 import { MOST_LINES, type OwnWords, ownWords, type SentMail } from './own-words.ts';
 import { wordsOf } from './patterns.ts';
-import { isCourtesy, isGreeting, MY_SIGNATURE } from './phrases.ts';
+import { beginsWithHello, isCourtesy, isGreeting, MY_SIGNATURE } from './phrases.ts';
 import { isSameSubject } from './subject.ts';
 import type { Option } from './variables.ts';
 
@@ -25,7 +25,7 @@ export interface Written {
   parts: string[];
   subject: string;
   sender: Address;
-  attachments: string[];
+  attachments: { name: string; checksum: string }[];
 }
 
 export interface Known {
@@ -66,11 +66,11 @@ const inserted = (text: string): Extra => ({ text, key: keyOf(text), inserted: t
  * A heading that we do not recognise has another time and subject in each reply. Without those it can be confirmed,
  * and remembered, like a signature.
  */
-function steadyKey({ text, key }: Line, sent: SentMail[]): string {
+function steadyKey({ text, key, heads }: Line, sent: SentMail[]): string {
   const subjects = sent.map(({ subject }) => keyOf(subject)).sort((a, b) => b.length - a.length);
   const subject = subjects.find((each) => each && key.endsWith(`:${each}`));
   if (subject) return key.slice(0, -subject.length);
-  return /\b20\d\d\b.* \d\d?[:.]\d\d\b/.test(text.slice(0, 300)) ? key.replace(/\d+/g, '0') : key;
+  return heads && /\d[:.]\d\d/.test(text) ? key.replace(/\d+/g, '0') : key;
 }
 
 function readPart(own: OwnWords, { sender }: Written, { choices, sent, signature }: Known): Answer | string {
@@ -84,7 +84,7 @@ function readPart(own: OwnWords, { sender }: Written, { choices, sent, signature
   };
 
   const above = fromFirstWords(own.above);
-  const underQuote = above.length === 0 && own.unbroken && own.below[0]?.opensParagraph;
+  const underQuote = above.every(({ heads }) => heads) && own.unbroken && own.below[0]?.opensParagraph;
   const lines = underQuote ? fromFirstWords(own.below) : above;
   const top = lines.slice(
     0,
@@ -94,13 +94,15 @@ function readPart(own: OwnWords, { sender }: Written, { choices, sent, signature
     ),
   );
   const isParagraph = !top.slice(1).some(({ opensParagraph }) => opensParagraph);
-  const banner = isParagraph && wordsOf(top.map(({ text }) => text).join(' ')).length >= BANNER_WORDS ? top : [];
+  const opening = top.map(({ text }) => text).join(' ');
+  const banner = isParagraph && (wordsOf(opening).length >= BANNER_WORDS || beginsWithHello(opening)) ? top : [];
   const said = readKeyword(lines.slice(banner.length), choices, sender);
   if (typeof said === 'string') return said;
 
-  const rest = linesOf(said.rest);
+  const rest = linesOf(said.rest).map((line) => lines.find(({ key, heads }) => heads && key === line.key) ?? line);
   const signed = rest.findIndex(({ key }) => key.replace(/\.$/, '') === keyOf(MY_SIGNATURE));
   const outside = [
+    underQuote ? above : [],
     banner,
     rest.filter((_, at) => at !== signed),
     own.altered ? [] : own.before,
@@ -161,11 +163,12 @@ export function readReply(written: Written, known: Known): Reading {
   const isSame = (known.sent.length > 0 ? known.sent : [{ subject: '' }]).some((mail) =>
     isSameSubject(subject, mail.subject, known.banners),
   );
-  const files = linesOf(attachments.map((name) => `Attached: ${name}`).join('\n'));
+  // Outlook calls any picture image001.png, so only its content tells a logo from a screenshot.
+  const files = attachments.map(({ name, checksum }) => ({ text: `Attached: ${name}`, key: checksum }));
   const extra = [
     ...answer.extra,
     ...more.map((each) => (shown.join('').includes(each.key) ? { ...each, text: '' } : each)),
-    ...files.filter(({ key }) => !known.signature.includes(sealed(key))).map(({ text, key }) => ({ text, key })),
+    ...files.filter(({ key }) => !known.signature.includes(sealed(key))),
     ...(isSame ? [] : [inserted(`In the subject: ${subject.replace(REFERENCE, '').replace(' []', '')}`)]),
   ];
   return { ...answer, words, extra: extra.map((each) => ({ ...each, key: sealed(each.key) })) };

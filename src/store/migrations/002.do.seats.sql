@@ -73,7 +73,19 @@ from rowbell.requests r, unnest(r.recipients) with ordinality as asked(person, p
   left join lateral (
     select id, result from rowbell.actions
     where id = r.action_id or request_id = r.id and payload ->> 'again' = 'reassigned' order by seq desc limit 1) a on true
+where r.status <> 'open' or not r.excepted && array[person, regexp_replace(person, '^.*@', '*@')]
 order by r.id, place;
+
+-- With nobody to answer it, it waits to be reassigned, and its owner is told.
+update rowbell.requests r set sent_at = null, deadline = null, wake_at = null
+where status = 'open' and responders = '{}' and not exists (select from rowbell.seats where request_id = r.id);
+
+-- Only the trail says who was asked before a reassignment.
+insert into rowbell.seats (request_id, person, role, asked, lost)
+select distinct r.id, person, 'to', true, true
+from rowbell.requests r join rowbell.logs l on l.check_id = r.check_id and l.request_id = r.id,
+  unnest(string_to_array(substring(l.message from ' reassigned it from (.+) to \S+\.$'), ', ')) person
+where person <> all(r.recipients) and person is distinct from r.responder;
 
 insert into rowbell.seats (request_id, person, role)
 select id, responder, 'responder' from rowbell.requests where responder is not null and responder <> all(recipients);
