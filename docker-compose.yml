@@ -8,8 +8,8 @@ x-rowbell: &rowbell
     - ./examples:/project:ro
   environment:
     # The store has a schema of its own, so it can share the source's database.
-    ROWBELL_STORE: postgres://postgres:rowbell@postgres/purchasing
-    PURCHASING_URL: postgres://postgres:rowbell@postgres/purchasing
+    ROWBELL_STORE: postgres://postgres:rowbell@postgres/purchasing?sslmode=disable
+    PURCHASING_URL: postgres://postgres:rowbell@postgres/purchasing?sslmode=disable
     TEMPORAL_ADDRESS: temporal:7233
     MAIL_URL: smtp://mail:1025
     ROWBELL_INBOUND: 0.0.0.0:2526

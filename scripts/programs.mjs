@@ -39,6 +39,14 @@ export function dovecotPath() {
   });
 }
 
+export function pgbouncerPath() {
+  return obtain({
+    find: () => which('pgbouncer') ?? which('pgbouncer', ['/usr/sbin']),
+    ways: [() => aptInstall('pgbouncer')],
+    advice: 'The tests need PgBouncer: `sudo apt-get install pgbouncer` or `brew install pgbouncer`.',
+  });
+}
+
 export function chromiumPath() {
   return obtain({
     find: () =>

@@ -1,22 +1,22 @@
-import { Readable } from 'node:stream';
 import type { EmailAction } from '../definitions/action.ts';
 import { needsOf } from '../definitions/action-templates.ts';
 import { type Address, expandLists, readAddresses } from '../definitions/addresses.ts';
+import { peopleIn } from '../definitions/alert.ts';
+import { type Attachment, FORMS, type Form, fitAttachment } from '../mail/attachment.ts';
 import { csv } from '../mail/csv.ts';
-import type { Mail } from '../mail/mailer.ts';
+import { letterHtml, letterText } from '../mail/layout.ts';
+import type { Mail, Sent } from '../mail/mailer.ts';
 import type { Block, Letter, LetterPayload } from '../rules/payload.ts';
-import { isNumeric } from '../templates/formats.ts';
-import { render } from '../templates/render.ts';
-import { type Row, show, toLiquid } from '../templates/values.ts';
+import { render, renderLong } from '../templates/render.ts';
+import type { Row } from '../templates/values.ts';
 import type { Job, Means, Outcome } from './job.ts';
-
-const TABLE_ROWS = 100;
+import { fieldBlocks, type Shown, tableBlocks } from './row-blocks.ts';
 
 export interface Draft extends Omit<Mail, 'recipients' | 'attachment'> {
   bcc?: Address[];
   /** What was given as an address and is none. */
   bad: string[];
-  attachment?: { filename: string; open(): AsyncIterable<Buffer> };
+  attachment?: Attachment;
   /** Where these people each get a copy of their own. Without an address, `copyFor` makes the one for all others. */
   personal?: { people: string[]; copyFor(address?: string): Promise<Partial<Mail>> };
 }
@@ -26,23 +26,8 @@ export function renderAddresses(
   entries: string[],
   { alert, locals }: Pick<Job, 'alert' | 'locals'>,
 ): { good: Address[]; bad: string[] } {
-  const read = expandLists(entries, alert.lists).map((entry) => readAddresses(render(entry, locals, 'exact', alert)));
+  const read = expandLists(entries, alert.lists).map((entry) => readAddresses(render(entry, locals, 'list', alert)));
   return { good: read.flatMap(({ good }) => good), bad: read.flatMap(({ bad }) => bad) };
-}
-
-function shownRow({ alert, facts }: Job, row: Row): string[] {
-  return facts.columns.map(({ name, type }, index) => show(toLiquid(name, { type, value: row[index] ?? null }, alert)));
-}
-
-async function tableBlocks(job: Job, count: number): Promise<Block[]> {
-  const rows: Row[] = [];
-  for await (const page of job.pages()) if (rows.push(...page.slice(0, TABLE_ROWS - rows.length)) >= TABLE_ROWS) break;
-  const columns = job.facts.columns.map(({ name, type }) => ({ name, numeric: isNumeric(type) }));
-  const more =
-    count > TABLE_ROWS
-      ? [{ note: `These are the first ${TABLE_ROWS} of ${count} rows. The attachment has them all.` }]
-      : [];
-  return [{ table: { columns, rows: rows.map((row) => shownRow(job, row)) } }, ...more];
 }
 
 function defaultSubject({ alert, action, facts }: Job): string {
@@ -59,47 +44,56 @@ function defaultSubject({ alert, action, facts }: Job): string {
     .join(': ');
 }
 
-function attachmentOf(job: Job<EmailAction>): Draft['attachment'] {
-  const { alert, action, facts, locals } = job;
-  const names = facts.columns.map(({ name }) => name);
-  const { columns = names, filename = `${alert.name}.csv`, delimiter } = action.email.attach ?? {};
-  const indexes = columns.map((name) => names.indexOf(name));
+/** A program would refuse CSV under any other name, such as x.xlsx. */
+const TEXT_FILE = /\.(csv|tsv|psv|tab|txt|dat)$/i;
+
+const chosenColumns = ({ action, facts }: Job<EmailAction>): string[] =>
+  action.email.attach?.columns ?? facts.columns.map(({ name }) => name);
+
+export function attachmentOf(job: Job<EmailAction>): Attachment {
+  const { id, alert, action, facts, locals } = job;
+  const { filename = `${alert.name}.csv`, delimiter } = action.email.attach ?? {};
+  const columns = chosenColumns(job);
+  const indexes = columns.map((name) => facts.columns.findIndex((column) => column.name === name));
   async function* picked(): AsyncGenerator<Row[]> {
     for await (const page of job.pages()) yield page.map((row) => indexes.map((index) => row[index] ?? null));
   }
+  const name = render(filename, locals, 'exact', alert).replace(/[\\/:*?"<>|\p{C}]/gu, '_');
   return {
-    filename: render(filename, locals, 'exact', alert).replace(/[\\/:*?"<>|\p{C}]/gu, '_'),
+    filename: TEXT_FILE.test(name) ? name : `${name.replace(/\.(xls[xmb]?|ods|numbers|pdf|zip)$/i, '')}.csv`,
     open: () => csv(columns, picked(), delimiter),
+    elsewhere: `${peopleIn(alert.owner, alert.lists)[0] ?? 'Whoever runs Rowbell'} can get it from check ${facts.check.id} in the console, or with: rowbell attachment ${id}`,
   };
+}
+
+/** Nothing, where the template has chosen what its readers see: by listing the rows itself, or by being HTML. */
+async function shownRows(job: Job<EmailAction>, above: Block[]): Promise<Shown | undefined> {
+  const { action, facts } = job;
+  const { body, html } = action.email;
+  if (html !== undefined || !facts.row) return undefined;
+  const names = facts.columns.map(({ name }) => name);
+  if (!facts.summary) return body === undefined ? fieldBlocks(job, chosenColumns(job), above) : undefined;
+  const lists = needsOf(action, names).listsRows && /\{%-?\s*(for|tablerow)\s/.test(body ?? '');
+  return lists ? undefined : tableBlocks(job, chosenColumns(job), above);
 }
 
 export async function draftEmail(job: Job<EmailAction>): Promise<Draft> {
   const { alert, action, facts, locals } = job;
   const { subject, body, html, attach } = action.email;
-  const { summary, row, columns } = facts;
-  const text = body === undefined ? undefined : render(body, locals, 'text', alert);
+  const { summary } = facts;
+  const text = body === undefined ? undefined : await renderLong(body, locals, 'text', alert);
   const blocks: Block[] = [];
-  if (html !== undefined) blocks.push({ html: render(html, locals, 'html', alert), plain: text });
+  if (html !== undefined) blocks.push({ html: await renderLong(html, locals, 'html', alert), plain: text });
   else if (text !== undefined) blocks.push({ text });
   else {
     if (alert.description) blocks.push({ text: alert.description });
     if (action.level === 'resolved') blocks.push({ text: 'This is no longer found. When it last was:' });
     if (action.level === 'no-exception') blocks.push({ text: 'The check found no exceptions.' });
     if (action.level === 'error') blocks.push({ code: facts.extras?.error?.value ?? '' });
-    if (row && !summary)
-      blocks.push({ fields: shownRow(job, row).map((value, index) => [columns[index]?.name ?? '', value]) });
   }
-  // A template that lists the rows has chosen which columns its readers see.
-  const tabled =
-    summary &&
-    !(
-      needsOf(
-        action,
-        columns.map(({ name }) => name),
-      ).listsRows && /\{%-?\s*(for|tablerow)\s/.test(`${body}${html}`)
-    );
-  if (tabled) blocks.push(...(await tableBlocks(job, summary.count)));
-  if (summary?.leftOut)
+  const shown = await shownRows(job, blocks);
+  blocks.push(...(shown?.blocks ?? []));
+  if (summary?.leftOut && html === undefined)
     blocks.push({
       note: `Not listed: ${summary.leftOut} more that ${summary.leftOut === 1 ? 'is' : 'are'} known already.`,
     });
@@ -110,7 +104,10 @@ export async function draftEmail(job: Job<EmailAction>): Promise<Draft> {
   const letter: Letter = {
     subject: subject === undefined ? defaultSubject(job) : render(subject, locals, 'text', alert),
     blocks,
-    footer: `Sent by Rowbell for the alert ${alert.name}, check ${facts.check.id}.`,
+    footer:
+      html === undefined || action.responses
+        ? `Sent by Rowbell for the alert ${alert.name}, check ${facts.check.id}.`
+        : undefined,
   };
   return {
     id: job.id,
@@ -119,7 +116,7 @@ export async function draftEmail(job: Job<EmailAction>): Promise<Draft> {
     cc: cc?.good,
     bcc: bcc?.good,
     bad: [to, cc, bcc].flatMap((each) => each?.bad ?? []),
-    attachment: attach || (tabled && summary.count > TABLE_ROWS) ? attachmentOf(job) : undefined,
+    attachment: attach || shown?.whole === false ? attachmentOf(job) : undefined,
   };
 }
 
@@ -139,6 +136,24 @@ export function draftLetter(id: string, { to, letter, thread = {} }: LetterPaylo
 export const bare = (addresses: Address[] = []): string[] => [
   ...new Set(addresses.map(({ address }) => address.toLowerCase())),
 ];
+
+/** A mail that is too large still goes out: with its attachment zipped, or else saying where to get it. */
+async function withAttachment(
+  mail: Mail,
+  attachment: Attachment,
+  most: number,
+  least?: Form,
+): Promise<{ mail: Mail; form: Form }> {
+  const { letter } = mail;
+  // With room for the headers, and for quoted-printable.
+  const rest = 5000 + 1.2 * Buffer.byteLength(letterText(letter) + letterHtml(letter));
+  const { form, file } = await fitAttachment(attachment, most - rest, least);
+  const note = { text: `${attachment.filename} is too large to attach. ${attachment.elsewhere}` };
+  return {
+    form,
+    mail: file ? { ...mail, attachment: file } : { ...mail, letter: { ...letter, blocks: [...letter.blocks, note] } },
+  };
+}
 
 /** Sends to whoever does not have the mail yet, so that a recipient who was put off costs the others no second copy. */
 export async function sendDraft(draft: Draft, { mailer, before }: Pick<Means, 'mailer' | 'before'>): Promise<Outcome> {
@@ -160,14 +175,20 @@ export async function sendDraft(draft: Draft, { mailer, before }: Pick<Means, 'm
   const people = draft.personal?.people ?? [];
   const person = people.find((address) => address === inTurn[0]);
   const recipients = person ? [person] : left.filter((address) => !people.includes(address));
-  const attachment = draft.attachment && {
-    filename: draft.attachment.filename,
-    content: Readable.from(draft.attachment.open(), { objectMode: false }),
+  const mail = {
+    ...draft,
+    ...(recipients.length > 0 && (await draft.personal?.copyFor(person))),
+    recipients,
+    attachment: undefined,
   };
-  const sent =
-    recipients.length > 0
-      ? await mailer.send({ ...draft, ...(await draft.personal?.copyFor(person)), recipients, attachment })
-      : { accepted: [], refused: {}, deferred: {}, outage: undefined };
+  const fitted =
+    draft.attachment && recipients.length > 0
+      ? await withAttachment(mail, draft.attachment, mailer.settings.max_size, before.attachment)
+      : undefined;
+  const sent: Sent =
+    recipients.length > 0 ? await mailer.send(fitted?.mail ?? mail) : { accepted: [], refused: {}, deferred: {} };
+  const smaller = sent.tooLarge && fitted && FORMS[FORMS.indexOf(fitted.form) + 1];
+  if (smaller) return { status: 'pending', delay: 0, result: { summary, to, attachment: smaller } };
   if (sent.outage)
     return {
       status: 'pending',
@@ -183,6 +204,7 @@ export async function sendDraft(draft: Draft, { mailer, before }: Pick<Means, 'm
     delivered: [...delivered, ...sent.accepted],
     refused: { ...refused, ...sent.refused },
     deferred,
+    attachment: fitted?.form,
   };
   const said = (answers: Record<string, string>): string[] =>
     Object.entries(answers).map(([address, answer]) => `${address}: ${answer}`);

@@ -2,6 +2,7 @@ import type { Client } from '@temporalio/client';
 import type { Action } from '../definitions/action.ts';
 import { needsOf } from '../definitions/action-templates.ts';
 import type { Alert } from '../definitions/alert.ts';
+import type { Fetch } from '../definitions/http.ts';
 import type { Mailer } from '../mail/mailer.ts';
 import { localsOf } from '../rules/facts.ts';
 import type { Facts } from '../rules/payload.ts';
@@ -10,8 +11,11 @@ import type { ActionResult } from '../store/actions.ts';
 import type { Sql } from '../store/database.ts';
 import { summaryRows } from '../store/evaluations.ts';
 import { Total, totalsOf } from '../templates/filters.ts';
+import { numberIn } from '../templates/formats.ts';
 import type { Locals } from '../templates/render.ts';
-import { Cell, type Row, toLiquidRecord, typedRow } from '../templates/values.ts';
+import { Cell, type Row, sizeOfRow, toLiquidRecord, typedRow } from '../templates/values.ts';
+
+const MAX_LISTED_BYTES = 50_000_000;
 
 /** A recorded action, ready to be shown or performed. */
 export interface Job<A extends Action = Action> {
@@ -28,8 +32,9 @@ export interface Job<A extends Action = Action> {
 /** What performing needs from the process around it. */
 export interface Means {
   dir: string;
-  mailer: Pick<Mailer, 'send'>;
+  mailer: Pick<Mailer, 'send' | 'settings'>;
   temporal: Client;
+  fetch: Fetch;
   source(name: string): Source;
   signal: AbortSignal;
   /** What earlier attempts achieved. */
@@ -40,8 +45,8 @@ export interface Means {
 export type Outcome =
   | { status: 'done' | 'previewed' | 'unmet' | 'skipped' | 'outdated'; result?: ActionResult }
   | { status: 'failed' | 'partial'; error: string; result?: ActionResult }
-  /** To be tried again: after `delay`, or else ever less often. `outage` puts off the rest of its step too. */
-  | { status: 'pending'; error?: string; result?: ActionResult; delay?: number; outage?: boolean };
+  /** To be tried again: after `delay`, or else ever less often. `outage` puts off the rest of its step too. `awaits` stops its batch until a check ends. */
+  | { status: 'pending'; error?: string; result?: ActionResult; delay?: number; outage?: boolean; awaits?: true };
 
 export async function loadJob(sql: Sql, id: string, alert: Alert, action: Action, facts: Facts): Promise<Job> {
   const { columns, summary, row } = facts;
@@ -62,10 +67,19 @@ export async function loadJob(sql: Sql, id: string, alert: Alert, action: Action
   const names = columns.map(({ name }) => name);
   const needs = needsOf(action, names);
   const totals = needs.totals.map((name) => ({ name, index: names.indexOf(name), total: new Total() }));
+  let size = 0;
   if (needs.listsRows || totals.length > 0) {
     for await (const page of job.pages()) {
-      if (needs.listsRows) job.listed.push(...page);
-      for (const { index, total } of totals) for (const each of page) total.add(each[index]);
+      if (needs.listsRows) {
+        job.listed.push(...page);
+        size += page.reduce((sum, each) => sum + sizeOfRow(each), 0);
+        if (size > MAX_LISTED_BYTES)
+          throw new Error(
+            'its rows hold more than 50 MB, which is too much to list. Use "attach: csv", "count" and "sum", which have no limit',
+          );
+      }
+      for (const { index, total } of totals)
+        for (const each of page) total.add(each[index] && numberIn(each[index], columns[index]?.type ?? ''));
     }
   }
   const rows = job.listed.map((each) => toLiquidRecord(typedRow(columns, each), alert));

@@ -1,5 +1,6 @@
 import { Webhook } from 'standardwebhooks';
 import type { WebhookAction } from '../definitions/action.ts';
+import { WEBHOOK_SECRET } from '../definitions/action-schema.ts';
 import { formatDuration } from '../definitions/time.ts';
 import { render, renderJson } from '../templates/render.ts';
 import { plainRow } from '../templates/values.ts';
@@ -45,7 +46,8 @@ export function draftCall({ id, alert, action, facts, locals, listed }: Job<Webh
 
 function signature(id: string, body: string, secret: string): Record<string, string> {
   const now = new Date();
-  const signer = secret.startsWith('whsec_')
+  // `apply` refuses any other, but a stored revision may have one.
+  const signer = WEBHOOK_SECRET.test(secret)
     ? new Webhook(secret)
     : new Webhook(Buffer.from(secret), { format: 'raw' });
   return {
@@ -60,7 +62,7 @@ function retryAfter(value: string | null): number | undefined {
   return Number.isNaN(delay) ? undefined : Math.min(Math.max(delay, 1000), LONGEST_RETRY_AFTER);
 }
 
-export async function performWebhook(job: Job<WebhookAction>, { signal }: Means): Promise<Outcome> {
+export async function performWebhook(job: Job<WebhookAction>, { signal, fetch }: Means): Promise<Outcome> {
   const { webhook, timeout } = job.action;
   const call = draftCall(job);
   const url = new URL(call.url);

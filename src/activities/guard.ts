@@ -6,20 +6,37 @@ import { isTemporalFailure } from '../temporal/connection.ts';
 const PULSE = 500;
 const ATTEMPTS_AT_A_FAULT = 5;
 
+/** Each try hands this to the next in its heartbeats. Temporal's own count has every wait and outage in it too. */
+interface Tries {
+  faults: number;
+  deaths: number;
+  working?: boolean;
+}
+
 /** Heartbeats while a step works, and keeps the text of its errors, which may quote a row, out of Temporal. */
 export async function guarded<T>(context: Context, step: (run: Run) => Promise<T>): Promise<T> {
   const activity = Activity.current();
   const { workflowExecution, attempt, taskQueue, activityType, workflowType } = activity.info;
   const signal = activity.cancellationSignal;
-  const pulse = setInterval(() => activity.heartbeat(), PULSE);
+  const before: Tries = activity.info.heartbeatDetails ?? { faults: 0, deaths: 0 };
+  const tries = { faults: before.faults, deaths: before.deaths + Number(before.working ?? false), working: true };
+  const beat = (): void => activity.heartbeat({ ...tries });
+  // A step that kills its worker may do so before the first pulse. Most are over by then, and are spared the call.
+  if (activityType === 'evaluate') beat();
+  const pulse = setInterval(beat, PULSE);
   try {
     return await step({
       workflowId: workflowExecution?.workflowId ?? '',
       runId: workflowExecution?.runId ?? '',
       queue: taskQueue,
       signal,
+      deaths: tries.deaths,
     });
   } catch (error) {
+    const outage = isOutage(error) || isTemporalFailure(error);
+    tries.working = false;
+    if (!outage && !signal.aborted && !(error instanceof Held)) tries.faults++;
+    beat();
     if (signal.aborted) return await activity.cancelled;
     if (error instanceof Held) {
       throw ApplicationFailure.create({
@@ -29,13 +46,13 @@ export async function guarded<T>(context: Context, step: (run: Run) => Promise<T
         nextRetryDelay: Math.min(500 * attempt, 4000),
       });
     }
-    const outage = isOutage(error) || isTemporalFailure(error);
     context.warn(error, `${activityType} failed in ${workflowExecution?.workflowId}`);
     throw ApplicationFailure.create({
       type: outage ? 'Outage' : 'Fault',
       message: outage ? 'the store or Temporal cannot be reached' : "an unexpected error: see the worker's log",
       // Only a check has a way to fail. Anything else would be left open with nothing behind it.
-      nonRetryable: !outage && attempt >= ATTEMPTS_AT_A_FAULT && activityType !== 'finish' && workflowType === 'check',
+      nonRetryable:
+        !outage && tries.faults >= ATTEMPTS_AT_A_FAULT && activityType !== 'finish' && workflowType === 'check',
     });
   } finally {
     clearInterval(pulse);

@@ -110,7 +110,7 @@ export const alertCommands: Register = (program, cli) => {
       const what = made.key === null ? name : `${made.key} of ${name}`;
       cli.print(made, () =>
         made.until > new Date()
-          ? `${what} is silenced until ${cli.time(made.until)}.`
+          ? `${what} is silenced until ${cli.time(made.until)}.${made.warning ? `\n${made.warning}` : ''}`
           : `${what} is no longer silenced.`,
       );
     });

@@ -1,8 +1,10 @@
+import { pipeline } from 'node:stream/promises';
 import { Option } from 'commander';
 import { purge } from '../engine/purge.ts';
 import {
   type ActionLine,
   type ActionSetLine,
+  attachmentFor,
   type CheckDetail,
   type CheckLine,
   history,
@@ -188,6 +190,13 @@ export const historyCommands: Register = (program, cli) => {
         paragraphs(describeCheck(cli, check), ...requests.map((request) => describeRequest(cli, request, false))),
       );
     });
+
+  command(
+    program,
+    'attachment <action>',
+    "write a mail's rows as CSV, such as those too large to attach",
+    'attachment 3f9c21aa-… > rows.csv',
+  ).action(async (id) => pipeline((await attachmentFor(await cli.open(), id)).open(), process.stdout, { end: false }));
 
   command(program, 'purge', 'remove the details of checks that are older than their "keep"', 'purge').action(
     async () => {

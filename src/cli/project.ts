@@ -2,6 +2,7 @@ import { describeMistake } from '../definitions/yaml-file.ts';
 import { next, whenInWords } from '../operations/alerts.ts';
 import { init, newAlert, recipes, writeSchemas } from '../operations/scaffold.ts';
 import { lacking, validate } from '../operations/validate.ts';
+import { daysRemoved } from '../rules/calendar/index.ts';
 import { command, type Register, wholeNumber } from './invocation.ts';
 import { clock, counted, paragraphs, table } from './output.ts';
 
@@ -32,10 +33,20 @@ export const projectCommands: Register = (program, cli) => {
     const project = validate(cli.configuration);
     const alerts = project.alerts.map(({ alert }) => ({ name: alert.name, schedule: whenInWords(alert) }));
     const warnings = lacking(project).map(describeMistake);
+    const calendars = Object.entries(project.calendars).map(([name, calendar]) => ({
+      name,
+      days_removed: daysRemoved(calendar, project.settings.timezone, Date.now()),
+    }));
     const width = Math.max(...alerts.map(({ name }) => name.length)) + 2;
-    cli.print({ valid: true, alerts, warnings }, () =>
+    cli.print({ valid: true, alerts, calendars, warnings }, () =>
       paragraphs(
         alerts.map(({ name, schedule }) => name.padEnd(width) + schedule).join('\n'),
+        calendars
+          .map(
+            ({ name, days_removed }) =>
+              `The calendar ${name} removes ${counted(days_removed, 'business day')} in the next year.`,
+          )
+          .join('\n'),
         warnings.join('\n'),
         `${counted(alerts.length, 'alert')}, and no mistakes.`,
       ),

@@ -31,6 +31,9 @@ const email = z.strictObject({
     .optional() as z.ZodOptional<z.ZodType<{ columns?: string[]; filename?: string; delimiter?: string }>>,
 });
 
+/** As the reference libraries of Standard Webhooks read it: base64, with or without the prefix. */
+export const WEBHOOK_SECRET = /^(whsec_)?(?=.)([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;
+
 const webhook = z.strictObject({
   url: text.describe('Its host never comes from a row.'),
   method: word('post', 'put', 'patch').default('post'),

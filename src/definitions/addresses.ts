@@ -12,21 +12,29 @@ export function isAddress(text: string): boolean {
   return ADDRESS.test(text) && !text.includes('..');
 }
 
-/** Reads a list such as `Ann <ann@example.com>, raj@example.com`, and keeps apart what is no address. */
+/** A line such as `Ann <ann@example.com>, raj@example.com; zoe@example.com bob@example.com`. */
+function readLine(line: string): { good: Address[]; bad: string[] } {
+  const good: Address[] = [];
+  const bad: string[] = [];
+  // The parser would take the second of two addresses that only a space parts for the name of the first.
+  const parted = line.replace(/"(?:[^"\\]|\\.)*"|(>|@[^\s,;<>"]+)\s+(?=[^\s,;<(])/g, (match, end?: string) =>
+    end ? `${end}, ` : match,
+  );
+  for (const entry of addressparser(parted)) {
+    // "Bcc: x@example.com" parses as a group, and is a header that someone hoped to add.
+    if (!entry.group && isAddress(entry.address ?? ''))
+      good.push({ name: entry.name, address: entry.address as string });
+    else bad.push(entry.group ? line : `${entry.name} ${entry.address}`.trim());
+  }
+  return { good, bad };
+}
+
+/** Reads addresses parted by commas, semicolons, spaces or line breaks, and keeps apart what is no address. */
 export function readAddresses(text: string): { good: Address[]; bad: string[] } {
   const trimmed = text.trim();
   if (isAddress(trimmed)) return { good: [{ name: '', address: trimmed }], bad: [] };
-  // A line break followed by "Bcc:" would be read as a group of further recipients.
-  if (/[\r\n]/.test(trimmed)) return { good: [], bad: [trimmed] };
-  const good: Address[] = [];
-  const bad: string[] = [];
-  for (const { name, address } of addressparser(trimmed, { flatten: true })) {
-    // "ann@example.com raj@example.com" parses as one address with the other as its name.
-    const swallowed = name.includes('@') && !trimmed.includes('<');
-    if (isAddress(address) && !swallowed) good.push({ name, address });
-    else bad.push(`${name} ${address}`.trim());
-  }
-  return { good, bad };
+  const lines = trimmed.split(/[\r\n]+/).map((line) => readLine(line.trim()));
+  return { good: lines.flatMap(({ good }) => good), bad: lines.flatMap(({ bad }) => bad) };
 }
 
 /** Whether an address is among these, which may be patterns such as `*@example.com`. */

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseEnv } from 'node:util';
+import { parse as parseEnv } from 'dotenv';
 import { escapeHtml } from '../templates/render.ts';
 import { type Path, UsageError } from './problem.ts';
 
-const REFERENCE = /\$(\$?)\{([A-Za-z_]\w*)\}/g;
+const REFERENCE = /\$(\$?)\{([A-Za-z_]\w*)(?::-([^{}]*))?\}/g;
 
 // Hiding every "5" or "UTC" would make messages unreadable, and protect nothing.
 const SHORTEST_SECRET = 6;
@@ -16,6 +16,22 @@ export interface Unset {
 
 export function readText(file: string): string {
   return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+}
+
+/** Some programs end such a value at the #, and others do not. A password that is cut short must not pass unseen. */
+const BARE_HASH = /^\s*(?:export\s+)?(\w+)\s*=\s*(?:[^\s"'`#][^#]*)?(?<!\s)#/;
+
+function readEnvFile(file: string): Record<string, string> {
+  const text = readText(file);
+  const variables = parseEnv(text);
+  for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
+    const name = BARE_HASH.exec(line)?.[1];
+    if (name && Object.hasOwn(variables, name))
+      throw new UsageError(
+        `.env:${index + 1}: the value of ${name} has a #, which would begin a comment. Put the value in quotes; in a URL, write %23.`,
+      );
+  }
+  return variables;
 }
 
 export function unsetMessage(name: string): string {
@@ -34,7 +50,7 @@ export class Environment {
 
   constructor(dir: string, overrides: Record<string, string | undefined> = process.env) {
     const file = join(dir, '.env');
-    this.variables = { ...(existsSync(file) ? parseEnv(readText(file)) : {}), ...overrides };
+    this.variables = { ...(existsSync(file) ? readEnvFile(file) : {}), ...overrides };
   }
 
   /** A copy with every reference filled in. One that is not set stays as written, and is added to `unset`. */
@@ -46,9 +62,10 @@ export class Environment {
       );
     }
     if (typeof value !== 'string') return value;
-    return value.replace(REFERENCE, (written, escaped: string, name: string) => {
+    return value.replace(REFERENCE, (written, escaped: string, name: string, usual?: string) => {
       if (escaped) return written.slice(1);
       const found = this.variables[name];
+      if (usual !== undefined && !found) return usual;
       if (found === undefined) unset.push({ name, path });
       else if (found.length >= SHORTEST_SECRET) for (const form of spellings(found)) this.#secrets.set(form, written);
       return found ?? written;

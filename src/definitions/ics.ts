@@ -1,5 +1,6 @@
 import ICAL from 'ical.js';
 import { IANAZone } from 'luxon';
+import rrule from 'rrule';
 import { mergeSpans, type Span } from './spans.ts';
 import { DAY, dayOf, instantAt, modulo, SECOND } from './wall-clock.ts';
 
@@ -69,38 +70,39 @@ function firstOccurrence(event: Component, zone: string): Occurrence {
   const length = event.getFirstPropertyValue('duration') as InstanceType<typeof ICAL.Duration> | null;
   const end = moments(event, 'dtend', zone)[0] ?? { ...start, wall: start.wall + (length?.toSeconds() ?? 0) * SECOND };
   if (instantOf(end) < instantOf(start)) throw new Error('it ends before it starts.');
-  return { start, end };
+  // People and programs write 23:59 for the end of the day.
+  const left = DAY - modulo(end.wall, DAY);
+  return { start, end: left <= 60 * SECOND && end.wall > start.wall ? { ...end, wall: end.wall + left } : end };
 }
 
-/** Outlook writes some all-day events from midnight to midnight in a zone. */
+/** Some programs write an all-day event from midnight to midnight in a zone of their own, and it means those dates in ours too. */
 function isAllDay({ start, end }: Occurrence, event: Component): boolean {
   const flagged = String(event.getFirstPropertyValue('x-microsoft-cdo-alldayevent')).toUpperCase() === 'TRUE';
-  return start.isDate || (flagged && modulo(start.wall, DAY) === 0 && modulo(end.wall, DAY) === 0);
+  const untilLastMinute = /T23:59/.test(String(event.getFirstPropertyValue('dtend')));
+  return start.isDate || ((flagged || untilLastMinute) && modulo(start.wall, DAY) === 0 && modulo(end.wall, DAY) === 0);
 }
 
-/** The rule runs on bare clock times, and its end is judged here, since ical.js knows only the zones a file defines. */
-function* repeats(rule: Recur, start: Moment): Generator<number> {
-  const { until } = rule;
+/** The rule runs on bare clock times, and its end is judged here. ical.js's own iterator gives wrong days for several kinds of rule. */
+function repeats(rule: Recur, start: Moment): number[] {
+  const { until, count } = rule;
   const last = until ? wallOf(until) + (until.isDate ? DAY - 1 : 0) : HORIZON;
   const inUtc = until?.zone === ICAL.Timezone.utcTimezone;
-  const isOver = (wall: number) =>
+  const isOver = (wall: number): boolean =>
     inUtc ? start.toInstant(wall) > last && (!start.isDate || wall > last) : wall > last;
-  const first = floating(start.wall, start.isDate);
-  const plainYearly = rule.freq === 'YEARLY' && Object.keys(rule.parts).length === 0;
-  const months = rule.parts.BYMONTH ?? (plainYearly ? [first.month] : undefined);
   const open = Object.assign(rule.clone(), { until: null, count: null });
-  // Months are checked below, since ical.js would look for a 30 February for ever.
-  if (rule.freq === 'DAILY') delete open.parts.BYMONTH;
-  const iterator = open.iterator(first);
-  let count = 0;
-  for (let time = iterator.next(); time && count !== rule.count; time = iterator.next()) {
-    const wall = wallOf(time);
-    if (wall > HORIZON || (until && isOver(wall))) return;
-    // ical.js turns 29 February into 1 March, where the standard leaves that year out.
-    if (months && !months.includes(time.month)) continue;
-    if (++count > MOST_OCCURRENCES) throw new Error('it repeats too often. Give it an end, or list it under "times".');
-    yield wall;
-  }
+  // These only filter such a rule, and the library would look for a 30 February for thousands of years.
+  const months = /YEARLY|MONTHLY/.test(rule.freq) ? undefined : rule.parts.BYMONTH;
+  if (months) delete open.parts.BYMONTH;
+  const walls: number[] = [];
+  new rrule.RRule({ ...rrule.RRule.parseString(open.toString()), dtstart: new Date(start.wall) }, true).all((time) => {
+    const wall = time.getTime();
+    if (wall > HORIZON || (until && isOver(wall)) || walls.length === count) return false;
+    if (!months || months.includes(time.getUTCMonth() + 1)) walls.push(wall);
+    if (walls.length > MOST_OCCURRENCES)
+      throw new Error('it repeats too often. Give it an end, or list it under "times".');
+    return true;
+  });
+  return walls;
 }
 
 /** `replaced` are the starts of occurrences that another entry moves or cancels. */
@@ -162,6 +164,9 @@ function readEvent(event: Component, series: Component[], zone: string): IcsCont
 const INDENTED =
   /^\s+(?:(?:BEGIN|END):V|(?:DTSTART|DTEND|RRULE|RDATE|EXDATE|RECURRENCE-ID)[:;]|DURATION:P|STATUS:CANCELLED)/;
 
+/** A date that is not marked as one. */
+const BARE_DATE = /^(DTSTART|DTEND|RDATE|EXDATE|RECURRENCE-ID)(?:;TZID=[^:;]+)?:(\d{8}(?:,\d{8})*)$/i;
+
 /** ical.js would pass over an event that is indented, or that has a space after its BEGIN:VEVENT. */
 function unfolded(text: string): string {
   // trimStart takes a byte order mark too.
@@ -171,11 +176,14 @@ function unfolded(text: string): string {
     throw new Error(
       `"${indented.trim().slice(0, 60)}" is indented, which joins it to the line before. Remove the indent.`,
     );
+  const stray = lines.findIndex((line) => !/^([ \t]|[\w-]+[:;]|$)/.test(line));
+  if (stray > 0 && /^BEGIN:VCALENDAR/i.test(text.trimStart()))
+    throw new Error(`line ${stray + 1} is no property. If it goes on from the line before, begin it with a space.`);
   // A fold may follow a space that counts, so the ends are trimmed last.
   const joined = lines.join('\n').replace(/\n[ \t]/g, '');
   return joined
     .split('\n')
-    .map((line) => line.trimEnd())
+    .map((line) => line.trimEnd().replace(BARE_DATE, '$1;VALUE=DATE:$2'))
     .join('\n');
 }
 

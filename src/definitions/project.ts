@@ -1,9 +1,9 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { type Alert, compileAlert, type Definition } from './alert.ts';
 import { ALERT_NAME } from './alert-schema.ts';
-import { resolveCalendars } from './calendar.ts';
-import { Environment, readText, type Unset, unsetMessage } from './environment.ts';
+import { type Calendar, resolveCalendars } from './calendar.ts';
+import { Environment, type Unset, unsetMessage } from './environment.ts';
 import { parseWith, problemsOf, within } from './parse.ts';
 import { type Path, Problem, suggest, UsageError } from './problem.ts';
 import { checkRecipients } from './read-actions.ts';
@@ -30,6 +30,7 @@ export interface AlertInFile {
 export interface Project extends Configuration {
   /** Suites too: a suite is an alert whose actions check other alerts. */
   alerts: AlertInFile[];
+  calendars: Record<string, Calendar>;
 }
 
 type Raw = Record<string, unknown>;
@@ -67,13 +68,14 @@ export function loadConfiguration(folder: string, variables = process.env): Conf
   return { dir, environment, settings, file };
 }
 
-/** Checks what alerts share, and returns the text of each .ics file. */
-function readShared({ dir, settings }: Configuration): Record<string, string> {
+/** Checks what alerts share, and returns the calendars with the text of each .ics file. */
+function readShared({ dir, settings }: Configuration): Pick<Project, 'calendars'> & { ics: Record<string, string> } {
   const ics: Record<string, string> = {};
   for (const [name, calendar] of Object.entries(settings.calendars)) {
     for (const file of calendar.ics ?? []) {
       try {
-        ics[file] = readText(resolve(dir, file));
+        // Only a title can be in another encoding, and it is not used.
+        ics[file] = readFileSync(resolve(dir, file), 'utf8').replace(/^\ufeff/, '');
       } catch (error) {
         throw new Problem(['calendars', name, 'ics'], `${file} cannot be read: ${(error as Error).message}`);
       }
@@ -89,7 +91,7 @@ function readShared({ dir, settings }: Configuration): Record<string, string> {
   for (const [name, rule] of Object.entries(settings.schedules)) {
     within(['schedules', name], () => resolveSchedule(rule, { ...settings, calendars }));
   }
-  return ics;
+  return { ics, calendars };
 }
 
 /** Only the lists, schedules and calendars that an alert mentions, so that a change to others makes no new revision. */
@@ -136,7 +138,7 @@ function alertFiles(dir: string): string[] {
 /** Reads every file, and throws one `DefinitionError` with all their mistakes. */
 export function loadProject(configuration: Configuration): Project {
   const { dir, environment, settings, file: root } = configuration;
-  const ics = reading(root.mistake.bind(root), () => readShared(configuration));
+  const { ics, calendars } = reading(root.mistake.bind(root), () => readShared(configuration));
   const alerts: AlertInFile[] = [];
   const mistakes: Mistake[] = [];
   const collect = (step: () => void): void => {
@@ -188,5 +190,5 @@ export function loadProject(configuration: Configuration): Project {
     collect(() => add(name, { ...rest, actions }, mistake, () => undefined));
   }
   if (mistakes.length > 0) throw new DefinitionError(mistakes);
-  return { ...configuration, alerts };
+  return { ...configuration, alerts, calendars };
 }

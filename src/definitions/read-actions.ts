@@ -51,7 +51,7 @@ export function checkRecipients(entries: string[], path: Path, lists: Record<str
   }
 }
 
-function checkWebhook({ url, secret }: Webhook, path: Path): void {
+function checkWebhook({ url }: Webhook, path: Path): void {
   const fixed = url.split(/\{\{|\{%/)[0] as string;
   if (isTemplate(url) && !/^https?:\/\/[^/?#\\]+[/?#]|^\$\{\w+\}[/?]/i.test(fixed)) {
     throw new Problem(
@@ -61,9 +61,6 @@ function checkWebhook({ url, secret }: Webhook, path: Path): void {
   }
   if (!fixed.includes('${') && !(/^https?:\/\//i.test(fixed) && URL.canParse(fixed))) {
     throw new Problem([...path, 'url'], 'this is not a URL that begins with https:// or http://.');
-  }
-  if (secret?.startsWith('whsec_') && !/^whsec_[A-Za-z0-9+/]+=*$/.test(secret)) {
-    throw new Problem([...path, 'secret'], 'after whsec_, a secret is in base64.');
   }
 }
 

@@ -73,7 +73,7 @@ export function columnsUsed(action: Action, columns: string[]): string[] {
   const email = action.type === 'email' ? action.email : undefined;
   const all =
     ofRow.some(({ name, field }) => name === 'rows' || !field) ||
-    (email && ((email.body ?? email.html) === undefined || (email.attach && !email.attach.columns))) ||
+    (email && !email.attach?.columns && (email.attach || (email.body ?? email.html) === undefined)) ||
     (action.type === 'webhook' && action.webhook.json === undefined);
   const named = [
     ...globals.map(({ name }) => name),

@@ -1,5 +1,6 @@
 import { namesUsed } from '../templates/names.ts';
 import { type Action, actionsOf, followUpsOf, isRequest, responseNames } from './action.ts';
+import { WEBHOOK_SECRET } from './action-schema.ts';
 import { type TemplateAt, templatesOf } from './action-templates.ts';
 import { type Alert, CHECK_BINDS } from './alert.ts';
 import { CHANGE_BINDS, isRowBind, seesChange } from './event.ts';
@@ -95,6 +96,12 @@ function actionProblems(alert: Alert, action: Action, columns: Columns): Problem
         problems.push(new Problem([...action.path, ...path], noColumn(name, columns)));
   };
   needColumns(action.groupBy, ['group_by']);
+  const secret = action.type === 'webhook' ? action.webhook.secret : undefined;
+  if (secret && !secret.includes('${') && !WEBHOOK_SECRET.test(secret)) {
+    const message =
+      'a secret is in base64, after an optional whsec_. To go on with this one: printf %s "$SECRET" | base64';
+    problems.push(new Problem([...action.path, 'webhook', 'secret'], message));
+  }
   if (action.type === 'email') {
     needColumns(action.email.attach?.columns ?? [], ['email', 'attach', 'columns']);
     for (const { keyword, variables } of action.responses?.choices ?? []) {

@@ -38,6 +38,14 @@ const rate = parsed((value) => {
   return parseElapsed(/^\d/.test(per) ? per : `1 ${per}`) / Number(count);
 });
 
+/** In bytes. */
+const size = parsed((value) => {
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)\s*([km])?i?b?$/i.exec(value) ?? [];
+  const bytes = Number(amount) * ({ k: 1e3, m: 1e6 }[unit.toLowerCase()] ?? 1);
+  if (bytes >= 10_000 && bytes <= 150e6) return bytes;
+  throw new Error(`"${value}" is not a size from 10 KB to 150 MB, such as 20 MB.`);
+});
+
 const oauth2 = z.strictObject({
   token_url: url('https', 'http'),
   client_id: text,
@@ -75,6 +83,7 @@ export const settingsSchema = z.strictObject({
         url: postgres.optional(),
         write_url: postgres.optional().describe('For SQL actions and triggers. Default: url.'),
         dev_seed: text.optional().describe('`rowbell dev` makes a local database from this SQL file instead.'),
+        row_security: flag.default(false).describe('The reader is meant to see only what policies let it.'),
         connections: whole(2, 1000).default(10).describe('The most queries at once, per process.'),
       }),
     )
@@ -86,6 +95,8 @@ export const settingsSchema = z.strictObject({
       connections: whole(1, 100).default(5).describe('Per process.'),
       rate: rate.optional().describe('For all processes together, such as 30/m.'),
       oauth2: oauth2.optional(),
+      name: text.optional().describe("For EHLO. Default: this machine's full name, or else the domain of from."),
+      max_size: size.default(20_000_000).describe('Of one mail as it is sent, such as 20 MB.'),
     })
     .prefault({}),
   inbound: z

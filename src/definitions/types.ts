@@ -1,3 +1,4 @@
+import { parse as parseJson } from 'lossless-json';
 import { DateTime } from 'luxon';
 import { parse as parseArray } from 'postgres-array';
 import { z } from 'zod';
@@ -80,13 +81,18 @@ export function arrayLiteral(items: (string | null)[]): string {
   return `{${items.map((item) => (item === null ? 'NULL' : `"${item.replace(/["\\]/g, '\\$&')}"`)).join(',')}}`;
 }
 
-export const arrayItems = (literal: string): unknown[] => parseArray(literal);
+function itemsIn(text: string): (string | null)[] {
+  if (/^\{.*\}$/s.test(text)) return parseArray(text).flat(Number.POSITIVE_INFINITY);
+  if (/^\[\s*(["\d-].*)?\]$/s.test(text))
+    return (parseJson(text) as unknown[]).map((item) => (item === null ? null : String(item)));
+  return text.split(',').flatMap((item) => item.trim() || []);
+}
 
-/** Reads what a person typed as a value of that type. A list may be typed with commas. */
+/** Reads what a person typed as a value of that type. A list may be typed with commas, or as PostgreSQL or JSON writes it. */
 export function parseValue(type: string, typed: string | string[], zone: string): string {
   if (type.endsWith('[]')) {
-    const items = Array.isArray(typed) ? typed : typed.split(',').flatMap((item) => item.trim() || []);
-    return arrayLiteral(items.map((item) => parseValue(type.slice(0, -2), item, zone)));
+    const items = Array.isArray(typed) ? typed : itemsIn(typed.trim());
+    return arrayLiteral(items.map((item) => (item === null ? null : parseValue(type.slice(0, -2), item, zone))));
   }
   if (Array.isArray(typed)) throw new Error(`a list is not a ${type}. Make the type ${type}[].`);
   if (typed.includes('\0')) throw new Error('a value cannot hold a NUL character.');

@@ -1,13 +1,28 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import {
+  type Document,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+} from 'yaml';
 import { readText } from './environment.ts';
 import { type Path, UsageError } from './problem.ts';
 
 const MAX_BYTES = 1_000_000;
 const MAX_DEPTH = 80;
+/** With every alias written out. A file of 1 MB without any has fewer. */
+const MAX_VALUES = 600_000;
 const NO_BREAK = 'It has a no-break space, as text from a web page may. Type ordinary spaces there.';
 const MENDS: [RegExp, string][] = [
+  [/^[ -]*\t/, 'It is indented with a tab. Use spaces.'],
   [/^\s*```/, 'Remove the lines of backticks.'],
   [/^[ -]*\u00a0|:\u00a0/, NO_BREAK],
   [/\{[{%]|\$\{|: .*: |[:[,-] *[*@]/, 'Put the value in quotes.'],
@@ -27,6 +42,22 @@ export class DefinitionError extends UsageError {
   constructor(readonly mistakes: Mistake[]) {
     super([...new Set(mistakes.map(describeMistake))].join('\n'));
   }
+}
+
+/** How many values a node holds once its aliases are written out. The library's own count passes over empty lists. */
+function sizeOf(node: unknown, anchors: Map<string, number>): number {
+  if (isAlias(node)) return anchors.get(node.source) ?? 1;
+  const parts = isPair(node) ? [node.key, node.value] : isCollection(node) ? node.items : [];
+  const size = parts.reduce<number>((sum, part) => sum + sizeOf(part, anchors), isPair(node) ? 0 : 1);
+  if (isNode(node) && node.anchor) anchors.set(node.anchor, size);
+  return size;
+}
+
+/** Whether what YAML took for a comment after this text was meant as its rest, as in `subject: Order #{{ id }}`. */
+function isCutByComment(key: unknown, value: unknown): boolean {
+  if (!isScalar(value) || value.type !== 'PLAIN' || !value.comment) return false;
+  const isProse = isScalar(key) && /^(subject|body|html|description|title|text|summary)$/.test(String(key.value));
+  return /^(\s?\{[{%]|\d)/.test(value.comment) || (isProse && /^[^\s#]/.test(value.comment));
 }
 
 /** A project's YAML file: its value, and the line of any path within it. */
@@ -63,7 +94,18 @@ export class YamlFile {
       throw fail(error.pos[0], `this is not valid YAML: ${error.message}.${mend ? ` ${mend}` : ''}`);
     }
     visit(this.#document, {
-      Pair(_, { key }) {
+      Pair(_, { key, value }) {
+        for (const each of isSeq(value) ? value.items : [value]) {
+          if (
+            isScalar(each) &&
+            isCutByComment(key, each) &&
+            /^[ \t]+#/.test(source.slice(each.range?.[1], each.range?.[2]))
+          )
+            throw fail(
+              each.range?.[0],
+              'YAML takes the # here, and all after it, as a comment. Put the value in quotes.',
+            );
+        }
         if (isScalar(key) && key.type === 'PLAIN' && /^-?\u00a0/.test(key.source ?? ''))
           throw fail(key.range?.[0], `this line is not indented as it looks. ${NO_BREAK}`);
       },
@@ -84,6 +126,8 @@ export class YamlFile {
           node.value = node.source;
       },
     });
+    if (sizeOf(this.#document.contents, new Map()) > MAX_VALUES)
+      throw fail(0, `its aliases stand for more than ${MAX_VALUES} values.`);
     try {
       this.value = this.#document.toJS() ?? {};
     } catch (error) {

@@ -73,12 +73,13 @@ export async function standIns(
     own.web = { listen: `${LOOPBACK}:${await choosePort(join(data, 'web-port'))}`, operators: settings.web?.operators };
   }
   if (mailbox) {
-    const { from, connections, rate } = settings.mail;
+    const { from, connections, rate, max_size } = settings.mail;
     own.mail = {
       url: mailbox.url,
       from: from && !from.includes('${') ? from : 'Rowbell <rowbell@localhost>',
       connections,
       rate,
+      max_size,
     };
     own.heartbeat_url = '';
     if (settings.inbound) {

@@ -20,6 +20,7 @@ import { checkBatch, ids } from '../temporal/contract.ts';
 import { cancelWorkflow, startCheck, wakeDelivery } from '../temporal/workflows.ts';
 import type { Context } from './context.ts';
 import { finishCheck } from './finish.ts';
+import { lockRequest } from './requests/locked.ts';
 
 const NOT_DONE: ActionStatus[] = ['failed', 'partial', 'skipped', 'aborted'];
 
@@ -129,6 +130,8 @@ export async function retryCheck(context: Context, id: string, by: string, actio
 export function retryRequest(context: Context, { id, check_id }: RequestRecord, by: string): Promise<boolean> {
   return context.store.transaction(async (tx) => {
     await lockCheck(tx, check_id);
+    // A purge passes over a request that is locked.
+    await lockRequest(context, tx, id);
     const batches = await reviveActions(tx, check_id, NOT_DONE, { request: id });
     if (batches.length > 0) await addLog(tx, check_id, `Retried by ${by}.`, id);
     for (const batch of batches) tx.afterCommit(() => wakeDelivery(context.temporal, batch));
@@ -139,9 +142,12 @@ export function retryRequest(context: Context, { id, check_id }: RequestRecord, 
 /** A running check is stopped through its workflow, which waits for the query or action in hand to end. */
 export async function cancelCheck(context: Context, id: string, by: string): Promise<void> {
   const aborted = `cancelled by ${by}`;
-  if (!isUnfinished(await getCheck(context.store, id))) return;
+  const before = await getCheck(context.store, id);
+  if (!isUnfinished(before)) return;
   await finishCheck(context, id, { aborted }, ({ status }) => status !== 'running');
   const check = await getCheck(context.store, id);
   if (check.status === 'running') await updateCheck(context.store, id, { error: aborted });
-  if (check.workflow_id) await cancelWorkflow(context.temporal, check.workflow_id);
+  // A workflow that has handed its check over to a delivery may have gone on to the next one.
+  if (check.workflow_id && (check.status === 'running' || before.status === 'pending'))
+    await cancelWorkflow(context.temporal, check.workflow_id, check.run_id ?? undefined);
 }

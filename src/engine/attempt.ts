@@ -25,7 +25,7 @@ import { narrowSummary } from '../store/evaluations.ts';
 import type { Lease, Settlement } from '../store/leases.ts';
 import { holds } from '../templates/render.ts';
 import { performCheck } from './check-action.ts';
-import type { Context } from './context.ts';
+import { type Context, MOST_DEATHS } from './context.ts';
 import { recordingMailer } from './requests/record.ts';
 import { sendRequest } from './requests/request-mail.ts';
 import { secondLookFor } from './requests/second-look.ts';
@@ -120,7 +120,7 @@ async function performJob(
     case 'workflow':
       return { outcome: await performWorkflow(job as Job<WorkflowAction>, means) };
     case 'check':
-      return { outcome: await performCheck(context, job as Job<CheckAction>, lease, means.signal) };
+      return { outcome: await performCheck(context, job as Job<CheckAction>, lease) };
   }
 }
 
@@ -136,12 +136,21 @@ export async function attempt(
     dir: context.configuration.dir,
     mailer: request_id ? recordingMailer(context, { request_id, action_id: id, kind: name }) : context.mailer,
     temporal: context.temporal,
+    fetch: context.fetch,
     source: (name) => context.source(name),
     signal,
     before: lease.result ?? {},
   };
   try {
     if ('to' in payload) return { outcome: await sendDraft(await ownDraft(context, id, payload), means) };
+    // A statement may have committed, which only another try can tell.
+    if ((lease.result?.crashes ?? 0) >= MOST_DEATHS && record.type !== 'sql')
+      return {
+        outcome: {
+          status: 'failed',
+          error: `its worker died ${MOST_DEATHS} times with it in hand, perhaps for want of memory. It may have taken effect`,
+        },
+      };
     const narrowed = await withoutStoppedRows(context, record, payload);
     if (!narrowed) return { outcome: { status: 'skipped' } };
     const job = await jobOf(context, context.store, id, narrowed);

@@ -1,12 +1,15 @@
 import { OWN_WORK } from '../sources/set-up.ts';
 import { listAlerts, queuesInUse } from '../store/alerts.ts';
-import { now } from '../store/database.ts';
+import { proveWrite } from '../store/database.ts';
+import { mailOutage } from '../store/leases.ts';
+import { capturedSources } from '../store/relays.ts';
 import { type Canary, type Finding, SYSTEM_QUEUE } from '../temporal/contract.ts';
 import { runCanary } from '../temporal/workflows.ts';
 import type { Context } from './context.ts';
 import { admins } from './notices.ts';
 
 const PATIENCE = 20_000;
+const STUCK = 900_000;
 
 /** What `step` returns is the detail, and what it throws is the problem. */
 export async function finding(
@@ -35,17 +38,34 @@ async function sendCanaryMail(context: Context): Promise<string> {
   return `it took a mail for ${recipients.join(', ')}`;
 }
 
+async function isWrittenTo(context: Context, source: string): Promise<boolean> {
+  if ((await capturedSources(context.store)).includes(source)) return true;
+  for (const { revision_id } of await listAlerts(context.store)) {
+    const alert = await context.revision(revision_id);
+    if (alert.source === source && [...alert.actions.values()].some(({ type }) => type === 'sql')) return true;
+  }
+  return false;
+}
+
+/** A server that greets us may still refuse our account, and then no notice can say so. */
+async function greetMailServer({ mailer, store }: Context): Promise<void> {
+  await mailer.verify();
+  const error = await mailOutage(store, STUCK);
+  if (error) throw new Error(error);
+}
+
 /** Run by a worker, with its own connections, and past the gate. */
 export function probe(context: Context, { sources, mail }: Canary): Promise<Finding[]> {
   const trySource = async (name: string): Promise<void> => {
-    for (const kind of ['read', 'write'] as const)
+    // One that is only read may be a hot standby.
+    for (const kind of (await isWrittenTo(context, name)) ? (['read', 'write'] as const) : (['read'] as const))
       await context.source(name)[kind]({ ...OWN_WORK, timeout: 10_000 }, (session) => session.rows('select 1'));
   };
   return Promise.all([
-    finding(context, 'store', () => now(context.store)),
+    finding(context, 'store', () => proveWrite(context.store)),
     ...sources.map((name) => finding(context, `source ${name}`, () => trySource(name))),
     ...(mail
-      ? [finding(context, 'mail', () => (mail === 'send' ? sendCanaryMail(context) : context.mailer.verify()))]
+      ? [finding(context, 'mail', () => (mail === 'send' ? sendCanaryMail(context) : greetMailServer(context)))]
       : []),
   ]);
 }

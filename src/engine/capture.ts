@@ -24,6 +24,8 @@ export interface Need {
   active: boolean;
   /** Columns whose whole value is needed. */
   whole: string[];
+  /** Whether the primary key is needed too, to keep each row's changes in order. */
+  keyed?: boolean;
   /** Columns whose change counts, or any where absent. */
   only?: string[];
 }
@@ -39,6 +41,7 @@ export function alertNeed(alert: Alert, table: string): Need {
     operations: alert.event?.on ?? [],
     active: alert.enabled,
     whole: rowColumnsUsed(alert).map(({ column }) => column),
+    keyed: true,
     only: alert.event?.columns,
   };
 }
@@ -77,7 +80,7 @@ export async function capturesFor(session: Session, needs: Need[]): Promise<Capt
       if (!table || !all.some(({ active }) => active)) continue;
       const present = (columns: string[]): string[] =>
         [...new Set(columns)].filter((column) => Object.hasOwn(table.columns, column)).sort();
-      const whole = present(all.flatMap((need) => need.whole));
+      const whole = present(all.flatMap((need) => [...need.whole, ...(need.keyed ? table.primaryKey : [])]));
       const compared = operation === 'update' || partitioned ? present(all.flatMap((need) => need.only ?? [])) : [];
       const only = operation === 'update' && all.every((need) => need.only) ? compared : undefined;
       captures.push({

@@ -1,4 +1,3 @@
-import { setTimeout as pause } from 'node:timers/promises';
 import { draftInputs } from '../actions/check.ts';
 import type { Job, Outcome } from '../actions/job.ts';
 import type { CheckAction } from '../definitions/action.ts';
@@ -10,12 +9,7 @@ import { askForCheck, retryCheck } from './ask.ts';
 import type { Context } from './context.ts';
 
 /** The other check's cause is this action, so a second attempt finds it instead of starting another. */
-export async function performCheck(
-  context: Context,
-  job: Job<CheckAction>,
-  lease: Lease,
-  signal: AbortSignal,
-): Promise<Outcome> {
+export async function performCheck(context: Context, job: Job<CheckAction>, lease: Lease): Promise<Outcome> {
   const { store } = context;
   const { action, facts } = job;
   const record = await findAlert(store, action.alert);
@@ -52,11 +46,9 @@ export async function performCheck(
     await retryCheck(context, child.id, `check ${parent.id}`);
     child = await getCheck(store, child.id);
   }
-  while (child.status === 'pending' || child.status === 'running' || child.maintenance_id) {
-    if (context.draining) return { status: 'pending', delay: 0, result };
-    await pause(250, undefined, { signal });
-    child = await getCheck(store, child.id);
-  }
+  // The workflow waits, since an activity that did would hold a slot that the other check needs.
+  if (child.status === 'pending' || child.status === 'running' || child.maintenance_id)
+    return { status: 'pending', delay: 0, result, awaits: true };
   return endedBadly()
     ? {
         status: 'failed',

@@ -3,7 +3,7 @@ import { type Alert, peopleIn } from '../definitions/alert.ts';
 import { formatDuration } from '../definitions/time.ts';
 import type { Account } from '../rules/misfires.ts';
 import type { Block } from '../rules/payload.ts';
-import { type AlertRecord, lockAlert, updateAlert } from '../store/alerts.ts';
+import { type AlertRecord, lockAlert } from '../store/alerts.ts';
 import {
   checksWithStatus,
   getCheck,
@@ -15,7 +15,6 @@ import {
   updateCheck,
 } from '../store/checks.ts';
 import type { Transaction } from '../store/database.ts';
-import { forgetTold } from '../store/notices.ts';
 import { showTime } from '../templates/formats.ts';
 import type { Context } from './context.ts';
 import { admins, gist, tell } from './notices.ts';
@@ -72,33 +71,6 @@ export async function tellFailure(
     (to.length > 0 ? to : ['']).map((person) => `failure/${check.alert_id}/${gist(error)}/${person}`),
   );
   await tell(context, tx, { to, subject: `${check.alert} failed`, blocks, troubles });
-}
-
-/** A check has succeeded: this may end a failure, or be news that was asked for. */
-export async function tellEnd(
-  context: Context,
-  tx: Transaction,
-  record: AlertRecord,
-  alert: Alert,
-  check: NamedCheck,
-): Promise<void> {
-  if (record.failing_since) {
-    await updateAlert(tx, record.id, { failing_since: null });
-    await forgetTold(tx, `failure/${record.id}/`);
-    const text = `Check ${check.id} of ${check.alert} succeeded. The alert had been failing since ${showTime(record.failing_since, alert.timezone)}.`;
-    const note = `What earlier checks left undone is not done by this: rowbell history ${check.alert} --status failed`;
-    await tell(context, tx, {
-      to: [...audience(alert, check), ...admins(context)],
-      subject: `${check.alert} has recovered`,
-      blocks: [{ text }, particulars(alert, check), { note }],
-    });
-  } else if (alert.notify.when === 'always') {
-    await tell(context, tx, {
-      to: audience(alert, check),
-      subject: `${check.alert} succeeded`,
-      blocks: [particulars(alert, check)],
-    });
-  }
 }
 
 export async function tellAborted(context: Context, tx: Transaction, alert: Alert, check: NamedCheck): Promise<void> {

@@ -2,15 +2,19 @@ import type { Client } from '@temporalio/client';
 import { destination, type Logger, pino } from 'pino';
 import { type Alert, compileAlert } from '../definitions/alert.ts';
 import { required } from '../definitions/environment.ts';
+import { type Fetch, httpClient } from '../definitions/http.ts';
 import { UsageError } from '../definitions/problem.ts';
 import type { Configuration } from '../definitions/project.ts';
+import type { OAuth2 } from '../definitions/settings.ts';
 import { Mailer } from '../mail/mailer.ts';
+import { AccessTokens } from '../mail/oauth.ts';
 import { explainError } from '../sources/errors.ts';
 import { Source } from '../sources/source.ts';
 import { getRevision } from '../store/alerts.ts';
 import { type Sql, Store } from '../store/database.ts';
 import { addLog } from '../store/logs.ts';
 import { installationId } from '../store/migrate.ts';
+import { rotateRefreshToken } from '../store/refresh-tokens.ts';
 import { temporalClient, temporalTarget } from '../temporal/connection.ts';
 
 /** Work that cannot go on just now, and is to be tried again shortly. Its message is shown in Temporal. */
@@ -22,7 +26,12 @@ export interface Run {
   runId: string;
   queue: string;
   signal: AbortSignal;
+  /** How many earlier tries at this step ended with no word from their worker. */
+  deaths: number;
 }
+
+/** Work that kills its worker must not go on to kill every other. */
+export const MOST_DEATHS = 3;
 
 /** Set under `rowbell dev`. */
 export interface Local {
@@ -37,6 +46,7 @@ export class Context {
   readonly log: Logger;
   readonly store: Store;
   readonly mailer: Mailer;
+  readonly fetch: Fetch;
   /** Set while `serve` stops: work in hand is finished, and no more is begun. */
   draining = false;
   #temporal?: Client;
@@ -61,7 +71,13 @@ export class Context {
         destination(2),
       );
     this.store = new Store(required(this.settings.store, 'store'), (error, message) => this.warn(error, message));
-    this.mailer = new Mailer(this.settings.mail);
+    this.fetch = httpClient(configuration.environment.variables);
+    const { mail } = this.settings;
+    this.mailer = new Mailer(mail, mail.oauth2 && this.accessTokens(mail.oauth2));
+  }
+
+  accessTokens(settings: OAuth2): AccessTokens {
+    return new AccessTokens(settings, this.fetch, (configured, use) => rotateRefreshToken(this.store, configured, use));
   }
 
   get settings(): Configuration['settings'] {
@@ -86,6 +102,7 @@ export class Context {
         url: () => required(settings.url, `sources.${name}.url`),
         writeUrl: () => required(settings.write_url ?? settings.url, `sources.${name}.write_url`),
         connections: settings.connections,
+        rowSecurity: settings.row_security,
         workName: () => this.#workName(),
       });
       this.#sources.set(name, source);

@@ -5,7 +5,7 @@ import { UsageError } from '../definitions/problem.ts';
 import { bindsName } from '../definitions/statement.ts';
 import { CheckFailure, OverLimit } from '../rules/failures.ts';
 import { describeCounts } from '../rules/judge.ts';
-import { isQueryMistake, SourceBusy, SourceTimeout } from '../sources/errors.ts';
+import { isQueryMistake, isSourceDown, RowTooLarge, SourceBusy, SourceTimeout } from '../sources/errors.ts';
 import { type AlertRecord, getAlert } from '../store/alerts.ts';
 import { deleteChangesOf, releaseHalf } from '../store/changes.ts';
 import { type CheckRecord, lockCheck } from '../store/checks.ts';
@@ -16,7 +16,7 @@ import { nextWaiting } from '../store/leases.ts';
 import { addLog } from '../store/logs.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { checkBatch, type Evaluated } from '../temporal/contract.ts';
-import { type Context, Held, type Run } from './context.ts';
+import { type Context, Held, MOST_DEATHS, type Run } from './context.ts';
 import { enter, GATE_CLOSED } from './enter.ts';
 import { setAside } from './events.ts';
 import { finishCheck } from './finish.ts';
@@ -54,7 +54,7 @@ export async function evaluateWithin(
 ): Promise<Evaluation> {
   await tx.run('set local idle_in_transaction_session_timeout = 0');
   const subject = await subjectOf(tx, record, alert, check, position);
-  const gathered = await gather(context, subject, { sql: tx });
+  const gathered = await gather(context, subject, { sql: tx, ahead: true });
   try {
     const [failure] = gathered.failedChanges.values();
     if (failure) throw new CheckFailure(failure);
@@ -140,7 +140,12 @@ async function resolveElsewhere(context: Context, { alert, scope }: Subject, sig
 
 /** A mistake in the query, a write or a timeout would only happen again. */
 function isLasting(cause: unknown): boolean {
-  return cause instanceof SourceTimeout || cause instanceof UsageError || isQueryMistake(cause);
+  return (
+    cause instanceof SourceTimeout ||
+    cause instanceof RowTooLarge ||
+    cause instanceof UsageError ||
+    isQueryMistake(cause)
+  );
 }
 
 async function queryAndCommit(
@@ -164,7 +169,7 @@ async function queryAndCommit(
       if (error.cause instanceof SourceBusy) throw new Held(error.cause.message);
       if (!(await gateIsOpen(store, true))) throw new Held(GATE_CLOSED);
       if (isLasting(error.cause) || ++failures > alert.retries)
-        throw new CheckFailure(`the query failed: ${error.message}`);
+        throw new CheckFailure(`the query failed: ${error.message}`, { cause: error.cause });
       await addLog(
         store,
         check.id,
@@ -186,12 +191,16 @@ export async function evaluate(context: Context, run: Run, id: string, position:
   const check = await enter(context, run, id);
   if (!check) return { ended: true };
   const alert = await context.revision(check.revision_id);
-  const end = async (failed?: string): Promise<Evaluated> => {
-    await finishCheck(context, id, { failed }, ({ workflow_id }) => workflow_id === run.workflowId);
+  const end = async (failed?: string, sourceDown?: boolean): Promise<Evaluated> => {
+    await finishCheck(context, id, { failed, sourceDown }, ({ workflow_id }) => workflow_id === run.workflowId);
     return { ended: true };
   };
   if (check.stop) return end();
   if (!(await evaluationsOf(context.store, id)).some((each) => each.position === position)) {
+    if (run.deaths >= MOST_DEATHS)
+      return end(
+        `the query failed: its worker died ${MOST_DEATHS} times while running it, perhaps for want of memory.`,
+      );
     try {
       await queryAndCommit(context, run, check, alert, position);
     } catch (error) {
@@ -200,7 +209,7 @@ export async function evaluate(context: Context, run: Run, id: string, position:
       if (error instanceof OverLimit && position === 0 && (await releaseHalf(context.store, id)))
         return evaluate(context, run, id, position);
       const set = alert.sets[position]?.name;
-      return end(`${set && `action set ${set}: `}${context.explain(error)}`);
+      return end(`${set && `action set ${set}: `}${context.explain(error)}`, isSourceDown(error.cause));
     }
   }
   const actions = (await nextWaiting(context.store, checkBatch(id))) !== undefined;

@@ -1,6 +1,6 @@
 import { rowColumnsUsed } from '../definitions/event.ts';
 import type { Statement } from '../definitions/statement.ts';
-import { changeBinds } from '../rules/changes.ts';
+import { changeBinds, rowsChanged } from '../rules/changes.ts';
 import { bind } from '../sources/binds.ts';
 import { isAboutValues } from '../sources/errors.ts';
 import type { Use } from '../sources/source.ts';
@@ -28,6 +28,7 @@ export async function readChanges(
   const query = alert.query as Statement;
   const used = [...new Set(rowColumnsUsed(alert).map(({ column }) => column))];
   let types: Record<string, string> | undefined;
+  let primaryKey: string[] = [];
   let done = 0;
   let failures = 0;
   let firstError: unknown;
@@ -39,6 +40,7 @@ export async function readChanges(
         if (!types) {
           // The table may have been altered since `apply`. A column that was renamed is still captured under its old name.
           const table = await findTable(session, record.capture?.table ?? alert.event?.table ?? '');
+          primaryKey = table?.primaryKey ?? [];
           const known = { ...record.capture?.types, ...(table && typesOf(table)) };
           types = Object.fromEntries(used.map((column) => [column, known[column] ?? 'text']));
         }
@@ -48,7 +50,8 @@ export async function readChanges(
           const extras = changeBinds(change, types);
           let first = true;
           for await (const { columns, rows } of session.streamAgain(bind(query, { ...binds, ...extras }))) {
-            if (first || rows.length > 0) await reading.onPage(columns, rows, extras);
+            if (first || rows.length > 0)
+              await reading.onPage(columns, rows, { extras, changed: rowsChanged(alert, change, primaryKey) });
             first = false;
           }
           done++;

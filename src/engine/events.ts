@@ -3,7 +3,7 @@ import type { Alert } from '../definitions/alert.ts';
 import { DAY } from '../definitions/wall-clock.ts';
 import { changesPerCheck } from '../rules/changes.ts';
 import { type AlertRecord, getAlert, lockAlert, updateAlert } from '../store/alerts.ts';
-import { assignChanges, moveChanges, oldestWaiting } from '../store/changes.ts';
+import { assignChanges, moveChanges, oldestWaiting, releaseUnread } from '../store/changes.ts';
 import { type CheckRecord, getCheck, hasCheckToCome, insertCheck, updateCheck } from '../store/checks.ts';
 import type { Transaction } from '../store/database.ts';
 import { evaluationsOf, insertEvaluation } from '../store/evaluations.ts';
@@ -45,6 +45,9 @@ export async function refreshPaused(context: Context, alertId: number): Promise<
 
 /** A check takes its changes as it begins, so that it has all that are at hand by then. */
 export async function takeChanges(tx: Transaction, alert: Alert, check: CheckRecord): Promise<void> {
+  // Left for their daily retry, they would be overtaken.
+  for (const id of await releaseUnread(tx, check.alert_id))
+    await addLog(tx, id, `Its changes were passed on to check ${check.id}.`);
   const oldest = await oldestWaiting(tx, check.alert_id);
   const count = oldest ? await assignChanges(tx, check.alert_id, check.id, oldest.depth, changesPerCheck(alert)) : 0;
   await updateCheck(tx, check.id, { depth: oldest?.depth, changes: count });

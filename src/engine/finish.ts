@@ -2,13 +2,14 @@ import { randomUUID } from 'node:crypto';
 import type { Alert } from '../definitions/alert.ts';
 import { bindsName } from '../definitions/statement.ts';
 import { DAY } from '../definitions/wall-clock.ts';
-import { abortBatch, type Tally, tallyOf } from '../store/actions.ts';
+import { abortBatch, findAction, type Tally, tallyOf } from '../store/actions.ts';
 import { type AlertRecord, updateAlert } from '../store/alerts.ts';
 import {
   type CheckRecord,
   childrenOf,
   findByWorkflow,
   findCheck,
+  getCheck,
   isUnfinished,
   lockCheck,
   type NamedCheck,
@@ -21,12 +22,13 @@ import { addLog } from '../store/logs.ts';
 import { requestOfBatch } from '../store/requests.ts';
 import { type CheckInput, checkBatch, checkOfBatch, type Ending } from '../temporal/contract.ts';
 import { cancellingWindow } from '../temporal/reset.ts';
-import { wakeDelivery } from '../temporal/workflows.ts';
+import { wake, wakeDelivery } from '../temporal/workflows.ts';
 import { cancelCheck } from './ask.ts';
-import { tellAborted, tellEnd, tellFailure, tellGroups } from './check-notices.ts';
+import { tellAborted, tellFailure, tellGroups } from './check-notices.ts';
 import type { Context, Run } from './context.ts';
 import { enter } from './enter.ts';
 import { dispatchChanges } from './events.ts';
+import { noteFailure, noteSuccess } from './failing.ts';
 import { recordActions } from './ledger.ts';
 import { pauseSoon } from './plans.ts';
 import { concludeResponse } from './requests/outcome.ts';
@@ -36,6 +38,8 @@ import { checkFacts } from './rows.ts';
 export interface Conclusion {
   failed?: string;
   aborted?: string;
+  /** It failed because its source could not be reached. */
+  sourceDown?: boolean;
 }
 
 function actionFailures(check: CheckRecord, tally: Tally[]): { count: number; errors: string[] } {
@@ -61,7 +65,6 @@ async function onFailure(
   alert: Alert,
   check: NamedCheck,
 ): Promise<void> {
-  if (!record.failing_since) await updateAlert(tx, record.id, { failing_since: check.finished_at });
   const facts = { check: checkFacts(check, ''), columns: [], extras: { error: { type: 'text', value: check.error } } };
   await recordActions(
     context,
@@ -89,11 +92,20 @@ async function abort(
   for (const member of members) tx.afterCommit(() => cancelCheck(context, member.id, `the end of check ${check.id}`));
 }
 
+/** The action that started this check may be waiting for it. */
+async function wakeParent({ store, temporal }: Context, { parent_id, cause_key }: CheckRecord): Promise<void> {
+  const action = await findAction(store, cause_key);
+  const parent = await getCheck(store, parent_id as string);
+  if (action?.batch === checkBatch(parent.id) && (parent.status === 'running' || parent.status === 'aborted'))
+    await wake(temporal, parent.workflow_id as string);
+  else if (action?.status === 'pending') await wakeDelivery(temporal, action.batch, action.queue);
+}
+
 /** Records how a check ended, and tells whoever should hear. `only` keeps a stale caller from ending a newer attempt. */
 export async function finishCheck(
   context: Context,
   id: string,
-  { failed, aborted }: Conclusion,
+  { failed, aborted, sourceDown }: Conclusion,
   only: (check: CheckRecord) => boolean = () => true,
 ): Promise<void> {
   const ended = await context.store.transaction(async (tx) => {
@@ -101,6 +113,7 @@ export async function finishCheck(
     if (!only(check) || (!isUnfinished(check) && check.status !== 'failed')) return undefined;
     const alert = await context.revision(check.revision_id, tx);
     if (alert.event) tx.afterCommit(() => dispatchChanges(context, record.id));
+    if (check.cause === 'check' && check.parent_id) tx.afterCommit(() => wakeParent(context, check));
     if (aborted && isUnfinished(check)) {
       await abort(context, tx, alert, check, check.status === 'running' ? (check.error ?? aborted) : aborted);
       return check;
@@ -127,6 +140,7 @@ export async function finishCheck(
       status: error ? 'failed' : 'succeeded',
       error,
       finished_at: time,
+      source_down: sourceDown ?? false,
       maintenance_id: null,
       retry_at: failed && !check.baseline ? new Date(time.getTime() + DAY) : null,
     } as const;
@@ -138,8 +152,17 @@ export async function finishCheck(
       await updateAlert(tx, record.id, { last_checked: check.started_at });
     if (error) await onFailure(context, tx, record, alert, check);
     else await advanceLastChecked(tx, id, check.started_at ?? time);
-    if (error) await tellFailure(context, tx, alert, check, failed ? [failed, ...failures.errors] : failures.errors);
-    else await tellEnd(context, tx, record, alert, check);
+    if (error)
+      await noteFailure(
+        context,
+        tx,
+        record,
+        alert,
+        check,
+        failed ? [failed, ...failures.errors] : failures.errors,
+        sourceDown,
+      );
+    else await noteSuccess(context, tx, record, alert, check);
     return check;
   });
   if (ended && (ended.group_open || ended.root_id)) await tellGroups(context);

@@ -3,22 +3,21 @@ import { CheckFailure, OverLimit } from '../rules/failures.ts';
 import { Fingerprints } from '../rules/fingerprints.ts';
 import { dueBefore } from '../rules/judge.ts';
 import { type Digest, digest, keyHasher, toHex } from '../rules/keys.ts';
-import type { Facts } from '../rules/payload.ts';
 import { Planner, requestsOf } from '../rules/planner.ts';
 import { undeliveredOf } from '../store/actions.ts';
 import { now } from '../store/database.ts';
 import { fingerprintsOf } from '../store/exceptions.ts';
 import { owedAsks } from '../store/requests.ts';
-import type { Column, Row, Value } from '../templates/values.ts';
+import { type Column, type Row, sizeOfRow, type Value } from '../templates/values.ts';
 import type { Context } from './context.ts';
-import { queryFacts, type Reading, readRows, type Subject } from './rows.ts';
+import { type FromChange, queryFacts, type Reading, readRows, type Subject } from './rows.ts';
 import { Spool } from './spool.ts';
 
 /** The source failed, or the query did. Unlike a failure of the store, this counts against `retries`. */
 export class QueryFailure extends Error {}
 
 /** A key in hex, a row, and its change if it came from one. A change that gave no row has none. */
-export type Spooled = [key: string, row: Row | null, change?: Facts['extras']];
+export type Spooled = [key: string, row: Row | null, change?: FromChange];
 
 export interface Gathered {
   columns: Column[];
@@ -42,7 +41,7 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
   const { alert, check, set, position, scope } = subject;
   const { sql } = reading;
   const queriedAt = await now(sql);
-  const dueTime = Math.min(check.scheduled_for.getTime(), queriedAt);
+  const dueTime = Math.min(check.scheduled_for.getTime(), reading.ahead ? Number.POSITIVE_INFINITY : queriedAt);
   const pages: Buffer[] = [];
   const undelivered = await undeliveredOf(sql, scope.id);
   const pending = [...undelivered].filter(([, waiting]) => waiting).map(([id]) => id);
@@ -58,7 +57,7 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
   let begun: { columns: Column[]; planner: Planner; keyOf: (row: Row) => Digest } | undefined;
   let count = 0;
 
-  async function onPage(columns: Column[], rows: Row[], change?: Facts['extras']): Promise<void> {
+  async function onPage(columns: Column[], rows: Row[], change?: FromChange): Promise<void> {
     begun ??= {
       columns,
       keyOf: keyHasher(set.key, columns),
@@ -68,7 +67,7 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
         position,
         columns,
         check: queryFacts(subject),
-        allowance: alert.limits.actions - check.actions,
+        allowance: alert.limits.actions - check.actions + check.resolutions,
         newId: randomUUID,
       }),
     };
@@ -89,7 +88,11 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
         unsettled.push(change ? [toHex(key), row, change] : [toHex(key), row]);
     }
     if (change && rows.length === 0 && planner.announcesNothingFound) unsettled.push(['', null, change]);
-    await spool.add(unsettled);
+    const ofChange = sizeOfRow(Object.values(change?.extras ?? {}).map(({ value }) => value));
+    await spool.add(
+      unsettled,
+      unsettled.reduce((sum, [, row]) => sum + sizeOfRow(row ?? []) + ofChange, 0),
+    );
   }
 
   const alive = new Map<string, Value>();

@@ -7,7 +7,7 @@ import { take } from '../rules/misfires.ts';
 import { lastScheduledStart } from '../store/checks.ts';
 import { now, type Sql } from '../store/database.ts';
 import { maintenanceSpans } from '../store/maintenance.ts';
-import type { Column, Row } from '../templates/values.ts';
+import { type Column, type Row, sizeOfRow } from '../templates/values.ts';
 import type { Reading, Subject } from './rows.ts';
 import { Spool } from './spool.ts';
 
@@ -62,7 +62,10 @@ export async function readLapses(
       columns = read;
       period = read.findIndex(({ name }) => name === 'period');
       for (const row of rows) largest = Math.max(largest, readPeriod(row[period] ?? null));
-      await series.add(rows);
+      await series.add(
+        rows,
+        rows.reduce((sum, row) => sum + sizeOfRow(row), 0),
+      );
     });
     const [seen = 0] = indexesOf(
       ['last_seen'],

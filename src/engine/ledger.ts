@@ -65,7 +65,7 @@ export function recordLetters(
   tx: Transaction,
   belonging: Belonging,
   name: string,
-  letters: (LetterPayload | ChangePayload)[],
+  letters: ((LetterPayload | ChangePayload) & Pick<NewAction, 'order'>)[],
 ): Promise<void> {
   const common = {
     ...belonging,
@@ -79,6 +79,6 @@ export function recordLetters(
   return record(
     context,
     tx,
-    letters.map((payload) => ({ ...common, id: randomUUID(), payload })),
+    letters.map(({ order, ...payload }) => ({ ...common, id: randomUUID(), order, payload })),
   );
 }

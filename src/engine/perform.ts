@@ -3,6 +3,7 @@ import DataLoader from 'dataloader';
 import type { ActionRecord } from '../store/actions.ts';
 import { retryOnOutage } from '../store/database.ts';
 import {
+  batchesInTurn,
   deferStep,
   type Lease,
   nextWaiting,
@@ -15,6 +16,7 @@ import {
 import { gateIsOpen } from '../store/maintenance.ts';
 import type { Batch, Progress } from '../temporal/contract.ts';
 import { isNoticeBatch } from '../temporal/contract.ts';
+import { wakeDelivery } from '../temporal/workflows.ts';
 import { attempt } from './attempt.ts';
 import { type Context, Held, type Run } from './context.ts';
 import { enter, GATE_CLOSED } from './enter.ts';
@@ -22,6 +24,8 @@ import { concludeDelivery } from './finish.ts';
 import { GIVE_UP_AFTER, settle, settlingOf } from './settle.ts';
 
 const PAGE = 500;
+/** What it waits for wakes it. This is in case that signal is lost. */
+const UNTIL_WOKEN = 60_000;
 
 /** What a connection asks of the store between two actions. */
 interface Handover {
@@ -39,6 +43,11 @@ class Performer {
     cache: false,
     batchScheduleFn: (send) => setImmediate(send),
   });
+  /** The ordering keys that it has had in hand, and those that it has found waiting in this round. */
+  readonly keys = new Set<string>();
+  readonly #waiting = new Set<string>();
+  /** An action waits for the check that it has started. */
+  #awaits = false;
   #worked = false;
   #failed = false;
   /** The step that was put off as a whole. */
@@ -78,14 +87,20 @@ class Performer {
           if (first.queue !== this.run.queue) return { queue: first.queue };
           const step = page.filter((action) => action.step === first.step);
           after = step.at(-1);
-          if (await this.#performAll(step)) continue;
+          const whole = await this.#performAll(step);
+          if (this.#awaits) return { queue: first.queue, wait: UNTIL_WOKEN, awaits: true };
+          if (whole) continue;
         } else {
           const waiting = await nextWaiting(store, this.batch.batch);
-          if (waiting?.delay !== 0) return waiting ? { queue: waiting.queue, wait: waiting.delay ?? 5000 } : {};
+          if (waiting?.delay !== 0)
+            return waiting
+              ? { queue: waiting.queue, wait: waiting.delay ?? (waiting.ordered ? UNTIL_WOKEN : 5000) }
+              : {};
         }
         // What comes next is leased: by an attempt that is still at work, or by one that died.
         if (!this.#worked) await pause(500, undefined, { signal: this.#signal });
         this.#worked = false;
+        this.#waiting.clear();
         this.#deferred = after = undefined;
       }
     } finally {
@@ -102,7 +117,7 @@ class Performer {
 
   /**
    * Mail goes out on every connection at once. Anything else goes one at a time, in the order of the rows, and so stops
-   * at an action that cannot be leased: then the result is false.
+   * at an action that cannot be leased, unless an ordering key says which others must wait: then the result is false.
    */
   async #performAll(actions: ActionRecord[]): Promise<boolean> {
     const { mailer, settings } = this.context;
@@ -112,7 +127,15 @@ class Performer {
     const { payload } = actions[0] as ActionRecord;
     const ordered =
       !mail || 'change' in payload || ('facts' in payload && payload.facts.extras?.operation !== undefined);
-    const queue = actions.values();
+    const all = actions.values();
+    const queue: IterableIterator<ActionRecord> = {
+      [Symbol.iterator]: () => queue,
+      next: () => {
+        let next = all.next();
+        while (this.#waiting.has(next.value?.order_key ?? '')) next = all.next();
+        return next;
+      },
+    };
     // A connection goes straight on to its next mail, unless other mail waits for one, or the rate must be asked.
     const following = (action: ActionRecord): ActionRecord | undefined =>
       action.step === this.#deferred || (mail && (settings.mail.rate || mailer.connections.size > 0))
@@ -160,11 +183,13 @@ class Performer {
       const { id } = action;
       this.#worked = true;
       this.#leases.set(id, lease.attempts);
+      for (const key of [action.order_key, action.order_key_too]) if (key) this.keys.add(key);
       try {
         const { outcome, sequel } = await attempt(context, action, lease, this.#signal);
         const settling = settlingOf(context, action, lease, outcome, this.#signal.aborted);
         if (settling.status === 'pending' || settling.status === 'outdated' || settling.error || sequel) {
-          if (settling.outage) this.#deferred = action.step;
+          this.#awaits = 'awaits' in outcome;
+          if (settling.outage || this.#awaits) this.#deferred = action.step;
           if (await retryOnOutage(() => settle(context, action, lease, settling, sequel))) this.#failed = true;
           return true;
         }
@@ -180,7 +205,8 @@ class Performer {
     }
     this.#throwIfStopping();
     if (!this.#notice && !(await gateIsOpen(context.store, this.#running))) throw new Held(GATE_CLOSED);
-    return false;
+    if (action.order_key) this.#waiting.add(action.order_key);
+    return action.order_key !== null;
   }
 
   async #handOver(handovers: readonly Handover[]): Promise<(Lease | undefined)[]> {
@@ -204,6 +230,8 @@ export async function perform(context: Context, run: Run, batch: Batch): Promise
   if (batch.check && !(await enter(context, run, batch.check))) return {};
   const performer = new Performer(context, run, batch);
   const progress = await performer.work();
+  for (const next of performer.keys.size > 0 ? await batchesInTurn(context.store, [...performer.keys]) : [])
+    if (next !== batch.batch) await wakeDelivery(context.temporal, next);
   if (!batch.check && (!progress.queue || performer.failed)) await concludeDelivery(context, batch.batch);
   return progress;
 }

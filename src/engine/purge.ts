@@ -4,6 +4,8 @@ import { gateIsOpen } from '../store/maintenance.ts';
 import {
   deleteCheckRows,
   expiredChecks,
+  markedChecks,
+  markForPurge,
   purgeChecks,
   purgeLeftovers,
   purgeRequests,
@@ -39,12 +41,14 @@ export async function purge(
   const { store, settings } = context;
   const purged = { checks: 0, requests: 0 };
   for (let after = '0'; purged.checks < limit && (await gateIsOpen(store)); ) {
-    const ids = (await expiredChecks(store, after, PAGE)).map(({ id }) => id);
-    if (ids.length === 0) break;
+    const found = await expiredChecks(store, after, PAGE);
+    if (found.length > 0) await store.transaction((tx) => markForPurge(tx, found));
+    const ids = await markedChecks(store);
+    if (found.length + ids.length === 0) break;
     while ((await deleteCheckRows(store, ids)) > 0);
     await forgetMarks(context, await store.transaction((tx) => purgeChecks(tx, ids)));
     purged.checks += ids.length;
-    after = ids.at(-1) as string;
+    after = found.at(-1)?.id ?? after;
   }
   for (
     const keep = settings.keep_requests;

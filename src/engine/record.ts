@@ -8,9 +8,10 @@ import type { Transaction } from '../store/database.ts';
 import { type Evaluation, insertEvaluation, keysOfActions } from '../store/evaluations.ts';
 import { rearrangeRows, updateScope } from '../store/exceptions.ts';
 import { silencesOf } from '../store/silences.ts';
+import { PAGE_ROWS } from '../templates/values.ts';
 import type { Context } from './context.ts';
 import type { Gathered } from './gather.ts';
-import { PAGE, Recorder } from './recorder.ts';
+import { Recorder } from './recorder.ts';
 import type { Subject } from './rows.ts';
 
 async function silencer(
@@ -85,7 +86,7 @@ export async function recordEvaluation(
     await recorder.found(page);
     judged += page.filter(([, row]) => row).length;
   }
-  for (const keys of past ? [] : gathered.known.missing(PAGE)) await recorder.missing(keys);
+  for (const keys of past ? [] : gathered.known.missing(PAGE_ROWS)) await recorder.missing(keys);
   await recorder.actions(planner.finish(check.baseline || silence.all || quiet));
 
   const { counts } = recorder;
@@ -115,6 +116,6 @@ export async function recordEvaluation(
     actions: planner.count,
     complete: !heldBack && !past && pending.length === 0,
   };
-  await insertEvaluation(tx, evaluation);
+  await insertEvaluation(tx, evaluation, planner.resolutions);
   return evaluation;
 }

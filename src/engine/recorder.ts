@@ -9,21 +9,26 @@ import {
   reportNumber,
   type Verdict,
 } from '../rules/judge.ts';
-import { digest, toHex } from '../rules/keys.ts';
+import { digest, orderKey, toHex } from '../rules/keys.ts';
 import type { PlannedAction } from '../rules/planner.ts';
 import { type OpenAsk, waitingAsks } from '../rules/row-changes.ts';
 import { insertActions, replaceActions } from '../store/actions.ts';
 import type { Transaction } from '../store/database.ts';
 import { type CheckRow, type Evaluation, insertCheckRows } from '../store/evaluations.ts';
-import { findExceptions, type StoredException, saveExceptions } from '../store/exceptions.ts';
+import {
+  type ExceptionLine,
+  findExceptionLines,
+  findExceptions,
+  type StoredException,
+  saveExceptions,
+} from '../store/exceptions.ts';
 import { openAsks, owedAsks, requestsEndingWith, settleOwed } from '../store/requests.ts';
+import { inPages, PAGE_ROWS } from '../templates/values.ts';
 import { checkBatch } from '../temporal/contract.ts';
 import type { Context } from './context.ts';
 import type { Gathered, Spooled } from './gather.ts';
 import { RESOLVED, withdrawRequest } from './requests/withdrawal.ts';
 import type { Subject } from './rows.ts';
-
-export const PAGE = 2000;
 
 function sameState(before: ExceptionState, after: ExceptionState): boolean {
   return (Object.keys(after) as (keyof ExceptionState)[]).every((field) => before[field] === after[field]);
@@ -78,10 +83,10 @@ export class Recorder {
       open.set(ask.key, [...(open.get(ask.key) ?? []), ask]);
     if (asks) this.#owed ??= await owedAsks(this.tx, scope.id);
     const paid: string[] = [];
-    for (const [key, row, extras] of page) {
+    for (const [key, row, change] of page) {
       if (!row) {
         if (!this.occasion.baseline && !this.occasion.quiet && !this.silenced(key))
-          this.gathered.planner.nothingFound(extras);
+          this.gathered.planner.nothingFound(change ?? {});
         continue;
       }
       const before = saves.get(key) ?? states.get(key);
@@ -92,7 +97,7 @@ export class Recorder {
       let report = { ids: [] as string[], groups: [] as string[] };
       if (isDueReason(reason)) {
         const nth = judged ? state.reports : reportNumber(verdict);
-        const found = { n: this.#n, key, row, firstSeen: state.firstSeen, extras };
+        const found = { n: this.#n, key, row, firstSeen: state.firstSeen, ...change };
         const waiting = waitingAsks(alert, planner.requests, open.get(key) ?? [], { columns, row });
         const owed = this.#owed?.get(key);
         const planned =
@@ -134,11 +139,22 @@ export class Recorder {
   }
 
   async missing(keys: string[]): Promise<void> {
+    for (const page of inPages([...(await this.#load(keys)).values()]))
+      await this.#missing(
+        await findExceptions(
+          this.tx,
+          this.subject.scope.id,
+          page.map(({ key }) => key),
+        ),
+      );
+  }
+
+  async #missing(exceptions: StoredException[]): Promise<void> {
     const { alert } = this.subject;
     const seenAt = this.gathered.columns.findIndex(({ name }) => name === 'last_seen');
     const saves: StoredException[] = [];
     const rows: CheckRow[] = [];
-    for (const before of (await this.#load(keys)).values()) {
+    for (const before of exceptions) {
       const { key, row, firstSeen } = before;
       // A series resolves only by new data. One that has left the result is forgotten.
       const lastSeen = alert.lapse && this.gathered.alive.get(key);
@@ -162,10 +178,10 @@ export class Recorder {
 
   async actions(planned: PlannedAction[]): Promise<void> {
     const { alert, check, scope } = this.subject;
-    for (let at = 0; at < planned.length; at += PAGE) {
+    for (let at = 0; at < planned.length; at += PAGE_ROWS) {
       await insertActions(
         this.tx,
-        planned.slice(at, at + PAGE).map(({ id, action, step, after, key, facts }) => ({
+        planned.slice(at, at + PAGE_ROWS).map(({ id, action, step, after, key, facts, order }) => ({
           id,
           batch: checkBatch(check.id),
           step,
@@ -173,6 +189,7 @@ export class Recorder {
           check_id: check.id,
           scope_id: scope.id,
           key,
+          order: order?.map((each) => orderKey(`${scope.id} ${each}`)),
           type: action.type,
           name: action.name,
           queue: action.queue ?? alert.queue,
@@ -192,10 +209,10 @@ export class Recorder {
     this.counts[reason] = (this.counts[reason] ?? 0) + 1;
   }
 
-  async #load(keys: string[]): Promise<Map<string, StoredException>> {
+  async #load(keys: string[]): Promise<Map<string, ExceptionLine>> {
     const { set, scope } = this.subject;
     return new Map(
-      (set.remembers ? await findExceptions(this.tx, scope.id, [...new Set(keys)]) : []).map((state) => [
+      (set.remembers ? await findExceptionLines(this.tx, scope.id, [...new Set(keys)]) : []).map((state) => [
         state.key,
         state,
       ]),

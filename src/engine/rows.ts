@@ -4,12 +4,13 @@ import { bindsName } from '../definitions/statement.ts';
 import { queryBindsOf } from '../rules/facts.ts';
 import { CheckFailure } from '../rules/failures.ts';
 import type { Facts } from '../rules/payload.ts';
+import type { Found } from '../rules/planner.ts';
 import { bind } from '../sources/binds.ts';
 import type { AlertRecord } from '../store/alerts.ts';
 import type { CheckRecord } from '../store/checks.ts';
 import type { Sql } from '../store/database.ts';
 import type { Scope } from '../store/exceptions.ts';
-import type { Column, Row, Typed, Value } from '../templates/values.ts';
+import type { Column, Row, Value } from '../templates/values.ts';
 import type { Context } from './context.ts';
 import { readChanges } from './event-rows.ts';
 import { readLapses } from './lapse-rows.ts';
@@ -24,14 +25,18 @@ export interface Subject {
   scope: Scope;
 }
 
+export type FromChange = Pick<Found, 'extras' | 'changed'>;
+
 export interface Reading {
   sql: Sql;
   signal?: AbortSignal;
   debug?: (message: string) => void;
   /** Whether it shares the source with other checks, and so gives way when it is slow. */
   shares?: boolean;
+  /** Nothing is kept, so it may take a due time that has not come yet for the present. */
+  ahead?: boolean;
   /** Called at least once. */
-  onPage(columns: Column[], rows: Row[], change?: Record<string, Typed>): Promise<void>;
+  onPage(columns: Column[], rows: Row[], change?: FromChange): Promise<void>;
   /** A series that has not lapsed. */
   onAlive?(row: Row, lastSeen: Value): void;
   onFailedChange?(id: string, error: string): void;

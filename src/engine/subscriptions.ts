@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { shownColumns, type Watch } from '../definitions/watch.ts';
+import { orderKey } from '../rules/keys.ts';
 import { describeChanges, type Reader, type RowMessage } from '../rules/row-message.ts';
 import type { Captured } from '../sources/outbox.ts';
 import type { Sql, Transaction } from '../store/database.ts';
@@ -31,6 +32,8 @@ export function filledIn({ configuration }: Context, message: RowMessage): RowMe
 interface Delivery {
   subscription: Subscription;
   message: RowMessage;
+  /** What the row was and is called. */
+  keys: string[];
 }
 
 async function routeWatch(
@@ -71,6 +74,7 @@ async function routeWatch(
       if (described)
         deliveries.push({
           subscription,
+          keys: [...new Set([keyOf(row), key])],
           message: {
             watch: record.name,
             key: valuesOf(row),
@@ -129,7 +133,11 @@ export async function routeToSubscribers(
       tx,
       { batch: `stream/${randomUUID()}` },
       record.name,
-      mailed.map(({ subscription, message }) => ({ to: [subscription.person], change: message })),
+      mailed.map(({ subscription: { person }, message, keys }) => ({
+        to: [person],
+        change: message,
+        order: keys.map((key) => orderKey(`${record.name} ${person} ${key}`)),
+      })),
     );
   }
 }

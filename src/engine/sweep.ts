@@ -4,11 +4,9 @@ import { evaluationsOf } from '../store/evaluations.ts';
 import { idleBatches, nextWaiting } from '../store/leases.ts';
 import { addLog } from '../store/logs.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
-import { installationId } from '../store/migrate.ts';
 import { listPlans } from '../store/plans.ts';
 import { neglectedRequests, unconcludedRequests } from '../store/requests.ts';
 import { checkBatch } from '../temporal/contract.ts';
-import { claimNamespace } from '../temporal/schedules.ts';
 import {
   terminatedResponses,
   terminateWorkflow,
@@ -21,6 +19,7 @@ import { tellGroups } from './check-notices.ts';
 import type { Context } from './context.ts';
 import { concludeDelivery, finishCheck } from './finish.ts';
 import { resumeChecks } from './maintenance.ts';
+import { restoreNamespace } from './namespace.ts';
 import { carryOutPlan } from './plans.ts';
 import { purge } from './purge.ts';
 import { concludeResponse } from './requests/outcome.ts';
@@ -107,7 +106,7 @@ async function mendChecks(context: Context): Promise<void> {
 export async function sweep(context: Context): Promise<void> {
   const { store } = context;
   const always = [
-    async () => claimNamespace(context.temporal, await installationId(store)),
+    () => restoreNamespace(context),
     () => syncSchedules(context),
     async () =>
       each(

@@ -1,6 +1,7 @@
 import { DAY } from '../definitions/wall-clock.ts';
 import { listAlerts } from '../store/alerts.ts';
 import { checksWithStatus } from '../store/checks.ts';
+import { now } from '../store/database.ts';
 import { idleBatches, nextWaiting } from '../store/leases.ts';
 import { listeningSince } from '../store/listening.ts';
 import { forgetTold } from '../store/notices.ts';
@@ -15,7 +16,7 @@ import { inboundChannels } from './requests/deadline.ts';
 export async function tellDeafGateway(context: Context): Promise<void> {
   const { store } = context;
   const [open] = await listRequests(store, { status: ['open'], limit: 1 });
-  const spans = await listeningSince(store, new Date(Date.now() - 120_000));
+  const spans = await listeningSince(store, new Date((await now(store)) - 120_000));
   for (const channel of inboundChannels(context)) {
     if (spans.some((span) => span.channel === channel)) await forgetTold(store, `inbound/${channel}`);
     else if (open && process.uptime() > 60) {
@@ -32,12 +33,13 @@ export async function tellDeafGateway(context: Context): Promise<void> {
 export async function queuesWithWork(context: Context, settling: number): Promise<Set<string>> {
   const { store } = context;
   const waiting = new Set<string>();
+  const settled = (await now(store)) - settling;
   for (const record of await listAlerts(store)) {
-    if (!record.paused && record.next_due_at && record.next_due_at.getTime() < Date.now() - settling)
+    if (!record.paused && record.next_due_at && record.next_due_at.getTime() < settled)
       waiting.add((await context.revision(record.revision_id)).queue);
   }
   for (const check of await checksWithStatus(store, 'pending', 'running', 'delivering')) {
-    if ((check.run_at ?? check.created_at).getTime() > Date.now() - settling) continue;
+    if ((check.run_at ?? check.created_at).getTime() > settled) continue;
     waiting.add(
       (await nextWaiting(store, checkBatch(check.id)))?.queue ?? (await context.revision(check.revision_id)).queue,
     );
@@ -47,7 +49,7 @@ export async function queuesWithWork(context: Context, settling: number): Promis
 }
 
 export async function tellIdleQueue(context: Context, queue: string, hasWork: boolean): Promise<void> {
-  if (!hasWork || (await hasWorker(context.temporal, queue))) {
+  if (!hasWork || (await hasWorker(context.temporal, queue, await now(context.store)))) {
     await forgetTold(context.store, `queue/${queue}/`);
     return;
   }

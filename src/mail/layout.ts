@@ -5,7 +5,8 @@ import { escapeHtml } from '../templates/render.ts';
 // Mail clients drop style sheets, so every style is inline.
 const FONT = "font:15px/1.5 -apple-system,'Segoe UI',Roboto,Arial,sans-serif;color:#1c2430";
 const MUTED = 'color:#5b6675';
-const CELL = 'padding:6px 10px;border-bottom:1px solid #e3e7ec;vertical-align:top';
+const RULE = 'border-bottom:1px solid #e3e7ec';
+const CELL = `padding:6px 10px;${RULE};vertical-align:top`;
 const TABLE = 'border-collapse:collapse;margin:0 0 16px;font-size:14px';
 const BUTTON =
   'display:inline-block;margin:0 8px 8px 0;padding:10px 20px;border-radius:6px;font-weight:600;text-decoration:none';
@@ -35,15 +36,16 @@ function blockHtml(block: Block): string {
   }
   if ('table' in block) {
     const { columns, rows } = block.table;
-    const style = (index: number): string =>
-      `${CELL};text-align:${columns[index]?.numeric ? 'right;white-space:nowrap' : 'left'}`;
+    // Attributes, and a style for each row, take a tenth of the bytes of a style for each cell.
+    const align = (index: number): string => (columns[index]?.numeric ? ' align="right" nowrap' : '');
     const head = columns
-      .map(({ name }, index) => `<th style="${style(index)};background:#f3f5f8">${escapeHtml(name)}</th>`)
+      .map(({ name }, index) => `<th${align(index) || ' align="left"'}>${escapeHtml(name)}</th>`)
       .join('');
     const body = rows.map(
-      (row) => `<tr>${row.map((value, index) => `<td style="${style(index)}">${lines(value)}</td>`).join('')}</tr>`,
+      (row) =>
+        `<tr valign="top" style="${RULE}">${row.map((value, index) => `<td${align(index)}>${lines(value)}</td>`).join('')}</tr>`,
     );
-    return `<div style="overflow-x:auto"><table style="${TABLE}"><tr>${head}</tr>\n${body.join('\n')}</table></div>`;
+    return `<div style="overflow-x:auto"><table cellpadding="7" style="${TABLE}"><tr style="${RULE};background:#f3f5f8">${head}</tr>\n${body.join('\n')}</table></div>`;
   }
   const buttons = ('link' in block ? [block.link] : block.buttons).map(({ label, href }) => {
     const colours = 'link' in block ? 'border:1px solid #1f4fd8;color:#1f4fd8' : 'background:#1f4fd8;color:#ffffff';
@@ -98,6 +100,7 @@ export function letterHtml({ blocks, footer }: Letter): string {
     ? `<p style="margin:24px 0 0;padding-top:12px;border-top:1px solid #e3e7ec;font-size:12px;${MUTED}">${lines(footer)}</p>`
     : '';
   const [first, ...rest] = blocks;
+  if (first && 'html' in first && rest.length === 0 && !footer) return first.html;
   // Someone who wrote a whole page keeps it; what Rowbell adds goes at the end of its body.
   if (first && 'html' in first && /<\/body\s*>/i.test(first.html)) {
     return first.html.replace(

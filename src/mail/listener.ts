@@ -43,6 +43,7 @@ async function ownCertificate(name: string): Promise<{ key: string; cert: string
 /** Takes replies over SMTP. A mail is acknowledged only once `deliver` has stored it. */
 export async function startListener({ host, port, address, tls, deliver }: ListenerOptions): Promise<Listener> {
   const receiving = new Set<Promise<void>>();
+  const sending = new WeakSet<object>();
   let held = 0;
 
   async function receive(stream: Readable, envelope: Required<Envelope>): Promise<void> {
@@ -77,23 +78,36 @@ export async function startListener({ host, port, address, tls, deliver }: Liste
     }
   }
 
-  const server = new SMTPServer({
+  /** Refusing the newest would let idle connections keep every reply out. Whoever is closed has had no 250, and tries again. */
+  function makeRoom(newest: object): void {
+    const others = [...server.connections].filter(({ session, _closing }) => session !== newest && !_closing);
+    if (others.length < MAX_CLIENTS) return;
+    const oldest = others.find(({ session }) => !sending.has(session)) ?? others[0];
+    oldest?.send(421, 'Too many connections; try again later');
+  }
+
+  const server: SMTPServer = new SMTPServer({
     ...(tls ?? (await ownCertificate('rowbell'))),
     size: MAX_MAIL_BYTES,
-    maxClients: MAX_CLIENTS,
     disabledCommands: ['AUTH'],
     disableReverseLookup: true,
     // A sender that is cut off has had no 250, and tries again.
     closeTimeout: 1000,
+    onConnect(session, done) {
+      makeRoom(session);
+      done();
+    },
     onRcptTo(recipient, { envelope }, done) {
       if (!isFor(recipient.address, address)) return done(refusal(550, 'No such recipient here'));
       done(envelope.rcptTo.length < MAX_RECIPIENTS ? undefined : refusal(452, 'Too many recipients'));
     },
-    onData(stream, { envelope }, done) {
+    onData(stream, session, done) {
+      const { envelope } = session;
+      sending.add(session);
       const from = envelope.mailFrom ? envelope.mailFrom.address : '';
       const work = receive(stream, { from, to: envelope.rcptTo.map((each) => each.address) })
         .then(() => done(), done)
-        .finally(() => receiving.delete(work));
+        .finally(() => receiving.delete(work) && sending.delete(session));
       receiving.add(work);
     },
   });

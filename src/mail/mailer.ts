@@ -1,12 +1,15 @@
 import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { domainToASCII } from 'node:url';
 import { createTransport, type NodemailerError, type Transporter } from 'nodemailer';
 import PQueue from 'p-queue';
 import { type Address, readAddresses } from '../definitions/addresses.ts';
+import { isLoopback } from '../definitions/connection.ts';
 import { required } from '../definitions/environment.ts';
 import type { Settings } from '../definitions/settings.ts';
 import type { Letter } from '../rules/payload.ts';
 import { letterHtml, letterSubject, letterText } from './layout.ts';
-import { AccessTokens } from './oauth.ts';
+import type { AccessTokens } from './oauth.ts';
 import { type Composed, inOnePiece } from './whole.ts';
 
 export interface Mail {
@@ -22,7 +25,7 @@ export interface Mail {
   bounceTo?: string;
   references?: string[];
   inReplyTo?: string;
-  attachment?: { filename: string; content: NodeJS.ReadableStream };
+  attachment?: { filename: string; contentType: string; content: Buffer };
 }
 
 export interface Sent {
@@ -34,9 +37,17 @@ export interface Sent {
   outage?: string;
   /** The connection broke off, so the server may have the mail. */
   doubtful?: boolean;
+  /** It was refused for its size. */
+  tooLarge?: boolean;
 }
 
 const NEVER_BEGUN = /^E(DNS|AUTH|TLS|OAUTH2)|\b(connect|getaddrinfo) E|Connection timeout|Greeting never received/;
+
+/** A quota, the right to send as this address, or to relay: these come as permanent codes, and pass once someone fixes them. */
+const ABOUT_OUR_ACCOUNT =
+  /^530|\b5\.(4\.5|1\.[78]|7\.6[04])\b|STOREDRV\.Submission|SendAs|Submission\w*Quota|relay\w* (access |is )?(denied|not (permitted|allowed))|(unable|not permitted) to relay|(send(ing|er)|relay|daily|hourly)( \w+){0,2} (quota|limit|rate)|sender (address )?(is )?(rejected|denied|not allowed)|not owned by|is not verified|authentication (is )?required|not authenticated/i;
+
+const isAboutAccount = ({ response }: NodemailerError): boolean => ABOUT_OUR_ACCOUNT.test(response ?? '');
 
 export class Mailer {
   /** One place for each connection. A sender keeps its place until it has recorded the outcome. */
@@ -44,7 +55,10 @@ export class Mailer {
   #transport?: Transporter;
   #from?: Address;
 
-  constructor(private readonly settings: Settings['mail']) {
+  constructor(
+    readonly settings: Settings['mail'],
+    private readonly tokens?: AccessTokens,
+  ) {
     this.connections = new PQueue({ concurrency: settings.connections });
   }
 
@@ -60,8 +74,7 @@ export class Mailer {
   async send(mail: Mail): Promise<Sent> {
     const sent: Sent = { accepted: [], refused: {}, deferred: {} };
     const sort = (error: NodemailerError, addresses: string[]): void => {
-      // 530 asks for a login or for TLS: the settings are at fault, and the mail must be kept.
-      const lasting = (error.responseCode ?? 500) >= 500 && error.responseCode !== 530;
+      const lasting = (error.responseCode ?? 500) >= 500 && !isAboutAccount(error);
       for (const address of addresses)
         (lasting ? sent.refused : sent.deferred)[address] = error.response ?? error.message;
     };
@@ -74,7 +87,7 @@ export class Mailer {
     };
     try {
       const composed = this.#compose(mail);
-      const attachments = mail.attachment && [{ ...mail.attachment, contentType: 'text/csv; charset=utf-8' } as never];
+      const attachments = mail.attachment && [mail.attachment];
       const info = await this.#open().sendMail(attachments ? { ...composed, attachments } : inOnePiece(composed));
       for (const error of (info.rejectedErrors ?? []) as NodemailerError[]) sort(error, own(error.recipient));
       sent.accepted = mail.recipients.filter((address) => !(address in sent.refused || address in sent.deferred));
@@ -84,7 +97,13 @@ export class Mailer {
         error.code === 'EMESSAGE' ||
         (error.code === 'EENVELOPE' && error.command !== 'MAIL FROM') ||
         error.responseCode === 552;
-      if (error.rejectedErrors?.length) for (const each of error.rejectedErrors) sort(each, own(each.recipient));
+      const account = (error.rejectedErrors?.length ? error.rejectedErrors : [error]).every(isAboutAccount);
+      sent.tooLarge =
+        !account &&
+        error.command !== 'RCPT TO' &&
+        (error.responseCode === 552 || /\b5\.3\.4\b|size larger than allowed/.test(error.message));
+      if (account) sent.outage = error.message;
+      else if (error.rejectedErrors?.length) for (const each of error.rejectedErrors) sort(each, own(each.recipient));
       else if (aboutMessage && error.responseCode !== 421) sort(error, mail.recipients);
       else {
         sent.outage = error.message;
@@ -133,11 +152,17 @@ export class Mailer {
   #open(): Transporter {
     if (this.#transport) return this.#transport;
     const url = new URL(required(this.settings.url, 'mail.url'));
-    const tokens = this.settings.oauth2 && new AccessTokens(this.settings.oauth2);
+    const { tokens } = this;
     const user = decodeURIComponent(url.username);
     if (tokens) url.username = '';
     this.#transport = createTransport({
       url: url.href,
+      // Left to itself, Nodemailer says [127.0.0.1] on a machine with a short name, and relays refuse that.
+      name:
+        this.settings.name ??
+        domainToASCII(
+          /^[^.]+\.(?!local(domain)?$)./.test(hostname()) ? hostname() : (this.from.address.split('@')[1] as string),
+        ),
       pool: true,
       maxConnections: this.settings.connections,
       maxMessages: 10_000,
@@ -157,8 +182,4 @@ export class Mailer {
     }) as Transporter;
     return this.#transport;
   }
-}
-
-export function isLoopback(host: string): boolean {
-  return /^(localhost|127(\.\d+){3}|\[?::1\]?|::ffff:127(\.\d+){3})$/i.test(host);
 }

@@ -8,16 +8,16 @@ import type { Context } from '../engine/context.ts';
 import { makePlan } from '../engine/plans.ts';
 import { setPauses } from '../engine/schedules.ts';
 import { dueTimes, scheduleInWords } from '../rules/calendar/index.ts';
-import { hashTypedKey } from '../rules/keys.ts';
+import { splitKey } from '../rules/keys.ts';
 import { take } from '../rules/misfires.ts';
 import { type AlertRecord, listAlerts } from '../store/alerts.ts';
 import { type CheckRecord, latestChecks } from '../store/checks.ts';
-import { scopesOf } from '../store/exceptions.ts';
 import { type Silence, setSilence, silencesOf } from '../store/silences.ts';
 import { ids } from '../temporal/contract.ts';
 import { describeSchedule } from '../temporal/schedules.ts';
 import { alertNamed, asUsage, readFutureTime } from './find.ts';
 import { alertInFiles } from './validate.ts';
+import { why } from './why.ts';
 
 export interface AlertLine {
   name: string;
@@ -162,24 +162,20 @@ export async function silence(
   name: string,
   { key, duration }: { key?: string; duration: string },
   by: string,
-): Promise<Silence & { alert: string }> {
+): Promise<Silence & { alert: string; warning?: string }> {
   const { record, alert } = await alertNamed(context, name);
   const until = new Date(Date.now() + asUsage('--for', () => parseElapsed(duration)));
+  let found = true;
   if (key !== undefined) {
     const [set] = alert.sets.filter((each) => each.key.length > 0);
     if (!set) throw new UsageError(`${name} has no "key", so it can only be silenced as a whole.`);
     // A key that cannot be read would silence nothing, and nobody would know.
-    const { columns = [] } =
-      (await scopesOf(context.store, record.id)).find((scope) => scope.action_set === set.name) ?? {};
-    if (alert.sets.every((each) => each.key.length === set.key.length))
-      hashTypedKey(
-        key,
-        set.key,
-        set.key.map((each) => columns.find((column) => column.name === each) ?? { name: each, type: 'text' }),
-        alert.timezone,
-      );
+    if (alert.sets.every((each) => each.key.length === set.key.length)) splitKey(key, set.key);
+    const isEnding = until.getTime() <= Date.now();
+    found = isEnding || (await why(context, name, key)).some(({ status }) => status !== 'never-found');
   }
   const made = { key: key ?? null, until, actor: by };
   await setSilence(context.store, record.id, made);
-  return { alert: name, ...made };
+  const warning = `No check of ${name} has found the key ${key}. If it is mistyped, this silences nothing.`;
+  return { alert: name, ...made, ...(!found && { warning }) };
 }

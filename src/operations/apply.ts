@@ -7,7 +7,7 @@ import { syncSchedules } from '../engine/schedules.ts';
 import { typesOf } from '../sources/tables.ts';
 import { listAlerts, updateAlert } from '../store/alerts.ts';
 import { lock } from '../store/database.ts';
-import { installationId, isMigrated, migrate } from '../store/migrate.ts';
+import { installationId, isMigrated, migrate, requireUtf8 } from '../store/migrate.ts';
 import { checkNamespace, claimNamespace } from '../temporal/schedules.ts';
 import { type Difference, differences } from './difference.ts';
 import { type Counted, countExceptions, type Inspection, inspect } from './inspect.ts';
@@ -102,6 +102,7 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   const project = validate(context.configuration);
   const unset = context.local?.preview ? [] : lacking(project);
   if (unset.length > 0) throw new DefinitionError(unset);
+  await requireUtf8(store);
   const inspections = await inspectAll(context, project, options);
   const columns = new Map([...inspections].map(([name, inspection]) => [name, inspection.columns]));
   const watches = await inspectWatches(context, project, !options.printSql);

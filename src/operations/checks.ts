@@ -6,6 +6,7 @@ import { askForCheck, cancelCheck, retryCheck } from '../engine/ask.ts';
 import type { Context } from '../engine/context.ts';
 import { actionIdsOfCheck } from '../store/actions.ts';
 import { checksWithStatus, getCheck, isUnfinished, lockCheck, updateCheck } from '../store/checks.ts';
+import { now } from '../store/database.ts';
 import { addLog } from '../store/logs.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { hasWorker, wake } from '../temporal/workflows.ts';
@@ -48,12 +49,18 @@ export async function submitCheck(
   if (options.baseline && !alert.sets.some((set) => set.remembers))
     throw new UsageError(`${name} remembers no exceptions, so a baseline would do nothing. Give it a "key".`);
   const at = readFutureTime(context, options.at);
+  const asOf = readTime(context, '--as-of', options.asOf);
+  const keepsTime = alert.quiet_for > 0 || alert.sets.some((set) => set.remembers && Number.isFinite(set.repeat));
+  if (keepsTime && asOf && asOf.getTime() > (at?.getTime() ?? Date.now()) + 60_000)
+    throw new UsageError(
+      `--as-of is in the future, and "repeat" and "quiet_for" go by the real time. To see what would be due then, add --dry-run.`,
+    );
   const ask = {
     cause: 'manual',
     cause_key: randomUUID(),
     inputs: givenInputs(alert, options.inputs),
     baseline: options.baseline,
-    scheduled_for: readTime(context, '--as-of', options.asOf) ?? at ?? new Date(),
+    scheduled_for: asOf ?? at ?? new Date(),
     run_at: at,
     actor: options.as ?? by,
     submitted_by: by,
@@ -63,7 +70,7 @@ export async function submitCheck(
 
 async function whyWaiting(context: Context, queue: string): Promise<string> {
   if (!(await gateIsOpen(context.store))) return 'It waits for the end of maintenance.';
-  const served = await hasWorker(context.temporal, queue).catch(() => undefined);
+  const served = await hasWorker(context.temporal, queue, await now(context.store)).catch(() => undefined);
   if (served === undefined) return 'Temporal cannot be reached. The check runs when it is back.';
   return served
     ? 'It waits for its turn, or for `rowbell serve`.'

@@ -4,12 +4,12 @@ import { finding } from '../engine/canary.ts';
 import { storedNeeds } from '../engine/capture.ts';
 import { gapsIn, outboxLag } from '../engine/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
-import { AccessTokens } from '../mail/oauth.ts';
 import { OWN_WORK, presenceIn } from '../sources/set-up.ts';
 import { listAlerts, queuesInUse } from '../store/alerts.ts';
+import { now, proveWrite } from '../store/database.ts';
 import { listeningSince } from '../store/listening.ts';
 import { openWindow } from '../store/maintenance.ts';
-import { installationId, isMigrated } from '../store/migrate.ts';
+import { installationId, isMigrated, requireUtf8 } from '../store/migrate.ts';
 import { type Finding, ids, SYSTEM_QUEUE } from '../temporal/contract.ts';
 import { checkNamespace, describeSchedule } from '../temporal/schedules.ts';
 import { hasWorker } from '../temporal/workflows.ts';
@@ -112,7 +112,8 @@ async function examineTemporal(context: Context, stored: boolean): Promise<Findi
     finding(
       context,
       `queue ${queue}`,
-      async () => must(await hasWorker(context.temporal, queue), 'no worker has asked it for work lately'),
+      async () =>
+        must(await hasWorker(context.temporal, queue, await now(store)), 'no worker has asked it for work lately'),
       `rowbell serve --queue ${queue}`,
     ),
   );
@@ -133,7 +134,9 @@ async function examineInbound(context: Context, stored: boolean): Promise<Findin
   if (smtp && stored) {
     const listening = async (): Promise<void> =>
       must(
-        (await listeningSince(context.store, new Date(Date.now() - 10_000))).some(({ channel }) => channel === 'smtp'),
+        (await listeningSince(context.store, new Date((await now(context.store)) - 10_000))).some(
+          ({ channel }) => channel === 'smtp',
+        ),
         `no Rowbell listens on ${smtp}`,
       );
     findings.push(
@@ -147,7 +150,7 @@ async function examineInbound(context: Context, stored: boolean): Promise<Findin
   }
   if (imap) {
     const { ImapInbox } = await import('../mail/imap.ts');
-    const inbox = new ImapInbox({ url: imap, tokens: oauth2 && new AccessTokens(oauth2), deliver: async () => {} });
+    const inbox = new ImapInbox({ url: imap, tokens: oauth2 && context.accessTokens(oauth2), deliver: async () => {} });
     findings.push(
       await finding(
         context,
@@ -160,7 +163,7 @@ async function examineInbound(context: Context, stored: boolean): Promise<Findin
   return findings;
 }
 
-/** Tries every connection, right and trigger from this process, and changes nothing. */
+/** Tries every connection, right and trigger from this process, and leaves nothing changed. */
 export async function doctor(context: Context): Promise<{ ok: boolean; findings: Finding[] }> {
   let project: Project | undefined;
   const files = await finding(context, 'files', async () => {
@@ -171,8 +174,12 @@ export async function doctor(context: Context): Promise<{ ok: boolean; findings:
   const store = await finding(
     context,
     'store',
-    async () => must(await isMigrated(context.store), 'it is not set up for this version'),
-    'Check "store", and run `rowbell apply`.',
+    async () => {
+      await requireUtf8(context.store);
+      must(await isMigrated(context.store), 'it is not set up for this version');
+      await proveWrite(context.store);
+    },
+    'Check "store" and its disk, and run `rowbell apply`.',
   );
   const applied = async (): Promise<string | undefined> => {
     const waiting = (await differences(context, context.store, project?.alerts ?? [], new Map())).filter(

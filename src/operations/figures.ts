@@ -1,7 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { outboxLag } from '../engine/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
-import { now } from '../store/database.ts';
+import { now, proveWrite, type Store } from '../store/database.ts';
 import { exceptionsOverTime, FIGURES, type Figure, readFigure } from '../store/figures.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { capturedSources } from '../store/relays.ts';
@@ -51,6 +51,16 @@ export async function figures(context: Context): Promise<{ name: string; help: s
   ];
 }
 
+/** Anyone may ask for the health, so one proof serves for this long. */
+const PROOF_LIFE = 5000;
+const proofs = new WeakMap<Store, { at: number; proof: Promise<void> }>();
+
+async function canWrite(store: Store): Promise<void> {
+  if ((proofs.get(store)?.at ?? 0) < Date.now() - PROOF_LIFE)
+    proofs.set(store, { at: Date.now(), proof: proveWrite(store) });
+  await Promise.all([proofs.get(store)?.proof, now(store)]);
+}
+
 export async function health({ store, temporal }: Context): Promise<{ store: boolean; temporal: boolean }> {
   const works = (step: Promise<unknown>): Promise<boolean> =>
     Promise.race([
@@ -63,6 +73,6 @@ export async function health({ store, temporal }: Context): Promise<{ store: boo
   const namespace = temporal.withDeadline(Date.now() + 3000, () =>
     temporal.workflowService.describeNamespace({ namespace: temporal.options.namespace }),
   );
-  const [stored, reached] = await Promise.all([works(now(store)), works(namespace)]);
+  const [stored, reached] = await Promise.all([works(canWrite(store)), works(namespace)]);
   return { store: stored, temporal: reached };
 }

@@ -1,9 +1,13 @@
+import { attachmentOf } from '../actions/email.ts';
+import type { Job } from '../actions/job.ts';
 import { type Preview, preview, previewDraft } from '../actions/preview.ts';
+import type { EmailAction } from '../definitions/action.ts';
 import { NotFound } from '../definitions/problem.ts';
 import { formatDuration } from '../definitions/time.ts';
 import { jobOf, ownDraft } from '../engine/attempt.ts';
 import type { Context } from '../engine/context.ts';
 import { mask } from '../engine/requests/record.ts';
+import type { Attachment } from '../mail/attachment.ts';
 import type { Reason } from '../rules/judge.ts';
 import { type ActionRecord, type ActionStatus, actionsOfCheck, findAction } from '../store/actions.ts';
 import { type CheckStatus, childrenOf, listHistory, type NamedCheck } from '../store/checks.ts';
@@ -212,13 +216,27 @@ async function messageOf(context: Context, { id, request_id, payload }: ActionRe
     : preview(await jobOf(context, store, id, payload), settings);
 }
 
+async function actionNamed({ store }: Context, id: string): Promise<ActionRecord> {
+  const action = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(id) ? await findAction(store, id) : undefined;
+  if (!action) throw new NotFound(`There is no action "${id}".`);
+  return action;
+}
+
+/** The rows of a mail as CSV, whatever their size. */
+export async function attachmentFor(context: Context, id: string): Promise<Attachment> {
+  const { payload, check_id, type } = await actionNamed(context, id);
+  if (type !== 'email' || 'to' in payload) throw new NotFound(`The action ${id} is no mail with rows.`);
+  if (payload.facts.summary && (await checkNumbered(context, check_id ?? '')).purged_at)
+    throw new NotFound(`Check ${check_id} was purged.`);
+  return attachmentOf((await jobOf(context, context.store, id, payload)) as Job<EmailAction>);
+}
+
 /** An action as it was or will be performed. */
 export async function showAction(
   context: Context,
   id: string,
 ): Promise<ActionLine & { check: string | null; message: Preview }> {
-  const action = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(id) ? await findAction(context.store, id) : undefined;
-  if (!action) throw new NotFound(`There is no action "${id}".`);
+  const action = await actionNamed(context, id);
   const message =
     action.type === 'look'
       ? { text: 'Looks at the row again.' }

@@ -33,6 +33,15 @@ export function fires({ event }: Alert, change: Change): boolean {
   return change.operation !== 'update' || !event.columns || changedAmong(change, event.columns).length > 0;
 }
 
+/** What the changed row was and is called. With no primary key, only rows that are never updated can be told apart. */
+export function rowsChanged({ event }: Alert, change: Change, primaryKey: string[]): string[] {
+  if (primaryKey.length === 0 && event?.on.every((operation) => operation === 'insert')) return [];
+  const names = [change.new, change.old].flatMap((row) =>
+    row ? JSON.stringify(primaryKey.map((column) => row[column])) : [],
+  );
+  return [...new Set(names)];
+}
+
 export function changeBinds(change: Change, types: Record<string, string>): Record<string, Typed> {
   const binds: Record<string, Typed> = {
     operation: { type: 'text', value: change.operation },

@@ -1,6 +1,5 @@
 import { DateTime } from 'luxon';
 import { type Alert, inputsFor } from '../definitions/alert.ts';
-import { arrayItems } from '../definitions/types.ts';
 import type { Locals } from '../templates/render.ts';
 import { Named, type Typed, toLiquid, toLiquidRecord, typedRow } from '../templates/values.ts';
 import type { Facts } from './payload.ts';
@@ -40,7 +39,6 @@ function valuesOf({ columns, row, summary }: Facts, groupBy: string[]): Record<s
 /** What templates see. A summary's `rows` and `sum` are added by whoever has loaded them. */
 export function localsOf(alert: Alert, facts: Facts, groupBy: string[] = []): Locals {
   const { check, firstSeen = check.scheduledFor } = facts;
-  const responders = facts.extras?.responders;
   const row = toLiquidRecord(valuesOf(facts, groupBy), alert);
   const side = (prefix: string): unknown =>
     toLiquidRecord(
@@ -78,7 +76,6 @@ export function localsOf(alert: Alert, facts: Facts, groupBy: string[] = []): Lo
     row,
     ...(alert.event && { old: side('old'), new: side('new') }),
     ...toLiquidRecord(facts.extras ?? {}, alert),
-    ...(responders?.type === 'text[]' && { responders: arrayItems(responders.value ?? '{}') }),
     ...row,
   };
 }

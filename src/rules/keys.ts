@@ -16,6 +16,8 @@ export function toHex(bytes: Digest): string {
   return Buffer.from(bytes, 'latin1').toString('hex');
 }
 
+export const orderKey = (name: string): string => toHex(digest([name]));
+
 /** One spelling for equal values, so that a new time zone or numeric scale makes no exception look new. */
 function canonical(type: string): ((value: string) => string) | undefined {
   if (type === 'numeric') return (value) => (value.includes('.') ? value.replace(/\.?0*$/, '') : value);
@@ -65,7 +67,7 @@ export function splitKey(text: string, key: string[]): string[] {
 function asPostgresWrites(text: string, type: string, zone: string): string {
   try {
     if (type === 'boolean') return parseValue(type, text, zone).slice(0, 1);
-    if (type === 'date' || type === 'uuid') return parseValue(type, text, zone);
+    if (/^(date|uuid|smallint|integer|bigint|numeric)$/.test(type)) return parseValue(type, text, zone);
     if (type === 'timestamp with time zone' && !/\.\d{4}/.test(text))
       return new Date(parseTime(text, zone)).toISOString();
     return type === 'timestamp without time zone' ? text.replace('T', ' ') : text;

@@ -43,7 +43,7 @@ export interface Facts {
     depth?: number;
   };
   columns: Column[];
-  /** For a summary, its first row. */
+  /** For a summary, only the values that it is grouped by. */
   row?: Row;
   firstSeen?: number;
   summary?: Summary;

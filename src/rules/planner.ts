@@ -16,6 +16,8 @@ export interface PlannedAction {
   after: Set<string>;
   key: string | null;
   facts: Facts;
+  /** For an event alert: what it must come in order with. */
+  order?: string[];
 }
 
 export interface Found {
@@ -26,6 +28,8 @@ export interface Found {
   firstSeen: number;
   /** For an event alert, the change that it came from. */
   extras?: Facts['extras'];
+  /** And the table's row that changed, as it was and is called. */
+  changed?: string[];
 }
 
 export interface Report {
@@ -57,6 +61,7 @@ export class Planner {
   /** As far as any threshold cares: set it before the first `report`. */
   dueCount = 0;
   count = 0;
+  resolutions = 0;
   readonly requests: RequestAction[];
   readonly #actions: Action[];
   readonly #groupings: { action: Action; indexes: number[]; sizes: Map<string, number> }[];
@@ -137,8 +142,8 @@ export class Planner {
   }
 
   /** For an event alert, each change that the query has no row for. */
-  nothingFound(extras: Facts['extras']): void {
-    this.#chain('no-exception', { extras }, []);
+  nothingFound(change: Pick<Found, 'extras' | 'changed'>): void {
+    this.#chain('no-exception', change, []);
   }
 
   get announcesNothingFound(): boolean {
@@ -195,6 +200,11 @@ export class Planner {
       throw new CheckFailure(`the "if" of "${action.name}" cannot be judged: ${(error as Error).message}`);
     }
     const planned = this.#plan(action, after, found?.key ?? null, facts);
+    // What follows a summary waits for all rows, so an earlier action of the next change cannot wait for it.
+    const stage = this.#actions
+      .slice(0, this.#actions.indexOf(action))
+      .filter(({ level }) => level === 'summary').length;
+    planned.order = found?.changed?.map((row) => `${stage} ${action.type} ${row}`);
     this.#ready.push(planned);
     return planned.id;
   }
@@ -206,8 +216,14 @@ export class Planner {
     let planned = this.#summaries.get(action.id + group);
     if (!planned) {
       const summary: Summary = { position, grouped: grouping !== undefined, span: [n, n], count: 0, leftOut: 0 };
-      const facts = { check, columns, row, firstSeen, summary };
-      planned = { ...this.#plan(action, after, null, facts), facts, group };
+      const shared = row.map((value, index) => (grouping?.indexes.includes(index) ? value : null));
+      const facts = { check, columns, row: shared, firstSeen, summary };
+      planned = {
+        ...this.#plan(action, after, null, facts),
+        facts,
+        group,
+        order: this.options.alert.event && [action.id + group],
+      };
       this.#summaries.set(action.id + group, planned);
     }
     for (const id of after) planned.after.add(id);
@@ -217,9 +233,20 @@ export class Planner {
     return planned.id;
   }
 
+  /** In an event alert, actions of one type in a row share a step, so that all of one change's come before the next's. */
+  #stepOf(action: Action): number {
+    const isAlike = (other?: Action): boolean =>
+      other?.type === action.type && other.queue === action.queue && other.level !== 'summary';
+    let step = this.#actions.indexOf(action);
+    while (this.options.alert.event && action.level !== 'summary' && isAlike(this.#actions[step - 1])) step--;
+    return step;
+  }
+
   #plan(action: Action, after: string[], key: string | null, facts: Facts): PlannedAction {
     const { alert, allowance, newId, position } = this.options;
-    if (++this.count > allowance) {
+    // Each resolution follows a report that was within the limit, and they must not stand in the way of a new one.
+    if (action.level === 'resolved') this.resolutions++;
+    if (++this.count - this.resolutions > allowance) {
       throw new OverLimit(
         `it would perform more than ${alert.limits.actions} actions, so nothing was sent. Raise "limits: {actions: …}", use a summary, or take these rows as known with \`rowbell check ${alert.name} --baseline\`.`,
       );
@@ -227,7 +254,7 @@ export class Planner {
     return {
       id: newId(),
       action,
-      step: position * 100_000 + this.#actions.indexOf(action),
+      step: position * 100_000 + this.#stepOf(action),
       after: new Set(after),
       key,
       facts,

@@ -4,16 +4,21 @@ import pg from 'pg';
 /** Every connection that a slow query may use is taken. The query is to be tried again shortly. */
 export class SourceBusy extends Error {}
 export class SourceTimeout extends Error {}
+export class RowTooLarge extends Error {}
 
 /** A timeout that may be the connection's fault, or this process's. */
 export class NoAnswer extends Error {}
+
+const ROW_SECURITY =
+  'Hidden rows would look resolved. Give the reader BYPASSRLS; or, if it is meant to see only what the policies let it, set "row_security: true" on the source';
 
 export function explainError(error: unknown): string {
   if (!isServerError(error)) {
     const { message, code } = error as NodeJS.ErrnoException;
     return message || String(code);
   }
-  return [error.message, error.detail, error.hint].filter(Boolean).join('. ').replace(/\.\./g, '.');
+  const hint = /affected by row-level security/.test(error.message) ? ROW_SECURITY : error.hint;
+  return [error.message, error.detail, hint].filter(Boolean).join('. ').replace(/\.\./g, '.');
 }
 
 /** The server has answered. Any other error is the connection's, or our own. */
@@ -30,7 +35,8 @@ export const isPassing = inState(/^(08|28|3D|40|53|55P03|57P|25P03|25006)/);
 /** A mistake in a query, a missing right or a write, which would only happen again. */
 export const isQueryMistake = inState(/^(42|0A|25006)/);
 /** The values of one row can cause it, as with a division by zero. */
-export const isAboutValues = inState(/^(2[0-3]|2F|38|39|54|P0)/);
+export const isAboutValues = (error: unknown): boolean =>
+  error instanceof RowTooLarge || inState(/^(2[0-3]|2F|38|39|54|P0)/)(error);
 export const isBadValue = inState(/^22/);
 /** A name, a type or a right is not as the statement expects. */
 export const isMismatch = inState(/^42/);
@@ -39,6 +45,14 @@ export const isMissingTable = inState(/^42P01/);
 export const isMissingRight = inState(/^42501/);
 export const isLockConflict = inState(/^(55P03|40P01)/);
 export const isCancelled = inState(/^57014/);
+
+/** The source as a whole cannot be used, whatever the query. */
+export function isSourceDown(error: unknown): boolean {
+  if (isServerError(error)) return /^(08|28|3D|53300|57P)/.test(error.code ?? '') || error.severity === 'FATAL';
+  return (
+    error instanceof Error && /^E[A-Z_]+ |onnect/.test(`${(error as NodeJS.ErrnoException).code} ${error.message}`)
+  );
+}
 
 /** A query tried to write. */
 export function isWrite(error: unknown): boolean {

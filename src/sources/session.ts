@@ -1,12 +1,10 @@
 import type pg from 'pg';
-import Cursor from 'pg-cursor';
 import type { Column, Row } from '../templates/values.ts';
 import type { Bound } from './binds.ts';
+import { pagesOf } from './pages.ts';
 
 /** The driver's own parsers would move dates, drop microseconds and round numbers. */
 export const AS_TEXT = { getTypeParser: () => (value: string) => value };
-
-const PAGE = 2000;
 
 // The driver remembers a name for the life of a connection, though DISCARD ALL makes the server forget it.
 let preparedSoFar = 0;
@@ -40,45 +38,25 @@ export class Session {
   }
 
   /** Gives at least one page, so that the columns of an empty result are known too. */
-  async *stream({ text, values }: Bound): AsyncGenerator<{ columns: Column[]; rows: Row[] }> {
+  async *stream({ text, values }: Bound, name?: string): AsyncGenerator<{ columns: Column[]; rows: Row[] }> {
+    this.signal.throwIfAborted();
     const began = performance.now();
     let count = 0;
-    const cursor = this.client.query(new Cursor<Row>(text, values, { rowMode: 'array', types: AS_TEXT }));
-    const read = (): Promise<{ rows: Row[]; fields: pg.FieldDef[] }> => {
+    let columns: Column[] | undefined;
+    for await (const { fields, rows } of pagesOf(this.client, { name, text, values, types: AS_TEXT })) {
       this.signal.throwIfAborted();
-      const page = new Promise<{ rows: Row[]; fields: pg.FieldDef[] }>((resolve, reject) =>
-        cursor.read(PAGE, (error, rows, result) =>
-          error ? reject(error) : resolve({ rows, fields: result?.fields ?? [] }),
-        ),
-      );
-      // Its reader may have stopped before it arrives.
-      page.catch(() => {});
-      return page;
-    };
-    let page = await read();
-    const columns = this.#columns(page.fields);
-    for (;;) {
-      // The server works on the next page while this one is used.
-      const next = page.rows.length === PAGE ? read() : undefined;
-      count += page.rows.length;
-      yield { columns, rows: page.rows };
-      if (!next) break;
-      page = await next;
+      columns ??= this.#columns(fields);
+      count += rows.length;
+      yield { columns, rows };
     }
     this.#note(text, began, count);
   }
 
-  /** As `stream`, for a query that runs many times and mostly gives a few rows: planned once, and one round trip each. */
-  async *streamAgain(bound: Bound): AsyncGenerator<{ columns: Column[]; rows: Row[] }> {
-    this.signal.throwIfAborted();
-    const began = performance.now();
+  /** As `stream`, for a query that runs many times: it is planned once. */
+  streamAgain(bound: Bound): AsyncGenerator<{ columns: Column[]; rows: Row[] }> {
     const name = this.#prepared.get(bound.text) ?? `rowbell_${++preparedSoFar}`;
     this.#prepared.set(bound.text, name);
-    const text = `select * from (${bound.text}\n) as found limit ${PAGE}`;
-    const { rows, fields } = await this.client.query<Row>({ name, text, values: bound.values, rowMode: 'array' });
-    if (rows.length === PAGE) return yield* this.stream(bound);
-    this.#note(bound.text, began, rows.length);
-    yield { columns: this.#columns(fields), rows };
+    return this.stream(bound, name);
   }
 
   /** The columns of a query, without running it. A cursor takes only a query that writes nothing. */

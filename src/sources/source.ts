@@ -1,5 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import pg from 'pg';
+import { SafeClient } from '../definitions/connection.ts';
 import { formatDuration } from '../definitions/time.ts';
 import { isCancelled, isServerError, NoAnswer, SourceBusy, SourceTimeout } from './errors.ts';
 import { AS_TEXT, Session, TYPE_NAMES } from './session.ts';
@@ -16,6 +17,8 @@ export interface SourceSettings {
   url: () => string;
   writeUrl: () => string;
   connections: number;
+  /** The reader is meant to see only what policies let it. Otherwise a query that they would filter fails. */
+  rowSecurity: boolean;
   /** What pg_stat_activity calls a session while it does this installation's work. */
   workName: () => Promise<string>;
 }
@@ -113,7 +116,7 @@ export class Source {
 
   /** A connection outside the pools. The caller connects and ends it. */
   client(kind: 'read' | 'write'): pg.Client {
-    return new pg.Client({ ...this.#config(kind), connectionTimeoutMillis: 5000, query_timeout: 30_000 }).on(
+    return new SafeClient({ ...this.#config(kind), connectionTimeoutMillis: 5000, query_timeout: 30_000 }).on(
       'error',
       () => {},
     );
@@ -132,7 +135,7 @@ export class Source {
     let pool = this.#pools.get(kind);
     if (!pool) {
       const max = kind === 'read' ? this.settings.connections : WRITERS;
-      pool = new pg.Pool({ ...this.#config(kind), max, connectionTimeoutMillis: 30_000 });
+      pool = new pg.Pool({ ...this.#config(kind), max, connectionTimeoutMillis: 30_000, Client: SafeClient });
       pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
       this.#pools.set(kind, pool);
     }
@@ -195,6 +198,7 @@ export class Source {
       `begin ${kind === 'read' ? 'read only' : 'read write'} ${repeatable ? 'isolation level repeatable read' : ''};
        set local timezone = ${pg.escapeLiteral(timezone)}; set local datestyle = 'ISO, YMD'; set local intervalstyle = postgres;
        set local extra_float_digits = 3; set local bytea_output = hex; set local standard_conforming_strings = on;
+       set local row_security = ${kind === 'write' || this.settings.rowSecurity};
        set local statement_timeout = ${Math.ceil(timeout) + 2000}; set local idle_in_transaction_session_timeout = 30000;
        set local application_name = ${pg.escapeLiteral(await this.settings.workName())};
        select pg_backend_pid() as pid,

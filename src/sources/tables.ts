@@ -8,7 +8,8 @@ export interface Table {
   kind: string;
   /** Whether other tables inherit from it, other than as partitions. */
   inherited: boolean;
-  columns: Record<string, { type: string; number: number }>;
+  /** A virtual generated column has its `expression`, since a trigger sees it as NULL. */
+  columns: Record<string, { type: string; number: number; expression?: string | null }>;
   primaryKey: string[];
 }
 
@@ -18,7 +19,9 @@ export async function findTable(session: Session, written: string): Promise<Tabl
   const [found] = await session.rows<{ table: string }>(
     `select json_build_object('oid', c.oid::text, 'name', format('%I.%I', n.nspname, c.relname), 'kind', c.relkind,
        'inherited', c.relkind = 'r' and exists (select from pg_inherits where inhparent = c.oid),
-       'columns', (select json_object_agg(attname, json_build_object('number', attnum, 'type', format_type(case when typtype = 'd' then typbasetype else atttypid end, -1)))
+       'columns', (select json_object_agg(attname, json_build_object('number', attnum, 'type', format_type(case when typtype = 'd' then typbasetype else atttypid end, -1),
+           'expression', (select format('(%s)::%s', pg_get_expr(adbin, adrelid), format_type(atttypid, atttypmod))
+             from pg_attrdef where adrelid = attrelid and adnum = attnum and attgenerated = 'v')))
          from pg_attribute join pg_type t on t.oid = atttypid where attrelid = c.oid and attnum > 0 and not attisdropped),
        'primaryKey', array(select attname from pg_constraint k, unnest(conkey) with ordinality as key(number, place), pg_attribute
          where conrelid = c.oid and contype = 'p' and attrelid = c.oid and attnum = number order by place)) as "table"

@@ -50,7 +50,10 @@ const asText = (value: string): string => `case when num_nulls(${value}) = 0 the
 
 function valuesOf(side: 'old' | 'new', { columns, shortened, table }: Capture): string {
   const each = columns.map((column) => {
-    const text = asText(`${side}.${name(column)}`);
+    const { expression } = table.columns[column] ?? {};
+    const text = asText(
+      expression ? `(select ${expression} from (select ${side}.*) as changed)` : `${side}.${name(column)}`,
+    );
     const long = shortened.includes(column) && /text|char|json|xml|bytea|\[\]/.test(table.columns[column]?.type ?? '');
     return long
       ? `case when octet_length(${text}) > 1000 then left(${text}, 200) || hashtextextended(${text}, 0) else ${text} end`
@@ -107,7 +110,9 @@ export function functionBody(capture: Capture): string {
     .join(' and ');
   const object = (side: 'old' | 'new'): string =>
     sides.includes(side) ? `jsonb_object(names, ${side}_values)` : 'null';
-  return `
+  const virtual = columns.filter((column) => table.columns[column]?.expression);
+  // A column in an expression may be named like one of the variables.
+  return `${virtual.length > 0 ? '\n#variable_conflict use_column' : ''}
 declare
   names text[] := array[${columns.map(literal).join(', ')}]::text[];
   old_values text[];
@@ -136,7 +141,7 @@ begin
         ${side}_values[place] := value;`,
           )
           .join('\n        ')}
-      end loop;
+      end loop;${virtual.length > 0 ? `\n      trouble := ${literal(`the generated column ${virtual.join(', ')} cannot be worked out`)};` : ''}
       if octet_length(concat(old_values, new_values)) > ${MAX_CHANGE_BYTES} then raise exception 'its values are larger than 4 MB'; end if;
     exception when others then
       trouble := sqlerrm;
@@ -161,7 +166,9 @@ end
 /** SECURITY DEFINER, since the user's writers have no rights on the outbox. */
 export function createFunction(capture: Capture): string {
   const { table, operation, columns } = capture;
-  const plain = columns.every((column) => PLAIN_TYPES.test(table.columns[column]?.type ?? ''));
+  const plain = columns.every(
+    (column) => PLAIN_TYPES.test(table.columns[column]?.type ?? '') && !table.columns[column]?.expression,
+  );
   const body = functionBody(capture);
   const quote = `$rowbell_${hash('sha256', body).slice(0, 8)}$`;
   return `create or replace function rowbell.${functionName(table.name, operation)}() returns trigger language plpgsql

@@ -25,6 +25,8 @@ export interface NewAction {
   queue: string;
   on_error: 'stop' | 'continue' | 'abort';
   payload: Payload;
+  /** Its one or two ordering keys. It waits while an earlier action with either is pending. */
+  order?: string[];
 }
 
 export interface ActionResult {
@@ -43,10 +45,16 @@ export interface ActionResult {
   /** The check that it asks for has been started. */
   started?: boolean;
   outdated?: Outdated;
+  /** What a mail's attachment had to shrink to. */
+  attachment?: 'plain' | 'zipped' | 'left out';
+  /** How often a worker died with it in hand. */
+  crashes?: number;
 }
 
 export interface ActionRecord extends NewAction {
   seq: string;
+  order_key: string | null;
+  order_key_too: string | null;
   status: ActionStatus;
   attempts: number;
   first_tried_at: Date | null;
@@ -62,10 +70,11 @@ export const ALL = "a.*, encode(a.key_hash, 'hex') as key";
 export async function insertActions(sql: Sql, actions: NewAction[]): Promise<void> {
   if (actions.length === 0) return;
   await sql.run(
-    `insert into rowbell.actions (id, batch, step, after_ids, check_id, request_id, scope_id, key_hash, type, name, queue, on_error, payload)
-     select id, batch, step, after_ids, check_id, request_id, scope_id, decode(key, 'hex'), type, name, queue, on_error, payload
+    `insert into rowbell.actions (id, batch, step, after_ids, check_id, request_id, scope_id, key_hash, type, name, queue, on_error, payload, order_key, order_key_too, size)
+     select id, batch, step, after_ids, check_id, request_id, scope_id, decode(key, 'hex'), type, name, queue, on_error, payload,
+       "order"[1], "order"[2], octet_length(payload::text)
      from jsonb_to_recordset($1) as a(id uuid, batch text, step integer, after_ids uuid[], check_id bigint, request_id bigint,
-       scope_id integer, key text, type text, name text, queue text, on_error text, payload jsonb)`,
+       scope_id integer, key text, type text, name text, queue text, on_error text, payload jsonb, "order" uuid[])`,
     [JSON.stringify(actions)],
   );
 }
@@ -146,7 +155,7 @@ export async function reviveActions(
        select id from rowbell.actions where check_id = $1 and batch not like 'errors/%' and ($3::uuid is null or id = $3) and ($4::bigint is null or request_id = $4)
        union select a.id from rowbell.actions a join chosen on a.after_ids @> array[chosen.id] where a.after_ids <> '{}' and $3::uuid is not null),
      revived as (
-       update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused' - 'unanswered'
+       update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused' - 'unanswered' - 'crashes'
        where id in (select id from chosen) and status = any($2) returning batch, request_id),
      reopened as (
        update rowbell.requests r set carried_out = null, note = null, ask_again = false

@@ -1,4 +1,4 @@
-import type { Definition } from '../definitions/alert.ts';
+import type { Definition, Inputs } from '../definitions/alert.ts';
 import { insert, type Sql, type Transaction, update } from './database.ts';
 
 export interface AlertRecord {
@@ -21,6 +21,8 @@ export interface AlertRecord {
   quiet_since: Date | null;
   quiet_check_id: string | null;
   failing_since: Date | null;
+  failing_inputs: Inputs;
+  failing_with_source: boolean;
 }
 
 export interface RevisionRecord {

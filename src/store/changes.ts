@@ -1,5 +1,5 @@
 import type { Change } from '../rules/changes.ts';
-import type { Sql, Transaction } from './database.ts';
+import { firstPage, type Sql, type Transaction } from './database.ts';
 
 export interface NewChange extends Change {
   alert_id: number;
@@ -11,8 +11,8 @@ export interface NewChange extends Change {
 export async function insertChanges(sql: Sql, changes: NewChange[]): Promise<void> {
   if (changes.length === 0) return;
   await sql.run(
-    `insert into rowbell.changes (alert_id, check_id, operation, old, new, changed_by, depth)
-     select * from jsonb_to_recordset($1) as c(alert_id integer, check_id bigint, operation text, old jsonb, new jsonb, changed_by text, depth integer)`,
+    `insert into rowbell.changes (alert_id, check_id, operation, old, new, changed_by, depth, size)
+     select *, octet_length(concat(old, new)) from jsonb_to_recordset($1) as c(alert_id integer, check_id bigint, operation text, old jsonb, new jsonb, changed_by text, depth integer)`,
     [JSON.stringify(changes)],
   );
 }
@@ -24,7 +24,10 @@ export function changesOf(
   limit: number,
 ): Promise<(Change & { id: string })[]> {
   return sql.rows(
-    'select id, operation, old, new, changed_by from rowbell.changes where check_id = $1 and id > $2 order by id limit $3',
+    firstPage(
+      'select id, operation, old, new, changed_by, size from rowbell.changes where check_id = $1 and id > $2 order by id limit $3',
+      'id',
+    ),
     [checkId, after, limit],
   );
 }
@@ -50,6 +53,19 @@ export function assignChanges(
          from (select id, depth from rowbell.changes where alert_id = $1 and check_id is null order by id limit $4) oldest) judged where alike))`,
     [alertId, checkId, depth, limit],
   );
+}
+
+/** Frees the changes of checks that did nothing because the source was down. Returns those checks. */
+export async function releaseUnread(tx: Transaction, alertId: number): Promise<string[]> {
+  const rows = await tx.rows<{ id: string }>(
+    `with unread as (
+       update rowbell.checks c set retry_at = null, changes = 0
+       where alert_id = $1 and retry_at is not null and status = 'failed' and source_down and not exists (select from rowbell.evaluations where check_id = c.id) returning id),
+     released as (update rowbell.changes set check_id = null where check_id in (select id from unread))
+     select id from unread`,
+    [alertId],
+  );
+  return rows.map(({ id }) => id);
 }
 
 export async function moveChanges(tx: Transaction, ids: string[], checkId: string): Promise<void> {

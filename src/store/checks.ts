@@ -42,6 +42,8 @@ export interface CheckRecord {
   run_id: string | null;
   exceptions: number;
   actions: number;
+  resolutions: number;
+  source_down: boolean;
   error: string | null;
   stop: boolean;
   retry_at: Date | null;

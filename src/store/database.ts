@@ -1,8 +1,17 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import pg from 'pg';
+import { SafeClient } from '../definitions/connection.ts';
+import { PAGE_BYTES } from '../templates/values.ts';
 
 /** A statement that takes longer than this is taken for a connection that has gone quiet. */
 const PATIENCE = 60_000;
+
+/**
+ * A frozen process must not keep its locks for ever. The driver reads only ISO dates, and compiling a statement costs more
+ * than running ours. They are statements, since PgBouncer refuses them as start-up parameters.
+ */
+const SESSION = 'set idle_in_transaction_session_timeout = 30000; set datestyle = ISO; set jit = off';
 
 /** Ids are text wherever they travel, and counts are cast to integer, so no bigint is ever rounded. */
 export interface Sql {
@@ -48,10 +57,8 @@ export class Store extends Statements {
       connectionTimeoutMillis: 20_000,
       query_timeout: PATIENCE,
       keepAlive: true,
-      // A frozen process must not keep its locks for ever.
-      idle_in_transaction_session_timeout: 30_000,
-      // The driver reads only ISO dates, and compiling a statement costs more than running ours.
-      options: '-c datestyle=ISO -c jit=off',
+      Client: SafeClient,
+      onConnect: (client) => client.query(SESSION),
     });
     super(pool);
     this.pool = pool;
@@ -116,6 +123,12 @@ export async function lock(tx: Transaction, name: string): Promise<void> {
   await tx.run('select pg_advisory_xact_lock(hashtextextended($1, 1919907682))', [name]);
 }
 
+/** A full disk still lets rows be read and even updated, so this needs a new file with a page in it. */
+export async function proveWrite(sql: Sql): Promise<void> {
+  const table = `rowbell.probe_${randomUUID().slice(0, 8)}`;
+  await sql.run(`create table ${table} as select 1 as one; drop table ${table}`);
+}
+
 /** The store's clock, which all processes share. */
 export async function now(sql: Sql): Promise<number> {
   return ((await sql.one<{ now: Date }>('select clock_timestamp() as now')) as { now: Date }).now.getTime();
@@ -136,4 +149,10 @@ export function insert<T>(sql: Sql, table: string, fields: object): Promise<T | 
      values (${entries.map((_, index) => `$${index + 1}`).join(', ')}) on conflict do nothing returning *`,
     entries.map(([, value]) => value),
   );
+}
+
+/** The first rows of a query, in this order, as far as their `size` fits a page; and at least one. */
+export function firstPage(query: string, order: string): string {
+  return `select * from (select *, sum(size) over (order by ${order}) - size as size_before from (${query}) counted) sized
+    where size_before < ${PAGE_BYTES} order by ${order}`;
 }

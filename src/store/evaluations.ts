@@ -1,8 +1,8 @@
 import type { Inputs } from '../definitions/alert.ts';
 import type { Reason } from '../rules/judge.ts';
 import type { Summary } from '../rules/payload.ts';
-import type { Column, Row } from '../templates/values.ts';
-import { insert, type Sql, type Transaction } from './database.ts';
+import { type Column, PAGE_ROWS, type Row, sizeOfRow } from '../templates/values.ts';
+import { firstPage, insert, type Sql, type Transaction } from './database.ts';
 
 export interface Evaluation {
   check_id: string;
@@ -27,13 +27,12 @@ export interface CheckRow {
   groups: string[];
 }
 
-export async function insertEvaluation(sql: Sql, evaluation: Evaluation): Promise<void> {
+export async function insertEvaluation(sql: Sql, evaluation: Evaluation, resolutions = 0): Promise<void> {
   await insert(sql, 'evaluations', { ...evaluation, columns: JSON.stringify(evaluation.columns) });
-  await sql.run('update rowbell.checks set exceptions = exceptions + $2, actions = actions + $3 where id = $1', [
-    evaluation.check_id,
-    evaluation.exceptions,
-    evaluation.actions,
-  ]);
+  await sql.run(
+    'update rowbell.checks set exceptions = exceptions + $2, actions = actions + $3, resolutions = resolutions + $4 where id = $1',
+    [evaluation.check_id, evaluation.exceptions, evaluation.actions, resolutions],
+  );
 }
 
 export function evaluationsOf(sql: Sql, checkId: string): Promise<Evaluation[]> {
@@ -44,9 +43,9 @@ export async function insertCheckRows(sql: Sql, checkId: string, position: numbe
   if (rows.length === 0) return;
   await sql.run(
     `insert into rowbell.check_rows
-     select $1, $2, n, decode(key_hash, 'hex'), "row", reason, action_ids, groups
-     from jsonb_to_recordset($3) as r(n integer, key_hash text, "row" jsonb, reason text, action_ids uuid[], groups uuid[])`,
-    [checkId, position, JSON.stringify(rows)],
+     select $1, $2, n, decode(key_hash, 'hex'), "row", reason, action_ids, groups, size
+     from jsonb_to_recordset($3) as r(n integer, key_hash text, "row" jsonb, reason text, action_ids uuid[], groups uuid[], size integer)`,
+    [checkId, position, JSON.stringify(rows.map((each) => ({ ...each, size: sizeOfRow(each.row) })))],
   );
 }
 
@@ -62,8 +61,6 @@ export function checkRowsOf(
   );
 }
 
-const PAGE = 2000;
-
 /** A summary's own rows, a page at a time. */
 export async function* summaryRows(
   sql: Sql,
@@ -71,14 +68,18 @@ export async function* summaryRows(
   actionId: string,
   { position, grouped, span }: Summary,
 ): AsyncGenerator<Row[]> {
-  const where = 'from rowbell.check_rows where check_id = $1 and position = $2 and $3::uuid = any(action_ids)';
-  const values = [checkId, position, actionId];
+  const page = (among: string, value: unknown): Promise<{ n: number; row: Row }[]> =>
+    sql.rows(
+      firstPage(
+        `select n, "row", size from rowbell.check_rows where check_id = $1 and position = $2 and $3::uuid = any(action_ids) and ${among}`,
+        'n',
+      ),
+      [checkId, position, actionId, value],
+    );
   if (!grouped) {
-    for (let from = span[0]; from <= span[1]; from += PAGE) {
-      const rows = await sql.rows<{ row: Row }>(`select "row" ${where} and n >= $4 and n < $4 + ${PAGE} order by n`, [
-        ...values,
-        from,
-      ]);
+    for (let from = span[0]; from <= span[1]; ) {
+      const rows = await page(`n >= $4 and n < $4 + ${PAGE_ROWS}`, from);
+      from = (rows.at(-1)?.n ?? from + PAGE_ROWS - 1) + 1;
       yield rows.map(({ row }) => row);
     }
     return;
@@ -89,11 +90,9 @@ export async function* summaryRows(
     [actionId],
   );
   const numbers = found?.numbers ?? [];
-  for (let at = 0; at < numbers.length; at += PAGE) {
-    const rows = await sql.rows<{ row: Row }>(`select "row" ${where} and n = any($4) order by n`, [
-      ...values,
-      numbers.slice(at, at + PAGE),
-    ]);
+  for (let at = 0; at < numbers.length; ) {
+    const rows = await page('n = any($4)', numbers.slice(at, at + PAGE_ROWS));
+    at = rows.length > 0 ? numbers.indexOf(rows.at(-1)?.n as number, at) + 1 : at + PAGE_ROWS;
     yield rows.map(({ row }) => row);
   }
 }

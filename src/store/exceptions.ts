@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Inputs } from '../definitions/alert.ts';
 import type { ExceptionState } from '../rules/judge.ts';
-import type { Column, Row } from '../templates/values.ts';
+import { type Column, type Row, sizeOfRow } from '../templates/values.ts';
 import { insert, type Sql, update } from './database.ts';
 
 export interface Scope {
@@ -24,8 +24,11 @@ export interface StoredException extends ExceptionState {
   checkId: string;
 }
 
+/** Without its row, which may be large. */
+export type ExceptionLine = Omit<StoredException, 'row'> & { size: number };
+
 const millis = (column: string): string => `(extract(epoch from ${column}) * 1000)::float8`;
-const FIELDS = `encode(key_hash, 'hex') as key, encode(row_hash, 'hex') as "rowHash", "row", ${millis('first_seen')} as "firstSeen",
+const FIELDS = `encode(key_hash, 'hex') as key, encode(row_hash, 'hex') as "rowHash", size, ${millis('first_seen')} as "firstSeen",
   streak, reports, ${millis('reported_at')} as "reportedAt", action_ids as "actionIds", reason, check_id as "checkId",
   ${millis('missing_since')} as "missingSince", ${millis('resolved_at')} as "resolvedAt"`;
 
@@ -92,12 +95,15 @@ export async function* fingerprintsOf(
   }
 }
 
+const byKeys = (fields: string): string => `select e.* from unnest($2::text[]) as wanted(key), lateral (
+  select ${fields} from rowbell.exceptions where scope_id = $1 and key_hash = decode(wanted.key, 'hex') limit 1) e`;
+
 export function findExceptions(sql: Sql, scopeId: number, keys: string[]): Promise<StoredException[]> {
-  return sql.rows(
-    `select e.* from unnest($2::text[]) as wanted(key), lateral (
-       select ${FIELDS} from rowbell.exceptions where scope_id = $1 and key_hash = decode(wanted.key, 'hex') limit 1) e`,
-    [scopeId, keys],
-  );
+  return sql.rows(byKeys(`${FIELDS}, "row"`), [scopeId, keys]);
+}
+
+export function findExceptionLines(sql: Sql, scopeId: number, keys: string[]): Promise<ExceptionLine[]> {
+  return sql.rows(byKeys(FIELDS), [scopeId, keys]);
 }
 
 export async function saveExceptions(sql: Sql, scopeId: number, exceptions: StoredException[]): Promise<void> {
@@ -105,14 +111,14 @@ export async function saveExceptions(sql: Sql, scopeId: number, exceptions: Stor
   await sql.run(
     `insert into rowbell.exceptions
      select $1, decode(key, 'hex'), decode("rowHash", 'hex'), "row", to_timestamp("firstSeen" / 1000), streak, reports,
-       to_timestamp("reportedAt" / 1000), "actionIds", reason, "checkId", to_timestamp("missingSince" / 1000), to_timestamp("resolvedAt" / 1000)
+       to_timestamp("reportedAt" / 1000), "actionIds", reason, "checkId", to_timestamp("missingSince" / 1000), to_timestamp("resolvedAt" / 1000), size
      from jsonb_to_recordset($2) as e(key text, "rowHash" text, "row" jsonb, "firstSeen" float8, streak integer, reports integer,
-       "reportedAt" float8, "actionIds" uuid[], reason text, "checkId" bigint, "missingSince" float8, "resolvedAt" float8)
+       "reportedAt" float8, "actionIds" uuid[], reason text, "checkId" bigint, "missingSince" float8, "resolvedAt" float8, size integer)
      on conflict (scope_id, key_hash) do update set
-       (row_hash, "row", first_seen, streak, reports, reported_at, action_ids, reason, check_id, missing_since, resolved_at) =
+       (row_hash, "row", first_seen, streak, reports, reported_at, action_ids, reason, check_id, missing_since, resolved_at, size) =
        (excluded.row_hash, excluded."row", excluded.first_seen, excluded.streak, excluded.reports, excluded.reported_at,
-        excluded.action_ids, excluded.reason, excluded.check_id, excluded.missing_since, excluded.resolved_at)`,
-    [scopeId, JSON.stringify(exceptions)],
+        excluded.action_ids, excluded.reason, excluded.check_id, excluded.missing_since, excluded.resolved_at, excluded.size)`,
+    [scopeId, JSON.stringify(exceptions.map((each) => ({ ...each, size: sizeOfRow(each.row) })))],
   );
 }
 
@@ -137,7 +143,7 @@ export async function countOpen(sql: Sql, scopeIds: number[]): Promise<number> {
 /** The oldest. */
 export function listOpen(sql: Sql, scopeId: number, limit: number): Promise<StoredException[]> {
   return sql.rows(
-    `select ${FIELDS} from rowbell.exceptions where scope_id = $1 and resolved_at is null order by first_seen limit $2`,
+    `select ${FIELDS}, "row" from rowbell.exceptions where scope_id = $1 and resolved_at is null order by first_seen limit $2`,
     [scopeId, limit],
   );
 }

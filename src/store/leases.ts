@@ -1,5 +1,5 @@
 import { type ActionRecord, type ActionResult, type ActionStatus, ALL, type NewAction } from './actions.ts';
-import type { Sql } from './database.ts';
+import { firstPage, type Sql } from './database.ts';
 
 /** Long enough to outlast a busy moment, and short enough that a crash holds nothing up for long. */
 const LEASE_SECONDS = 15;
@@ -8,6 +8,12 @@ const LEASE_SECONDS = 15;
 const UNBLOCKED =
   "(a.after_ids = '{}' or not exists (select from rowbell.actions b where b.id = any(a.after_ids) and b.status || '' = 'pending'))";
 
+const IN_TURN = '(a.order_key is null or not exists (select from rowbell.ahead_of(a)))';
+
+/** One with an ordering key may wait for those before it in its own step, since its lease is refused until they are done. */
+const NEXT_IN_STEP = `not exists (select from rowbell.actions b where b.id = any(a.after_ids) and b.status || '' = 'pending' and b.step <> a.step)
+  and not exists (select from rowbell.ahead_of(a) b where (b.batch, b.step) <> (a.batch, a.step) or b.not_before > now())`;
+
 /** The next actions of a batch whose turn has come, in order, after the given place. */
 export function readyActions(
   sql: Sql,
@@ -15,12 +21,23 @@ export function readyActions(
   after: Pick<ActionRecord, 'step' | 'seq'> | undefined,
   limit: number,
 ): Promise<ActionRecord[]> {
-  return sql.rows(
-    `select ${ALL} from rowbell.actions a
-     where batch = $1 and status = 'pending' and (step, seq) > ($2, $3) and coalesce(not_before <= now(), true) and ${UNBLOCKED}
-     order by step, seq limit $4`,
-    [batch, after?.step ?? -1, after?.seq ?? 0, limit],
+  const ready = `select ${ALL} from rowbell.actions a
+    where batch = $1 and status = 'pending' and (step, seq) > ($2, $3) and coalesce(not_before <= now(), true)
+      and case when order_key is null then ${UNBLOCKED} else ${NEXT_IN_STEP} end
+    order by step, seq limit $4`;
+  return sql.rows(firstPage(ready, 'step, seq'), [batch, after?.step ?? -1, after?.seq ?? 0, limit]);
+}
+
+/** The batches whose turn it is with these ordering keys, but for those that a running check is performing. */
+export async function batchesInTurn(sql: Sql, keys: string[]): Promise<string[]> {
+  const first = (column: string): string =>
+    `(select batch, check_id from rowbell.actions where status = 'pending' and ${column} = key order by seq limit 1)`;
+  const rows = await sql.rows<{ batch: string }>(
+    `select distinct batch from unnest($1::uuid[]) key, lateral (${first('order_key')} union all ${first('order_key_too')}) a
+     where not exists (select from rowbell.checks where id = a.check_id and status = 'running')`,
+    [keys],
   );
+  return rows.map(({ batch }) => batch);
 }
 
 export interface Lease {
@@ -104,12 +121,13 @@ export interface Waiting {
   queue: string;
   /** Milliseconds until its turn; null where it waits for another batch's action. */
   delay: number | null;
+  ordered: boolean;
 }
 
 /** The pending action of a batch whose turn comes first. */
 export function nextWaiting(sql: Sql, batch: string): Promise<Waiting | undefined> {
   return sql.one(
-    `select queue, case when ${UNBLOCKED} then ceil(greatest(0, extract(epoch from not_before - now()) * 1000))::float8 end as delay
+    `select queue, order_key is not null as ordered, case when ${UNBLOCKED} and ${IN_TURN} then ceil(greatest(0, extract(epoch from not_before - now()) * 1000))::float8 end as delay
      from rowbell.actions a where batch = $1 and status = 'pending' order by delay, step, seq limit 1`,
     [batch],
   );
@@ -148,4 +166,14 @@ export async function leasedTypes(sql: Sql): Promise<string[]> {
     "select distinct type from rowbell.actions where status = 'pending' and lease_until > now() and batch not like 'notice/%'",
   );
   return rows.map(({ type }) => type);
+}
+
+/** Why mail has been waiting for its server for longer than this, if it has. */
+export async function mailOutage(sql: Sql, longer: number): Promise<string | undefined> {
+  const row = await sql.one<{ error: string }>(
+    `select error from rowbell.actions where status = 'pending' and starts_with(batch, 'notice/') and starts_with(error, 'the mail server cannot be used')
+       and first_tried_at < now() - $1 * interval '1 millisecond' limit 1`,
+    [longer],
+  );
+  return row?.error;
 }

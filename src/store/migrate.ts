@@ -26,8 +26,18 @@ async function versions(sql: Sql): Promise<{ stored: number; known: number }> {
   return { stored, known };
 }
 
+/** In any other encoding, the first emoji in a row or a reply could not be stored. */
+export async function requireUtf8(sql: Sql): Promise<void> {
+  const { encoding } = (await sql.one("select current_setting('server_encoding') as encoding")) as { encoding: string };
+  if (encoding !== 'UTF8')
+    throw new UsageError(
+      `The store's database has the encoding ${encoding}, and needs UTF8. Make one with "createdb --encoding=UTF8 --template=template0", and move any store there with "pg_dump --schema=rowbell".`,
+    );
+}
+
 /** In one transaction under a lock, two starters take turns, and a crash leaves the old format whole. */
 export async function migrateWithin(tx: Transaction): Promise<void> {
+  await requireUtf8(tx);
   if (await isMigrated(tx)) return;
   await lock(tx, 'migrate');
   if (!(await tx.one("select from pg_namespace where nspname = 'rowbell'"))) await tx.run('create schema rowbell');

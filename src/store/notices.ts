@@ -10,7 +10,10 @@ export async function takeTurnToTell(sql: Sql, key: string, quiet: number): Prom
   return told > 0;
 }
 
-/** Ends the troubles whose keys begin so. True where any had been told. */
-export async function forgetTold(sql: Sql, prefix: string): Promise<boolean> {
-  return (await sql.run('delete from rowbell.notices where starts_with(key, $1)', [prefix])) > 0;
+/** Ends the troubles whose keys begin so. Returns the rest of each key that had been told. */
+export async function forgetTold(sql: Sql, prefix: string): Promise<string[]> {
+  const rows = await sql.rows<{ key: string }>('delete from rowbell.notices where starts_with(key, $1) returning key', [
+    prefix,
+  ]);
+  return rows.map(({ key }) => key.slice(prefix.length));
 }

@@ -4,10 +4,15 @@ import type { Sql, Transaction } from './database.ts';
  * Checks older than their alert's `keep` that nothing unfinished needs: no open request, no pending action, no retry to come,
  * and no failed action that an open exception counts on being due again.
  */
-export function expiredChecks(sql: Sql, after: string, limit: number): Promise<{ id: string }[]> {
+export function expiredChecks(
+  sql: Sql,
+  after: string,
+  limit: number,
+  among?: string[],
+): Promise<{ id: string; alert_id: number }[]> {
   return sql.rows(
-    `select c.id from rowbell.alerts a join rowbell.revisions r on r.id = a.revision_id, lateral (
-       select * from rowbell.checks c where alert_id = a.id and purged_at is null and finished_at < now() - r.keep and id > $1
+    `select c.id, c.alert_id from rowbell.alerts a join rowbell.revisions r on r.id = a.revision_id, lateral (
+       select * from rowbell.checks c where alert_id = a.id and purged_at is null and finished_at < now() - r.keep and id > $1 and ($3::bigint[] is null or id = any($3))
          and status not in ('pending', 'running', 'delivering') and retry_at is null and maintenance_id is null and not group_open
          and not exists (select from rowbell.requests q where q.check_id = c.id and coalesce(q.ended_at >= now() - r.keep, true))
          and not exists (select from rowbell.actions x where x.check_id = c.id and (x.status = 'pending'
@@ -16,8 +21,24 @@ export function expiredChecks(sql: Sql, after: string, limit: number): Promise<{
                and (x.key_hash is null or e.key_hash = x.key_hash))))
        order by id limit $2) c
      order by c.id limit $2`,
-    [after, limit],
+    [after, limit, among],
   );
+}
+
+/** A retry holds its alert's lock, and refuses a check that is marked. So under that lock, what is still expired can go. */
+export async function markForPurge(tx: Transaction, found: { id: string; alert_id: number }[]): Promise<void> {
+  const locked = await tx.rows<{ id: number }>(
+    'select id from rowbell.alerts where id = any($1) for no key update skip locked',
+    [found.map(({ alert_id }) => alert_id)],
+  );
+  const ids = found.flatMap(({ id, alert_id }) => (locked.some((each) => each.id === alert_id) ? id : []));
+  const still = (await expiredChecks(tx, '0', ids.length, ids)).map(({ id }) => id);
+  await tx.run('update rowbell.checks set purged_at = now(), purging = true where id = any($1)', [still]);
+}
+
+/** Those that a purge which crashed has left are among them. */
+export async function markedChecks(sql: Sql): Promise<string[]> {
+  return (await sql.rows<{ id: string }>('select id from rowbell.checks where purging')).map(({ id }) => id);
 }
 
 /** A page at a time, since one check may have millions. */
@@ -42,9 +63,14 @@ async function deleteRequests(
   condition: string,
   value: unknown,
 ): Promise<{ count: number; spent: Spent[] }> {
-  const gone = await tx.rows<{ id: string; action_id: string }>(
-    `delete from rowbell.requests where id = any(array(select id from rowbell.requests r where ${condition})) returning id, action_id`,
+  const locked = await tx.rows<{ id: string }>(
+    `select id from rowbell.requests r where ${condition} for update skip locked`,
     [value],
+  );
+  // A retry may have committed since that statement began.
+  const gone = await tx.rows<{ id: string; action_id: string }>(
+    `delete from rowbell.requests where id = any(array(select id from rowbell.requests r where id = any($2) and ${condition})) returning id, action_id`,
+    [value, locked.map(({ id }) => id)],
   );
   const ids = gone.map(({ id }) => id);
   await tx.run('delete from rowbell.logs where request_id = any($1)', [ids]);
@@ -73,7 +99,7 @@ export function purgeRequests(tx: Transaction, keep: number): Promise<{ count: n
 
 /** Leaves each check's summary line, and the whole record of each request that anyone was asked. */
 export async function purgeChecks(tx: Transaction, ids: string[]): Promise<Spent[]> {
-  await tx.run('update rowbell.checks set purged_at = now() where id = any($1)', [ids]);
+  await tx.run('update rowbell.checks set purging = false where id = any($1)', [ids]);
   const { spent } = await deleteRequests(tx, 'check_id = any($1) and undeliverable and parent_id is null', ids);
   await tx.run('delete from rowbell.changes where check_id = any($1)', [ids]);
   await tx.run('delete from rowbell.logs where check_id = any($1) and request_id is null', [ids]);

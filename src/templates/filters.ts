@@ -1,7 +1,7 @@
 import type { Decimal } from 'decimal.js';
 import { CaseTag, filters, type Liquid } from 'liquidjs';
-import type { Place } from './formats.ts';
-import { Cell, Exact, exactText, toDecimal } from './values.ts';
+import { numberIn, type Place } from './formats.ts';
+import { Cell, Exact, exactText, textIfList, toDecimal } from './values.ts';
 
 type Handler = (this: unknown, ...values: unknown[]) => unknown;
 
@@ -9,7 +9,7 @@ type Handler = (this: unknown, ...values: unknown[]) => unknown;
 export const totalsOf = new WeakMap<object, Record<string, unknown>>();
 
 function scaleOf(value: unknown): number {
-  return /\.(\d+)$/.exec(exactText(value))?.[1]?.length ?? 0;
+  return /\.(\d+)$/.exec(value instanceof Cell ? numberIn(value.text, value.type) : exactText(value))?.[1]?.length ?? 0;
 }
 
 function numberOf(value: unknown): Decimal {
@@ -18,6 +18,10 @@ function numberOf(value: unknown): Decimal {
   if (!number) throw new Error('a filter that calculates was given a value that is not a number');
   return number;
 }
+
+const TEXT_FILTERS =
+  `append prepend lstrip rstrip strip remove remove_first remove_last replace replace_first replace_last split
+  downcase upcase capitalize truncate truncatewords strip_newlines`.split(/\s+/);
 
 /** Adds exactly, and keeps the decimals of its terms: 1.10 + 2.20 is 3.30. */
 export class Total {
@@ -120,6 +124,11 @@ export function registerExactFilters(liquid: Liquid, place: Place): void {
   liquid.registerFilter('default', function (this: unknown, value: unknown, ...rest: unknown[]) {
     return value instanceof Cell ? value : (filters.default as Handler).call(this, value, ...rest);
   });
+  for (const name of TEXT_FILTERS) {
+    liquid.registerFilter(name, function (this: unknown, ...values: unknown[]) {
+      return (filters[name] as Handler).apply(this, values.map(textIfList));
+    });
+  }
   liquid.registerFilter('exact', exactText);
   liquid.registerFilter('date', function (this: unknown, value: unknown, format: unknown, zone: unknown) {
     const wallClock = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::[\d.]+)?))?$/.exec(exactText(value));

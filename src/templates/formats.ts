@@ -15,7 +15,7 @@ export interface Place {
   timezone: string;
 }
 
-const NUMERIC = new Set(['smallint', 'integer', 'bigint', 'numeric', 'real', 'double precision']);
+const NUMERIC = new Set(['smallint', 'integer', 'bigint', 'numeric', 'real', 'double precision', 'money']);
 
 export function isNumeric(type: string): boolean {
   return NUMERIC.has(type);
@@ -23,6 +23,17 @@ export function isNumeric(type: string): boolean {
 
 export function isMoment(type: string): boolean {
   return type === 'date' || /^timestamp[a-z ]*$/.test(type);
+}
+
+/**
+ * A number's plain digits. PostgreSQL writes money as the server's locale does: with two decimals or none, and only in
+ * Arabic ones with three.
+ */
+export function numberIn(text: string, type: string): string {
+  if (type !== 'money') return text;
+  const decimals = /\d\D(\d\d)\D*$/.test(text) ? 2 : /\p{sc=Arabic}/u.test(text) ? 3 : 0;
+  const digits = text.replace(/\D/g, '');
+  return `${/[-(\u2212]/.test(text) ? '-' : ''}${decimals ? `${digits.slice(0, -decimals)}.${digits.slice(-decimals)}` : digits}`;
 }
 
 // Making a formatter costs some fifty times as much as using one.
@@ -61,7 +72,8 @@ function formatMoment(text: string, type: string, format: Format, { locale, time
 export function formatValue(text: string, type: string, format: Format | undefined, place: Place): string {
   if (!format) return text;
   if (isMoment(type) || format.date || format.time) return formatMoment(text, type, format, place);
-  return /^-?\d+(\.\d+)?(e[+-]?\d+)?$/.test(text) ? formatNumber(text, format, place.locale) : text;
+  const number = numberIn(text, type);
+  return /^-?\d+(\.\d+)?(e[+-]?\d+)?$/.test(number) ? formatNumber(number, format, place.locale) : text;
 }
 
 /** A time in Rowbell's own words. */

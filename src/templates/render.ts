@@ -1,12 +1,20 @@
+import { setImmediate as giveWay } from 'node:timers/promises';
 import { Drop, Liquid, type Template } from 'liquidjs';
 import { registerExactFilters } from './filters.ts';
 import type { Place } from './formats.ts';
-import { exactText, show } from './values.ts';
+import { exactText, listedText, show } from './values.ts';
 
 /** Where the text is going, which decides how values are written into it. */
-export type Mode = 'text' | 'html' | 'url' | 'exact';
+export type Mode = 'text' | 'html' | 'url' | 'exact' | 'list';
 /** What a template can name. */
 export type Locals = Record<string, unknown>;
+
+/** Steps are counted, and not time, so that a busy machine fails no template. A loop's turn with one value takes about ten. */
+const MOST_STEPS = 500_000;
+const MOST_STEPS_PER_ROW = 2000;
+const STEPS_PER_SLICE = 10_000;
+/** Characters and items that filters and ranges may make. A range is made in one step. */
+const MOST_MADE = 20_000_000;
 
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;', "'": '&#39;' };
 
@@ -19,6 +27,7 @@ const OUTPUT: Record<Mode, (value: unknown) => string> = {
   html: (value) => escapeHtml(show(value)),
   url: (value) => encodeURIComponent(exactText(value)),
   exact: exactText,
+  list: listedText,
 };
 
 interface Engine {
@@ -39,8 +48,7 @@ function engineFor(mode: Mode, { locale, timezone }: Place): Engine {
     timezoneOffset: timezone,
     locale,
     templates: {},
-    renderLimit: 30_000,
-    memoryLimit: 1e8,
+    memoryLimit: MOST_MADE,
   });
   // These read files, or write a value past the escaping.
   for (const tag of ['include', 'render', 'layout', 'block', 'echo', 'cycle', 'liquid']) delete liquid.tags[tag];
@@ -62,15 +70,53 @@ export function isTemplate(source: string): boolean {
   return source.includes('{{') || source.includes('{%');
 }
 
-export function render(source: string, locals: Locals, mode: Mode, place: Place): string {
-  if (!isTemplate(source)) return source;
+/** Liquid renders by nested generators. This runs them, and pauses after each slice of steps. */
+function* slices(source: string, locals: Locals, mode: Mode, place: Place): Generator<void, string> {
   const { liquid, parsed } = engineFor(mode, place);
   let template = parsed.get(source);
   if (!template) {
     template = liquid.parse(source);
     parsed.set(source, template);
   }
-  return liquid.renderSync(template, locals);
+  const most = MOST_STEPS + MOST_STEPS_PER_ROW * (Array.isArray(locals.rows) ? locals.rows.length : 0);
+  const stack: Iterator<unknown>[] = [liquid._render(template, locals, { sync: true })];
+  let value: unknown;
+  let failure: { error: unknown } | undefined;
+  for (let steps = 1; stack.length > 0; steps++) {
+    if (steps > most)
+      throw new Error(`the template takes more than ${most} steps. Loop over less, or let the query do that work`);
+    if (steps % STEPS_PER_SLICE === 0) yield;
+    const top = stack.at(-1) as Generator<unknown>;
+    try {
+      const next = failure ? top.throw(failure.error) : top.next(value);
+      failure = undefined;
+      value = next.value;
+      if (next.done) stack.pop();
+      if (typeof (value as Generator | undefined)?.throw === 'function') stack.push(value as Generator);
+    } catch (error) {
+      stack.pop();
+      failure = { error };
+    }
+  }
+  if (failure) throw failure.error;
+  return value as string;
+}
+
+export function render(source: string, locals: Locals, mode: Mode, place: Place): string {
+  if (!isTemplate(source)) return source;
+  for (const rendering = slices(source, locals, mode, place); ; ) {
+    const { done, value } = rendering.next();
+    if (done) return value;
+  }
+}
+
+/** For a mail's body, which may list thousands of rows. The rest of the process goes on meanwhile. */
+export async function renderLong(source: string, locals: Locals, mode: Mode, place: Place): Promise<string> {
+  if (!isTemplate(source)) return source;
+  for (const rendering = slices(source, locals, mode, place); ; await giveWay()) {
+    const { done, value } = rendering.next();
+    if (done) return value;
+  }
 }
 
 /** A condition as a template. People write it with or without the braces. */

@@ -1,6 +1,8 @@
 import { Decimal } from 'decimal.js';
 import { Drop } from 'liquidjs';
-import { type Format, formatValue, isNumeric, type Place } from './formats.ts';
+import { LosslessNumber, parse as parseJson, stringify as writeJson } from 'lossless-json';
+import { parse as parseArray } from 'postgres-array';
+import { type Format, formatValue, isNumeric, numberIn, type Place } from './formats.ts';
 
 /** A value is PostgreSQL's text for it, so that nothing is rounded or moved between zones on the way. */
 export type Value = string | null;
@@ -24,7 +26,7 @@ export interface Look extends Place {
 export const Exact = Decimal.clone({ precision: 1000, toExpNeg: -9e15, toExpPos: 9e15 });
 
 export function toDecimal(value: unknown): Decimal | undefined {
-  const text = String(value instanceof Cell ? value.text : value).trim();
+  const text = String(value instanceof Cell ? numberIn(value.text, value.type) : value).trim();
   return /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d{1,3})?$/i.test(text) ? new Exact(text) : undefined;
 }
 
@@ -48,7 +50,7 @@ export class Cell extends Drop {
     const plain = other instanceof Drop ? other.valueOf() : other;
     if (typeof plain !== 'string' && typeof plain !== 'number') return Number.NaN;
     if (isNumeric(this.type)) {
-      const [left, right] = [toDecimal(this.text), toDecimal(plain)];
+      const [left, right] = [toDecimal(this), toDecimal(other instanceof Cell ? other : plain)];
       if (left && right) return left.cmp(right);
       return this.text === plain ? 0 : Number(this.text) - (plain === '' ? Number.NaN : Number(plain));
     }
@@ -87,15 +89,98 @@ export class Named extends Drop {
   }
 }
 
-export function toLiquid(name: string, { type, value }: Typed, look: Look): Cell | string | boolean | null {
+/** A JSON object. It prints as its text, and a key that it lacks is nil. It is parsed only if a template looks inside. */
+class JsonObject extends Drop {
+  readonly #text: () => string;
+  readonly #look: Look;
+  #fields?: Record<string, unknown>;
+
+  constructor(look: Look, text: () => string, fields?: Record<string, unknown>) {
+    super();
+    this.#look = look;
+    this.#text = text;
+    this.#fields = fields;
+  }
+
+  override liquidMethodMissing(key: string | number): unknown {
+    this.#fields ??= readJson(this.#text()) as Record<string, unknown>;
+    return Object.hasOwn(this.#fields, key) ? fromJson(this.#fields[key], this.#look) : null;
+  }
+
+  override valueOf(): string {
+    return this.#text();
+  }
+  toJSON(): string {
+    return this.#text();
+  }
+}
+
+/** An array. Liquid needs a real one, so the text that it came from is kept beside it. */
+const lists = new WeakMap<object, { text: () => string; isJson: boolean }>();
+
+function listOf(items: unknown[], text: () => string, isJson: boolean): unknown[] {
+  lists.set(items, { text, isJson });
+  return Object.defineProperty(items, 'toJSON', { value: text });
+}
+
+/** For a filter on text, a column's array is its text, as it is everywhere outside a template. */
+export const textIfList = (value: unknown): unknown => (Array.isArray(value) && lists.get(value)?.text()) || value;
+
+/** Of two equal keys the last counts, as in PostgreSQL. */
+const readJson = (text: string): unknown => parseJson(text, null, { onDuplicateKey: ({ newValue }) => newValue });
+
+function fromJson(value: unknown, look: Look, text = (): string => writeJson(value) ?? ''): unknown {
+  if (value === null || typeof value !== 'object') return value;
+  if (value instanceof LosslessNumber) return new Cell(value.value, 'numeric', look);
+  if (Array.isArray(value))
+    return listOf(
+      value.map((item) => fromJson(item, look)),
+      text,
+      true,
+    );
+  return new JsonObject(look, text, value as Record<string, unknown>);
+}
+
+export function toLiquid(name: string, { type, value }: Typed, look: Look): unknown {
   if (value === null) return null;
   if (type === 'boolean') return value === 't' || value === 'true';
+  if (type.endsWith('[]') && /^[{[]/.test(value))
+    return listOf(
+      parseArray(value, (item) => toLiquid(name, { type: type.slice(0, -2), value: item }, look)),
+      () => value,
+      false,
+    );
+  if (type === 'json' || type === 'jsonb') {
+    if (/^\s*\{/.test(value)) return new JsonObject(look, () => value);
+    if (/^\s*[[\d-]/.test(value)) return fromJson(readJson(value), look, () => value);
+  }
   const format = Object.hasOwn(look.formats, name) ? look.formats[name] : undefined;
   return format || isNumeric(type) ? new Cell(value, type, look, format) : value;
 }
 
 export function toLiquidRecord(values: Record<string, Typed>, look: Look): Record<string, unknown> {
   return Object.fromEntries(Object.entries(values).map(([name, typed]) => [name, toLiquid(name, typed, look)]));
+}
+
+/** In characters, which is near enough to bytes for a limit. */
+export function sizeOfRow(row: Row): number {
+  let size = 0;
+  for (const value of row) size += value?.length ?? 0;
+  return size;
+}
+
+/** Rows are handled a page at a time, which holds at most so many, and about so much. */
+export const PAGE_ROWS = 2000;
+export const PAGE_BYTES = 8_000_000;
+
+export function* inPages<T extends { size: number }>(items: T[]): Generator<T[]> {
+  let [first, bytes] = [0, 0];
+  for (const [at, { size }] of items.entries()) {
+    bytes += size;
+    if (bytes < PAGE_BYTES && at < items.length - 1) continue;
+    yield items.slice(first, at + 1);
+    [first, bytes] = [at + 1, 0];
+  }
 }
 
 export function typedRow(columns: Column[], row: Row): Record<string, Typed> {
@@ -109,10 +194,15 @@ export function plainRow(columns: Column[], row: Row): Record<string, Value> {
 /** A value as a person should see it. */
 export function show(value: unknown): string {
   if (value instanceof Cell) return value.shown();
-  return exactText(value);
+  return Array.isArray(value) && !lists.get(value)?.isJson ? value.map(show).join(', ') : exactText(value);
 }
 
 export function exactText(value: unknown): string {
-  if (Array.isArray(value)) return value.map(exactText).join(', ');
+  if (Array.isArray(value)) return lists.get(value)?.text() ?? value.map(exactText).join(', ');
   return String((value instanceof Drop ? value.valueOf() : value) ?? '');
+}
+
+/** Each item of a list, of whatever kind, as its exact text. */
+export function listedText(value: unknown): string {
+  return Array.isArray(value) ? value.map(listedText).join(', ') : exactText(value);
 }

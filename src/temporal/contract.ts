@@ -70,6 +70,8 @@ export interface Batch {
 export interface Progress {
   queue?: string;
   wait?: number;
+  /** It waits for a check that it has started, whose end wakes it. */
+  awaits?: true;
 }
 
 export type Ending = 'completed' | 'cancelled' | 'broken';

@@ -131,9 +131,9 @@ export async function checkNamespace(client: Client, storeId: string | undefined
   );
 }
 
-/** The sweep's Schedule also marks the namespace as this store's. */
-export async function claimNamespace(client: Client, storeId: string): Promise<void> {
-  if (await checkNamespace(client, storeId)) return;
+/** The sweep's Schedule also marks the namespace as this store's. True where this call made it. */
+export async function claimNamespace(client: Client, storeId: string): Promise<boolean> {
+  if (await checkNamespace(client, storeId)) return false;
   await addSearchAttributes(client);
   const created = await create(client, {
     scheduleId: ids.sweep,
@@ -149,4 +149,5 @@ export async function claimNamespace(client: Client, storeId: string): Promise<v
     policies: { overlap: 'SKIP', catchupWindow: '1m' },
   });
   if (!created) await checkNamespace(client, storeId);
+  return created;
 }

@@ -134,8 +134,8 @@ export async function wake(client: Client, workflowId: string): Promise<void> {
   await ifOpen(client, () => client.workflow.getHandle(workflowId).signal(WAKE_SIGNAL));
 }
 
-export async function cancelWorkflow(client: Client, workflowId: string): Promise<void> {
-  await ifOpen(client, () => client.workflow.getHandle(workflowId).cancel());
+export async function cancelWorkflow(client: Client, workflowId: string, runId?: string): Promise<void> {
+  await ifOpen(client, () => client.workflow.getHandle(workflowId, runId).cancel());
 }
 
 export async function terminateWorkflow(client: Client, workflowId: string, reason: string): Promise<void> {
@@ -170,8 +170,8 @@ export async function runCanary(
   }
 }
 
-/** Temporal remembers a worker for five minutes, and a live one asks for work at least every minute. */
-export async function hasWorker(client: Client, queue: string): Promise<boolean> {
+/** Temporal remembers a worker for five minutes, and a live one asks for work at least every minute. `now` is the store's. */
+export async function hasWorker(client: Client, queue: string, now: number): Promise<boolean> {
   const { pollers } = await promptly(client, () =>
     client.workflowService.describeTaskQueue({
       namespace: client.options.namespace,
@@ -179,5 +179,5 @@ export async function hasWorker(client: Client, queue: string): Promise<boolean>
       taskQueueType: 1,
     }),
   );
-  return pollers.some(({ lastAccessTime }) => Number(lastAccessTime?.seconds ?? 0) * 1000 > Date.now() - 90_000);
+  return pollers.some(({ lastAccessTime }) => Number(lastAccessTime?.seconds ?? 0) * 1000 > now - 90_000);
 }

@@ -27,6 +27,14 @@ export function sandboxed(c: Visit, html: string): Response {
   return c.html(html, 200, { 'Content-Security-Policy': SANDBOX });
 }
 
+/** Never shown in the browser, whatever it holds. */
+export function download(c: Visit, filename: string, content: ReadableStream | Uint8Array<ArrayBuffer>): Response {
+  return c.body(content, 200, {
+    'Content-Type': 'application/octet-stream',
+    'Content-Disposition': `attachment; filename*=UTF-8''${encodeURIComponent(filename).replaceAll("'", '%27')}`,
+  });
+}
+
 /** For every content type, where Hono's own check looks only at those of forms. A browser always says where a POST comes from. */
 export const sameOrigin: MiddlewareHandler<Env> = async (c, next) => {
   const site = c.req.header('sec-fetch-site');

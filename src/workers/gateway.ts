@@ -7,11 +7,10 @@ import { parseHostPort, type Settings } from '../definitions/settings.ts';
 import type { Context } from '../engine/context.ts';
 import { tellAdmin } from '../engine/notices.ts';
 import { HANDED_OVER, inboundChannels } from '../engine/requests/deadline.ts';
-import { type Envelope, receive } from '../engine/requests/gateway.ts';
+import { type Envelope, hasValidToken, receive } from '../engine/requests/gateway.ts';
 import { ImapInbox } from '../mail/imap.ts';
 import { startListener } from '../mail/listener.ts';
-import { AccessTokens } from '../mail/oauth.ts';
-import { now } from '../store/database.ts';
+import { isOutage, now } from '../store/database.ts';
 import { noteListening } from '../store/listening.ts';
 import { loop, type Stoppable, takePort } from './loop.ts';
 
@@ -84,11 +83,14 @@ function listenByImap(context: Context, { imap, oauth2 }: Inbound): Stoppable {
   const listening = new Listening(context, 'imap', 15_000);
   const inbox = new ImapInbox({
     url: required(imap, 'inbound.imap'),
-    tokens: oauth2 && new AccessTokens(oauth2),
-    deliver: async (raw: Buffer, envelope: Envelope) => void (await receive(context, 'imap', raw, envelope)),
+    tokens: oauth2 && context.accessTokens(oauth2),
+    async deliver(raw, { onlyIfOurs, ...envelope }) {
+      if (!onlyIfOurs || (await hasValidToken(context, raw))) await receive(context, 'imap', raw, envelope);
+    },
+    isAboutMail: (error) => !isOutage(error),
     onRefused: (why: string) =>
-      void tellAdmin(context, 'inbound/refused', 'a mail in the reply mailbox was not read', why).catch((error) =>
-        context.warn(error, why),
+      void tellAdmin(context, 'inbound/refused', 'a mail in the reply mailbox was not read', context.redact(why)).catch(
+        (error) => context.warn(error, why),
       ),
   });
   const polls = loop(context, 'reading the IMAP mailbox', 2000, () => listening.beat(() => inbox.drain()));

@@ -9,7 +9,7 @@ export function startHeartbeat(context: Context): Stoppable {
   const beats = loop(context, 'the heartbeat', 60_000, async (signal) => {
     const broken = (await sendCanaries(context, false)).find(({ ok }) => !ok);
     if (broken) throw new Error(`it is withheld, since the ${broken.name} does not work: ${broken.detail}`);
-    const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(10_000)]) });
+    const response = await context.fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(10_000)]) });
     await response.body?.cancel();
     if (!response.ok) throw new Error(`heartbeat_url answered HTTP ${response.status}`);
   });

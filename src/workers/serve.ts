@@ -3,11 +3,11 @@ import { required } from '../definitions/environment.ts';
 import { tellSlowChecks } from '../engine/check-notices.ts';
 import type { Context } from '../engine/context.ts';
 import { enforceWindow } from '../engine/maintenance.ts';
+import { restoreNamespace } from '../engine/namespace.ts';
 import { sweep } from '../engine/sweep.ts';
 import { queuesInUse } from '../store/alerts.ts';
-import { installationId, migrate } from '../store/migrate.ts';
+import { migrate } from '../store/migrate.ts';
 import { SYSTEM_QUEUE } from '../temporal/contract.ts';
-import { claimNamespace } from '../temporal/schedules.ts';
 import type { DevConsole } from '../web/visit.ts';
 import { startConsole } from './console.ts';
 import { startGateway } from './gateway.ts';
@@ -34,7 +34,7 @@ export async function serve(context: Context, { queues = [], dev, onFatal }: Ser
   required(settings.mail.url, 'mail.url');
   required(settings.mail.from, 'mail.from');
   await migrate(store);
-  await claimNamespace(context.temporal, await installationId(store));
+  await restoreNamespace(context);
 
   const workers = await Workers.connect(context, onFatal);
   const parts: Stoppable[] = [];
@@ -52,6 +52,7 @@ export async function serve(context: Context, { queues = [], dev, onFatal }: Ser
     // The sweep's minute is too coarse for these.
     parts.push(loop(context, 'enforcing maintenance', 1000, () => enforceWindow(context)));
     parts.push(loop(context, 'looking for slow checks', 2000, () => tellSlowChecks(context)));
+    parts.push(loop(context, "looking after Temporal's Schedules", 20_000, () => restoreNamespace(context)));
     parts.push(startRelays(context));
     if (settings.web) parts.push(await startConsole(context, dev));
     if (settings.heartbeat_url) parts.push(startHeartbeat(context));

@@ -33,9 +33,23 @@ export async function check(input: CheckInput): Promise<void> {
     for (const [position, name] of actionSets.entries()) {
       const evaluated = await steps({ summary: name || undefined }).evaluate(id, position);
       if (evaluated.ended) return;
-      if (evaluated.actions) await performBatch({ batch: checkBatch(id), check: id }, workflowInfo().taskQueue);
+      if (evaluated.actions) await performActions(id);
     }
     await steps().finish({ ...input, check: id }, 'completed');
+  }
+}
+
+/** It waits for each check that an action waits for. Once its history grows long, a delivery does the rest. */
+async function performActions(id: string): Promise<void> {
+  let woken = false;
+  setHandler(defineSignal(WAKE_SIGNAL), () => {
+    woken = true;
+  });
+  for (;;) {
+    woken = false;
+    const { awaits, wait = 0 } = await performBatch({ batch: checkBatch(id), check: id }, workflowInfo().taskQueue);
+    if (!awaits || workflowInfo().continueAsNewSuggested) return;
+    await condition(() => woken, wait);
   }
 }
 

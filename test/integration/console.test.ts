@@ -165,6 +165,8 @@ test('every route is closed to a stranger, and shows another person nothing of a
   const request = await ask();
   const pending = await project.ask('report', { at: '2999-01-01', as: 'ann@example.com' });
   const [action] = (await project.show(request.check.id)).ledger;
+  const [message] = (await project.store.query('select id from rowbell.messages where request_id = $1', [request.id]))
+    .rows;
   const fill = (path) =>
     path
       .replace(
@@ -179,6 +181,7 @@ test('every route is closed to a stranger, and shows another person nothing of a
       )
       .replace(':action', action.id)
       .replace(':name', 'approval')
+      .replace(':message', message.id)
       .replace(':address', 'ann@example.com')
       .replace(':watch', 'orders')
       .replace(':key', request.order)

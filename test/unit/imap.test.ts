@@ -3,6 +3,7 @@ import { createServer as createHttpServer } from 'node:http';
 import { connect, createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
+import { httpClient } from '../../src/definitions/http.ts';
 import { ImapInbox } from '../../src/mail/imap.ts';
 import { MAX_MAIL_BYTES } from '../../src/mail/incoming.ts';
 import { Mailer } from '../../src/mail/mailer.ts';
@@ -177,7 +178,11 @@ test('IMAP logs in with OAuth2, and refreshes a token that is refused', async ()
   const server = await dovecot({ introspectionUrl });
   const url = new URL(server.url);
   url.password = '';
-  const tokens = new AccessTokens(settings);
+  let latest;
+  const rotate = async (configured, use) => {
+    latest = (await use(latest ?? configured)) ?? latest;
+  };
+  const tokens = new AccessTokens(settings, httpClient({}), rotate);
   await server.deliver(mail('one'));
   await open(url.href, { tokens }).drain();
   expect(await server.unread()).toBe(0);

@@ -38,6 +38,10 @@ async function tokensIn({ store }: Context, { references }: Incoming, { to = [] 
   return addressed.length > 0 ? addressed : known.slice(0, 1);
 }
 
+export async function hasValidToken(context: Context, raw: Buffer): Promise<boolean> {
+  return (await tokensIn(context, await parseIncoming(raw, {}), {})).length > 0;
+}
+
 /** The one way in for mail. When it returns, the reply is stored and may be acknowledged. */
 export async function receive(context: Context, channel: Channel, raw: Buffer, envelope: Envelope): Promise<Received> {
   if (raw.length > MAX_MAIL_BYTES) throw new UsageError('The mail is larger than 25 MB.');

@@ -42,9 +42,13 @@ export function messageOf(
 }
 
 /** A mailer that adds each mail to a request's record. It does so first, so that no reply can come too early. */
-export function recordingMailer(context: Context, occasion: Omit<Occasion, 'token_id'>): Pick<Mailer, 'send'> {
+export function recordingMailer(
+  context: Context,
+  occasion: Omit<Occasion, 'token_id'>,
+): Pick<Mailer, 'send' | 'settings'> {
   const { store } = context;
   return {
+    settings: context.mailer.settings,
     async send(mail) {
       const tokens = mail.replyTo ? await tokensOf(store, occasion.request_id) : [];
       const token_id = tokens.find(({ token }) => mail.id.includes(token))?.id ?? null;

@@ -52,3 +52,12 @@ export function addDuration(from: number, duration: Duration, where: Place): num
   const clock = isBusinessDay(first, where) ? wall - first * DAY : DAY;
   return instantAt(where.timezone, day * DAY + clock);
 }
+
+/** How many days of the coming year would be business days but for this calendar's dates and events. */
+export function daysRemoved(calendar: Calendar, timezone: string, from: number): number {
+  const first = dayOf(wallAt(timezone, from));
+  return Array.from({ length: 365 }, (_, index) => first + index).filter(
+    (day) =>
+      !(calendar.weekend ?? USUAL_WEEKEND).includes(weekdayOf(day)) && !isBusinessDay(day, { timezone, calendar }),
+  ).length;
+}

@@ -1,4 +1,4 @@
-export { addDuration } from './business-days.ts';
+export { addDuration, daysRemoved } from './business-days.ts';
 export { scheduleInWords } from './describe.ts';
 export { dueTimes, isDue } from './due-times.ts';
 export { excludedSpans } from './exclusions.ts';

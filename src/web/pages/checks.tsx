@@ -1,11 +1,12 @@
+import { Readable } from 'node:stream';
 import { NotFound } from '../../definitions/problem.ts';
 import { cancel, retry } from '../../operations/checks.ts';
-import { history, showAction, showCheck, took } from '../../operations/history.ts';
+import { attachmentFor, history, showAction, showCheck, took } from '../../operations/history.ts';
 import { requests } from '../../operations/requests.ts';
 import { CHECK_STATUSES, type CheckStatus, isUnfinished } from '../../store/checks.ts';
 import { page } from '../layout.tsx';
 import { alertPath, Card, Facts, Field, Heading, Older, PAGE_SIZE, Post, Status, Time } from '../parts.tsx';
-import { sandboxed } from '../security.ts';
+import { download, sandboxed } from '../security.ts';
 import { ActionSetCard, ActionsTable, ChecksTable, pairs, RequestsTable } from '../tables.tsx';
 import { Message, workflowLink } from '../trace.tsx';
 import { formOf, me, pageBefore, routes, type Visit } from '../visit.ts';
@@ -206,11 +207,20 @@ export const checkPages = routes()
         </Card>
         <Card title={type === 'email' ? 'The message' : 'What it does'}>
           <Message of={message} frame={`/checks/${check}/actions/${id}/html`} />
+          {message.attachment && (
+            <p>
+              <a href={`/checks/${check}/actions/${id}/attachment`}>Download {message.attachment}</a>
+            </p>
+          )}
         </Card>
       </>,
     );
   })
   .get('/checks/:id/actions/:action/html', async (c) => sandboxed(c, (await actionOf(c)).message.html ?? ''))
+  .get('/checks/:id/actions/:action/attachment', async (c) => {
+    const { filename, open } = await attachmentFor(c.var.context, c.req.param('action'));
+    return download(c, filename, Readable.toWeb(Readable.from(open())) as ReadableStream);
+  })
   .post('/checks/:id/retry', async (c) =>
     c.redirect(
       `/checks/${(await retry(c.var.context, c.req.param('id'), me(c), (await formOf(c)).get('action'))).id}`,

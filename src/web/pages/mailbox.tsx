@@ -3,7 +3,7 @@ import { personNamed } from '../../operations/find.ts';
 import { page } from '../layout.tsx';
 import type { LocalMailbox } from '../local-mailbox.ts';
 import { Card, Facts, Field, Heading, Table, Time } from '../parts.tsx';
-import { sandboxed } from '../security.ts';
+import { download, sandboxed } from '../security.ts';
 import { formOf, routes, type Visit } from '../visit.ts';
 
 function mailboxOf(c: Visit): LocalMailbox {
@@ -94,10 +94,7 @@ export const mailboxPages = routes()
   .get('/mailbox/:id/attachments/:index', async (c) => {
     const file = (await mailboxOf(c).read(c.req.param('id'))).attachments[Number(c.req.param('index'))];
     if (!file) throw new NotFound('The mail has no such attachment.');
-    return c.body(new Uint8Array(file.content), 200, {
-      'Content-Type': 'application/octet-stream',
-      'Content-Disposition': `attachment; filename*=UTF-8''${encodeURIComponent(file.filename).replaceAll("'", '%27')}`,
-    });
+    return download(c, file.filename, new Uint8Array(file.content));
   })
   .post('/mailbox/:id', async (c) => {
     const form = await formOf(c);
