@@ -11,7 +11,14 @@ const KEPT_OUTPUT = 2000;
 const INHERITED = ['PATH', 'HOME', 'USER', 'LANG', 'LC_ALL', 'TZ', 'TMPDIR'];
 
 export function draftCommand({ alert, action, locals }: Job<CommandAction>): string[] {
-  return action.command.map((argument) => render(argument, locals, 'exact', alert));
+  return action.command.map((argument, at) => {
+    const value = render(argument, locals, 'exact', alert);
+    if (argument.startsWith('{{') && /^-(?![\d.]+$)./s.test(value) && !action.command.slice(0, at).includes('--'))
+      throw new Error(
+        `the value of ${argument} begins with a dash, so the program could take it for an option. Put "--" before it, or write --name=${argument}`,
+      );
+    return value;
+  });
 }
 
 export async function performCommand(job: Job<CommandAction>, { dir, signal }: Means): Promise<Outcome> {

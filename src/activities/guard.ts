@@ -1,5 +1,5 @@
 import { Context as Activity, ApplicationFailure } from '@temporalio/activity';
-import { type Context, Held, type Run } from '../engine/context.ts';
+import { type Context, Held, MOST_DEATHS, type Run } from '../engine/context.ts';
 import { isOutage } from '../store/database.ts';
 import { isTemporalFailure } from '../temporal/connection.ts';
 
@@ -13,18 +13,26 @@ interface Tries {
   working?: boolean;
 }
 
+let suspectAtWork = false;
+
 /** Heartbeats while a step works, and keeps the text of its errors, which may quote a row, out of Temporal. */
 export async function guarded<T>(context: Context, step: (run: Run) => Promise<T>): Promise<T> {
   const activity = Activity.current();
   const { workflowExecution, attempt, taskQueue, activityType, workflowType } = activity.info;
   const signal = activity.cancellationSignal;
   const before: Tries = activity.info.heartbeatDetails ?? { faults: 0, deaths: 0 };
-  const tries = { faults: before.faults, deaths: before.deaths + Number(before.working ?? false), working: true };
+  const tries = { faults: before.faults, deaths: before.deaths + Number(before.working ?? false), working: false };
   const beat = (): void => activity.heartbeat({ ...tries });
+  // Others died with the query that kills its worker. Their last try is not beside its last.
+  const suspect = activityType === 'evaluate' && tries.deaths === MOST_DEATHS - 1;
+  tries.working = !(suspect && suspectAtWork);
+  const alone = suspect && tries.working;
+  suspectAtWork ||= alone;
   // A step that kills its worker may do so before the first pulse. Most are over by then, and are spared the call.
   if (activityType === 'evaluate') beat();
   const pulse = setInterval(beat, PULSE);
   try {
+    if (!tries.working) throw new Held('waiting for another query that a worker died with');
     return await step({
       workflowId: workflowExecution?.workflowId ?? '',
       runId: workflowExecution?.runId ?? '',
@@ -56,5 +64,6 @@ export async function guarded<T>(context: Context, step: (run: Run) => Promise<T
     });
   } finally {
     clearInterval(pulse);
+    if (alone) suspectAtWork = false;
   }
 }

@@ -1,6 +1,6 @@
 import type { Alert } from '../definitions/alert.ts';
 import { UsageError } from '../definitions/problem.ts';
-import { type ActionStatus, reviveActions } from '../store/actions.ts';
+import { type ActionStatus, overtakenAction, reviveActions } from '../store/actions.ts';
 import type { AlertRecord } from '../store/alerts.ts';
 import {
   type CheckRecord,
@@ -105,6 +105,11 @@ export async function retryCheck(context: Context, id: string, by: string, actio
         `This line stands for ${check.due_times} due times. Check one with \`rowbell check ${check.alert} --as-of TIME\`.`,
       );
     const batches = await reviveActions(tx, id, NOT_DONE, { action });
+    const overtaken = action || check.cause !== 'event' ? undefined : await overtakenAction(tx, id);
+    if (overtaken)
+      throw new UsageError(
+        `"${overtaken.name}" has since been performed for a later change to the same row, which a retry could undo. Retry each action that you want by itself, such as: rowbell retry ${id} --action ${overtaken.id}`,
+      );
     const unevaluated =
       (await evaluationsOf(tx, id)).length < (await context.revision(check.revision_id, tx)).sets.length;
     const own =

@@ -5,7 +5,7 @@ import { UsageError } from '../definitions/problem.ts';
 import { bindsName } from '../definitions/statement.ts';
 import { CheckFailure, OverLimit } from '../rules/failures.ts';
 import { describeCounts } from '../rules/judge.ts';
-import { isQueryMistake, isSourceDown, RowTooLarge, SourceBusy, SourceTimeout } from '../sources/errors.ts';
+import { isQueryMistake, RowTooLarge, SourceBusy, SourceTimeout } from '../sources/errors.ts';
 import { type AlertRecord, getAlert } from '../store/alerts.ts';
 import { deleteChangesOf, releaseHalf } from '../store/changes.ts';
 import { type CheckRecord, lockCheck } from '../store/checks.ts';
@@ -191,8 +191,8 @@ export async function evaluate(context: Context, run: Run, id: string, position:
   const check = await enter(context, run, id);
   if (!check) return { ended: true };
   const alert = await context.revision(check.revision_id);
-  const end = async (failed?: string, sourceDown?: boolean): Promise<Evaluated> => {
-    await finishCheck(context, id, { failed, sourceDown }, ({ workflow_id }) => workflow_id === run.workflowId);
+  const end = async (failed?: string, cause?: unknown): Promise<Evaluated> => {
+    await finishCheck(context, id, { failed, cause }, ({ workflow_id }) => workflow_id === run.workflowId);
     return { ended: true };
   };
   if (check.stop) return end();
@@ -209,7 +209,7 @@ export async function evaluate(context: Context, run: Run, id: string, position:
       if (error instanceof OverLimit && position === 0 && (await releaseHalf(context.store, id)))
         return evaluate(context, run, id, position);
       const set = alert.sets[position]?.name;
-      return end(`${set && `action set ${set}: `}${context.explain(error)}`, isSourceDown(error.cause));
+      return end(`${set && `action set ${set}: `}${context.explain(error)}`, error.cause);
     }
   }
   const actions = (await nextWaiting(context.store, checkBatch(id))) !== undefined;

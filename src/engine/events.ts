@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Alert } from '../definitions/alert.ts';
 import { DAY } from '../definitions/wall-clock.ts';
-import { changesPerCheck } from '../rules/changes.ts';
+import { changesPerCheck, mayComeLate } from '../rules/changes.ts';
 import { type AlertRecord, getAlert, lockAlert, updateAlert } from '../store/alerts.ts';
 import { assignChanges, moveChanges, oldestWaiting, releaseUnread } from '../store/changes.ts';
 import { type CheckRecord, getCheck, hasCheckToCome, insertCheck, updateCheck } from '../store/checks.ts';
@@ -74,7 +74,7 @@ export async function setAside(
     scheduled_for: from.scheduled_for,
     started_at: time,
     finished_at: time,
-    retry_at: new Date(time.getTime() + DAY),
+    retry_at: mayComeLate(alert) ? new Date(time.getTime() + DAY) : null,
     depth: from.depth,
     changes: failed.size,
     error: `${failed.size} of the changes of check ${from.id} were set aside, since ${errors[0]}`,

@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import type { Alert } from '../definitions/alert.ts';
 import { bindsName } from '../definitions/statement.ts';
 import { DAY } from '../definitions/wall-clock.ts';
+import { mayComeLate } from '../rules/changes.ts';
+import { isAboutValues, isSourceDown } from '../sources/errors.ts';
 import { abortBatch, findAction, type Tally, tallyOf } from '../store/actions.ts';
 import { type AlertRecord, updateAlert } from '../store/alerts.ts';
 import {
@@ -38,8 +40,8 @@ import { checkFacts } from './rows.ts';
 export interface Conclusion {
   failed?: string;
   aborted?: string;
-  /** It failed because its source could not be reached. */
-  sourceDown?: boolean;
+  /** The source's error, where the query failed. */
+  cause?: unknown;
 }
 
 function actionFailures(check: CheckRecord, tally: Tally[]): { count: number; errors: string[] } {
@@ -105,7 +107,7 @@ async function wakeParent({ store, temporal }: Context, { parent_id, cause_key }
 export async function finishCheck(
   context: Context,
   id: string,
-  { failed, aborted, sourceDown }: Conclusion,
+  { failed, aborted, cause }: Conclusion,
   only: (check: CheckRecord) => boolean = () => true,
 ): Promise<void> {
   const ended = await context.store.transaction(async (tx) => {
@@ -136,13 +138,14 @@ export async function finishCheck(
 
     const error = failed ?? summary;
     const time = new Date(await now(tx));
+    const passesOn = cause !== undefined && !isAboutValues(cause);
     const fields = {
       status: error ? 'failed' : 'succeeded',
       error,
       finished_at: time,
-      source_down: sourceDown ?? false,
+      passes_on: passesOn,
       maintenance_id: null,
-      retry_at: failed && !check.baseline ? new Date(time.getTime() + DAY) : null,
+      retry_at: failed && !check.baseline && (passesOn || mayComeLate(alert)) ? new Date(time.getTime() + DAY) : null,
     } as const;
     await updateCheck(tx, id, fields);
     await addLog(tx, id, error ? `Failed: ${error}` : 'Succeeded.');
@@ -160,7 +163,7 @@ export async function finishCheck(
         alert,
         check,
         failed ? [failed, ...failures.errors] : failures.errors,
-        sourceDown,
+        isSourceDown(cause),
       );
     else await noteSuccess(context, tx, record, alert, check);
     return check;

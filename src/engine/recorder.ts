@@ -1,3 +1,4 @@
+import { setImmediate as giveWay } from 'node:timers/promises';
 import {
   type ExceptionState,
   isDueReason,
@@ -83,7 +84,10 @@ export class Recorder {
       open.set(ask.key, [...(open.get(ask.key) ?? []), ask]);
     if (asks) this.#owed ??= await owedAsks(this.tx, scope.id);
     const paid: string[] = [];
+    let gaveWay = performance.now();
     for (const [key, row, change] of page) {
+      // An "if" may be slow, and the rest of the process must go on.
+      if (performance.now() - gaveWay > 100) gaveWay = await giveWay().then(() => performance.now());
       if (!row) {
         if (!this.occasion.baseline && !this.occasion.quiet && !this.silenced(key))
           this.gathered.planner.nothingFound(change ?? {});

@@ -38,6 +38,8 @@ export class ImapInbox {
   readonly #refusals = new Refusals();
   /** By id, when a mail that could not be stored is to be tried again. */
   readonly #setAside = new Map<number, number>();
+  /** It holds up no other mail, but may be a reply, so the drain does not count as whole. */
+  #unfetched = false;
   #junk?: { path: string; validity?: bigint; next?: number };
 
   constructor(private readonly options: ImapOptions) {}
@@ -46,9 +48,11 @@ export class ImapInbox {
   async drain(): Promise<void> {
     this.#refusals.throwIfWaiting();
     const client = this.#client?.usable ? this.#client : await this.#connect();
-    await this.#drainJunk(client);
+    this.#unfetched = false;
     // While the store is down, the later ones wait too, since the first response to a request wins.
     for (const mail of await this.#asking(() => this.#waiting(client))) await this.#take(client, mail);
+    await this.#drainJunk(client);
+    if (this.#unfetched) throw new Error('IMAP: a mail could not be fetched.');
   }
 
   /** Signs in and opens the mailbox, and takes nothing. */
@@ -147,7 +151,7 @@ export class ImapInbox {
       });
       for (const mail of mails.filter(({ size = 0 }) => size <= MAX_MAIL_BYTES))
         await this.#deliver(client, mail, true);
-      Object.assign(junk, { validity: uidValidity, next: uidNext });
+      if (!this.#unfetched) Object.assign(junk, { validity: uidValidity, next: uidNext });
     } finally {
       if (this.#client === client) await this.#asking(() => this.#openInbox(client));
     }
@@ -169,16 +173,18 @@ export class ImapInbox {
   /** False where this mail alone cannot be stored. */
   async #deliver(client: ImapFlow, mail: FetchMessageObject, onlyIfOurs?: boolean): Promise<boolean> {
     const receivedAt = arrival(mail);
-    const raw = await this.#asking(async () => {
-      const { source } = (await client.fetchOne(String(mail.uid), { source: true }, { uid: true })) || {};
-      if (!source) throw new Error('a mail could not be fetched.');
-      return source;
-    });
+    const { source: raw } =
+      (await this.#asking(() => client.fetchOne(String(mail.uid), { source: true }, { uid: true }))) || {};
+    if (!raw) {
+      this.#unfetched = true;
+      return false;
+    }
     try {
       await this.options.deliver(raw, { receivedAt, onlyIfOurs });
       return true;
     } catch (error) {
       if (!this.options.isAboutMail?.(error)) throw error;
+      if (!onlyIfOurs) this.#setAside.set(mail.uid, Date.now() + SET_ASIDE_MS);
       this.options.onRefused?.(
         `The mail of ${receivedAt.toISOString()} could not be stored, and is left unread: ${(error as Error).message}`,
       );
@@ -192,7 +198,6 @@ export class ImapInbox {
         `The mail of ${arrival(mail).toISOString()} has ${mail.size} bytes, over the limit of ${MAX_MAIL_BYTES}.`,
       );
     } else if (!(await this.#deliver(client, mail))) {
-      this.#setAside.set(mail.uid, Date.now() + SET_ASIDE_MS);
       return;
     }
     await this.#asking(async () => {

@@ -102,7 +102,8 @@ export class Mailer {
         !account &&
         error.command !== 'RCPT TO' &&
         (error.responseCode === 552 || /\b5\.3\.4\b|size larger than allowed/.test(error.message));
-      if (account) sent.outage = error.message;
+      // A relay may take some domains and refuse others, whose mail must not hold up the rest.
+      if (account && !(error.command === 'RCPT TO' && /relay/i.test(error.message))) sent.outage = error.message;
       else if (error.rejectedErrors?.length) for (const each of error.rejectedErrors) sort(each, own(each.recipient));
       else if (aboutMessage && error.responseCode !== 421) sort(error, mail.recipients);
       else {

@@ -42,6 +42,15 @@ export function rowsChanged({ event }: Alert, change: Change, primaryKey: string
   return [...new Set(names)];
 }
 
+/** Whether a change may be tried again by itself, after later ones to its row. Anything but mail could undo those. */
+export function mayComeLate({ event, sets }: Alert): boolean {
+  return (
+    !event ||
+    event.on.every((operation) => operation === 'insert') ||
+    sets.every(({ entries }) => actionsOf(entries).every(({ type }) => type === 'email'))
+  );
+}
+
 export function changeBinds(change: Change, types: Record<string, string>): Record<string, Typed> {
   const binds: Record<string, Typed> = {
     operation: { type: 'text', value: change.operation },

@@ -204,7 +204,7 @@ export class Planner {
     const stage = this.#actions
       .slice(0, this.#actions.indexOf(action))
       .filter(({ level }) => level === 'summary').length;
-    planned.order = found?.changed?.map((row) => `${stage} ${action.type} ${row}`);
+    planned.order = this.#thresholdOrder(action) ?? found?.changed?.map((row) => `${stage} ${action.type} ${row}`);
     this.#ready.push(planned);
     return planned.id;
   }
@@ -222,7 +222,7 @@ export class Planner {
         ...this.#plan(action, after, null, facts),
         facts,
         group,
-        order: this.options.alert.event && [action.id + group],
+        order: this.#thresholdOrder(action) ?? (this.options.alert.event && [action.id + group]),
       };
       this.#summaries.set(action.id + group, planned);
     }
@@ -231,6 +231,21 @@ export class Planner {
     planned.facts.summary.count++;
     planned.facts.summary.span[1] = n;
     return planned.id;
+  }
+
+  /** A row's changes may take either branch of a threshold, so there all rows share an order, unless it is only mail. */
+  #thresholdOrder(action: Action): string[] | undefined {
+    const { alert, set } = this.options;
+    for (const [index, entry] of set.entries.entries()) {
+      const branches: Action[][] =
+        alert.event && entry.type === 'threshold' && action.type !== 'email' ? [entry.detail, entry.summary] : [];
+      const place = branches
+        .find((branch) => branch.includes(action))
+        ?.filter(({ type }) => type !== 'email')
+        .indexOf(action);
+      if (place !== undefined) return [`threshold ${index} ${place}`];
+    }
+    return undefined;
   }
 
   /** In an event alert, actions of one type in a row share a step, so that all of one change's come before the next's. */

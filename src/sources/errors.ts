@@ -46,9 +46,9 @@ export const isMissingRight = inState(/^42501/);
 export const isLockConflict = inState(/^(55P03|40P01)/);
 export const isCancelled = inState(/^57014/);
 
-/** The source as a whole cannot be used, whatever the query. */
+/** The source as a whole cannot be used, whatever the query. Class 08 may be about a foreign table's server. */
 export function isSourceDown(error: unknown): boolean {
-  if (isServerError(error)) return /^(08|28|3D|53300|57P)/.test(error.code ?? '') || error.severity === 'FATAL';
+  if (isServerError(error)) return /^(28|3D|53300|57P)/.test(error.code ?? '') || error.severity === 'FATAL';
   return (
     error instanceof Error && /^E[A-Z_]+ |onnect/.test(`${(error as NodeJS.ErrnoException).code} ${error.message}`)
   );

@@ -55,7 +55,7 @@ export async function* pagesOf(client: pg.ClientBase, config: pg.QueryConfig): A
     for (;;) {
       if (ending?.error) throw ending.error;
       const page = ready.shift();
-      socket.resume();
+      if (ready.length <= 1) socket.resume();
       if (page) yield page;
       else if (ending) return;
       else

@@ -178,6 +178,15 @@ export async function spendLook(sql: Sql, batch: string, requestId: string): Pro
   return look?.status !== 'pending';
 }
 
+/** One of a check's pending actions that could undo what a later change to its row has done. */
+export function overtakenAction(sql: Sql, checkId: string): Promise<Pick<ActionRecord, 'id' | 'name'> | undefined> {
+  return sql.one(
+    `select a.id, a.name from rowbell.actions a join rowbell.actions b on b.order_key = a.order_key and b.seq > a.seq and b.status = 'done' and b.name = a.name
+     where a.check_id = $1 and a.status = 'pending' and a.type <> 'email' and a.key_hash is not null and a.order_key is not null limit 1`,
+    [checkId],
+  );
+}
+
 export async function replaceActions(sql: Sql, ids: string[]): Promise<void> {
   if (ids.length === 0) return;
   await sql.run(

@@ -55,12 +55,12 @@ export function assignChanges(
   );
 }
 
-/** Frees the changes of checks that did nothing because the source was down. Returns those checks. */
+/** Frees the changes of checks whose query failed through no fault of theirs. Returns those checks. */
 export async function releaseUnread(tx: Transaction, alertId: number): Promise<string[]> {
   const rows = await tx.rows<{ id: string }>(
     `with unread as (
        update rowbell.checks c set retry_at = null, changes = 0
-       where alert_id = $1 and retry_at is not null and status = 'failed' and source_down and not exists (select from rowbell.evaluations where check_id = c.id) returning id),
+       where alert_id = $1 and retry_at is not null and status = 'failed' and passes_on and not exists (select from rowbell.evaluations where check_id = c.id) returning id),
      released as (update rowbell.changes set check_id = null where check_id in (select id from unread))
      select id from unread`,
     [alertId],

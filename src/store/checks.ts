@@ -43,7 +43,7 @@ export interface CheckRecord {
   exceptions: number;
   actions: number;
   resolutions: number;
-  source_down: boolean;
+  passes_on: boolean;
   error: string | null;
   stop: boolean;
   retry_at: Date | null;

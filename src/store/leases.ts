@@ -171,7 +171,7 @@ export async function leasedTypes(sql: Sql): Promise<string[]> {
 /** Why mail has been waiting for its server for longer than this, if it has. */
 export async function mailOutage(sql: Sql, longer: number): Promise<string | undefined> {
   const row = await sql.one<{ error: string }>(
-    `select error from rowbell.actions where status = 'pending' and starts_with(batch, 'notice/') and starts_with(error, 'the mail server cannot be used')
+    `select error from rowbell.actions where status = 'pending' and starts_with(batch, 'notice/') and error ~* '^the mail server cannot be used|relay'
        and first_tried_at < now() - $1 * interval '1 millisecond' limit 1`,
     [longer],
   );

@@ -1,8 +1,8 @@
 import { setImmediate as giveWay } from 'node:timers/promises';
-import { Drop, Liquid, type Template } from 'liquidjs';
+import { Context, Drop, defaultOperators, Liquid, type Template } from 'liquidjs';
 import { registerExactFilters } from './filters.ts';
 import type { Place } from './formats.ts';
-import { exactText, listedText, show } from './values.ts';
+import { exactText, listedText, show, textIfList } from './values.ts';
 
 /** Where the text is going, which decides how values are written into it. */
 export type Mode = 'text' | 'html' | 'url' | 'exact' | 'list';
@@ -13,8 +13,12 @@ export type Locals = Record<string, unknown>;
 const MOST_STEPS = 500_000;
 const MOST_STEPS_PER_ROW = 2000;
 const STEPS_PER_SLICE = 10_000;
-/** Characters and items that filters and ranges may make. A range is made in one step. */
-const MOST_MADE = 20_000_000;
+/** Characters and items that filters and ranges may make: in all, and in one step, which nothing can interrupt. */
+const MOST_MADE = 100_000_000;
+const MOST_AT_ONCE = 20_000_000;
+const LONGEST_LIST = 100_000;
+const LONGEST_TEXT = 60_000_000;
+const TOO_LARGE = 'the template makes too long a list or text. Let the query do that work';
 
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;', "'": '&#39;' };
 
@@ -37,6 +41,13 @@ interface Engine {
 
 const engines = new Map<string, Engine>();
 
+/** Beside a string, a column's array is its text, as in `tags != '{}'`. */
+function besideText(operator: '==' | '!='): (left: unknown, right: unknown) => boolean {
+  const compare = defaultOperators[operator] as (left: unknown, right: unknown) => boolean;
+  return (left, right) =>
+    compare(typeof right === 'string' ? textIfList(left) : left, typeof left === 'string' ? textIfList(right) : right);
+}
+
 function engineFor(mode: Mode, { locale, timezone }: Place): Engine {
   const key = `${mode} ${locale} ${timezone}`;
   const known = engines.get(key);
@@ -49,6 +60,7 @@ function engineFor(mode: Mode, { locale, timezone }: Place): Engine {
     locale,
     templates: {},
     memoryLimit: MOST_MADE,
+    operators: { ...defaultOperators, '==': besideText('=='), '!=': besideText('!=') },
   });
   // These read files, or write a value past the escaping.
   for (const tag of ['include', 'render', 'layout', 'block', 'echo', 'cycle', 'liquid']) delete liquid.tags[tag];
@@ -79,12 +91,20 @@ function* slices(source: string, locals: Locals, mode: Mode, place: Place): Gene
     parsed.set(source, template);
   }
   const most = MOST_STEPS + MOST_STEPS_PER_ROW * (Array.isArray(locals.rows) ? locals.rows.length : 0);
-  const stack: Iterator<unknown>[] = [liquid._render(template, locals, { sync: true })];
+  const context = new Context(locals, liquid.options, { sync: true }, { liquid });
+  const use = context.memoryLimit.use.bind(context.memoryLimit);
+  context.memoryLimit.use = (count) => {
+    if (count > MOST_AT_ONCE) throw new Error(TOO_LARGE);
+    use(count);
+  };
+  const stack: Iterator<unknown>[] = [liquid._render(template, context, { sync: true })];
   let value: unknown;
   let failure: { error: unknown } | undefined;
   for (let steps = 1; stack.length > 0; steps++) {
     if (steps > most)
       throw new Error(`the template takes more than ${most} steps. Loop over less, or let the query do that work`);
+    if (Array.isArray(value) ? value.length > LONGEST_LIST : typeof value === 'string' && value.length > LONGEST_TEXT)
+      throw new Error(TOO_LARGE);
     if (steps % STEPS_PER_SLICE === 0) yield;
     const top = stack.at(-1) as Generator<unknown>;
     try {

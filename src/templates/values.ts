@@ -115,6 +115,18 @@ class JsonObject extends Drop {
   }
 }
 
+/** Filters such as `where` and `sum` read an item's properties themselves. */
+function withFields(object: JsonObject): JsonObject {
+  return new Proxy(object, {
+    has: (_, key) => typeof key === 'string' || key in object,
+    get(_, key) {
+      if (typeof key === 'string' && !(key in object)) return object.liquidMethodMissing(key);
+      const own = Reflect.get(object, key);
+      return typeof own === 'function' ? own.bind(object) : own;
+    },
+  });
+}
+
 /** An array. Liquid needs a real one, so the text that it came from is kept beside it. */
 const lists = new WeakMap<object, { text: () => string; isJson: boolean }>();
 
@@ -138,7 +150,7 @@ function fromJson(value: unknown, look: Look, text = (): string => writeJson(val
       text,
       true,
     );
-  return new JsonObject(look, text, value as Record<string, unknown>);
+  return withFields(new JsonObject(look, text, value as Record<string, unknown>));
 }
 
 export function toLiquid(name: string, { type, value }: Typed, look: Look): unknown {
@@ -151,7 +163,7 @@ export function toLiquid(name: string, { type, value }: Typed, look: Look): unkn
       false,
     );
   if (type === 'json' || type === 'jsonb') {
-    if (/^\s*\{/.test(value)) return new JsonObject(look, () => value);
+    if (/^\s*\{/.test(value)) return withFields(new JsonObject(look, () => value));
     if (/^\s*[[\d-]/.test(value)) return fromJson(readJson(value), look, () => value);
   }
   const format = Object.hasOwn(look.formats, name) ? look.formats[name] : undefined;

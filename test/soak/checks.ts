@@ -132,7 +132,12 @@ function duplicates({ project: { mailbox }, faults }) {
 
 function failures({ project, installation, load, retried }) {
   for (const alert of new Set(retried.map((check) => check.alert))) {
-    const told = project.mailbox.about(`${alert} failed`).flatMap(({ recipients }) => recipients);
+    const told = project.mailbox.mails
+      .filter(
+        ({ subject, text }) =>
+          subject.includes(`${alert} failed`) || (subject.includes('cannot be reached') && text.includes(alert)),
+      )
+      .flatMap(({ recipients }) => recipients);
     expect.soft(told, `who heard that ${alert} failed`).toContain('admin@example.com');
   }
   expect.soft(load.refused, 'a write or a reply that was refused').toBeUndefined();

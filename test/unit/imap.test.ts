@@ -55,6 +55,13 @@ async function tokenServer() {
   return { state, settings, introspectionUrl: `http://127.0.0.1:${port}/introspect` };
 }
 
+function tokensFor(settings) {
+  let latest;
+  return new AccessTokens(settings, httpClient({}), async (configured, use) => {
+    latest = (await use(latest ?? configured)) ?? latest;
+  });
+}
+
 /** Stands before the server. `alter` gives what the client hears of each of its answers. */
 async function proxy(url, alter) {
   const through = new URL(url);
@@ -178,11 +185,7 @@ test('IMAP logs in with OAuth2, and refreshes a token that is refused', async ()
   const server = await dovecot({ introspectionUrl });
   const url = new URL(server.url);
   url.password = '';
-  let latest;
-  const rotate = async (configured, use) => {
-    latest = (await use(latest ?? configured)) ?? latest;
-  };
-  const tokens = new AccessTokens(settings, httpClient({}), rotate);
+  const tokens = tokensFor(settings);
   await server.deliver(mail('one'));
   await open(url.href, { tokens }).drain();
   expect(await server.unread()).toBe(0);
@@ -209,7 +212,7 @@ test('SMTP sends with OAuth2, and refreshes a token that is refused', async () =
   });
   onTestFinished(() => mailbox.stop());
   const url = `smtp://alerts%40example.com@127.0.0.1:${mailbox.port}`;
-  const mailer = new Mailer({ url, from: 'alerts@example.com', connections: 1, oauth2: settings });
+  const mailer = new Mailer({ url, from: 'alerts@example.com', connections: 1 }, tokensFor(settings));
   onTestFinished(() => mailer.close());
   const sent = await mailer.send({
     id: 'one',
@@ -222,4 +225,83 @@ test('SMTP sends with OAuth2, and refreshes a token that is refused', async () =
     ['alerts@example.com', 'access-1'],
     ['alerts@example.com', 'access-2'],
   ]);
+});
+
+test('Junk is read for mail that is ours, and left as it is', async () => {
+  const server = await dovecot();
+  await server.visit((client) => client.mailboxCreate('Junk'));
+  await server.deliver(mail('filed'), { mailbox: 'Junk' });
+  await server.deliver(mail('plain'));
+  const taken = [];
+  const inbox = open(server.url, {
+    deliver: async (raw, { onlyIfOurs }) => void taken.push([/Subject: (\w+)/.exec(raw)[1], onlyIfOurs]),
+  });
+  await inbox.drain();
+  await inbox.drain();
+  expect(taken).toEqual([
+    ['filed', true],
+    ['plain', undefined],
+  ]);
+  expect((await server.visit((client) => client.status('Junk', { unseen: true }))).unseen).toBe(1);
+});
+
+test('a mail that cannot be stored holds up none behind it, and is told of once', async () => {
+  const server = await dovecot();
+  for (const subject of ['poison', 'fine']) await server.deliver(mail(subject));
+  const [taken, told] = [[], []];
+  const deliver = async (raw) =>
+    raw.includes('poison') ? Promise.reject(new Error('no such character')) : void taken.push('fine');
+  const inbox = open(server.url, { deliver, isAboutMail: () => true, onRefused: (why) => told.push(why) });
+  await inbox.drain();
+  await inbox.drain();
+  expect([taken, told, await server.unread()]).toEqual([['fine'], [expect.stringContaining('no such character')], 1]);
+});
+
+test('after a second refused login the server is left alone for a minute', async () => {
+  const url = Object.assign(new URL((await dovecot()).url), { password: 'wrong' });
+  const inbox = open(url.href);
+  for (const _ of [1, 2]) await expect(inbox.drain()).rejects.toThrow(/failed\.$/);
+  await expect(inbox.drain()).rejects.toThrow(/The next try is in \d+s/);
+});
+
+test('a throttle is honoured', async () => {
+  const throttled = 'BAD Request is throttled. Suggested Backoff Time: 90000 milliseconds';
+  const inbox = open(await proxy((await dovecot()).url, (data) => data.replace(/OK (\[.*?\] )?Logged in/, throttled)), {
+    timeoutMs: 2000,
+  });
+  await expect(inbox.drain()).rejects.toThrow('IMAP');
+  await expect(inbox.drain()).rejects.toThrow(/The next try is in \d+s/);
+});
+
+test("a refused grant shows the provider's own words", async () => {
+  const answer = JSON.stringify({
+    error: 'invalid_client',
+    error_description: 'AADSTS7000222: The secret is expired.',
+  });
+  const port = await serve(createHttpServer((_, response) => response.writeHead(401).end(answer)));
+  await expect(tokensFor({ token_url: `http://127.0.0.1:${port}`, client_id: 'rowbell' }).get()).rejects.toThrow(
+    'AADSTS7000222',
+  );
+});
+
+test('EHLO gives a full name', async () => {
+  const names = [];
+  const mailbox = await new Mailbox().start({
+    onMailFrom(_address, { hostNameAppearsAs }, done) {
+      names.push(hostNameAppearsAs);
+      done();
+    },
+  });
+  onTestFinished(() => mailbox.stop());
+  for (const name of [undefined, 'relay.example.com']) {
+    const mailer = new Mailer({
+      url: `smtp://127.0.0.1:${mailbox.port}`,
+      from: 'alerts@example.com',
+      connections: 1,
+      name,
+    });
+    await mailer.sendOnce(['ann@example.com'], { subject: 'Hello', blocks: [] });
+    mailer.close();
+  }
+  expect(names).toEqual([expect.stringMatching(/^[\w-]+(\.[\w-]+)+$/), 'relay.example.com']);
 });

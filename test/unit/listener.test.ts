@@ -113,10 +113,11 @@ test('half a mail is not handed over', async () => {
   expect(listener.delivered).toEqual([]);
 });
 
-test('clients over the limit are told to come back', async () => {
+test('past the limit of clients, the oldest idle one is told to come back', async () => {
   const listener = await listen();
+  const oldest = await dial(listener);
   await Promise.all(Array.from({ length: 100 }, () => dial(listener)));
-  expect((await dial(listener)).greeting).toMatch(/^421/);
+  expect(await oldest.hear()).toMatch(/^421/);
 });
 
 test('STARTTLS uses the given certificate, or else one of its own', async () => {
@@ -132,4 +133,13 @@ test('STARTTLS uses the given certificate, or else one of its own', async () => 
 
 test('a port that is taken is an error', async () => {
   await expect(listen({ port: (await listen()).port })).rejects.toThrow('EADDRINUSE');
+});
+
+test('idle connections keep no reply out', async () => {
+  const { port, delivered } = await listen();
+  await Promise.all(Array.from({ length: 120 }, () => talk(connect(port, '127.0.0.1')).hear()));
+  const client = talk(connect(port, '127.0.0.1'));
+  expect(await client.hear()).toMatch(/^220/);
+  await client.say('EHLO example.com');
+  expect([await client.send(MAIL), delivered.length]).toEqual([expect.stringMatching(/^250/), 1]);
 });

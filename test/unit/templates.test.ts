@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { draftCommand } from '../../src/actions/command.ts';
 import { parseStatement } from '../../src/definitions/statement.ts';
 import { csv } from '../../src/mail/csv.ts';
 import { bind } from '../../src/sources/binds.ts';
@@ -102,5 +103,40 @@ test('a CSV cell that a spreadsheet would run is made text, and a negative numbe
     '山',
     '',
     '',
+  ]);
+});
+
+describe('arrays and JSON', () => {
+  const row = toLiquidRecord(
+    {
+      none: typed('text[]', '{}'),
+      items: typed('jsonb', '[{"q": 5.10, "n": "b"}, {"q": 2, "n": "a"}]'),
+      due: typed('money', '-$1,250.50'),
+    },
+    look,
+  );
+  test.each([
+    ["{{ items | sum: 'q' }}", '7.10'],
+    ["{{ items | sort: 'n' | map: 'n' | join }}", 'a b'],
+    ["{{ items | where: 'n', 'a' | map: 'q' | join }}", '2'],
+    ["{{ items | group_by: 'n' | size }}{{ items[0].missing }}", '2'],
+    ['{{ items[1] }}', '{"q":2,"n":"a"}'],
+    ["{% if none == '{}' and none == empty and none.size == 0 %}empty{% endif %}", 'empty'],
+    ['{% if due < -1000 %}{{ due | abs }}{% endif %}', '1250.5'],
+  ])('renders %s', (source, expected) => expect(render(source, row, 'text', look)).toBe(expected));
+});
+
+test.each([
+  '{{ (1..3000000) | sum }}',
+  '{{ (1..90000000) | size }}',
+  "{% assign s = 'xxxxxxxxxx' %}{% for n in (1..30) %}{% capture s %}{{ s }}{{ s }}{% endcapture %}{% endfor %}",
+])('%s is refused', (source) => expect(() => render(source, {}, 'text', look)).toThrow('too long a list or text'));
+
+test('a value is never an option of a command', () => {
+  const drafted = (command, value) => draftCommand({ alert: look, action: { command }, locals: { value } }).at(-1);
+  expect(() => drafted(['rm', '{{ value }}'], '-rf')).toThrow('begins with a dash');
+  expect([drafted(['rm', '--', '{{ value }}'], '-rf'), drafted(['post', '{{ value }}'], '-12.5')]).toEqual([
+    '-rf',
+    '-12.5',
   ]);
 });

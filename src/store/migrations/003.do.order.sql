@@ -44,8 +44,8 @@ alter table rowbell.exceptions add size integer not null default 0;
 alter table rowbell.checks
   -- Those of its actions that announce a resolution, which no limit counts.
   add resolutions integer not null default 0,
-  -- It failed because its source could not be reached.
-  add source_down boolean not null default false,
+  -- Its query failed through no fault of its changes, so the next check takes them.
+  add passes_on boolean not null default false,
   -- It is purged, and some of its rows may be left.
   add purging boolean not null default false;
 create index on rowbell.checks (id) where purging;
