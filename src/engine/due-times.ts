@@ -8,6 +8,7 @@ import { now, type Sql } from '../store/database.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { ids } from '../temporal/contract.ts';
 import { describeSchedule } from '../temporal/schedules.ts';
+import { workflowStatus } from '../temporal/workflows.ts';
 import { startPending } from './ask.ts';
 import { tellMisfire } from './check-notices.ts';
 import { type Context, Held, type Run } from './context.ts';
@@ -111,8 +112,11 @@ async function sight(
     .map(({ takenAt }) => takenAt.getTime());
   const from = Math.max(seen, began, ...waitedUntil);
   // A rule counted from the last run is polled, so its due times lie just before their firings.
-  const polled = schedule.countedFromLastRun && take(owedTimes(record, schedule, first - 1, from), 2).length < 2;
-  return { paused: false, live: true, gap: polled ? undefined : [from, first - 1] };
+  const [unfired, another] = take(owedTimes(record, schedule, first - 1, from), 2);
+  const polled = schedule.countedFromLastRun && another === undefined;
+  // A Temporal that crashes just after a firing can lose its note of it, and keep the workflow.
+  const fired = unfired && (await workflowStatus(context.temporal, ids.fired(record.name, unfired))).status;
+  return { paused: false, live: true, gap: polled || fired ? undefined : [from, first - 1] };
 }
 
 /** Accounts for what fell due, and claims at most one due time. */

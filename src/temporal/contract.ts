@@ -18,6 +18,7 @@ export const ids = {
   sweep: 'rowbell/sweep',
   /** Temporal adds the nominal time. */
   firing: (alert: string): string => `check/${alert}`,
+  fired: (alert: string, at: number): string => `${ids.firing(alert)}-${new Date(at).toISOString().slice(0, 19)}Z`,
   wakeUp: (alert: string): string => `check/${alert}/overdue`,
   check: (alert: string, check: string, attempt: number): string =>
     `check/${alert}/${check}${attempt > 1 ? `/attempt-${attempt}` : ''}`,

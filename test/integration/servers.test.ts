@@ -239,6 +239,30 @@ describe('a server of its own', () => {
   });
 });
 
+test('a due time is not taken for paused because its Schedule has no note of the firing', async () => {
+  const project = await created();
+  const first = Math.ceil(Date.now() / 1000) * 1000 + 10_000;
+  const starts = new Date(first).toISOString();
+  await project.apply({
+    ticks: mailing('select 1 as one', { schedule: { every: '5s', starts, misfire: { strategy: 'all' } } }),
+  });
+  // What a crash of Temporal can leave: the firing's workflow, and a Schedule that does not list it.
+  const schedule = project.temporal.schedule.getHandle('alert/ticks');
+  await schedule.pause();
+  await project.temporal.workflow.start('check', {
+    workflowId: `check/ticks-${starts.slice(0, 19)}Z`,
+    taskQueue: 'unserved',
+  });
+  await expect.poll(() => Date.now()).toBeGreaterThan(first + 1000);
+  await schedule.unpause();
+  await project.serve();
+  await expect.poll(async () => (await project.history('ticks')).at(-1)?.status).toMatch(/succeeded|skipped/);
+  expect((await project.history('ticks')).at(-1)).toMatchObject({
+    scheduled_for: new Date(first),
+    status: 'succeeded',
+  });
+});
+
 test('a call goes through the proxy that the environment names', async () => {
   const tunnels = [];
   const target = createServer((_, response) => response.end('reached'));

@@ -43,7 +43,7 @@ beforeAll(async () => {
       ),
       parent: {
         query: 'select array[1, 2] as ids',
-        actions: { check: { alert: 'child', inputs: { ids: '{{ ids }}' }, wait: true } },
+        actions: { check: 'child', inputs: { ids: '{{ ids }}' }, wait: true },
       },
       child: detail(
         'select cardinality(:ids) as n',

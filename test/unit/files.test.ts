@@ -35,6 +35,11 @@ test.each([
   ['alerts/late.yaml', fixture('hash-in-subject.yaml'), /late.yaml:\d+.*as a comment. Put the value in quotes/s],
   ['.env', fixture('hash-in-password.env'), /\.env:\d+: the value of \w+ has a #/],
   ['holidays.ics', fixture('unfolded-description.ics'), /line \d+ is no property/],
+  [
+    'alerts/late.yaml',
+    'query: select 1\nactions: {webhook: {url: "https://example.com", secret: my plain secret}}',
+    /a secret is in base64/,
+  ],
   ['alerts/late.yaml', 'actions:\n\t- email: {}\n', /indented with a tab/],
   ['alerts/late.yaml', ['a0: &a0 []', ...aliases].join('\n'), /aliases stand for more than/],
 ])('%s is refused with the cause (%#)', async (place, content, message) => {

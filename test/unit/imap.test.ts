@@ -239,8 +239,8 @@ test('Junk is read for mail that is ours, and left as it is', async () => {
   await inbox.drain();
   await inbox.drain();
   expect(taken).toEqual([
-    ['filed', true],
     ['plain', undefined],
+    ['filed', true],
   ]);
   expect((await server.visit((client) => client.status('Junk', { unseen: true }))).unseen).toBe(1);
 });

@@ -122,7 +122,7 @@ describe('arrays and JSON', () => {
     ["{{ items | group_by: 'n' | size }}{{ items[0].missing }}", '2'],
     ['{{ items[1] }}', '{"q":2,"n":"a"}'],
     ["{% if none == '{}' and none == empty and none.size == 0 %}empty{% endif %}", 'empty'],
-    ['{% if due < -1000 %}{{ due | abs }}{% endif %}', '1250.5'],
+    ['{% if due < -1000 %}{{ due | abs }}{% endif %}', '1250.50'],
   ])('renders %s', (source, expected) => expect(render(source, row, 'text', look)).toBe(expected));
 });
 

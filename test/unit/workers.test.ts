@@ -1,7 +1,10 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { guarded } from '../../src/activities/guard.ts';
+import { httpClient } from '../../src/definitions/http.ts';
 import { Held } from '../../src/engine/context.ts';
 import { Spool } from '../../src/engine/spool.ts';
 import { hasWorker } from '../../src/temporal/workflows.ts';
@@ -43,4 +46,16 @@ test("whether a queue has a worker goes by the store's clock, and not this machi
   expect([await hasWorker(client, 'default', then + 5000), await hasWorker(client, 'default', then + 600_000)]).toEqual(
     [true, false],
   );
+});
+
+test("a call is not cut off after five minutes, since the timeout is its caller's", async () => {
+  const server = createServer();
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void [vi.useRealTimers(), server.close()]);
+  const call = httpClient({})(`http://127.0.0.1:${server.address().port}`);
+  const [, response] = await once(server, 'request');
+  await vi.advanceTimersByTimeAsync(400_000);
+  response.end('late');
+  expect(await (await call).text()).toBe('late');
 });
