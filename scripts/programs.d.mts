@@ -11,3 +11,4 @@ export function dovecotPath(): string;
 
 /** A Chromium or Chrome executable, for tests only. */
 export function chromiumPath(): string;
+export function pgbouncerPath(): string;
