@@ -11,4 +11,6 @@ export function dovecotPath(): string;
 
 /** A Chromium or Chrome executable, for tests only. */
 export function chromiumPath(): string;
+
+/** The `pgbouncer` executable, for tests only. */
 export function pgbouncerPath(): string;

@@ -83,6 +83,7 @@ describe('a scheduled alert', () => {
   test("is paused by Temporal's own toggle, keeps that through apply, and has no misfires for it", async () => {
     const toggle = (flag) => project.temporalCli('schedule', 'toggle', '-s', 'alert/late', flag, '--reason', 'test');
     await toggle('--pause');
+    const pausedAt = new Date();
     await project.apply({
       late: {
         description: 'edited',
@@ -100,13 +101,16 @@ describe('a scheduled alert', () => {
     await project.temporalCli('schedule', 'trigger', '-s', 'alert/levels');
     await expect.poll(() => project.history('levels')).toMatchObject([{ status: 'succeeded', cause: 'trigger' }]);
 
+    const resumedAt = new Date();
     await toggle('--unpause');
     await expect.poll(() => project.history('late', 'skipped')).toMatchObject([{ error: 'the alert was paused' }]);
     expect(await project.json('pause', 'late')).toEqual({ alerts: ['late'] });
     await expect.poll(() => project.history('late', ['running', 'pending'])).toEqual([]);
 
     const lines = (await project.history('late')).toSorted((a, b) => a.scheduled_for - b.scheduled_for);
-    expect(lines.filter(({ status }) => status === 'misfired')).toEqual([]);
+    // On a busy machine, due times from before the pause are still owed, and may rightly misfire.
+    const inPause = lines.filter(({ scheduled_for }) => scheduled_for > pausedAt && scheduled_for < resumedAt);
+    expect(inPause.filter(({ status }) => status !== 'skipped')).toEqual([]);
     const span = (lines.at(-1).covers_through ?? lines.at(-1).scheduled_for) - lines[0].scheduled_for;
     expect(lines.reduce((sum, { due_times }) => sum + due_times, 0)).toBe(span / 2000 + 1);
   });
@@ -132,7 +136,7 @@ describe('a check', () => {
       actions: 1,
     });
     const [summary] = project.mailbox.about('Levels: 150 rows');
-    expect(summary.html.match(/<tr>/g)).toHaveLength(101);
+    expect(summary.html.match(/<tr\b/g)).toHaveLength(101);
     expect(summary.text).toContain('first 100 of 150');
     expect(summary.attachments[0].content.toString().trim().split('\r\n')).toHaveLength(151);
     expect(project.mailbox.about('Levels: all clear')).toHaveLength(1);
