@@ -20,7 +20,7 @@ export const mailboxCommands: Register = (program, cli) => {
       const mailbox = localMailbox(marker.mailbox, marker.settings.inbound?.smtp);
       if (id === undefined) {
         if (reply !== undefined) throw new UsageError('Name the mail to answer: rowbell mailbox 3 --reply APPROVE');
-        const mails = (await mailbox.list(50)).map(({ id, at, to, subject, replyTo }) => ({
+        const mails = (await mailbox.list(50)).map(({ id, at, recipients: to, subject, replyTo }) => ({
           id,
           at,
           to,

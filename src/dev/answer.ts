@@ -19,6 +19,7 @@ export function localMailbox(dir: string, gateway: string | undefined): LocalMai
       id,
       at: mail.date ?? new Date(0),
       from: addresses(mail.from)[0] ?? '',
+      recipients: addresses((mail.headers.get('delivered-to') as AddressObject | undefined) ?? mail.to),
       to: addresses(mail.to),
       cc: addresses(mail.cc),
       replyTo: addresses(mail.replyTo)[0],

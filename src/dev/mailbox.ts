@@ -36,8 +36,10 @@ export async function startMailbox(options: MailboxOptions): Promise<Mailbox> {
     const mail = await buffer(stream);
     const id = String(++lastId);
     const file = mailFile(dir, id);
+    // A copy's headers do not say who got it.
+    const envelope = Buffer.from(`Delivered-To: ${to.join(', ')}\r\n`);
     // Renamed into place, so that whatever is listed is whole.
-    await writeFile(`${file}.part`, mail, { mode: 0o600 });
+    await writeFile(`${file}.part`, [envelope, mail], { mode: 0o600 });
     await rename(`${file}.part`, file);
     options.onMail?.({ id, to, subject: (await simpleParser(mail)).subject ?? '' });
   }

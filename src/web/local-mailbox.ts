@@ -2,6 +2,8 @@ export interface LocalMail {
   id: string;
   at: Date;
   from: string;
+  /** Who this copy went to. */
+  recipients: string[];
   to: string[];
   cc: string[];
   /** Only a request has one. */

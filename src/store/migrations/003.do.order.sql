@@ -10,6 +10,13 @@ create function rowbell.ahead_of(a rowbell.actions) returns setof rowbell.action
   select * from rowbell.actions b where b.status = 'pending' and b.order_key_too in (a.order_key, a.order_key_too) and b.order_key_too is not null and b.seq < a.seq
 $$;
 
+-- A function, so that the lease of an action with no ordering key sets up none of these scans.
+create function rowbell.has_turn(a rowbell.actions) returns boolean language plpgsql stable as $$
+begin
+  return not exists (select from rowbell.ahead_of(a))
+    and not exists (select from rowbell.actions b where b.id = any(a.after_ids) and b.status || '' = 'pending');
+end $$;
+
 create or replace function rowbell.settle_and_lease(successes jsonb, wanted uuid[], seconds integer, running boolean, notice boolean)
 returns table (id uuid, attempts integer, first_tried_at timestamptz, result jsonb) language plpgsql as $$
 declare
@@ -29,8 +36,7 @@ begin
         result = case when a.lease_until is null then a.result
           else coalesce(a.result, '{}') || jsonb_build_object('doubtful', true, 'crashes', coalesce((a.result ->> 'crashes')::int, 0) + 1) end
       where a.id = action and a.status || '' = 'pending' and coalesce(a.lease_until < now(), true) and coalesce(a.not_before <= now(), true)
-        and (a.order_key is null or not exists (select from rowbell.ahead_of(a))
-          and not exists (select from rowbell.actions b where b.id = any(a.after_ids) and b.status || '' = 'pending'))
+        and (a.order_key is null or rowbell.has_turn(a))
       returning a.id, a.attempts, a.first_tried_at, a.result;
   end loop;
 end $$;

@@ -15,7 +15,7 @@ export const mailboxPages = routes()
   .get('/mailbox', async (c) => {
     const mails = await mailboxOf(c).list(100);
     if (mails.length === 0) c.header('Refresh', '2');
-    const rows = mails.map(({ id, subject, to, at, replyTo }) => [
+    const rows = mails.map(({ id, subject, recipients: to, at, replyTo }) => [
       <>
         <a href={`/mailbox/${id}`}>{subject}</a> {replyTo && <span class="status busy">takes an answer</span>}
       </>,
