@@ -1,16 +1,14 @@
 import {
   CancellationScope,
-  condition,
   continueAsNew,
-  defineSignal,
   setCurrentDetails,
-  setHandler,
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import { CHECK_ATTRIBUTE, type CheckInput, type Claim, checkBatch, WAKE_SIGNAL } from '../temporal/contract.ts';
+import { CHECK_ATTRIBUTE, type CheckInput, type Claim, checkBatch } from '../temporal/contract.ts';
 import { performBatch } from './perform-batch.ts';
 import { ifCancelled, steps } from './steps.ts';
+import { WakeSignal } from './wake-signal.ts';
 
 const NOMINAL_TIME = { name: 'TemporalScheduledStartTime', type: 'DATETIME' } as const;
 
@@ -41,30 +39,24 @@ export async function check(input: CheckInput): Promise<void> {
 
 /** It waits for each check that an action waits for. Once its history grows long, a delivery does the rest. */
 async function performActions(id: string): Promise<void> {
-  let woken = false;
-  setHandler(defineSignal(WAKE_SIGNAL), () => {
-    woken = true;
-  });
+  const signal = new WakeSignal();
   for (;;) {
-    woken = false;
+    signal.reset();
     const { awaits, wait = 0 } = await performBatch({ batch: checkBatch(id), check: id }, workflowInfo().taskQueue);
     if (!awaits || workflowInfo().continueAsNewSuggested) return;
-    await condition(() => woken, wait);
+    await signal.wait(wait);
   }
 }
 
 /** A check that was asked for later waits here, and looks again when it is rescheduled. */
 async function claimInTime(input: CheckInput): Promise<Claim> {
   const firedAt = input.revision ? workflowInfo().typedSearchAttributes.get(NOMINAL_TIME)?.getTime() : undefined;
-  let woken = false;
-  setHandler(defineSignal(WAKE_SIGNAL), () => {
-    woken = true;
-  });
+  const signal = new WakeSignal();
   for (;;) {
-    woken = false;
+    signal.reset();
     const claim = await steps().claim(input, firedAt ?? null);
     if (claim.check !== undefined || claim.until === undefined) return claim;
     setCurrentDetails(`Waiting until ${new Date(claim.until).toISOString()}`);
-    await condition(() => woken, Math.max(100, claim.until - Date.now()));
+    await signal.wait(Math.max(100, claim.until - Date.now()));
   }
 }

@@ -1,30 +1,20 @@
-import {
-  condition,
-  continueAsNew,
-  defineSignal,
-  setCurrentDetails,
-  setHandler,
-  workflowInfo,
-} from '@temporalio/workflow';
-import { WAKE_SIGNAL } from '../temporal/contract.ts';
+import { continueAsNew, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
 import { performBatch } from './perform-batch.ts';
 import { ifCancelled, steps } from './steps.ts';
+import { WakeSignal } from './wake-signal.ts';
 
 /** Performs a batch that no check is performing, and keeps at whatever a server has put off. */
 export async function delivery(batch: string, firstQueue: string): Promise<void> {
-  let woken = false;
-  setHandler(defineSignal(WAKE_SIGNAL), () => {
-    woken = true;
-  });
+  const signal = new WakeSignal();
   try {
     for (let queue = firstQueue; ; ) {
-      woken = false;
+      signal.reset();
       const left = await performBatch({ batch }, queue);
-      if (!left.queue && !woken) return;
+      if (!left.queue && !signal.woken) return;
       queue = left.queue ?? queue;
       if (left.wait) {
         setCurrentDetails(`Trying again at ${new Date(Date.now() + left.wait).toISOString()}`);
-        await condition(() => woken, left.wait);
+        await signal.wait(left.wait);
       }
       if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof delivery>(batch, queue);
     }
