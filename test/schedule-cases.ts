@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { z } from 'zod';
-import { calendarSchema, resolveCalendars } from '../src/definitions/calendar.ts';
-import { resolveSchedule, scheduleSchema } from '../src/definitions/schedule.ts';
-import { clockChanges, DAY } from '../src/definitions/wall-clock.ts';
+import { clockChanges, DAY } from '../src/base/wall-clock.ts';
+import { calendarSchema, resolveCalendars } from '../src/definitions/schedule/calendar.ts';
+import { resolveSchedule, scheduleSchema } from '../src/definitions/schedule/schedule.ts';
 
 export function calendarsOf(written, icsTexts = {}, zone = 'UTC') {
   return resolveCalendars(z.record(z.string(), calendarSchema).parse(written), icsTexts, zone);

@@ -1,4 +1,4 @@
-import type { CheckAction } from '../definitions/action.ts';
+import type { CheckAction } from '../definitions/alert/action.ts';
 import { render } from '../templates/render.ts';
 import type { Job } from './job.ts';
 

@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import type { CommandAction } from '../definitions/action.ts';
-import { formatDuration } from '../definitions/time.ts';
+import { formatDuration } from '../base/time.ts';
+import type { CommandAction } from '../definitions/alert/action.ts';
 import { render } from '../templates/render.ts';
 import type { Job, Means, Outcome } from './job.ts';
 

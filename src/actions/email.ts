@@ -1,7 +1,7 @@
-import type { EmailAction } from '../definitions/action.ts';
-import { needsOf } from '../definitions/action-templates.ts';
-import { type Address, expandLists, readAddresses } from '../definitions/addresses.ts';
-import { peopleIn } from '../definitions/alert.ts';
+import { type Address, expandLists, readAddresses } from '../base/addresses.ts';
+import type { EmailAction } from '../definitions/alert/action.ts';
+import { needsOf } from '../definitions/alert/action-templates.ts';
+import { peopleIn } from '../definitions/alert/alert.ts';
 import { type Attachment, FORMS, type Form, fitAttachment } from '../mail/attachment.ts';
 import { csv } from '../mail/csv.ts';
 import { letterHtml, letterText } from '../mail/layout.ts';

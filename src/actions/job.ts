@@ -1,8 +1,8 @@
 import type { Client } from '@temporalio/client';
-import type { Action } from '../definitions/action.ts';
-import { needsOf } from '../definitions/action-templates.ts';
-import type { Alert } from '../definitions/alert.ts';
-import type { Fetch } from '../definitions/http.ts';
+import type { Fetch } from '../base/http.ts';
+import type { Action } from '../definitions/alert/action.ts';
+import { needsOf } from '../definitions/alert/action-templates.ts';
+import type { Alert } from '../definitions/alert/alert.ts';
 import type { Mailer } from '../mail/mailer.ts';
 import { localsOf } from '../rules/facts.ts';
 import type { Facts } from '../rules/payload.ts';

@@ -1,7 +1,7 @@
-import type { Action, RequestAction } from '../definitions/action.ts';
-import { responseNames } from '../definitions/action.ts';
-import { consoleUrl, type Settings } from '../definitions/settings.ts';
-import { arrayLiteral } from '../definitions/types.ts';
+import { arrayLiteral } from '../base/types.ts';
+import type { Action, RequestAction } from '../definitions/alert/action.ts';
+import { responseNames } from '../definitions/alert/action.ts';
+import { consoleUrl, type Settings } from '../definitions/project/settings.ts';
 import { MASK, replyPath } from '../mail/request-letter.ts';
 import { addDuration } from '../rules/calendar/index.ts';
 import { localsOf } from '../rules/facts.ts';

@@ -6,8 +6,8 @@ import type {
   SqlAction,
   WebhookAction,
   WorkflowAction,
-} from '../definitions/action.ts';
-import type { Settings } from '../definitions/settings.ts';
+} from '../definitions/alert/action.ts';
+import type { Settings } from '../definitions/project/settings.ts';
 import { letterHtml, letterSubject, letterText } from '../mail/layout.ts';
 import { draftInputs } from './check.ts';
 import { draftCommand } from './command.ts';

@@ -1,6 +1,7 @@
 // The copies of a request's mail, as they are sent and as a preview shows them.
-import type { RequestAction } from '../definitions/action.ts';
-import { expandLists } from '../definitions/addresses.ts';
+
+import { expandLists } from '../base/addresses.ts';
+import type { RequestAction } from '../definitions/alert/action.ts';
 import { letterSubject } from '../mail/layout.ts';
 import { howToAnswer, type ReplyPath } from '../mail/request-letter.ts';
 import type { Block, DefinedPayload, Letter } from '../rules/payload.ts';

@@ -1,6 +1,6 @@
-import type { SqlAction } from '../definitions/action.ts';
-import { type Statement, verbOf } from '../definitions/statement.ts';
-import { arrayLiteral } from '../definitions/types.ts';
+import { arrayLiteral } from '../base/types.ts';
+import type { SqlAction } from '../definitions/alert/action.ts';
+import { type Statement, verbOf } from '../definitions/alert/statement.ts';
 import { originOf } from '../rules/changes.ts';
 import { bindsOf } from '../rules/facts.ts';
 import { type Bound, bind } from '../sources/binds.ts';

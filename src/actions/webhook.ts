@@ -1,7 +1,7 @@
 import { Webhook } from 'standardwebhooks';
-import type { WebhookAction } from '../definitions/action.ts';
-import { WEBHOOK_SECRET } from '../definitions/action-schema.ts';
-import { formatDuration } from '../definitions/time.ts';
+import { formatDuration } from '../base/time.ts';
+import type { WebhookAction } from '../definitions/alert/action.ts';
+import { WEBHOOK_SECRET } from '../definitions/alert/action-schema.ts';
 import { render, renderJson } from '../templates/render.ts';
 import { plainRow } from '../templates/values.ts';
 import type { Job, Means, Outcome } from './job.ts';

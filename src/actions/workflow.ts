@@ -1,5 +1,5 @@
 import { isGrpcServiceError, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import type { WorkflowAction } from '../definitions/action.ts';
+import type { WorkflowAction } from '../definitions/alert/action.ts';
 import { renderJson } from '../templates/render.ts';
 import type { Job, Means, Outcome } from './job.ts';
 

@@ -1,12 +1,12 @@
-import { probe } from '../engine/canary.ts';
-import { claim } from '../engine/claim.ts';
 import type { Context } from '../engine/context.ts';
-import { evaluate } from '../engine/evaluate.ts';
-import { abandonBatch, finishRun } from '../engine/finish.ts';
-import { perform } from '../engine/perform.ts';
-import { carryOutPlan } from '../engine/plans.ts';
+import { perform } from '../engine/delivery/perform.ts';
+import { evaluate } from '../engine/evaluation/evaluate.ts';
 import { advanceRequest, withdrawCancelled } from '../engine/requests/advance.ts';
-import { sweep } from '../engine/sweep.ts';
+import { claim } from '../engine/runs/claim.ts';
+import { abandonBatch, finishRun } from '../engine/runs/finish.ts';
+import { probe } from '../engine/upkeep/canary.ts';
+import { carryOutPlan } from '../engine/upkeep/plans.ts';
+import { sweep } from '../engine/upkeep/sweep.ts';
 import type {
   Batch,
   Canary,

@@ -1,5 +1,5 @@
 import type { Preview } from '../actions/preview.ts';
-import { UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../base/problem.ts';
 import { awaitCheck, cancel, pending, reschedule, retry, submitCheck } from '../operations/checks.ts';
 import { type DryRun, dryRunFile } from '../operations/dry-run.ts';
 import type { CheckLine } from '../operations/history.ts';

@@ -1,6 +1,6 @@
 import { pipeline } from 'node:stream/promises';
 import { Option } from 'commander';
-import { purge } from '../engine/purge.ts';
+import { purge } from '../engine/upkeep/purge.ts';
 import {
   type ActionLine,
   type ActionSetLine,

@@ -1,7 +1,7 @@
 import { userInfo } from 'node:os';
 import { type Command, InvalidArgumentError } from 'commander';
-import { UsageError } from '../definitions/problem.ts';
-import { type Configuration, loadConfiguration } from '../definitions/project.ts';
+import { UsageError } from '../base/problem.ts';
+import { type Configuration, loadConfiguration } from '../definitions/project/project.ts';
 import { readMarker, withMarker } from '../dev/marker.ts';
 import { Context } from '../engine/context.ts';
 import { isMigrated } from '../store/migrate.ts';

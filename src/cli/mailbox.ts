@@ -1,4 +1,4 @@
-import { UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../base/problem.ts';
 import { readMarker } from '../dev/marker.ts';
 import { command, type Register } from './invocation.ts';
 import { fields, paragraphs, table } from './output.ts';

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { UsageError } from '../definitions/problem.ts';
-import { DefinitionError } from '../definitions/yaml-file.ts';
+import { UsageError } from '../base/problem.ts';
+import { DefinitionError } from '../definitions/yaml/yaml-file.ts';
 import { explainError } from '../sources/errors.ts';
 import { isOutage } from '../store/database.ts';
 import { isTemporalFailure } from '../temporal/connection.ts';

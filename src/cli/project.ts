@@ -1,4 +1,4 @@
-import { describeMistake } from '../definitions/yaml-file.ts';
+import { describeMistake } from '../definitions/yaml/yaml-file.ts';
 import { next, whenInWords } from '../operations/alerts.ts';
 import { init, newAlert, recipes, writeSchemas } from '../operations/scaffold.ts';
 import { lacking, validate } from '../operations/validate.ts';

@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../base/problem.ts';
 import { type RequestLine, requests, stateOf } from '../operations/requests.ts';
 import { awaitOutcome, reassign, respond, withdraw } from '../operations/respond.ts';
 import { signature } from '../operations/signatures.ts';

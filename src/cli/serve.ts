@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { pino } from 'pino';
-import { queueName } from '../definitions/action-schema.ts';
-import { UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../base/problem.ts';
+import { queueName } from '../definitions/alert/action-schema.ts';
 import type { Stack } from '../dev/stack.ts';
 import type { Context } from '../engine/context.ts';
 import { explainError } from '../sources/errors.ts';

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { type AddressObject, simpleParser } from 'mailparser';
 import { createTransport } from 'nodemailer';
-import { NotFound, UsageError } from '../definitions/problem.ts';
-import { parseHostPort } from '../definitions/settings.ts';
+import { NotFound, UsageError } from '../base/problem.ts';
+import { parseHostPort } from '../definitions/project/settings.ts';
 import type { LocalMail, LocalMailbox } from '../web/local-mailbox.ts';
 import { listMail, mailFile } from './mailbox.ts';
 

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Environment } from '../definitions/environment.ts';
-import type { Configuration } from '../definitions/project.ts';
-import type { Settings } from '../definitions/settings.ts';
+import type { Configuration } from '../definitions/project/project.ts';
+import type { Settings } from '../definitions/project/settings.ts';
+import { Environment } from '../definitions/yaml/environment.ts';
 import type { Local } from '../engine/context.ts';
 
 /** Left in the project while `rowbell dev` runs, so that the other commands use its servers too. */

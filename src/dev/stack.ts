@@ -1,8 +1,8 @@
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { UsageError } from '../definitions/problem.ts';
-import type { Configuration } from '../definitions/project.ts';
-import type { Settings } from '../definitions/settings.ts';
+import { UsageError } from '../base/problem.ts';
+import type { Configuration } from '../definitions/project/project.ts';
+import type { Settings } from '../definitions/project/settings.ts';
 import { dataDir } from './data-dir.ts';
 import { type ArrivedMail, type Mailbox, startMailbox } from './mailbox.ts';
 import type { Marker } from './marker.ts';

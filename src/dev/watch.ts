@@ -1,6 +1,6 @@
 import { existsSync, type FSWatcher, readdirSync, statSync, watch } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { alertsFolder, type Configuration } from '../definitions/project.ts';
+import { alertsFolder, type Configuration } from '../definitions/project/project.ts';
 
 function alertFolders(dir: string): string[] {
   const name = alertsFolder(dir);

@@ -1,11 +1,11 @@
 import type { Client } from '@temporalio/client';
 import { destination, type Logger, pino } from 'pino';
-import { type Alert, compileAlert } from '../definitions/alert.ts';
-import { required } from '../definitions/environment.ts';
-import { type Fetch, httpClient } from '../definitions/http.ts';
-import { UsageError } from '../definitions/problem.ts';
-import type { Configuration } from '../definitions/project.ts';
-import type { OAuth2 } from '../definitions/settings.ts';
+import { type Fetch, httpClient } from '../base/http.ts';
+import { UsageError } from '../base/problem.ts';
+import { type Alert, compileAlert } from '../definitions/alert/alert.ts';
+import type { Configuration } from '../definitions/project/project.ts';
+import type { OAuth2 } from '../definitions/project/settings.ts';
+import { required } from '../definitions/yaml/environment.ts';
 import { Mailer } from '../mail/mailer.ts';
 import { AccessTokens } from '../mail/oauth.ts';
 import { explainError } from '../sources/errors.ts';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Action } from '../definitions/action.ts';
-import type { Alert } from '../definitions/alert.ts';
+import type { Action } from '../definitions/alert/action.ts';
+import type { Alert } from '../definitions/alert/alert.ts';
 import type { ChangePayload, DefinedPayload, LetterPayload } from '../rules/payload.ts';
 import { insertActions, type NewAction } from '../store/actions.ts';
 import type { Transaction } from '../store/database.ts';

@@ -1,6 +1,6 @@
 import { hash, randomUUID } from 'node:crypto';
-import { peopleIn } from '../definitions/alert.ts';
-import { DAY } from '../definitions/wall-clock.ts';
+import { DAY } from '../base/wall-clock.ts';
+import { peopleIn } from '../definitions/alert/alert.ts';
 import type { Block, Letter } from '../rules/payload.ts';
 import type { Transaction } from '../store/database.ts';
 import { takeTurnToTell } from '../store/notices.ts';

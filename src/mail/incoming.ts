@@ -1,5 +1,5 @@
 import { type ParsedMail, simpleParser } from 'mailparser';
-import { type Address, isAddress } from '../definitions/addresses.ts';
+import { type Address, isAddress } from '../base/addresses.ts';
 import { REFERENCE, type Written } from '../rules/reply/index.ts';
 import { htmlLines } from './incoming-html.ts';
 import { headerValues, judgeMail, returnedMail, type Verdict, vouchingServers } from './incoming-kind.ts';

@@ -1,6 +1,6 @@
-import { required } from '../definitions/environment.ts';
-import type { Fetch } from '../definitions/http.ts';
-import type { OAuth2 } from '../definitions/settings.ts';
+import type { Fetch } from '../base/http.ts';
+import type { OAuth2 } from '../definitions/project/settings.ts';
+import { required } from '../definitions/yaml/environment.ts';
 import { Refusals } from './refusals.ts';
 
 interface AccessToken {

@@ -1,6 +1,6 @@
-import type { Choice } from '../definitions/action.ts';
-import { readAddresses } from '../definitions/addresses.ts';
-import type { Settings } from '../definitions/settings.ts';
+import { readAddresses } from '../base/addresses.ts';
+import type { Choice } from '../definitions/alert/action.ts';
+import type { Settings } from '../definitions/project/settings.ts';
 import type { Unconfirmed } from '../rules/judge-reply.ts';
 import type { Block } from '../rules/payload.ts';
 import { MY_SIGNATURE, SHORTEST_CUT } from '../rules/reply/index.ts';

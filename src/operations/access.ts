@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { isAmong } from '../definitions/addresses.ts';
-import { peopleIn } from '../definitions/alert.ts';
-import { NotFound, UsageError } from '../definitions/problem.ts';
-import { consoleUrl } from '../definitions/settings.ts';
+import { isAmong } from '../base/addresses.ts';
+import { NotFound, UsageError } from '../base/problem.ts';
+import { peopleIn } from '../definitions/alert/alert.ts';
+import { consoleUrl } from '../definitions/project/settings.ts';
 import type { Context } from '../engine/context.ts';
 import { hashSecret } from '../rules/secrets.ts';
 import {

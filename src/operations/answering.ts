@@ -1,5 +1,5 @@
-import type { Choice, RequestAction } from '../definitions/action.ts';
-import { NotFound } from '../definitions/problem.ts';
+import { NotFound } from '../base/problem.ts';
+import type { Choice, RequestAction } from '../definitions/alert/action.ts';
 import type { Context } from '../engine/context.ts';
 import { describeEnd } from '../engine/requests/letters.ts';
 import { zoneOf } from '../engine/requests/locked.ts';

@@ -1,9 +1,9 @@
 import PQueue from 'p-queue';
-import { UsageError } from '../definitions/problem.ts';
-import type { Project } from '../definitions/project.ts';
-import { DefinitionError } from '../definitions/yaml-file.ts';
+import { UsageError } from '../base/problem.ts';
+import type { Project } from '../definitions/project/project.ts';
+import { DefinitionError } from '../definitions/yaml/yaml-file.ts';
 import type { Context } from '../engine/context.ts';
-import { syncSchedules } from '../engine/schedules.ts';
+import { syncSchedules } from '../engine/upkeep/schedules.ts';
 import { typesOf } from '../sources/tables.ts';
 import { listAlerts, updateAlert } from '../store/alerts.ts';
 import { lock } from '../store/database.ts';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
-import { type Alert, type Inputs, missingInputs, readInputs } from '../definitions/alert.ts';
-import { UsageError } from '../definitions/problem.ts';
-import { askForCheck, cancelCheck, retryCheck } from '../engine/ask.ts';
+import { UsageError } from '../base/problem.ts';
+import { type Alert, type Inputs, missingInputs, readInputs } from '../definitions/alert/alert.ts';
+import { askForCheck, cancelCheck, retryCheck } from '../engine/checks/start-check.ts';
 import type { Context } from '../engine/context.ts';
 import { actionIdsOfCheck } from '../store/actions.ts';
 import { checksWithStatus, getCheck, isUnfinished, lockCheck, updateCheck } from '../store/checks.ts';

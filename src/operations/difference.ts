@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import type { Alert, Definition } from '../definitions/alert.ts';
-import type { AlertInFile } from '../definitions/project.ts';
+import type { Alert, Definition } from '../definitions/alert/alert.ts';
+import type { AlertInFile } from '../definitions/project/project.ts';
 import type { Context } from '../engine/context.ts';
 import { type AlertRecord, getRevision, listAlerts } from '../store/alerts.ts';
 import { countWaiting } from '../store/changes.ts';

@@ -1,9 +1,9 @@
-import type { Project } from '../definitions/project.ts';
-import { describeMistake } from '../definitions/yaml-file.ts';
-import { finding } from '../engine/canary.ts';
-import { storedNeeds } from '../engine/capture.ts';
-import { gapsIn, outboxLag } from '../engine/capture-monitor.ts';
+import type { Project } from '../definitions/project/project.ts';
+import { describeMistake } from '../definitions/yaml/yaml-file.ts';
+import { storedNeeds } from '../engine/changes/capture.ts';
+import { gapsIn, outboxLag } from '../engine/changes/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
+import { finding } from '../engine/upkeep/canary.ts';
 import { OWN_WORK, presenceIn } from '../sources/set-up.ts';
 import { listAlerts, queuesInUse } from '../store/alerts.ts';
 import { now, proveWrite } from '../store/database.ts';

@@ -1,5 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { outboxLag } from '../engine/capture-monitor.ts';
+import { outboxLag } from '../engine/changes/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
 import { now, proveWrite, type Store } from '../store/database.ts';
 import { exceptionsOverTime, FIGURES, type Figure, readFigure } from '../store/figures.ts';

@@ -1,7 +1,7 @@
-import { bareAddresses } from '../definitions/addresses.ts';
-import type { Alert } from '../definitions/alert.ts';
-import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
-import { parseTime, parseTimeEnd } from '../definitions/time.ts';
+import { bareAddresses } from '../base/addresses.ts';
+import { NotFound, suggest, UsageError } from '../base/problem.ts';
+import { parseTime, parseTimeEnd } from '../base/time.ts';
+import type { Alert } from '../definitions/alert/alert.ts';
 import type { Context } from '../engine/context.ts';
 import { type AlertRecord, findAlert, listAlerts } from '../store/alerts.ts';
 import { findCheck, type NamedCheck } from '../store/checks.ts';

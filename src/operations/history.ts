@@ -1,11 +1,11 @@
 import { attachmentOf } from '../actions/email.ts';
 import type { Job } from '../actions/job.ts';
 import { type Preview, preview, previewDraft } from '../actions/preview.ts';
-import type { EmailAction } from '../definitions/action.ts';
-import { NotFound } from '../definitions/problem.ts';
-import { formatDuration } from '../definitions/time.ts';
-import { jobOf, ownDraft } from '../engine/attempt.ts';
+import { NotFound } from '../base/problem.ts';
+import { formatDuration } from '../base/time.ts';
+import type { EmailAction } from '../definitions/alert/action.ts';
 import type { Context } from '../engine/context.ts';
+import { jobOf, ownDraft } from '../engine/delivery/attempt.ts';
 import { mask } from '../engine/requests/record.ts';
 import type { Attachment } from '../mail/attachment.ts';
 import type { Reason } from '../rules/judge.ts';

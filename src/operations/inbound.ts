@@ -1,4 +1,4 @@
-import { UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../base/problem.ts';
 import type { Context } from '../engine/context.ts';
 import { type Envelope, type Received, receive } from '../engine/requests/gateway.ts';
 

@@ -1,10 +1,10 @@
-import type { Alert } from '../definitions/alert.ts';
-import { OPERATIONS } from '../definitions/alert-schema.ts';
-import { rowColumnsUsed } from '../definitions/event.ts';
-import { type Path, Problem, suggest } from '../definitions/problem.ts';
-import type { Project } from '../definitions/project.ts';
-import { shownColumns } from '../definitions/watch.ts';
-import { DefinitionError, type Mistake } from '../definitions/yaml-file.ts';
+import { type Path, Problem, suggest } from '../base/problem.ts';
+import type { Alert } from '../definitions/alert/alert.ts';
+import { OPERATIONS } from '../definitions/alert/alert-schema.ts';
+import { rowColumnsUsed } from '../definitions/alert/event.ts';
+import type { Project } from '../definitions/project/project.ts';
+import { shownColumns } from '../definitions/project/watch.ts';
+import { DefinitionError, type Mistake } from '../definitions/yaml/yaml-file.ts';
 import type { Context } from '../engine/context.ts';
 import { OWN_WORK, presenceIn } from '../sources/set-up.ts';
 import { findTable, missingGrant, type Table, tableNames, typesOf } from '../sources/tables.ts';

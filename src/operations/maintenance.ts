@@ -1,11 +1,11 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { UsageError } from '../definitions/problem.ts';
-import { parseElapsed } from '../definitions/time.ts';
-import { sendCanaries } from '../engine/canary.ts';
+import { UsageError } from '../base/problem.ts';
+import { parseElapsed } from '../base/time.ts';
 import type { Context } from '../engine/context.ts';
-import { beginWindow, endWindow, enforceWindow, resumeChecks } from '../engine/maintenance.ts';
-import { makePlan } from '../engine/plans.ts';
-import { wakeDeliveries, wakeOverdue } from '../engine/sweep.ts';
+import { sendCanaries } from '../engine/upkeep/canary.ts';
+import { beginWindow, endWindow, enforceWindow, resumeChecks } from '../engine/upkeep/maintenance.ts';
+import { makePlan } from '../engine/upkeep/plans.ts';
+import { wakeDeliveries, wakeOverdue } from '../engine/upkeep/sweep.ts';
 import { tallyOf } from '../store/actions.ts';
 import { checksWithStatus, heldByMaintenance } from '../store/checks.ts';
 import { now } from '../store/database.ts';

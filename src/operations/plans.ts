@@ -1,4 +1,4 @@
-import { NotFound } from '../definitions/problem.ts';
+import { NotFound } from '../base/problem.ts';
 import type { Context } from '../engine/context.ts';
 import { getAlert } from '../store/alerts.ts';
 import { deletePlan, listPlans } from '../store/plans.ts';

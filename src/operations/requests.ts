@@ -1,4 +1,4 @@
-import { NotFound } from '../definitions/problem.ts';
+import { NotFound } from '../base/problem.ts';
 import type { Context } from '../engine/context.ts';
 import { withRequest } from '../engine/requests/locked.ts';
 import { restoreRecord } from '../engine/requests/restore.ts';

@@ -1,11 +1,11 @@
 // What a person can do to a request by a command, a form or the API.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
-import { type Choice, followUpsOf } from '../definitions/action.ts';
-import { templatesOf } from '../definitions/action-templates.ts';
-import { isAddress } from '../definitions/addresses.ts';
-import { suggest, UsageError } from '../definitions/problem.ts';
-import { retryRequest } from '../engine/ask.ts';
+import { isAddress } from '../base/addresses.ts';
+import { suggest, UsageError } from '../base/problem.ts';
+import { type Choice, followUpsOf } from '../definitions/alert/action.ts';
+import { templatesOf } from '../definitions/alert/action-templates.ts';
+import { retryRequest } from '../engine/checks/start-check.ts';
 import type { Context } from '../engine/context.ts';
 import { judgeReplies } from '../engine/requests/judge.ts';
 import { describeEnd } from '../engine/requests/letters.ts';

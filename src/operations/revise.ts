@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { type Alert, missingInputs, queuesOf } from '../definitions/alert.ts';
+import { type Alert, missingInputs, queuesOf } from '../definitions/alert/alert.ts';
 import type { Context } from '../engine/context.ts';
-import { nextDueAt, owedTimes, recordMissed } from '../engine/due-times.ts';
-import { evaluateWithin } from '../engine/evaluate.ts';
+import { evaluateWithin } from '../engine/evaluation/evaluate.ts';
 import { withdrawRequest } from '../engine/requests/withdrawal.ts';
+import { nextDueAt, owedTimes, recordMissed } from '../engine/runs/due-times.ts';
 import { isDue } from '../rules/calendar/index.ts';
 import { type AlertRecord, insertAlert, insertRevision, lockAlert, updateAlert } from '../store/alerts.ts';
 import { deleteWaiting } from '../store/changes.ts';

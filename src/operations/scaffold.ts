@@ -3,10 +3,10 @@ import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
-import { ALERT_NAME, alertSchema } from '../definitions/alert-schema.ts';
-import { suggest, UsageError } from '../definitions/problem.ts';
-import type { Configuration } from '../definitions/project.ts';
-import { settingsSchema } from '../definitions/settings.ts';
+import { suggest, UsageError } from '../base/problem.ts';
+import { ALERT_NAME, alertSchema } from '../definitions/alert/alert-schema.ts';
+import type { Configuration } from '../definitions/project/project.ts';
+import { settingsSchema } from '../definitions/project/settings.ts';
 
 const STARTER = fileURLToPath(new URL('./starter/', import.meta.url));
 const RECIPES = fileURLToPath(new URL('./recipes/', import.meta.url));

@@ -1,7 +1,15 @@
-import { NotFound, suggest, UsageError } from '../definitions/problem.ts';
-import type { Project } from '../definitions/project.ts';
-import { alertNeed, lockCapture, type Need, planSource, reconcile, storedNeeds, watchNeed } from '../engine/capture.ts';
-import { outboxLag } from '../engine/capture-monitor.ts';
+import { NotFound, suggest, UsageError } from '../base/problem.ts';
+import type { Project } from '../definitions/project/project.ts';
+import {
+  alertNeed,
+  lockCapture,
+  type Need,
+  planSource,
+  reconcile,
+  storedNeeds,
+  watchNeed,
+} from '../engine/changes/capture.ts';
+import { outboxLag } from '../engine/changes/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
 import { OWN_WORK, presenceIn, runSteps, stepsToNothing } from '../sources/set-up.ts';
 import type { Sql, Transaction } from '../store/database.ts';

@@ -1,5 +1,5 @@
+import { filledIn, readerFor } from '../engine/changes/subscriptions.ts';
 import type { Context } from '../engine/context.ts';
-import { filledIn, readerFor } from '../engine/subscriptions.ts';
 import { letterText } from '../mail/layout.ts';
 import { type ShownChange, showChange } from '../rules/row-message.ts';
 import { countUnread, markRead, streamOf } from '../store/stream.ts';

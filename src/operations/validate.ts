@@ -1,11 +1,11 @@
-import { unsetMessage } from '../definitions/environment.ts';
-import { linkProblems } from '../definitions/links.ts';
-import { NotFound, Problem, suggest } from '../definitions/problem.ts';
-import type { AlertInFile } from '../definitions/project.ts';
-import { type Configuration, loadProject, type Project } from '../definitions/project.ts';
-import { recheckProblems } from '../definitions/recheck.ts';
-import { referenceProblems } from '../definitions/references.ts';
-import { DefinitionError, type Mistake } from '../definitions/yaml-file.ts';
+import { NotFound, Problem, suggest } from '../base/problem.ts';
+import { recheckProblems } from '../definitions/alert/recheck.ts';
+import { referenceProblems } from '../definitions/alert/references.ts';
+import { linkProblems } from '../definitions/project/links.ts';
+import type { AlertInFile } from '../definitions/project/project.ts';
+import { type Configuration, loadProject, type Project } from '../definitions/project/project.ts';
+import { unsetMessage } from '../definitions/yaml/environment.ts';
+import { DefinitionError, type Mistake } from '../definitions/yaml/yaml-file.ts';
 import { scheduleProblems } from '../rules/calendar/index.ts';
 
 /** All that can be checked with no server. Throws every mistake at once. */

@@ -1,4 +1,4 @@
-import { UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../base/problem.ts';
 import type { Sql, Transaction } from '../store/database.ts';
 import { deleteWatch, listWatches, putWatch, type WatchRecord } from '../store/watches.ts';
 

@@ -1,5 +1,5 @@
-import type { Inputs } from '../definitions/alert.ts';
-import { UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../base/problem.ts';
+import type { Inputs } from '../definitions/alert/alert.ts';
 import type { Context } from '../engine/context.ts';
 import { REASONS, type Reason } from '../rules/judge.ts';
 import { hashTypedKey } from '../rules/keys.ts';

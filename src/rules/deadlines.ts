@@ -1,4 +1,4 @@
-import { mergeSpans } from '../definitions/spans.ts';
+import { mergeSpans } from '../base/spans.ts';
 import { backOff } from './back-off.ts';
 
 /** An unbroken time in which a gateway took replies in. */

@@ -1,5 +1,5 @@
 import { DateTime } from 'luxon';
-import { type Alert, inputsFor } from '../definitions/alert.ts';
+import { type Alert, inputsFor } from '../definitions/alert/alert.ts';
 import type { Locals } from '../templates/render.ts';
 import { Named, type Typed, toLiquid, toLiquidRecord, typedRow } from '../templates/values.ts';
 import type { Facts } from './payload.ts';

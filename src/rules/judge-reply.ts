@@ -1,4 +1,4 @@
-import type { Choice } from '../definitions/action.ts';
+import type { Choice } from '../definitions/alert/action.ts';
 import { type Answer, type Extra, type Reading, readVariables, type Variables } from './reply/index.ts';
 import { addressees, isExcepted, mayAnswer, type Seat, type Seating } from './seats.ts';
 

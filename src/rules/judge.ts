@@ -1,4 +1,4 @@
-import { DAY, HOUR, offsetAt } from '../definitions/wall-clock.ts';
+import { DAY, HOUR, offsetAt } from '../base/wall-clock.ts';
 
 /** Why an exception was or was not reported. The key is stored, and `rowbell why` prints the words. */
 export const REASONS = {

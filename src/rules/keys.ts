@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
-import { UsageError } from '../definitions/problem.ts';
-import { parseTime } from '../definitions/time.ts';
-import { parseValue } from '../definitions/types.ts';
+import { UsageError } from '../base/problem.ts';
+import { parseTime } from '../base/time.ts';
+import { parseValue } from '../base/types.ts';
 import type { Column, Row, Value } from '../templates/values.ts';
 import { indexesOf } from './failures.ts';
 

@@ -1,5 +1,5 @@
 import { DateTime } from 'luxon';
-import type { Span } from '../definitions/spans.ts';
+import type { Span } from '../base/spans.ts';
 
 const UNITS: Record<string, number> = { year: 365.25 * 86_400_000, mon: 30 * 86_400_000, day: 86_400_000 };
 

@@ -1,4 +1,4 @@
-import type { Schedule } from '../definitions/schedule.ts';
+import type { Schedule } from '../definitions/schedule/schedule.ts';
 
 /** Up to this many misfires in a row get a line each in history. More share one. */
 const MAX_SINGLE_LINES = 100;

@@ -1,4 +1,4 @@
-import type { Inputs } from '../definitions/alert.ts';
+import type { Inputs } from '../definitions/alert/alert.ts';
 import type { Column, Row, Typed } from '../templates/values.ts';
 import type { RowMessage } from './row-message.ts';
 

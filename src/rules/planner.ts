@@ -1,6 +1,6 @@
-import { type Action, actionsOf, isRequest, type RequestAction } from '../definitions/action.ts';
-import { MAX_LISTED_ROWS, needsOf } from '../definitions/action-templates.ts';
-import type { ActionSet, Alert } from '../definitions/alert.ts';
+import { type Action, actionsOf, isRequest, type RequestAction } from '../definitions/alert/action.ts';
+import { MAX_LISTED_ROWS, needsOf } from '../definitions/alert/action-templates.ts';
+import type { ActionSet, Alert } from '../definitions/alert/alert.ts';
 import { holds } from '../templates/render.ts';
 import type { Column, Row } from '../templates/values.ts';
 import { localsOf } from './facts.ts';

@@ -1,4 +1,4 @@
-import type { Watch } from '../definitions/watch.ts';
+import type { Watch } from '../definitions/project/watch.ts';
 import { type Format, formatValue, isMoment, type Place } from '../templates/formats.ts';
 import { languageOf, type Phrases, phrasesFor } from '../templates/phrases.ts';
 import { render } from '../templates/render.ts';

@@ -1,4 +1,4 @@
-import { isAmong } from '../definitions/addresses.ts';
+import { isAmong } from '../base/addresses.ts';
 import type { Variables } from './reply/index.ts';
 
 export interface Vote {

@@ -1,5 +1,5 @@
 import pg from 'pg';
-import type { Statement } from '../definitions/statement.ts';
+import type { Statement } from '../definitions/alert/statement.ts';
 import type { Typed, Value } from '../templates/values.ts';
 
 export interface Bound {

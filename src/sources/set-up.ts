@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import pg from 'pg';
-import { UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../base/problem.ts';
 import { isLockConflict, isMissingRight } from './errors.ts';
 import { CREATE_PERFORMED } from './performed.ts';
 import type { Session } from './session.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import pg from 'pg';
-import { SafeClient } from '../definitions/connection.ts';
-import { formatDuration } from '../definitions/time.ts';
+import { SafeClient } from '../base/postgres-client.ts';
+import { formatDuration } from '../base/time.ts';
 import { isCancelled, isServerError, NoAnswer, SourceBusy, SourceTimeout } from './errors.ts';
 import { AS_TEXT, Session, TYPE_NAMES } from './session.ts';
 

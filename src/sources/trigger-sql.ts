@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import pg from 'pg';
-import { OPERATIONS } from '../definitions/alert-schema.ts';
+import { OPERATIONS } from '../definitions/alert/alert-schema.ts';
 import type { Table } from './tables.ts';
 
 const { escapeIdentifier: name, escapeLiteral: literal } = pg;

@@ -1,4 +1,4 @@
-import type { Definition, Inputs } from '../definitions/alert.ts';
+import type { Definition, Inputs } from '../definitions/alert/alert.ts';
 import { insert, type Sql, type Transaction, update } from './database.ts';
 
 export interface AlertRecord {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import pg from 'pg';
-import { SafeClient } from '../definitions/connection.ts';
+import { SafeClient } from '../base/postgres-client.ts';
 import { PAGE_BYTES } from '../templates/values.ts';
 
 /** A statement that takes longer than this is taken for a connection that has gone quiet. */

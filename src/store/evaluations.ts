@@ -1,4 +1,4 @@
-import type { Inputs } from '../definitions/alert.ts';
+import type { Inputs } from '../definitions/alert/alert.ts';
 import type { Reason } from '../rules/judge.ts';
 import type { Summary } from '../rules/payload.ts';
 import { type Column, PAGE_ROWS, type Row, sizeOfRow } from '../templates/values.ts';

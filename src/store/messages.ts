@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Address } from '../definitions/addresses.ts';
+import type { Address } from '../base/addresses.ts';
 import { insert, type Sql, update } from './database.ts';
 
 export interface NewMessage {

@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import Postgrator from 'postgrator';
-import { UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../base/problem.ts';
 import { lock, type Sql, type Store, type Transaction } from './database.ts';
 
 function migrator(sql: Sql): Postgrator {

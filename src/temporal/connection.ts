@@ -1,7 +1,7 @@
 import { Client, Connection, type ConnectionOptions, isGrpcServiceError } from '@temporalio/client';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
-import { required } from '../definitions/environment.ts';
-import type { Configuration } from '../definitions/project.ts';
+import type { Configuration } from '../definitions/project/project.ts';
+import { required } from '../definitions/yaml/environment.ts';
 
 export interface TemporalTarget {
   namespace: string;

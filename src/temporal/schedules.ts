@@ -7,7 +7,7 @@ import {
   type ScheduleOptions,
   type ScheduleSpec,
 } from '@temporalio/client';
-import { UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../base/problem.ts';
 import { promptly } from './connection.ts';
 import { ALERT_ATTRIBUTE, CHECK_ATTRIBUTE, type CheckInput, ids, SYSTEM_QUEUE } from './contract.ts';
 import type { Placement } from './workflows.ts';

@@ -1,5 +1,5 @@
 import type { FC } from 'hono/jsx';
-import { UsageError } from '../definitions/problem.ts';
+import { UsageError } from '../base/problem.ts';
 import { isTime } from '../mail/request-letter.ts';
 import type { Question } from '../operations/answering.ts';
 import { type DirectReply, Ended, respond } from '../operations/respond.ts';

@@ -1,7 +1,7 @@
 import type { MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
-import { consoleUrl } from '../definitions/settings.ts';
+import { consoleUrl } from '../definitions/project/settings.ts';
 import type { Env, Visit } from './visit.ts';
 
 const POLICY =

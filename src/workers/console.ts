@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
-import { required } from '../definitions/environment.ts';
-import { parseHostPort } from '../definitions/settings.ts';
+import { parseHostPort } from '../definitions/project/settings.ts';
+import { required } from '../definitions/yaml/environment.ts';
 import type { Context } from '../engine/context.ts';
 import { createApp } from '../web/app.tsx';
 import type { DevConsole } from '../web/visit.ts';

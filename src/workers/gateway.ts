@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { bareAddresses } from '../definitions/addresses.ts';
-import { required } from '../definitions/environment.ts';
-import { parseHostPort, type Settings } from '../definitions/settings.ts';
+import { bareAddresses } from '../base/addresses.ts';
+import { parseHostPort, type Settings } from '../definitions/project/settings.ts';
+import { required } from '../definitions/yaml/environment.ts';
 import type { Context } from '../engine/context.ts';
 import { tellAdmin } from '../engine/notices.ts';
 import { HANDED_OVER, inboundChannels } from '../engine/requests/deadline.ts';

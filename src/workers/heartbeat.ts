@@ -1,6 +1,6 @@
-import { required } from '../definitions/environment.ts';
-import { sendCanaries } from '../engine/canary.ts';
+import { required } from '../definitions/yaml/environment.ts';
 import type { Context } from '../engine/context.ts';
+import { sendCanaries } from '../engine/upkeep/canary.ts';
 import { loop, type Stoppable } from './loop.ts';
 
 /** In a total outage nothing can send a notice, so an outside monitor notices that these pings have stopped. */

@@ -1,8 +1,8 @@
-import { monitorCapture } from '../engine/capture-monitor.ts';
+import { monitorCapture } from '../engine/changes/capture-monitor.ts';
+import { dispatchChanges } from '../engine/changes/dispatch.ts';
+import { relayBatch } from '../engine/changes/relay.ts';
 import type { Context } from '../engine/context.ts';
-import { dispatchChanges } from '../engine/events.ts';
 import { tellAdmin } from '../engine/notices.ts';
-import { relayBatch } from '../engine/relay.ts';
 import { isMissingTable } from '../sources/errors.ts';
 import { Outbox } from '../sources/outbox.ts';
 import { OWN_WORK, ownerMark, presenceIn } from '../sources/set-up.ts';

@@ -1,10 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
-import { required } from '../definitions/environment.ts';
-import { tellSlowChecks } from '../engine/check-notices.ts';
+import { required } from '../definitions/yaml/environment.ts';
+import { tellSlowChecks } from '../engine/checks/notices.ts';
 import type { Context } from '../engine/context.ts';
-import { enforceWindow } from '../engine/maintenance.ts';
-import { restoreNamespace } from '../engine/namespace.ts';
-import { sweep } from '../engine/sweep.ts';
+import { enforceWindow } from '../engine/upkeep/maintenance.ts';
+import { restoreNamespace } from '../engine/upkeep/namespace.ts';
+import { sweep } from '../engine/upkeep/sweep.ts';
 import { queuesInUse } from '../store/alerts.ts';
 import { migrate } from '../store/migrate.ts';
 import { SYSTEM_QUEUE } from '../temporal/contract.ts';

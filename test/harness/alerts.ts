@@ -1,5 +1,5 @@
-import { compileAlert } from '../../src/definitions/alert.ts';
-import { Environment } from '../../src/definitions/environment.ts';
+import { compileAlert } from '../../src/definitions/alert/alert.ts';
+import { Environment } from '../../src/definitions/yaml/environment.ts';
 
 export function alertOf(file, shared = {}) {
   const definition = {

@@ -8,7 +8,7 @@ import { Client, Connection } from '@temporalio/client';
 import pg from 'pg';
 import { expect, inject, vi } from 'vitest';
 import { temporalPath } from '../../scripts/programs.mjs';
-import { loadConfiguration } from '../../src/definitions/project.ts';
+import { loadConfiguration } from '../../src/definitions/project/project.ts';
 import { Context } from '../../src/engine/context.ts';
 import { apply } from '../../src/operations/apply.ts';
 import { awaitCheck, submitCheck } from '../../src/operations/checks.ts';

@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import { simpleParser } from 'mailparser';
 import pg from 'pg';
 import { inject } from 'vitest';
-import { loadConfiguration } from '../../src/definitions/project.ts';
+import { loadConfiguration } from '../../src/definitions/project/project.ts';
 import { startTemporal } from '../../src/dev/temporal.ts';
 import { Context } from '../../src/engine/context.ts';
 import { Project } from './project.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { sweep } from '../../src/engine/sweep.ts';
+import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { settleAndLease } from '../../src/store/leases.ts';
 import { migrate } from '../../src/store/migrate.ts';
 import { cancelForWindow } from '../../src/temporal/reset.ts';

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { purge } from '../../src/engine/purge.ts';
+import { purge } from '../../src/engine/upkeep/purge.ts';
 import { silence } from '../../src/operations/alerts.ts';
 import { why } from '../../src/operations/why.ts';
 import { refusal } from '../harness/mailbox.ts';

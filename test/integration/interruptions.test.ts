@@ -2,7 +2,7 @@
 
 import { setTimeout as lasting } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { sweep } from '../../src/engine/sweep.ts';
+import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { takeInMail } from '../../src/operations/inbound.ts';
 import { requests } from '../../src/operations/requests.ts';
 import { insertCheck } from '../../src/store/checks.ts';

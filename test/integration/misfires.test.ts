@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { startTemporal } from '../../src/dev/temporal.ts';
-import { wakeOverdue } from '../../src/engine/sweep.ts';
+import { wakeOverdue } from '../../src/engine/upkeep/sweep.ts';
 import { Project } from '../harness/project.ts';
 
 const STRATEGIES = ['skip', 'once', 'all'];

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { sweep } from '../../src/engine/sweep.ts';
+import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { requests, showRequest } from '../../src/operations/requests.ts';
 import { reassign, respond, withdraw } from '../../src/operations/respond.ts';
 import { startDovecot } from '../harness/dovecot.ts';

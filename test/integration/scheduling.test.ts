@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { sweep } from '../../src/engine/sweep.ts';
+import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { alertLines, pauseOrResume } from '../../src/operations/alerts.ts';
 import { Project } from '../harness/project.ts';
 

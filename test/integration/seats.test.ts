@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { purge } from '../../src/engine/purge.ts';
-import { sweep } from '../../src/engine/sweep.ts';
+import { purge } from '../../src/engine/upkeep/purge.ts';
+import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { showAction } from '../../src/operations/history.ts';
 import { reassign, respond, withdraw } from '../../src/operations/respond.ts';
 import { putPerson } from '../../src/store/people.ts';

@@ -3,7 +3,7 @@ import { Client, Connection } from '@temporalio/client';
 import { msToTs, tsToMs } from '@temporalio/common';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, inject, test } from 'vitest';
-import { DAY, MINUTE } from '../../src/definitions/wall-clock.ts';
+import { DAY, MINUTE } from '../../src/base/wall-clock.ts';
 import { dueTimes, firesAt, firingSpec } from '../../src/rules/calendar/index.ts';
 import { toScheduleSpec } from '../../src/temporal/spec.ts';
 import { CALENDARS, iso, scheduleNearAChange, scheduleOf, take } from '../schedule-cases.ts';

@@ -3,10 +3,10 @@ import fc from 'fast-check';
 import { DateTime } from 'luxon';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { calendarSchema } from '../../src/definitions/calendar.ts';
-import { scheduleSchema } from '../../src/definitions/schedule.ts';
-import { parseDuration } from '../../src/definitions/time.ts';
-import { DAY, MINUTE } from '../../src/definitions/wall-clock.ts';
+import { parseDuration } from '../../src/base/time.ts';
+import { DAY, MINUTE } from '../../src/base/wall-clock.ts';
+import { calendarSchema } from '../../src/definitions/schedule/calendar.ts';
+import { scheduleSchema } from '../../src/definitions/schedule/schedule.ts';
 import {
   addDuration,
   dueTimes,

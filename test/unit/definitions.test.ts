@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { loadConfiguration } from '../../src/definitions/project.ts';
-import { referenceProblems } from '../../src/definitions/references.ts';
-import { consoleUrl } from '../../src/definitions/settings.ts';
+import { referenceProblems } from '../../src/definitions/alert/references.ts';
+import { loadConfiguration } from '../../src/definitions/project/project.ts';
+import { consoleUrl } from '../../src/definitions/project/settings.ts';
 import { init, newAlert } from '../../src/operations/scaffold.ts';
 import { validate } from '../../src/operations/validate.ts';
 import { alertOf } from '../harness/alerts.ts';

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { createProgram } from '../../src/cli/program.ts';
-import { loadConfiguration } from '../../src/definitions/project.ts';
+import { loadConfiguration } from '../../src/definitions/project/project.ts';
 import { validate } from '../../src/operations/validate.ts';
 import { folder } from '../harness/files.ts';
 

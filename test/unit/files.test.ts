@@ -2,9 +2,9 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { Environment } from '../../src/definitions/environment.ts';
-import { readIcs } from '../../src/definitions/ics.ts';
-import { formatDay } from '../../src/definitions/wall-clock.ts';
+import { formatDay } from '../../src/base/wall-clock.ts';
+import { readIcs } from '../../src/definitions/schedule/ics.ts';
+import { Environment } from '../../src/definitions/yaml/environment.ts';
 import { folder, writeFiles } from '../harness/files.ts';
 import { BIN, run } from '../harness/project.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { readIcs } from '../../src/definitions/ics.ts';
-import { parseDuration } from '../../src/definitions/time.ts';
-import { formatDay } from '../../src/definitions/wall-clock.ts';
+import { parseDuration } from '../../src/base/time.ts';
+import { formatDay } from '../../src/base/wall-clock.ts';
+import { readIcs } from '../../src/definitions/schedule/ics.ts';
 import { addDuration, dueTimes } from '../../src/rules/calendar/index.ts';
 import { calendarsOf, iso, scheduleOf, take } from '../schedule-cases.ts';
 

@@ -3,7 +3,7 @@ import { createServer as createHttpServer } from 'node:http';
 import { connect, createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { httpClient } from '../../src/definitions/http.ts';
+import { httpClient } from '../../src/base/http.ts';
 import { ImapInbox } from '../../src/mail/imap.ts';
 import { MAX_MAIL_BYTES } from '../../src/mail/incoming.ts';
 import { Mailer } from '../../src/mail/mailer.ts';

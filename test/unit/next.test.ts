@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { loadConfiguration } from '../../src/definitions/project.ts';
+import { loadConfiguration } from '../../src/definitions/project/project.ts';
 import { next } from '../../src/operations/alerts.ts';
 import { folder } from '../harness/files.ts';
 

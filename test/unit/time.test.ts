@@ -11,8 +11,8 @@ import {
   parseTime,
   parseTimeEnd,
   timezone,
-} from '../../src/definitions/time.ts';
-import { offsetAt } from '../../src/definitions/wall-clock.ts';
+} from '../../src/base/time.ts';
+import { offsetAt } from '../../src/base/wall-clock.ts';
 import { iso, ZONES } from '../schedule-cases.ts';
 
 describe('durations', () => {

@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { loadConfiguration } from '../../src/definitions/project.ts';
+import { loadConfiguration } from '../../src/definitions/project/project.ts';
 import { ProjectWatcher } from '../../src/dev/watch.ts';
 import { folder, writeFiles } from '../harness/files.ts';
 

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { guarded } from '../../src/activities/guard.ts';
-import { httpClient } from '../../src/definitions/http.ts';
+import { httpClient } from '../../src/base/http.ts';
 import { Held } from '../../src/engine/context.ts';
-import { Spool } from '../../src/engine/spool.ts';
+import { Spool } from '../../src/engine/evaluation/spool.ts';
 import { hasWorker } from '../../src/temporal/workflows.ts';
 import { folder } from '../harness/files.ts';
 

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
-import { bareAddresses, readAddresses } from '../../definitions/addresses.ts';
+import { bareAddresses, readAddresses } from '../../base/addresses.ts';
 import { now } from '../../store/database.ts';
 import { type NewReply, storeReply } from '../../store/replies.ts';
 import type { RequestState, Seen } from '../../temporal/contract.ts';

@@ -1,6 +1,6 @@
-import { type Action, isRequest, type RequestAction } from '../../definitions/action.ts';
-import type { Alert } from '../../definitions/alert.ts';
-import { chainOf } from '../../definitions/recheck.ts';
+import { type Action, isRequest, type RequestAction } from '../../definitions/alert/action.ts';
+import type { Alert } from '../../definitions/alert/alert.ts';
+import { chainOf } from '../../definitions/alert/recheck.ts';
 import { localsOf } from '../../rules/facts.ts';
 import { keyHasher, toHex } from '../../rules/keys.ts';
 import type { Facts } from '../../rules/payload.ts';

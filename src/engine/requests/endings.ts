@@ -1,6 +1,7 @@
 // The three ways in which a request ends.
-import { type Choice, responseNames } from '../../definitions/action.ts';
-import { arrayLiteral } from '../../definitions/types.ts';
+
+import { arrayLiteral } from '../../base/types.ts';
+import { type Choice, responseNames } from '../../definitions/alert/action.ts';
 import { type Decision, heldSeats } from '../../rules/seats.ts';
 import { now } from '../../store/database.ts';
 import { type RequestFields, responseBatch } from '../../store/requests.ts';

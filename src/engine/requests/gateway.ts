@@ -1,5 +1,5 @@
 import { hash, timingSafeEqual } from 'node:crypto';
-import { UsageError } from '../../definitions/problem.ts';
+import { UsageError } from '../../base/problem.ts';
 import { type Incoming, MAX_MAIL_BYTES, type Envelope as MailEnvelope, parseIncoming } from '../../mail/incoming.ts';
 import type { Outcome } from '../../rules/judge-reply.ts';
 import { now } from '../../store/database.ts';

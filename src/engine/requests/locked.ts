@@ -1,5 +1,5 @@
-import type { Action, RequestAction, Responses } from '../../definitions/action.ts';
-import type { Alert } from '../../definitions/alert.ts';
+import type { Action, RequestAction, Responses } from '../../definitions/alert/action.ts';
+import type { Alert } from '../../definitions/alert/alert.ts';
 import type { DefinedPayload } from '../../rules/payload.ts';
 import { type Seat, seatOf } from '../../rules/seats.ts';
 import type { Sql, Transaction } from '../../store/database.ts';

@@ -2,8 +2,8 @@
 import { draftEmail } from '../../actions/email.ts';
 import { type Job, loadJob } from '../../actions/job.ts';
 import { addAnswerOptions } from '../../actions/request.ts';
-import type { RequestAction } from '../../definitions/action.ts';
-import { consoleUrl } from '../../definitions/settings.ts';
+import type { RequestAction } from '../../definitions/alert/action.ts';
+import { consoleUrl } from '../../definitions/project/settings.ts';
 import { MASK } from '../../mail/request-letter.ts';
 import type { Letter } from '../../rules/payload.ts';
 import { type ActionRecord, actionsOfRequest, findAction } from '../../store/actions.ts';

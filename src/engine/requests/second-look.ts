@@ -1,12 +1,18 @@
 // Before a response's actions run, the row is looked at again.
 import type { Job, Means, Outcome } from '../../actions/job.ts';
 import { mayWorkLater } from '../../actions/sql.ts';
-import { type Action, type Choice, isPlainMail, type Recheck, type RequestAction } from '../../definitions/action.ts';
-import { type Alert, unsetIn } from '../../definitions/alert.ts';
-import { unsetMessage } from '../../definitions/environment.ts';
-import { UsageError } from '../../definitions/problem.ts';
-import { columnsAtStake, recheckOf, uncomparable } from '../../definitions/recheck.ts';
-import { bindsName, type Statement } from '../../definitions/statement.ts';
+import { UsageError } from '../../base/problem.ts';
+import {
+  type Action,
+  type Choice,
+  isPlainMail,
+  type Recheck,
+  type RequestAction,
+} from '../../definitions/alert/action.ts';
+import { type Alert, unsetIn } from '../../definitions/alert/alert.ts';
+import { columnsAtStake, recheckOf, uncomparable } from '../../definitions/alert/recheck.ts';
+import { bindsName, type Statement } from '../../definitions/alert/statement.ts';
+import { unsetMessage } from '../../definitions/yaml/environment.ts';
 import { bindsOf, queryBindsOf } from '../../rules/facts.ts';
 import type { DefinedPayload, Facts } from '../../rules/payload.ts';
 import { changesIn, comparable, type Outdated } from '../../rules/row-changes.ts';

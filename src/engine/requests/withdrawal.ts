@@ -1,4 +1,4 @@
-import { chainOf } from '../../definitions/recheck.ts';
+import { chainOf } from '../../definitions/alert/recheck.ts';
 import { heldSeats } from '../../rules/seats.ts';
 import type { Transaction } from '../../store/database.ts';
 import { requestsUnderOtherInputs, unaskedRequests } from '../../store/requests.ts';

@@ -1,7 +1,7 @@
-import type { Calendar } from '../../definitions/calendar.ts';
-import { firstIndex, type Span } from '../../definitions/spans.ts';
-import type { Duration } from '../../definitions/time.ts';
-import { DAY, dateOf, dayOf, instantAt, wallAt, weekdayOf } from '../../definitions/wall-clock.ts';
+import { firstIndex, type Span } from '../../base/spans.ts';
+import type { Duration } from '../../base/time.ts';
+import { DAY, dateOf, dayOf, instantAt, wallAt, weekdayOf } from '../../base/wall-clock.ts';
+import type { Calendar } from '../../definitions/schedule/calendar.ts';
 
 export interface Place {
   timezone: string;

@@ -1,7 +1,7 @@
-import type { Cron } from '../../definitions/cron.ts';
-import type { Rule } from '../../definitions/schedule.ts';
-import { LAST, sequence } from '../../definitions/schedule-fields.ts';
-import { dateOf, dayAt, firstDayOf, weekdayOf } from '../../definitions/wall-clock.ts';
+import { dateOf, dayAt, firstDayOf, weekdayOf } from '../../base/wall-clock.ts';
+import type { Cron } from '../../definitions/schedule/cron.ts';
+import { LAST, sequence } from '../../definitions/schedule/fields.ts';
+import type { Rule } from '../../definitions/schedule/schedule.ts';
 import { isBusinessDay } from './business-days.ts';
 
 export type DayTest = (day: number) => boolean;

@@ -1,19 +1,9 @@
 import cronstrue from 'cronstrue';
-import type { Cron } from '../../definitions/cron.ts';
-import type { Rule, Schedule } from '../../definitions/schedule.ts';
-import { LAST, MONTH_NAMES, WEEKDAY_NAMES } from '../../definitions/schedule-fields.ts';
-import { formatDuration } from '../../definitions/time.ts';
-import {
-  DAY,
-  dayOf,
-  formatDay,
-  HOUR,
-  MINUTE,
-  modulo,
-  SECOND,
-  wallAt,
-  weekdayOf,
-} from '../../definitions/wall-clock.ts';
+import { formatDuration } from '../../base/time.ts';
+import { DAY, dayOf, formatDay, HOUR, MINUTE, modulo, SECOND, wallAt, weekdayOf } from '../../base/wall-clock.ts';
+import type { Cron } from '../../definitions/schedule/cron.ts';
+import { LAST, MONTH_NAMES, WEEKDAY_NAMES } from '../../definitions/schedule/fields.ts';
+import type { Rule, Schedule } from '../../definitions/schedule/schedule.ts';
 import { firstDay } from './days.ts';
 import { clocksOf } from './times-of-day.ts';
 

@@ -1,6 +1,6 @@
-import type { Rule, Schedule } from '../../definitions/schedule.ts';
-import { firstIndex, type Span } from '../../definitions/spans.ts';
-import { DAY, dayAt, dayOf, firstDayOf, instantAt } from '../../definitions/wall-clock.ts';
+import { firstIndex, type Span } from '../../base/spans.ts';
+import { DAY, dayAt, dayOf, firstDayOf, instantAt } from '../../base/wall-clock.ts';
+import type { Rule, Schedule } from '../../definitions/schedule/schedule.ts';
 import { dateTests, paceTest } from './days.ts';
 import { ruleExclusions } from './exclusions.ts';
 import { nothing, type Seek, timesOfDay } from './times-of-day.ts';

@@ -1,7 +1,7 @@
-import type { Calendar } from '../../definitions/calendar.ts';
-import type { Rule, Schedule } from '../../definitions/schedule.ts';
-import { mergeSpans, overlapping, type Span } from '../../definitions/spans.ts';
-import { clockChanges, DAY, dayOf, offsetAt, weekdayOf } from '../../definitions/wall-clock.ts';
+import { mergeSpans, overlapping, type Span } from '../../base/spans.ts';
+import { clockChanges, DAY, dayOf, offsetAt, weekdayOf } from '../../base/wall-clock.ts';
+import type { Calendar } from '../../definitions/schedule/calendar.ts';
+import type { Rule, Schedule } from '../../definitions/schedule/schedule.ts';
 import { isListed } from './business-days.ts';
 
 /** In wall time. It begins a day early, for a window that wraps. */

@@ -1,5 +1,3 @@
-import type { Rule, Schedule } from '../../definitions/schedule.ts';
-import { sortedSet } from '../../definitions/schedule-fields.ts';
 import {
   type ClockChange,
   clockChanges,
@@ -12,7 +10,9 @@ import {
   offsetAt,
   SECOND,
   wallAt,
-} from '../../definitions/wall-clock.ts';
+} from '../../base/wall-clock.ts';
+import { sortedSet } from '../../definitions/schedule/fields.ts';
+import type { Rule, Schedule } from '../../definitions/schedule/schedule.ts';
 import { isBusinessDay } from './business-days.ts';
 import { dateTests, firstDay, isCronDay, paceTest } from './days.ts';
 import { bounds } from './due-times.ts';

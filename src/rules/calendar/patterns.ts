@@ -1,5 +1,5 @@
-import { sequence, sortedSet } from '../../definitions/schedule-fields.ts';
-import { DAY, dateOf, dayOf, HOUR, MINUTE, modulo, SECOND, weekdayOf } from '../../definitions/wall-clock.ts';
+import { DAY, dateOf, dayOf, HOUR, MINUTE, modulo, SECOND, weekdayOf } from '../../base/wall-clock.ts';
+import { sequence, sortedSet } from '../../definitions/schedule/fields.ts';
 
 /** A wall time matches when each of its fields is listed. Weekdays run from 1 for Monday to 7 for Sunday. */
 export interface Pattern extends Times, Dates {}

@@ -1,4 +1,4 @@
-import type { Rule, Schedule } from '../../definitions/schedule.ts';
+import type { Rule, Schedule } from '../../definitions/schedule/schedule.ts';
 import { describeRule } from './describe.ts';
 import { bounds, seekDue } from './due-times.ts';
 

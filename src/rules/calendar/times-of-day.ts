@@ -1,18 +1,8 @@
-import type { Rule } from '../../definitions/schedule.ts';
-import { sortedSet } from '../../definitions/schedule-fields.ts';
-import { withinWindow } from '../../definitions/schedule-rule.ts';
-import { firstIndex } from '../../definitions/spans.ts';
-import {
-  clockChanges,
-  DAY,
-  HOUR,
-  instantAt,
-  MINUTE,
-  modulo,
-  offsetAt,
-  SECOND,
-  wallAt,
-} from '../../definitions/wall-clock.ts';
+import { firstIndex } from '../../base/spans.ts';
+import { clockChanges, DAY, HOUR, instantAt, MINUTE, modulo, offsetAt, SECOND, wallAt } from '../../base/wall-clock.ts';
+import { sortedSet } from '../../definitions/schedule/fields.ts';
+import { withinWindow } from '../../definitions/schedule/rule.ts';
+import type { Rule } from '../../definitions/schedule/schedule.ts';
 import { isCronDay } from './days.ts';
 
 /** Gives the first time at or after `from`, or Infinity. Seeking skips an excluded day of seconds in one step. */

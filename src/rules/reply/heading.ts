@@ -1,4 +1,4 @@
-import type { Address } from '../../definitions/addresses.ts';
+import type { Address } from '../../base/addresses.ts';
 import { isDate } from './dates.ts';
 import { LANGUAGES } from './languages.ts';
 import type { Line } from './lines.ts';

@@ -1,4 +1,4 @@
-import type { Address } from '../../definitions/addresses.ts';
+import type { Address } from '../../base/addresses.ts';
 import { readAssignments } from './assignments.ts';
 import type { Line } from './lines.ts';
 import { fold } from './patterns.ts';

@@ -1,4 +1,4 @@
-import type { Address } from '../../definitions/addresses.ts';
+import type { Address } from '../../base/addresses.ts';
 import { findHeading } from './heading.ts';
 import { keyOfText, type Line, unwrap } from './lines.ts';
 import { usualBanners } from './phrases.ts';

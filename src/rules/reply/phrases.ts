@@ -1,5 +1,5 @@
 // All that a person or their device may add to an answer without a confirmation. Each list is matched whole.
-import type { Address } from '../../definitions/addresses.ts';
+import type { Address } from '../../base/addresses.ts';
 import { keyOf } from './lines.ts';
 import { anyOf, exactly, fold, wordsOf } from './patterns.ts';
 

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Address } from '../../definitions/addresses.ts';
+import type { Address } from '../../base/addresses.ts';
 import { leadingChoice, readKeyword } from './keyword.ts';
 import { keyOf, type Line, linesOf, REFERENCE, unwrap } from './lines.ts';
 import { MOST_LINES, type OwnWords, ownWords, type SentMail } from './own-words.ts';

@@ -1,6 +1,6 @@
 import { DateTime } from 'luxon';
-import type { Choice } from '../../definitions/action.ts';
-import { parseValue } from '../../definitions/types.ts';
+import { parseValue } from '../../base/types.ts';
+import type { Choice } from '../../definitions/alert/action.ts';
 
 export type Option = Pick<Choice, 'keyword' | 'aliases' | 'variables'>;
 

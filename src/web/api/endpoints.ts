@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Context } from '../../engine/context.ts';
-import { purge } from '../../engine/purge.ts';
+import { purge } from '../../engine/upkeep/purge.ts';
 import { alertLines, pauseOrResume, showAlert, silence } from '../../operations/alerts.ts';
 import { awaitCheck, cancel, reschedule, retry, submitCheck } from '../../operations/checks.ts';
 import { doctor } from '../../operations/doctor.ts';

@@ -1,8 +1,8 @@
 import type { MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { Gauge, Registry } from 'prom-client';
-import { parseWith } from '../../definitions/parse.ts';
-import { NotFound } from '../../definitions/problem.ts';
+import { NotFound } from '../../base/problem.ts';
+import { parseWith } from '../../definitions/yaml/parse.ts';
 import { tokenFor } from '../../operations/access.ts';
 import { figures, health } from '../../operations/figures.ts';
 import { asUsage } from '../../operations/find.ts';

@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { NotFound } from '../../definitions/problem.ts';
+import { NotFound } from '../../base/problem.ts';
 import { cancel, retry } from '../../operations/checks.ts';
 import { attachmentFor, history, showAction, showCheck, took } from '../../operations/history.ts';
 import { requests } from '../../operations/requests.ts';

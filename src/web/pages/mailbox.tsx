@@ -1,4 +1,4 @@
-import { NotFound } from '../../definitions/problem.ts';
+import { NotFound } from '../../base/problem.ts';
 import { personNamed } from '../../operations/find.ts';
 import { page } from '../layout.tsx';
 import type { LocalMailbox } from '../local-mailbox.ts';

@@ -1,4 +1,4 @@
-import { NotFound } from '../../definitions/problem.ts';
+import { NotFound } from '../../base/problem.ts';
 import { type Question, questionFor } from '../../operations/answering.ts';
 import { cancel, pending, reschedule } from '../../operations/checks.ts';
 import { requests } from '../../operations/requests.ts';

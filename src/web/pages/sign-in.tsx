@@ -1,5 +1,5 @@
 import { timingSafeEqual } from 'node:crypto';
-import { NotFound } from '../../definitions/problem.ts';
+import { NotFound } from '../../base/problem.ts';
 import { askForLink, linkHolder, signIn, signOut, startSession } from '../../operations/access.ts';
 import { hashSecret } from '../../rules/secrets.ts';
 import { page } from '../layout.tsx';

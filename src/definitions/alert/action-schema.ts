@@ -1,0 +1,130 @@
+import { z } from 'zod';
+import { flag, list, parsed, text, whole, word } from '../../base/fields.ts';
+import { duration, timeout } from '../../base/time.ts';
+import { parseType } from '../../base/types.ts';
+import { parseStatement } from './statement.ts';
+
+export const identifier = z.string().regex(/^[\p{L}_][\p{L}\p{N}_]*$/u, 'a name here has only letters, digits and _.');
+export const queueName = z
+  .string()
+  .regex(/^[\w.-]{1,100}$/, 'a queue name has only letters, digits, ".", "_" and "-".');
+export const statement = parsed(parseStatement);
+export const typedValue = z.union([text, z.array(text), z.null()]);
+export const valueType = parsed(parseType);
+
+const email = z.strictObject({
+  to: list(text).describe('Addresses, templates, or names of lists.'),
+  cc: list(text).default([]),
+  bcc: list(text).default([]),
+  subject: text.optional(),
+  body: text.optional().describe('Plain text. Without it, the mail shows the row.'),
+  html: text.optional().describe('The HTML part. Values are escaped.'),
+  attach: z
+    .union([
+      z.strictObject({
+        columns: list(text).optional(),
+        filename: text.optional(),
+        delimiter: z.enum([',', ';', '\t', '|']).optional(),
+      }),
+      word('csv').transform(() => ({})),
+    ])
+    .optional() as z.ZodOptional<z.ZodType<{ columns?: string[]; filename?: string; delimiter?: string }>>,
+});
+
+/** As the reference libraries of Standard Webhooks read it: base64, with or without the prefix. */
+export const WEBHOOK_SECRET = /^(whsec_)?(?=.)([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;
+
+const webhook = z.strictObject({
+  url: text.describe('Its host never comes from a row.'),
+  method: word('post', 'put', 'patch').default('post'),
+  headers: z.record(z.string().regex(/^[\w-]+$/, 'this is not a header name.'), text).default({}),
+  json: z.json().optional().describe('The body. Default: the alert, the check and the row.'),
+  secret: text.optional().describe('Signs the call as Standard Webhooks do.'),
+  timeout: timeout.optional(),
+});
+
+const variable = z.strictObject({
+  type: valueType.default('text'),
+  required: flag.default(false),
+  default: text.optional(),
+  max_length: whole(1, 100_000).default(2000),
+});
+
+const actions = z.lazy((): z.ZodType<ActionFile[]> => list(actionSchema));
+
+const responses = z.strictObject({
+  within: duration.describe('How long to wait for a response, from when the mail is accepted.'),
+  valid: z.record(
+    z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N}_-]*$/u, 'a keyword is one word.'),
+    z
+      .strictObject({
+        aliases: list(text).default([]),
+        variables: z.record(identifier, variable.nullable()).default({}),
+        actions: actions.optional(),
+      })
+      .nullable(),
+  ),
+  invalid: actions.optional(),
+  no_response: actions.optional(),
+  remind: list(duration).default([]).describe('Durations from sending.'),
+  responders: list(text).default([]).describe('Who may answer besides "to".'),
+  except: list(text).default([]).describe('Who may not answer.'),
+  link: flag.default(false).describe('Adds a link to a page to answer on.'),
+  withdraw_when_resolved: flag.default(false),
+  recheck: z
+    .union([
+      z.strictObject({
+        ignore: list(text).default([]).describe('Columns that may change while the request waits.'),
+        query: statement.optional().describe("Finds the row, in place of the alert's query."),
+      }),
+      flag,
+    ])
+    .optional()
+    .describe("How the row is looked at again before a response's actions run. Default: by the alert's query."),
+  confirmation: word('in-doubt', 'always').default('in-doubt').describe('When a reply by mail must be confirmed.'),
+});
+
+const plainKeys = {
+  name: text.optional(),
+  if: text.optional().describe('A Liquid condition, such as: freight > 100'),
+  queue: queueName.optional(),
+  level: word('detail', 'summary', 'no-exception', 'resolved').optional(),
+  group_by: list(text).optional(),
+  on_error: word('stop', 'continue', 'abort').optional(),
+  email: email.optional(),
+  sql: list(statement).optional().describe('A statement, or a list in one transaction, with binds such as :order_id.'),
+  expect_rows: z.union([whole(0), word('any')]).optional(),
+  webhook: webhook.optional(),
+  command: z.array(text).min(1).optional().describe('The program and its arguments. No shell reads them.'),
+  env: z.record(identifier, text).optional().describe('Environment variables for a command.'),
+  timeout: timeout.optional(),
+  check: z
+    .union([z.strictObject({ alert: text, inputs: z.record(identifier, text).optional() }), text])
+    .optional()
+    .describe('Another alert to check.'),
+  inputs: z.record(identifier, text).optional(),
+  wait: flag.optional().describe('Waits for the other check, and fails if it does.'),
+  workflow: z.strictObject({ type: text, task_queue: text, args: list(z.json()).default([]) }).optional(),
+};
+
+export type Email = z.output<typeof email>;
+export type Webhook = z.output<typeof webhook>;
+export type VariableFile = z.output<typeof variable>;
+export type ResponsesFile = z.output<typeof responses>;
+
+export interface ActionFile extends z.output<z.ZodObject<typeof plainKeys>> {
+  responses?: ResponsesFile;
+  escalate?: (ActionFile[] | 'stop')[];
+  threshold?: { above: number; detail: ActionFile[]; summary: ActionFile[] };
+}
+
+export const actionSchema: z.ZodType<ActionFile> = z.strictObject({
+  ...plainKeys,
+  responses: responses.optional().describe('Makes this mail a request.'),
+  escalate: z
+    .array(z.union([actions, z.string().toLowerCase().pipe(z.literal('stop'))]))
+    .min(1)
+    .optional()
+    .describe('The nth report of an exception uses the nth step.'),
+  threshold: z.strictObject({ above: whole(0), detail: actions, summary: actions }).optional(),
+});

@@ -1,0 +1,256 @@
+import { hash } from 'node:crypto';
+import { bareAddresses, expandLists } from '../../base/addresses.ts';
+import { type Path, Problem, suggest } from '../../base/problem.ts';
+import { parseValue } from '../../base/types.ts';
+import { type Look, type Typed, toDecimal } from '../../templates/values.ts';
+import { sharedSchema } from '../project/settings.ts';
+import { type Calendar, resolveCalendars } from '../schedule/calendar.ts';
+import { resolveSchedule, type Schedule } from '../schedule/schedule.ts';
+import type { Environment, Unset } from '../yaml/environment.ts';
+import { parseWith, within } from '../yaml/parse.ts';
+import { type Action, actionsOf, type Entry, isRequest } from './action.ts';
+import { type AlertFile, alertSchema } from './alert-schema.ts';
+import { checkEvent } from './event.ts';
+import { checkRecipients, readActions, readEntries } from './read-actions.ts';
+import { bindsName } from './statement.ts';
+
+/** An alert as a revision stores it: as written, with `${NAME}` not filled in, and all it needs from its project. */
+export interface Definition {
+  name: string;
+  file: unknown;
+  shared: unknown;
+  ics: Record<string, string>;
+  /** Absent for a suite, which queries nothing. */
+  source?: string;
+}
+
+export type Inputs = Record<string, string | null>;
+
+export interface ActionSet {
+  /** Empty for an alert that has no `action_sets`. */
+  name: string;
+  path: Path;
+  inputs: Inputs;
+  key: string[];
+  /** Milliseconds: 0 is always, and infinity is never. */
+  repeat: number;
+  entries: Entry[];
+  /** Whether exceptions are remembered from one check to the next. Without a key, the whole row identifies one. */
+  remembers: boolean;
+}
+
+export interface Alert
+  extends Omit<AlertFile, 'schedule' | 'actions' | 'action_sets' | 'key' | 'repeat' | 'error_actions' | 'inputs'>,
+    Look {
+  name: string;
+  locale: string;
+  queue: string;
+  schedule?: Schedule;
+  inputs: Record<string, { type: string; default?: string | null; description?: string }>;
+  /** Those that are enabled, in order. */
+  sets: ActionSet[];
+  /** The key of every action set, enabled or not, by its name. */
+  keys: Record<string, string[]>;
+  errorActions: Action[];
+  actions: Map<string, Action>;
+  lists: Record<string, string[]>;
+  /** The calendar that deadlines in business days follow. */
+  calendar?: Calendar;
+  calendars: Record<string, Calendar>;
+  unset: Unset[];
+}
+
+export const CHECK_BINDS: Record<string, string> = { scheduled_for: 'timestamptz', last_checked: 'timestamptz' };
+
+function readInput(type: string, value: string | string[] | null, path: Path, zone: string): string | null {
+  try {
+    return value === null ? null : parseValue(type, value, zone);
+  } catch (error) {
+    throw new Problem(path, (error as Error).message);
+  }
+}
+
+/** Reads values given for an alert's inputs. A problem's path is the input's name. */
+export function readInputs(
+  alert: Pick<Alert, 'inputs' | 'timezone'>,
+  given: Record<string, string | string[] | null>,
+): Inputs {
+  const names = Object.keys(alert.inputs);
+  return Object.fromEntries(
+    Object.entries(given).map(([name, value]) => {
+      const input = names.includes(name) ? alert.inputs[name] : undefined;
+      if (!input) throw new Problem([name], `the alert has no input "${name}". ${suggest(name, names)}`);
+      return [name, readInput(input.type, value, [name], alert.timezone)];
+    }),
+  );
+}
+
+/** What a check was given comes first, then the action set's values, then the defaults. */
+export function inputsFor(alert: Alert, set: ActionSet | undefined, given: Inputs): Record<string, Typed> {
+  return Object.fromEntries(
+    Object.entries(alert.inputs).map(([name, input]) => {
+      const value = [given[name], set?.inputs[name], input.default].find((each) => each !== undefined);
+      return [name, { type: input.type, value: value ?? null }];
+    }),
+  );
+}
+
+/** Only where a check differs from the file, so that editing a default keeps the alert's state. */
+export function differingInputs(alert: Alert, set: ActionSet, given: Inputs): Inputs {
+  const usual = inputsFor(alert, set, {});
+  const plain = (value: string | null, type: string): string | null =>
+    type === 'numeric' && value ? String(toDecimal(value)) : value;
+  return Object.fromEntries(
+    Object.entries(given).filter(([name, value]) => {
+      const input = usual[name];
+      return input && plain(value, input.type) !== plain(input.value, input.type);
+    }),
+  );
+}
+
+/** The inputs that some action set would have no value for. */
+export function missingInputs(alert: Alert, given: Record<string, unknown>): string[] {
+  return Object.entries(alert.inputs)
+    .filter(
+      ([name, input]) =>
+        input.default === undefined && !(name in given) && alert.sets.some((set) => !(name in set.inputs)),
+    )
+    .map(([name]) => name);
+}
+
+/** The addresses in entries that hold no template: an owner, `notify.to`, `admin`. */
+export function peopleIn(entries: string[], lists: Record<string, string[]>): string[] {
+  return bareAddresses(expandLists(entries, lists));
+}
+
+function readSets(file: AlertFile, alert: Alert): void {
+  const setting = { lists: alert.lists, timezone: alert.timezone, all: alert.actions };
+  const shared = readEntries(file.actions ?? [], ['actions'], setting);
+  const sets = file.action_sets ?? [{ name: '', inputs: {}, enabled: true }];
+  if (sets.length === 0) throw new Problem(['action_sets'], '"action_sets" needs at least one.');
+  for (const [index, set] of sets.entries()) {
+    const path = file.action_sets ? ['action_sets', index] : [];
+    if (Object.hasOwn(alert.keys, set.name))
+      throw new Problem([...path, 'name'], `two action sets are named "${set.name}".`);
+    if (!set.actions && !file.actions)
+      throw new Problem(path, '"actions" is missing. To only record exceptions, write "actions: []".');
+    const entries = set.actions ? readEntries(set.actions, [...path, 'actions'], setting) : shared;
+    const key = [...new Set(set.key ?? file.key ?? [])];
+    const written = set.repeat ?? file.repeat;
+    const ladder = entries.find((entry) => entry.type === 'escalate');
+    if (ladder && (written === undefined || written === Number.POSITIVE_INFINITY)) {
+      throw new Problem(
+        [...ladder.path, 'escalate'],
+        '"escalate" climbs a step at each report, so it needs "repeat", such as "repeat: 7d".',
+      );
+    }
+    if (key.length === 0 && !file.event && file.lookback > 0 && bindsName(file.query, 'last_checked')) {
+      throw new Problem(
+        ['query'],
+        ':last_checked reaches back by "lookback", so rows are found twice. Add a "key" to absorb that.',
+      );
+    }
+    const repeat = written ?? (key.length > 0 ? Number.POSITIVE_INFINITY : 0);
+    const follows = actionsOf(entries).some((action) => action.level === 'resolved' || isRequest(action));
+    const remembers =
+      !file.event && (key.length > 0 || repeat > 0 || file.confirm > 1 || ladder !== undefined || follows);
+    const inputs = within([...path, 'inputs'], () => readInputs(alert, set.inputs));
+    alert.keys[set.name] = key;
+    if (set.enabled) alert.sets.push({ name: set.name, path, inputs, key, repeat, entries, remembers });
+  }
+  const errorSetting = {
+    ...setting,
+    fixed: { level: 'error', place: 'error_actions' },
+    extras: { error: 'text' },
+  } as const;
+  alert.errorActions = readActions(file.error_actions, ['error_actions'], errorSetting);
+}
+
+/** A lapse only produces rows: from there on it is a query with the key `series`. */
+function withLapse(file: AlertFile): AlertFile {
+  if (!file.lapse) return file;
+  const clash =
+    (['query', 'key', 'event'] as const).find((key) => file[key] !== undefined) ??
+    (file.action_sets?.some((set) => set.key) && 'action_sets');
+  if (clash) throw new Problem([clash], '"lapse" replaces "query" and "key", and needs no "event". Remove this.');
+  return { ...file, query: file.lapse.query, key: ['series'] };
+}
+
+// Many alerts share the same calendars, and one recurring event can take half a second to expand.
+const resolved = new Map<string, Record<string, Calendar>>();
+
+function calendarsOf(...given: Parameters<typeof resolveCalendars>): Record<string, Calendar> {
+  const key = hash('sha256', JSON.stringify(given));
+  if (!resolved.has(key)) resolved.set(key, resolveCalendars(...given));
+  return resolved.get(key) as Record<string, Calendar>;
+}
+
+/** Throws `Problem` or `Problems`, with paths in the alert's file. */
+export function compileAlert(definition: Definition, environment: Environment): Alert {
+  const unset: Unset[] = [];
+  const shared = parseWith(sharedSchema, environment.expand(definition.shared, unset));
+  const file = withLapse(parseWith(alertSchema, environment.expand(definition.file, unset)));
+  const { timezone, lists } = shared;
+  const calendars = calendarsOf(shared.calendars, definition.ics, timezone);
+  const rule = file.schedule;
+  const schedule =
+    rule === undefined ? undefined : within(['schedule'], () => resolveSchedule(rule, { ...shared, calendars }));
+  if (definition.source && !file.query) throw new Problem([], '"query" is missing.');
+  if (file.timeout <= 0) throw new Problem(['timeout'], '"timeout" must be longer than 0.');
+  checkRecipients(file.owner, ['owner'], lists);
+  checkRecipients(file.notify.to, ['notify', 'to'], lists);
+  const template = [...file.owner, ...file.notify.to].find((entry) => entry.includes('{{'));
+  if (template)
+    throw new Problem(
+      [file.owner.includes(template) ? 'owner' : 'notify'],
+      'a notice has no row, so this takes addresses and lists, not templates.',
+    );
+
+  const inputs: Alert['inputs'] = {};
+  for (const [name, input] of Object.entries(file.inputs)) {
+    if (name in CHECK_BINDS) throw new Problem(['inputs', name], `:${name} is set by Rowbell. Choose another name.`);
+    const value =
+      input.default === undefined
+        ? undefined
+        : readInput(input.type, input.default, ['inputs', name, 'default'], timezone);
+    inputs[name] = { ...input, default: value };
+  }
+  const alert: Alert = {
+    ...file,
+    name: definition.name,
+    source: definition.source,
+    locale: file.locale ?? shared.locale,
+    queue: file.queue ?? (file.event ? 'events' : 'checks'),
+    timezone,
+    lists,
+    schedule,
+    inputs,
+    calendars,
+    calendar: schedule?.businessCalendar ?? calendars[shared.calendar ?? ''],
+    sets: [],
+    keys: {},
+    errorActions: [],
+    actions: new Map(),
+    unset,
+  };
+  readSets(file, alert);
+  if (file.event) checkEvent(file, alert);
+  const [missing] = schedule || file.event ? missingInputs(alert, {}) : [];
+  if (missing)
+    throw new Problem(
+      ['inputs', missing],
+      `nobody is there to give "${missing}" when the alert runs by itself. Give it a default.`,
+    );
+  return alert;
+}
+
+/** The first variable that this part of an alert needs, and that is not set in this process. */
+export function unsetIn(alert: Alert, part: unknown): string | undefined {
+  if (alert.unset.length === 0) return undefined;
+  const text = JSON.stringify(part ?? '');
+  return alert.unset.find(({ name }) => text.includes(`\${${name}}`))?.name;
+}
+
+export function queuesOf(alert: Alert): string[] {
+  return [...new Set([alert.queue, ...[...alert.actions.values()].flatMap((action) => action.queue ?? [])])];
+}

@@ -1,0 +1,103 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse as parseEnv } from 'dotenv';
+import { type Path, UsageError } from '../../base/problem.ts';
+import { escapeHtml } from '../../templates/render.ts';
+
+const REFERENCE = /\$(\$?)\{([A-Za-z_]\w*)(?::-([^{}]*))?\}/g;
+
+// Hiding every "5" or "UTC" would make messages unreadable, and protect nothing.
+const SHORTEST_SECRET = 6;
+
+export interface Unset {
+  name: string;
+  path: Path;
+}
+
+export function readText(file: string): string {
+  return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+}
+
+/** Some programs end such a value at the #, and others do not. A password that is cut short must not pass unseen. */
+const BARE_HASH = /^\s*(?:export\s+)?(\w+)\s*=\s*(?:[^\s"'`#][^#]*)?(?<!\s)#/;
+
+function readEnvFile(file: string): Record<string, string> {
+  const text = readText(file);
+  const variables = parseEnv(text);
+  for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
+    const name = BARE_HASH.exec(line)?.[1];
+    if (name && Object.hasOwn(variables, name))
+      throw new UsageError(
+        `.env:${index + 1}: the value of ${name} has a #, which would begin a comment. Put the value in quotes; in a URL, write %23.`,
+      );
+  }
+  return variables;
+}
+
+export function unsetMessage(name: string): string {
+  return `${name} is not set. Set it in the environment or in .env.`;
+}
+
+/** A value as it looks once it has been escaped for where it is going. */
+function spellings(value: string): string[] {
+  return [value, escapeHtml(value), JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())];
+}
+
+/** Fills in `${NAME}`, and remembers the values so that they can be kept out of whatever is stored or logged. */
+export class Environment {
+  readonly variables: Record<string, string | undefined>;
+  readonly #secrets = new Map<string, string>();
+
+  constructor(dir: string, overrides: Record<string, string | undefined> = process.env) {
+    const file = join(dir, '.env');
+    this.variables = { ...(existsSync(file) ? readEnvFile(file) : {}), ...overrides };
+  }
+
+  /** A copy with every reference filled in. One that is not set stays as written, and is added to `unset`. */
+  expand(value: unknown, unset: Unset[] = [], path: Path = []): unknown {
+    if (Array.isArray(value)) return value.map((item, index) => this.expand(item, unset, [...path, index]));
+    if (value !== null && typeof value === 'object') {
+      return Object.fromEntries(
+        Object.entries(value).map(([key, item]) => [key, this.expand(item, unset, [...path, key])]),
+      );
+    }
+    if (typeof value !== 'string') return value;
+    return value.replace(REFERENCE, (written, escaped: string, name: string, usual?: string) => {
+      if (escaped) return written.slice(1);
+      const found = this.variables[name];
+      if (usual !== undefined && !found) return usual;
+      if (found === undefined) unset.push({ name, path });
+      else if (found.length >= SHORTEST_SECRET) for (const form of spellings(found)) this.#secrets.set(form, written);
+      return found ?? written;
+    });
+  }
+
+  /** Puts `${NAME}` back wherever its value shows, and hides passwords in URLs. */
+  redact(text: string): string {
+    let hidden = text;
+    for (const [value, reference] of [...this.#secrets]
+      .filter(([secret]) => text.includes(secret))
+      .sort(([a], [b]) => b.length - a.length)) {
+      hidden = hidden.replaceAll(value, () => reference);
+    }
+    return hidden.replace(/(:\/\/[^\s/:@]*:)[^\s/]+@/g, '$1***@').replaceAll('\0', '');
+  }
+
+  /** Undoes `redact`, for comparing only: the text may hold a `${NAME}` that someone typed. */
+  reveal(text: string): string {
+    const known = new Set(this.#secrets.values());
+    return text.replace(
+      REFERENCE,
+      (written, _, name: string) => (known.has(written) && this.variables[name]) || written,
+    );
+  }
+}
+
+/** A setting that is about to be used, and so can no longer do without its variable. */
+export function required(value: string | undefined, setting: string): string {
+  if (!value)
+    throw new UsageError(`rowbell.yaml has no "${setting}". Add it, or run \`rowbell dev\` to try things locally.`);
+  const missing = /\$\{(\w+)\}/.exec(value)?.[1];
+  if (missing) throw new UsageError(`rowbell.yaml: ${setting}: ${unsetMessage(missing)}`);
+  return value;
+}

@@ -1,0 +1,52 @@
+import type { Alert } from '../../definitions/alert/alert.ts';
+import { reviveActions } from '../../store/actions.ts';
+import { type CheckRecord, getCheck, lockCheck, runningChecksOf, updateCheck } from '../../store/checks.ts';
+import type { Transaction } from '../../store/database.ts';
+import { addLog } from '../../store/logs.ts';
+import { gateIsOpen } from '../../store/maintenance.ts';
+import { type Context, Held, type Run } from '../context.ts';
+
+export const GATE_CLOSED = 'waiting for the end of maintenance';
+
+/** Unless its schedule is `concurrent`, a check waits for the one before it. */
+export async function awaitTurn(tx: Transaction, alert: Alert, alertId: number): Promise<void> {
+  const [before] = alert.schedule?.concurrent ? [] : await runningChecksOf(tx, alertId);
+  if (before) throw new Held(`waiting for check ${before.id} to end`);
+}
+
+/** Takes an aborted check up again, with the actions that the abort had stopped, unless on_error: abort had first. */
+export async function retake(tx: Transaction, check: CheckRecord, fields: Partial<CheckRecord>): Promise<void> {
+  if (!check.stop) await reviveActions(tx, check.id, ['aborted']);
+  await updateCheck(tx, check.id, {
+    status: 'running',
+    error: null,
+    finished_at: null,
+    maintenance_id: null,
+    slow_notices: 0,
+    ...fields,
+  });
+  await addLog(tx, check.id, 'Resumed.');
+}
+
+/**
+ * The check, where this run may work on it. A run made by resetting a cancelled one takes the check up again.
+ * The cancelled run itself waits, since anything that it returned would be replayed after a reset.
+ */
+export async function enter(context: Context, run: Run, id: string): Promise<CheckRecord | undefined> {
+  let check = await getCheck(context.store, id);
+  if (check.workflow_id !== run.workflowId) return undefined;
+  if (check.status === 'aborted') {
+    await context.store.transaction(async (tx) => {
+      if (!(await gateIsOpen(tx))) throw new Held(GATE_CLOSED);
+      ({ check } = await lockCheck(tx, id));
+      if (check.status !== 'aborted') return;
+      if (check.run_id === run.runId) throw new Held('the check was aborted');
+      await awaitTurn(tx, await context.revision(check.revision_id, tx), check.alert_id);
+      await retake(tx, check, { run_id: run.runId });
+    });
+    check = await getCheck(context.store, id);
+  }
+  if (check.status !== 'running') return undefined;
+  if (check.run_id !== run.runId && !run.signal.aborted) await updateCheck(context.store, id, { run_id: run.runId });
+  return check;
+}

@@ -1,0 +1,237 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import DataLoader from 'dataloader';
+import type { ActionRecord } from '../../store/actions.ts';
+import { retryOnOutage } from '../../store/database.ts';
+import {
+  batchesInTurn,
+  deferStep,
+  type Lease,
+  nextWaiting,
+  readyActions,
+  renewLeases,
+  type Success,
+  settleAndLease,
+  takeMailTurn,
+} from '../../store/leases.ts';
+import { gateIsOpen } from '../../store/maintenance.ts';
+import type { Batch, Progress } from '../../temporal/contract.ts';
+import { isNoticeBatch } from '../../temporal/contract.ts';
+import { wakeDelivery } from '../../temporal/workflows.ts';
+import { enter, GATE_CLOSED } from '../checks/acquire.ts';
+import { type Context, Held, type Run } from '../context.ts';
+import { concludeDelivery } from '../runs/finish.ts';
+import { attempt } from './attempt.ts';
+import { GIVE_UP_AFTER, settle, settlingOf } from './settle.ts';
+
+const PAGE = 500;
+/** What it waits for wakes it. This is in case that signal is lost. */
+const UNTIL_WOKEN = 60_000;
+
+/** What a connection asks of the store between two actions. */
+interface Handover {
+  done?: Success;
+  next?: ActionRecord;
+}
+
+/** Works through the actions of one batch whose turn has come. */
+class Performer {
+  readonly #leases = new Map<string, number>();
+  readonly #gate = new AbortController();
+  readonly #signal: AbortSignal;
+  /** What the connections ask in one turn of the event loop goes in one statement. */
+  readonly #handovers = new DataLoader((handovers: readonly Handover[]) => this.#handOver(handovers), {
+    cache: false,
+    batchScheduleFn: (send) => setImmediate(send),
+  });
+  /** The ordering keys that it has had in hand, and those that it has found waiting in this round. */
+  readonly keys = new Set<string>();
+  readonly #waiting = new Set<string>();
+  /** An action waits for the check that it has started. */
+  #awaits = false;
+  #worked = false;
+  #failed = false;
+  /** The step that was put off as a whole. */
+  #deferred?: number;
+
+  constructor(
+    private readonly context: Context,
+    private readonly run: Run,
+    private readonly batch: Batch,
+  ) {
+    this.#signal = AbortSignal.any([run.signal, this.#gate.signal]);
+  }
+
+  get #running(): boolean {
+    return this.batch.check !== undefined;
+  }
+
+  get #notice(): boolean {
+    return isNoticeBatch(this.batch.batch);
+  }
+
+  get failed(): boolean {
+    return this.#failed;
+  }
+
+  async work(): Promise<Progress> {
+    const { store } = this.context;
+    const watch = setInterval(
+      () => void this.#watch().catch((error) => this.context.warn(error, 'leases could not be renewed')),
+      1000,
+    );
+    try {
+      for (let after: ActionRecord | undefined; ; ) {
+        const page = await readyActions(store, this.batch.batch, after, PAGE);
+        const [first] = page;
+        if (first) {
+          if (first.queue !== this.run.queue) return { queue: first.queue };
+          const step = page.filter((action) => action.step === first.step);
+          after = step.at(-1);
+          const whole = await this.#performAll(step);
+          if (this.#awaits) return { queue: first.queue, wait: UNTIL_WOKEN, awaits: true };
+          if (whole) continue;
+        } else {
+          const waiting = await nextWaiting(store, this.batch.batch);
+          if (waiting?.delay !== 0)
+            return waiting
+              ? { queue: waiting.queue, wait: waiting.delay ?? (waiting.ordered ? UNTIL_WOKEN : 5000) }
+              : {};
+        }
+        // What comes next is leased: by an attempt that is still at work, or by one that died.
+        if (!this.#worked) await pause(500, undefined, { signal: this.#signal });
+        this.#worked = false;
+        this.#waiting.clear();
+        this.#deferred = after = undefined;
+      }
+    } finally {
+      clearInterval(watch);
+    }
+  }
+
+  async #watch(): Promise<void> {
+    const { store } = this.context;
+    if (this.#leases.size > 0) await renewLeases(store, this.#leases);
+    // What is in hand may use the grace, whoever it belongs to.
+    if (!this.#notice && !(await gateIsOpen(store, true))) this.#gate.abort(new Held(GATE_CLOSED));
+  }
+
+  /**
+   * Mail goes out on every connection at once. Anything else goes one at a time, in the order of the rows, and so stops
+   * at an action that cannot be leased, unless an ordering key says which others must wait: then the result is false.
+   */
+  async #performAll(actions: ActionRecord[]): Promise<boolean> {
+    const { mailer, settings } = this.context;
+    const mail = actions[0]?.type === 'email';
+    const priority = this.#notice ? 1 : 0;
+    // Mail about changes must arrive in their order.
+    const { payload } = actions[0] as ActionRecord;
+    const ordered =
+      !mail || 'change' in payload || ('facts' in payload && payload.facts.extras?.operation !== undefined);
+    const all = actions.values();
+    const queue: IterableIterator<ActionRecord> = {
+      [Symbol.iterator]: () => queue,
+      next: () => {
+        let next = all.next();
+        while (this.#waiting.has(next.value?.order_key ?? '')) next = all.next();
+        return next;
+      },
+    };
+    // A connection goes straight on to its next mail, unless other mail waits for one, or the rate must be asked.
+    const following = (action: ActionRecord): ActionRecord | undefined =>
+      action.step === this.#deferred || (mail && (settings.mail.rate || mailer.connections.size > 0))
+        ? undefined
+        : queue.next().value;
+    const lane = async (): Promise<boolean> => {
+      for (const action of queue) {
+        if (action.step === this.#deferred || (mail && !(await this.#awaitRate(action)))) break;
+        const performing = (): Promise<boolean> => this.#performFrom(action, following);
+        const leased = await (mail ? mailer.connections.add(performing, { priority }) : performing());
+        if (ordered && !leased) return false;
+      }
+      return true;
+    };
+    const lanes = await Promise.allSettled(
+      Array.from({ length: ordered || settings.mail.rate ? 1 : settings.mail.connections }, lane),
+    );
+    for (const ended of lanes) if (ended.status === 'rejected') throw this.#signal.reason ?? ended.reason;
+    return lanes.every((ended) => ended.status === 'fulfilled' && ended.value);
+  }
+
+  /** A long wait for `mail.rate` passes to the delivery workflow, so that it holds up no check. */
+  async #awaitRate(action: ActionRecord): Promise<boolean> {
+    const { store, settings } = this.context;
+    if (!settings.mail.rate) return true;
+    const { taken, wait } = await takeMailTurn(store, settings.mail.rate, this.#notice ? GIVE_UP_AFTER : 1500);
+    if (taken) await pause(wait, undefined, { signal: this.#signal });
+    else await deferStep(store, action, wait - 1000, 'waiting for mail.rate');
+    return taken;
+  }
+
+  /**
+   * Performs one action, and while they succeed, those that follow: each is leased in the commit of the one before.
+   * False where it ends at one that could not be leased.
+   */
+  async #performFrom(
+    first: ActionRecord,
+    following: (action: ActionRecord) => ActionRecord | undefined,
+  ): Promise<boolean> {
+    const { context } = this;
+    this.#throwIfStopping();
+    let action = first;
+    for (let held = await this.#handovers.load({ next: first }); held; ) {
+      const lease = held;
+      const { id } = action;
+      this.#worked = true;
+      this.#leases.set(id, lease.attempts);
+      for (const key of [action.order_key, action.order_key_too]) if (key) this.keys.add(key);
+      try {
+        const { outcome, sequel } = await attempt(context, action, lease, this.#signal);
+        const settling = settlingOf(context, action, lease, outcome, this.#signal.aborted);
+        if (settling.status === 'pending' || settling.status === 'outdated' || settling.error || sequel) {
+          this.#awaits = 'awaits' in outcome;
+          if (settling.outage || this.#awaits) this.#deferred = action.step;
+          if (await retryOnOutage(() => settle(context, action, lease, settling, sequel))) this.#failed = true;
+          return true;
+        }
+        const next = following(action);
+        held = await retryOnOutage(() =>
+          this.#handovers.load({ done: { id, attempts: lease.attempts, ...settling }, next }),
+        );
+        if (!next) return true;
+        action = next;
+      } finally {
+        this.#leases.delete(id);
+      }
+    }
+    this.#throwIfStopping();
+    if (!this.#notice && !(await gateIsOpen(context.store, this.#running))) throw new Held(GATE_CLOSED);
+    if (action.order_key) this.#waiting.add(action.order_key);
+    return action.order_key !== null;
+  }
+
+  async #handOver(handovers: readonly Handover[]): Promise<(Lease | undefined)[]> {
+    const stopping = this.#signal.aborted || this.context.draining;
+    const leases = await settleAndLease(
+      this.context.store,
+      handovers.flatMap(({ done }) => done ?? []),
+      stopping ? [] : handovers.flatMap(({ next }) => next?.id ?? []),
+      { running: this.#running, notice: this.#notice },
+    );
+    return handovers.map(({ next }) => leases.find(({ id }) => id === next?.id));
+  }
+
+  #throwIfStopping(): void {
+    this.#signal.throwIfAborted();
+    if (this.context.draining) throw new Held('the worker is stopping');
+  }
+}
+
+export async function perform(context: Context, run: Run, batch: Batch): Promise<Progress> {
+  if (batch.check && !(await enter(context, run, batch.check))) return {};
+  const performer = new Performer(context, run, batch);
+  const progress = await performer.work();
+  for (const next of performer.keys.size > 0 ? await batchesInTurn(context.store, [...performer.keys]) : [])
+    if (next !== batch.batch) await wakeDelivery(context.temporal, next);
+  if (!batch.check && (!progress.queue || performer.failed)) await concludeDelivery(context, batch.batch);
+  return progress;
+}

@@ -1,0 +1,218 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { UsageError } from '../../base/problem.ts';
+import { isRequest } from '../../definitions/alert/action.ts';
+import { type ActionSet, type Alert, differingInputs } from '../../definitions/alert/alert.ts';
+import { bindsName } from '../../definitions/alert/statement.ts';
+import { CheckFailure, OverLimit } from '../../rules/failures.ts';
+import { describeCounts } from '../../rules/judge.ts';
+import { isQueryMistake, RowTooLarge, SourceBusy, SourceTimeout } from '../../sources/errors.ts';
+import { type AlertRecord, getAlert } from '../../store/alerts.ts';
+import { deleteChangesOf, releaseHalf } from '../../store/changes.ts';
+import { type CheckRecord, lockCheck } from '../../store/checks.ts';
+import type { Sql, Transaction } from '../../store/database.ts';
+import { type Evaluation, evaluationsOf, insertEvaluation } from '../../store/evaluations.ts';
+import { ensureScope } from '../../store/exceptions.ts';
+import { nextWaiting } from '../../store/leases.ts';
+import { addLog } from '../../store/logs.ts';
+import { gateIsOpen } from '../../store/maintenance.ts';
+import { checkBatch, type Evaluated } from '../../temporal/contract.ts';
+import { setAside } from '../changes/dispatch.ts';
+import { enter, GATE_CLOSED } from '../checks/acquire.ts';
+import { type Context, Held, MOST_DEATHS, type Run } from '../context.ts';
+import { withdrawResolvedElsewhere } from '../requests/withdrawal.ts';
+import { finishCheck } from '../runs/finish.ts';
+import { type Gathered, gather, QueryFailure } from './gather.ts';
+import { recordEvaluation } from './record.ts';
+import type { Subject } from './rows.ts';
+
+async function subjectOf(
+  sql: Sql,
+  record: AlertRecord,
+  alert: Alert,
+  check: CheckRecord,
+  position: number,
+): Promise<Subject> {
+  const set = alert.sets[position] as ActionSet;
+  return {
+    record,
+    alert,
+    check,
+    set,
+    position,
+    scope: await ensureScope(sql, record.id, set.name, differingInputs(alert, set, check.inputs)),
+  };
+}
+
+/** For a dry run or a baseline, which work inside a transaction of their own and need no worker. */
+export async function evaluateWithin(
+  context: Context,
+  tx: Transaction,
+  record: AlertRecord,
+  alert: Alert,
+  check: CheckRecord,
+  position: number,
+): Promise<Evaluation> {
+  await tx.run('set local idle_in_transaction_session_timeout = 0');
+  const subject = await subjectOf(tx, record, alert, check, position);
+  const gathered = await gather(context, subject, { sql: tx, ahead: true });
+  try {
+    const [failure] = gathered.failedChanges.values();
+    if (failure) throw new CheckFailure(failure);
+    return await recordEvaluation(context, tx, subject, gathered);
+  } finally {
+    await gathered.spool.close();
+  }
+}
+
+/** Why what was gathered must not be recorded, if it must not. */
+async function objection(
+  context: Context,
+  tx: Transaction,
+  then: Subject,
+  current: Subject,
+  { queriedAt }: Gathered,
+): Promise<'stale' | 'overtaken' | 'rekeyed' | undefined> {
+  const { alert, set } = then;
+  if (!set.remembers) return undefined;
+  const latest = await context.revision(current.record.revision_id, tx);
+  if (latest.keys[set.name]?.toSorted().join() !== set.key.toSorted().join()) return 'rekeyed';
+  // A query about its own due time is not covered by one about another.
+  const overtaken = (current.scope.queried_at?.getTime() ?? 0) > queriedAt && !bindsName(alert.query, 'scheduled_for');
+  if (overtaken) return 'overtaken';
+  return current.scope.version === then.scope.version ? undefined : 'stale';
+}
+
+/** False where the state changed during the query, which must then run again. */
+function commit(context: Context, subject: Subject, gathered: Gathered, signal: AbortSignal): Promise<boolean> {
+  const { alert, set, position, scope } = subject;
+  const { id } = subject.check;
+  return context.store.transaction(async (tx) => {
+    const { record, check } = await lockCheck(tx, id);
+    if (check.status !== 'running' || check.attempt !== subject.check.attempt) throw new Held('the check has ended');
+    if ((await evaluationsOf(tx, id)).some((each) => each.position === position)) return true;
+    const current = await subjectOf(tx, record, alert, check, position);
+    const objected = await objection(context, tx, subject, current, gathered);
+    if (objected === 'stale') return false;
+    const prefix = set.name && `${set.name}: `;
+    if (objected) {
+      await insertEvaluation(tx, {
+        check_id: id,
+        position,
+        action_set: set.name,
+        scope_id: scope.id,
+        columns: gathered.columns,
+        inputs: {},
+        counts: {},
+        exceptions: gathered.rows,
+        actions: 0,
+        complete: false,
+      });
+      await addLog(
+        tx,
+        id,
+        `${prefix}Discarded: ${objected === 'rekeyed' ? 'its key or action set has changed' : "a later check's query has been recorded"}.`,
+      );
+      return true;
+    }
+    const { exceptions, actions, counts } = await recordEvaluation(context, tx, current, gathered);
+    await setAside(context, tx, record, alert, check, gathered.failedChanges);
+    if (alert.event && position === alert.sets.length - 1) await deleteChangesOf(tx, id);
+    const reasons = describeCounts(counts);
+    await addLog(
+      tx,
+      id,
+      `${prefix}${check.changes === null ? '' : `Changes: ${check.changes}. `}Exceptions: ${exceptions}${reasons && ` (${reasons})`}. Actions: ${actions}.`,
+    );
+    signal.throwIfAborted();
+    return true;
+  });
+}
+
+async function resolveElsewhere(context: Context, { alert, scope }: Subject, signal: AbortSignal): Promise<void> {
+  const withdraws = [...alert.actions.values()].some(
+    (action) => isRequest(action) && action.responses.withdrawWhenResolved,
+  );
+  if (!withdraws || Object.keys(alert.inputs).length === 0) return;
+  await withdrawResolvedElsewhere(context, scope.id, signal).catch((error) =>
+    context.warn(error, 'left for the next check'),
+  );
+}
+
+/** A mistake in the query, a write or a timeout would only happen again. */
+function isLasting(cause: unknown): boolean {
+  return (
+    cause instanceof SourceTimeout ||
+    cause instanceof RowTooLarge ||
+    cause instanceof UsageError ||
+    isQueryMistake(cause)
+  );
+}
+
+async function queryAndCommit(
+  context: Context,
+  { signal }: Run,
+  check: CheckRecord,
+  alert: Alert,
+  position: number,
+): Promise<void> {
+  const { store } = context;
+  const debug = alert.debug ? context.debugLog(check.id) : undefined;
+  for (let failures = 0; ; ) {
+    if (!(await gateIsOpen(store, true))) throw new Held(GATE_CLOSED);
+    const subject = await subjectOf(store, await getAlert(store, check.alert_id), alert, check, position);
+    let gathered: Gathered;
+    try {
+      gathered = await gather(context, subject, { sql: store, signal, debug, shares: true });
+    } catch (error) {
+      signal.throwIfAborted();
+      if (!(error instanceof QueryFailure)) throw error;
+      if (error.cause instanceof SourceBusy) throw new Held(error.cause.message);
+      if (!(await gateIsOpen(store, true))) throw new Held(GATE_CLOSED);
+      if (isLasting(error.cause) || ++failures > alert.retries)
+        throw new CheckFailure(`the query failed: ${error.message}`, { cause: error.cause });
+      await addLog(
+        store,
+        check.id,
+        `The query failed: ${error.message}. Retry ${failures} of ${alert.retries} follows.`,
+      );
+      await pause(Math.min(1000 * 2 ** (failures - 1), 60_000), undefined, { signal });
+      continue;
+    }
+    try {
+      if (await commit(context, subject, gathered, signal)) return await resolveElsewhere(context, subject, signal);
+    } finally {
+      await gathered.spool.close();
+    }
+  }
+}
+
+/** Runs the query for one action set, and records state and actions in one transaction. */
+export async function evaluate(context: Context, run: Run, id: string, position: number): Promise<Evaluated> {
+  const check = await enter(context, run, id);
+  if (!check) return { ended: true };
+  const alert = await context.revision(check.revision_id);
+  const end = async (failed?: string, cause?: unknown): Promise<Evaluated> => {
+    await finishCheck(context, id, { failed, cause }, ({ workflow_id }) => workflow_id === run.workflowId);
+    return { ended: true };
+  };
+  if (check.stop) return end();
+  if (!(await evaluationsOf(context.store, id)).some((each) => each.position === position)) {
+    if (run.deaths >= MOST_DEATHS)
+      return end(
+        `the query failed: its worker died ${MOST_DEATHS} times while running it, perhaps for want of memory.`,
+      );
+    try {
+      await queryAndCommit(context, run, check, alert, position);
+    } catch (error) {
+      if (!(error instanceof CheckFailure)) throw error;
+      // How many changes a check takes is our choice, so it must not be why a limit is passed.
+      if (error instanceof OverLimit && position === 0 && (await releaseHalf(context.store, id)))
+        return evaluate(context, run, id, position);
+      const set = alert.sets[position]?.name;
+      return end(`${set && `action set ${set}: `}${context.explain(error)}`, error.cause);
+    }
+  }
+  const actions = (await nextWaiting(context.store, checkBatch(id))) !== undefined;
+  // Most checks find nothing to do, and ending here spares them an activity.
+  return actions || position < alert.sets.length - 1 ? { ended: false, actions } : end();
+}

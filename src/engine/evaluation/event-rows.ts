@@ -1,0 +1,67 @@
+import { rowColumnsUsed } from '../../definitions/alert/event.ts';
+import type { Statement } from '../../definitions/alert/statement.ts';
+import { changeBinds, rowsChanged } from '../../rules/changes.ts';
+import { bind } from '../../sources/binds.ts';
+import { isAboutValues } from '../../sources/errors.ts';
+import type { Use } from '../../sources/source.ts';
+import { findTable, typesOf } from '../../sources/tables.ts';
+import { changesOf } from '../../store/changes.ts';
+import type { Typed } from '../../templates/values.ts';
+import type { Context } from '../context.ts';
+import type { Reading, Subject } from './rows.ts';
+
+/** Each page has the alert's `timeout` to itself. */
+const PAGE = 500;
+/** With more failures than this, the query is at fault and not the changes. */
+const MOST_SET_ASIDE = 100;
+
+/** Runs the query once for each of the check's changes, in order. */
+export async function readChanges(
+  context: Context,
+  subject: Subject,
+  reading: Reading,
+  use: Use,
+  binds: Record<string, Typed>,
+): Promise<void> {
+  const { alert, check, record } = subject;
+  const source = context.source(alert.source as string);
+  const query = alert.query as Statement;
+  const used = [...new Set(rowColumnsUsed(alert).map(({ column }) => column))];
+  let types: Record<string, string> | undefined;
+  let primaryKey: string[] = [];
+  let done = 0;
+  let failures = 0;
+  let firstError: unknown;
+  for (let after = '0'; ; ) {
+    const page = await changesOf(reading.sql, check.id, after, PAGE);
+    if (page.length === 0 && types) break;
+    try {
+      await source.read(use, async (session) => {
+        if (!types) {
+          // The table may have been altered since `apply`. A column that was renamed is still captured under its old name.
+          const table = await findTable(session, record.capture?.table ?? alert.event?.table ?? '');
+          primaryKey = table?.primaryKey ?? [];
+          const known = { ...record.capture?.types, ...(table && typesOf(table)) };
+          types = Object.fromEntries(used.map((column) => [column, known[column] ?? 'text']));
+        }
+        if (page.length === 0) await reading.onPage([], []);
+        for (const change of page) {
+          after = change.id;
+          const extras = changeBinds(change, types);
+          let first = true;
+          for await (const { columns, rows } of session.streamAgain(bind(query, { ...binds, ...extras }))) {
+            if (first || rows.length > 0)
+              await reading.onPage(columns, rows, { extras, changed: rowsChanged(alert, change, primaryKey) });
+            first = false;
+          }
+          done++;
+        }
+      });
+    } catch (error) {
+      if (!isAboutValues(error) || ++failures > MOST_SET_ASIDE) throw error;
+      firstError ??= error;
+      reading.onFailedChange?.(after, context.explain(error));
+    }
+  }
+  if (done === 0 && firstError) throw firstError;
+}

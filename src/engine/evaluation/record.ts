@@ -1,0 +1,121 @@
+import { differingInputs } from '../../definitions/alert/alert.ts';
+import { bindsName } from '../../definitions/alert/statement.ts';
+import { dueBefore, isHeldBack, type Occasion, type Reason } from '../../rules/judge.ts';
+import { hashTypedKey } from '../../rules/keys.ts';
+import { undeliveredOf } from '../../store/actions.ts';
+import { updateAlert } from '../../store/alerts.ts';
+import type { Transaction } from '../../store/database.ts';
+import { type Evaluation, insertEvaluation, keysOfActions } from '../../store/evaluations.ts';
+import { rearrangeRows, updateScope } from '../../store/exceptions.ts';
+import { silencesOf } from '../../store/silences.ts';
+import { PAGE_ROWS } from '../../templates/values.ts';
+import type { Context } from '../context.ts';
+import type { Gathered } from './gather.ts';
+import { Recorder } from './recorder.ts';
+import type { Subject } from './rows.ts';
+
+async function silencer(
+  tx: Transaction,
+  { record, alert, set }: Subject,
+  { columns }: Gathered,
+): Promise<{ all: boolean; keys: Set<string> }> {
+  const silences = await silencesOf(tx, record.id);
+  const keys = silences.flatMap(({ key }) => {
+    try {
+      return key === null || set.key.length === 0 ? [] : hashTypedKey(key, set.key, columns, alert.timezone);
+    } catch {
+      // It is the key of another action set, or of an earlier revision.
+      return [];
+    }
+  });
+  return { all: silences.some(({ key }) => key === null), keys: new Set(keys) };
+}
+
+export async function recordEvaluation(
+  context: Context,
+  tx: Transaction,
+  subject: Subject,
+  gathered: Gathered,
+): Promise<Evaluation> {
+  const { record, alert, check, set, position, scope } = subject;
+  const { columns, dueTime, queriedAt, planner } = gathered;
+  const silence = await silencer(tx, subject, gathered);
+  const quiet =
+    alert.quiet_for > 0 &&
+    record.quiet_since !== null &&
+    record.quiet_check_id !== check.id &&
+    record.quiet_since.getTime() > dueBefore(dueTime, alert.quiet_for, alert.timezone);
+  // The query could not see the effect of an action that was pending when it began.
+  const undelivered = new Map([
+    ...(await undeliveredOf(tx, scope.id)),
+    ...gathered.pending.map((id) => [id, true] as const),
+  ]);
+  const pending = [...undelivered].filter(([, waiting]) => waiting).map(([id]) => id);
+  const past = bindsName(alert.query, 'scheduled_for') && dueTime < (scope.latest_due?.getTime() ?? 0);
+  const occasion: Occasion = {
+    now: queriedAt,
+    dueTime,
+    dueBefore: dueBefore(dueTime, set.repeat, alert.timezone),
+    confirm: alert.confirm,
+    resolveAfter: alert.resolve_after,
+    baseline: check.baseline,
+    quiet,
+    undelivered,
+    past,
+  };
+  const [stored, names] = [scope.columns, columns].map((each) => each.map(({ name }) => name)) as [string[], string[]];
+  if (stored.length > 0 && stored.join('\0') !== names.join('\0'))
+    await rearrangeRows(
+      tx,
+      scope.id,
+      names.map((name) => stored.indexOf(name)),
+    );
+
+  const recorder = new Recorder(
+    context,
+    tx,
+    subject,
+    gathered,
+    occasion,
+    (key) => silence.all || silence.keys.has(key),
+    set.remembers || alert.event ? new Set() : await keysOfActions(tx, pending),
+  );
+  await recorder.countDue();
+  let judged = 0;
+  for await (const page of gathered.spool.pages()) {
+    await recorder.found(page);
+    judged += page.filter(([, row]) => row).length;
+  }
+  for (const keys of past ? [] : gathered.known.missing(PAGE_ROWS)) await recorder.missing(keys);
+  await recorder.actions(planner.finish(check.baseline || silence.all || quiet));
+
+  const { counts } = recorder;
+  if (gathered.rows > judged) counts.known = (counts.known ?? 0) + gathered.rows - judged;
+  const heldBack = (Object.keys(counts) as Reason[]).some(isHeldBack);
+  await updateScope(tx, scope.id, {
+    columns,
+    queried_at: new Date(queriedAt),
+    version: recorder.changed ? String(BigInt(scope.version) + 1n) : undefined,
+    latest_due: past ? undefined : new Date(dueTime),
+  });
+  if (recorder.reported && alert.quiet_for > 0)
+    await updateAlert(tx, record.id, { quiet_since: new Date(dueTime), quiet_check_id: check.id });
+  const inputs = {
+    ...Object.fromEntries(Object.entries(set.inputs).map(([name, value]) => [name, value && context.redact(value)])),
+    ...differingInputs(alert, set, check.inputs),
+  };
+  const evaluation = {
+    check_id: check.id,
+    position,
+    action_set: set.name,
+    scope_id: scope.id,
+    columns,
+    inputs,
+    counts,
+    exceptions: gathered.rows,
+    actions: planner.count,
+    complete: !heldBack && !past && pending.length === 0,
+  };
+  await insertEvaluation(tx, evaluation, planner.resolutions);
+  return evaluation;
+}

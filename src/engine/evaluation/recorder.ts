@@ -1,0 +1,232 @@
+import { setImmediate as giveWay } from 'node:timers/promises';
+import {
+  type ExceptionState,
+  isDueReason,
+  isHeldBack,
+  judgeFound,
+  judgeMissing,
+  type Occasion,
+  type Reason,
+  reportNumber,
+  type Verdict,
+} from '../../rules/judge.ts';
+import { digest, orderKey, toHex } from '../../rules/keys.ts';
+import type { PlannedAction } from '../../rules/planner.ts';
+import { type OpenAsk, waitingAsks } from '../../rules/row-changes.ts';
+import { insertActions, replaceActions } from '../../store/actions.ts';
+import type { Transaction } from '../../store/database.ts';
+import { type CheckRow, type Evaluation, insertCheckRows } from '../../store/evaluations.ts';
+import {
+  type ExceptionLine,
+  findExceptionLines,
+  findExceptions,
+  type StoredException,
+  saveExceptions,
+} from '../../store/exceptions.ts';
+import { openAsks, owedAsks, requestsEndingWith, settleOwed } from '../../store/requests.ts';
+import { inPages, PAGE_ROWS } from '../../templates/values.ts';
+import { checkBatch } from '../../temporal/contract.ts';
+import type { Context } from '../context.ts';
+import { RESOLVED, withdrawRequest } from '../requests/withdrawal.ts';
+import type { Gathered, Spooled } from './gather.ts';
+import type { Subject } from './rows.ts';
+
+function sameState(before: ExceptionState, after: ExceptionState): boolean {
+  return (Object.keys(after) as (keyof ExceptionState)[]).every((field) => before[field] === after[field]);
+}
+
+/** Judges what a query found, and writes state, rows and actions in the caller's one transaction. */
+export class Recorder {
+  readonly counts: Evaluation['counts'] = {};
+  changed = false;
+  reported = false;
+  #n = 0;
+  #owed?: Map<string, number[]>;
+
+  constructor(
+    private readonly context: Context,
+    private readonly tx: Transaction,
+    private readonly subject: Subject,
+    private readonly gathered: Gathered,
+    private readonly occasion: Occasion,
+    private readonly silenced: (key: string) => boolean,
+    /** Where no state is kept, the rows whose actions are pending. */
+    private readonly waiting: Set<string>,
+  ) {}
+
+  /** A threshold needs to know how many are due before the first of them gets an action. */
+  async countDue(): Promise<void> {
+    const { planner, spool } = this.gathered;
+    const due = new Set<string | number>();
+    if (planner.highestThreshold < 0) return;
+    for await (const page of spool.pages()) {
+      const states = await this.#load(page.map(([key]) => key));
+      for (const [key, row] of page) {
+        if (row && isDueReason(this.#judge(key, states.get(key)).reason))
+          due.add(this.subject.set.remembers ? key : due.size);
+      }
+      if (due.size > planner.highestThreshold) break;
+    }
+    planner.dueCount = due.size;
+  }
+
+  async found(page: Spooled[]): Promise<void> {
+    const { alert, check, set, scope } = this.subject;
+    const states = await this.#load(page.map(([key]) => key));
+    const saves = new Map<string, StoredException>();
+    const rows: CheckRow[] = [];
+    const replaced = new Set<string>();
+    const { planner, columns } = this.gathered;
+    const asks = planner.requests.length > 0 && set.remembers;
+    const open = new Map<string, OpenAsk[]>();
+    const keys = page.map(([key]) => key);
+    for (const ask of asks ? await openAsks(this.tx, scope.id, keys, new Date(this.occasion.now), check.id) : [])
+      open.set(ask.key, [...(open.get(ask.key) ?? []), ask]);
+    if (asks) this.#owed ??= await owedAsks(this.tx, scope.id);
+    const paid: string[] = [];
+    let gaveWay = performance.now();
+    for (const [key, row, change] of page) {
+      // An "if" may be slow, and the rest of the process must go on.
+      if (performance.now() - gaveWay > 100) gaveWay = await giveWay().then(() => performance.now());
+      if (!row) {
+        if (!this.occasion.baseline && !this.occasion.quiet && !this.silenced(key))
+          this.gathered.planner.nothingFound(change ?? {});
+        continue;
+      }
+      const before = saves.get(key) ?? states.get(key);
+      // Rows that share a key share its verdict.
+      const judged = before?.checkId === check.id && (isDueReason(before.reason) || before.reason === 'unconfirmed');
+      const verdict: Verdict = judged ? { reason: before.reason, state: before } : this.#judge(key, before);
+      let { reason, state } = verdict;
+      let report = { ids: [] as string[], groups: [] as string[] };
+      if (isDueReason(reason)) {
+        const nth = judged ? state.reports : reportNumber(verdict);
+        const found = { n: this.#n, key, row, firstSeen: state.firstSeen, ...change };
+        const waiting = waitingAsks(alert, planner.requests, open.get(key) ?? [], { columns, row });
+        const owed = this.#owed?.get(key);
+        const planned =
+          reason === 'again' && owed
+            ? planner.askAgain(found, nth, waiting, owed)
+            : planner.report(found, nth, waiting);
+        if (planned.declined) {
+          reason = planned.declined;
+          if (!judged) state = { ...state, reason };
+        } else {
+          if (reason === 'retry' && !judged) for (const id of state.actionIds) replaced.add(id);
+          if (owed) paid.push(key);
+          // Asking again is part of the last report, and does not put off the next.
+          const [earlier, reportedAt] =
+            reason === 'again'
+              ? [
+                  state.actionIds.filter((id) => judged || this.occasion.undelivered.get(id) !== false),
+                  state.reportedAt,
+                ]
+              : [judged ? state.actionIds : [], this.occasion.dueTime];
+          state = { ...state, reports: nth, reportedAt, actionIds: [...new Set([...earlier, ...planned.ids])] };
+          report = planned;
+          this.reported ||= planned.ids.length > 0;
+        }
+      }
+      this.#count(reason);
+      if (isDueReason(reason) || isHeldBack(reason))
+        rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: report.ids, groups: report.groups });
+      if (!set.remembers) continue;
+      const rowHash = toHex(digest(row));
+      if (before && sameState(before, state) && (before.rowHash === rowHash || this.occasion.past)) continue;
+      // Only a verdict reached in this check may speak for its later rows.
+      const checkId = reason === 'known' && before ? before.checkId : check.id;
+      saves.set(key, { ...state, key, row, rowHash, checkId });
+    }
+    await replaceActions(this.tx, [...replaced]);
+    await settleOwed(this.tx, scope.id, paid);
+    await this.#write([...saves.values()], rows, this.gathered.planner.take());
+  }
+
+  async missing(keys: string[]): Promise<void> {
+    for (const page of inPages([...(await this.#load(keys)).values()]))
+      await this.#missing(
+        await findExceptions(
+          this.tx,
+          this.subject.scope.id,
+          page.map(({ key }) => key),
+        ),
+      );
+  }
+
+  async #missing(exceptions: StoredException[]): Promise<void> {
+    const { alert } = this.subject;
+    const seenAt = this.gathered.columns.findIndex(({ name }) => name === 'last_seen');
+    const saves: StoredException[] = [];
+    const rows: CheckRow[] = [];
+    for (const before of exceptions) {
+      const { key, row, firstSeen } = before;
+      // A series resolves only by new data. One that has left the result is forgotten.
+      const lastSeen = alert.lapse && this.gathered.alive.get(key);
+      if (alert.lapse && lastSeen === row[seenAt]) continue;
+      const { reason, state } = judgeMissing(
+        before,
+        alert.lapse && lastSeen === undefined ? { ...this.occasion, baseline: true } : this.occasion,
+      );
+      this.#count(reason);
+      if (!sameState(before, state)) saves.push({ ...before, ...state, checkId: this.subject.check.id });
+      if (reason !== 'resolved') continue;
+      const report = before.actionIds.filter((id) => this.occasion.undelivered.get(id));
+      const ids = this.gathered.planner.resolve({ n: this.#n, key, row, firstSeen }, report);
+      if (ids.length > 0) rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: ids, groups: [] });
+    }
+    await this.#write(saves, rows, this.gathered.planner.take());
+    const gone = saves.filter(({ resolvedAt }) => resolvedAt !== null).map(({ key }) => key);
+    for (const id of await requestsEndingWith(this.tx, this.subject.scope.id, gone))
+      await withdrawRequest(this.context, this.tx, id, RESOLVED);
+  }
+
+  async actions(planned: PlannedAction[]): Promise<void> {
+    const { alert, check, scope } = this.subject;
+    for (let at = 0; at < planned.length; at += PAGE_ROWS) {
+      await insertActions(
+        this.tx,
+        planned.slice(at, at + PAGE_ROWS).map(({ id, action, step, after, key, facts, order }) => ({
+          id,
+          batch: checkBatch(check.id),
+          step,
+          after_ids: [...after],
+          check_id: check.id,
+          scope_id: scope.id,
+          key,
+          order: order?.map((each) => orderKey(`${scope.id} ${each}`)),
+          type: action.type,
+          name: action.name,
+          queue: action.queue ?? alert.queue,
+          on_error: action.onError,
+          payload: { revision: check.revision_id, action: action.id, facts },
+        })),
+      );
+    }
+  }
+
+  #judge(key: string, before: ExceptionState | undefined): Verdict {
+    const verdict = judgeFound(before, this.occasion, this.silenced(key), this.#owed?.has(key));
+    return this.waiting.has(key) ? { ...verdict, reason: 'pending' } : verdict;
+  }
+
+  #count(reason: Reason): void {
+    this.counts[reason] = (this.counts[reason] ?? 0) + 1;
+  }
+
+  async #load(keys: string[]): Promise<Map<string, ExceptionLine>> {
+    const { set, scope } = this.subject;
+    return new Map(
+      (set.remembers ? await findExceptionLines(this.tx, scope.id, [...new Set(keys)]) : []).map((state) => [
+        state.key,
+        state,
+      ]),
+    );
+  }
+
+  async #write(saves: StoredException[], rows: CheckRow[], planned: PlannedAction[]): Promise<void> {
+    this.changed ||= saves.length > 0;
+    await saveExceptions(this.tx, this.subject.scope.id, saves);
+    await insertCheckRows(this.tx, this.subject.check.id, this.subject.position, rows);
+    await this.actions(planned);
+  }
+}

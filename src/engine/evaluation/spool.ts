@@ -1,0 +1,55 @@
+import { randomUUID } from 'node:crypto';
+import { type FileHandle, open, unlink } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { CheckFailure } from '../../rules/failures.ts';
+import { PAGE_BYTES, PAGE_ROWS } from '../../templates/values.ts';
+
+/**
+ * Holds the rows that need judging between the query and the commit, so that neither memory nor a connection to the
+ * store is taken up meanwhile. The file has no name, so even a crash leaves no row on the disk.
+ */
+export class Spool<T> {
+  #file?: FileHandle;
+  readonly #sizes: number[] = [];
+  #last: T[] = [];
+  #bytes = 0;
+
+  async add(items: T[], bytes: number): Promise<void> {
+    this.#bytes += bytes;
+    if (this.#last.push(...items) < PAGE_ROWS && this.#bytes < PAGE_BYTES) return;
+    await this.#flush().catch(({ message }: Error) => {
+      throw new CheckFailure(
+        `the worker cannot keep the rows in its temporary folder ${tmpdir()} (${message}). Make room there, or set TMPDIR.`,
+      );
+    });
+  }
+
+  async #flush(): Promise<void> {
+    if (!this.#file) {
+      const path = join(tmpdir(), `rowbell-${randomUUID()}`);
+      this.#file = await open(path, 'ax+', 0o600);
+      await unlink(path);
+    }
+    const bytes = Buffer.from(JSON.stringify(this.#last));
+    this.#last = [];
+    this.#bytes = 0;
+    await this.#file.appendFile(bytes);
+    this.#sizes.push(bytes.length);
+  }
+
+  async *pages(): AsyncGenerator<T[]> {
+    let position = 0;
+    for (const size of this.#sizes) {
+      const buffer = Buffer.allocUnsafe(size);
+      await this.#file?.read(buffer, 0, size, position);
+      position += size;
+      yield JSON.parse(buffer.toString());
+    }
+    if (this.#last.length > 0) yield this.#last;
+  }
+
+  async close(): Promise<void> {
+    await this.#file?.close();
+  }
+}

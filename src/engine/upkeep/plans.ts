@@ -1,0 +1,34 @@
+import type { AlertRecord } from '../../store/alerts.ts';
+import type { Transaction } from '../../store/database.ts';
+import { deletePlan, insertPlan, listPlans, type Plan, type PlanRecord } from '../../store/plans.ts';
+import { startPlan } from '../../temporal/workflows.ts';
+import type { Context } from '../context.ts';
+import { beginWindow } from './maintenance.ts';
+import { setPauses } from './schedules.ts';
+
+export function makePlan(context: Context, at: number, plan: Plan, actor: string): Promise<PlanRecord> {
+  return context.store.transaction(async (tx) => {
+    const made = await insertPlan(tx, { at: new Date(at), plan, actor });
+    tx.afterCommit(() => startPlan(context.temporal, made.id, at, `${plan.kind}, for ${actor}`));
+    return made;
+  });
+}
+
+/** Pausing is a call to Temporal, so the intent is committed first and the sweep repeats a call that was lost. */
+export async function pauseSoon(context: Context, tx: Transaction, record: AlertRecord, reason: string): Promise<void> {
+  const { id } = await insertPlan(tx, {
+    at: new Date(),
+    plan: { kind: 'pause', alert: record.id, reason },
+    actor: 'Rowbell',
+  });
+  tx.afterCommit(() => carryOutPlan(context, id));
+}
+
+export async function carryOutPlan(context: Context, id: number): Promise<void> {
+  const found = (await listPlans(context.store)).find((each) => each.id === id);
+  if (!found) return;
+  const { plan, actor } = found;
+  if (plan.kind === 'maintenance') await beginWindow(context, plan, actor);
+  else await setPauses(context, plan.alert, plan.kind === 'pause', [actor, plan.reason].filter(Boolean).join(': '));
+  await deletePlan(context.store, id);
+}

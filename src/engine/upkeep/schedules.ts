@@ -1,0 +1,132 @@
+import { hash as digest } from 'node:crypto';
+import type { Alert } from '../../definitions/alert/alert.ts';
+import { firingSpec, scheduleInWords } from '../../rules/calendar/index.ts';
+import {
+  type AlertRecord,
+  findAlert,
+  getAlert,
+  listAlerts,
+  listDroppedWithSchedule,
+  lockAlert,
+  updateAlert,
+} from '../../store/alerts.ts';
+import { now } from '../../store/database.ts';
+import { ids } from '../../temporal/contract.ts';
+import {
+  type AlertSchedule,
+  deleteSchedule,
+  describeSchedule,
+  listSchedules,
+  putSchedule,
+  setPaused,
+} from '../../temporal/schedules.ts';
+import { toScheduleSpec } from '../../temporal/spec.ts';
+import { startCheck } from '../../temporal/workflows.ts';
+import { dispatchChanges } from '../changes/dispatch.ts';
+import type { Context } from '../context.ts';
+import { pausedUntil } from '../runs/due-times.ts';
+
+/** Every alert has a Schedule, with no times where it has none, since that is where its paused flag lives. */
+function scheduleFor(record: AlertRecord, { schedule, event, enabled, queue, priority }: Alert): AlertSchedule {
+  const timed = enabled ? schedule : undefined;
+  return {
+    input: { alert: record.name, alertId: record.id, revision: record.revision_id },
+    spec: timed ? toScheduleSpec(firingSpec(timed)) : {},
+    summary:
+      `${record.name}: ${timed ? scheduleInWords(timed) : enabled ? (event ? `on changes to ${event.table}` : 'on demand') : 'not enabled'}`.slice(
+        0,
+        90,
+      ),
+    queue,
+    priority,
+  };
+}
+
+/** Notes that the alert has been paused, or at work, up to now. */
+async function markSeen(context: Context, id: number, wasPaused: boolean, fields: Partial<AlertRecord>): Promise<void> {
+  await context.store.transaction(async (tx) => {
+    const record = await lockAlert(tx, id);
+    const time = await now(tx);
+    await updateAlert(tx, id, {
+      ...(wasPaused ? pausedUntil(record, time) : { seen_through: new Date(time) }),
+      ...fields,
+    });
+  });
+}
+
+/** Makes Temporal's Schedules match the store, and returns how many it wrote. */
+export async function syncSchedules(context: Context, progress?: (name: string) => void): Promise<number> {
+  const { store, temporal } = context;
+  let written = 0;
+  for (const { id, name } of await listDroppedWithSchedule(store)) {
+    if (!(await findAlert(store, name))) await deleteSchedule(temporal, name);
+    await updateAlert(store, id, { schedule_hash: null });
+    written++;
+  }
+  const listed = await listSchedules(temporal);
+  for (const { id } of await listAlerts(store)) {
+    const record = await getAlert(store, id);
+    if (record.dropped_at) continue;
+    const wanted = scheduleFor(record, await context.revision(record.revision_id));
+    const hash = `${record.name}/${digest('sha256', JSON.stringify(wanted))}`;
+    const [formerName = record.name] = record.schedule_hash?.split('/') ?? [];
+    if (hash === record.schedule_hash && listed.get(ids.schedule(record.name)) === record.paused) continue;
+    const described = record.schedule_hash ? await describeSchedule(temporal, ids.schedule(formerName)) : undefined;
+    const paused = described?.state.paused ?? record.paused;
+    if (described && hash === record.schedule_hash) {
+      if (paused !== record.paused) await updateAlert(store, id, { paused, paused_by_all: false });
+      continue;
+    }
+    progress?.(record.name);
+    const kept = await putSchedule(temporal, wanted, paused);
+    if (formerName !== record.name && !(await findAlert(store, formerName))) await deleteSchedule(temporal, formerName);
+    await markSeen(context, id, kept, { schedule_hash: hash, paused: kept });
+    written++;
+  }
+  return written;
+}
+
+/** For due times that no firing will come for. */
+export async function wakeAlert(context: Context, record: AlertRecord): Promise<void> {
+  const alert = await context.revision(record.revision_id);
+  await startCheck(
+    context.temporal,
+    ids.wakeUp(record.name),
+    { alert: record.name, alertId: record.id },
+    alert,
+    `${record.name}: overdue`,
+  );
+}
+
+/** One alert, or all. Resuming all leaves those that were paused singly. Returns the names of those it changed. */
+export async function setPauses(
+  context: Context,
+  alertId: number | undefined,
+  paused: boolean,
+  by: string,
+): Promise<string[]> {
+  const { store, temporal } = context;
+  const all = alertId === undefined;
+  const changed: string[] = [];
+  for (const record of (await listAlerts(store)).filter(({ id }) => all || id === alertId)) {
+    let described = await describeSchedule(temporal, ids.schedule(record.name));
+    if (!described) {
+      await syncSchedules(context);
+      described = await describeSchedule(temporal, ids.schedule(record.name));
+    }
+    if (described?.state.paused === paused) {
+      await updateAlert(store, record.id, { paused, paused_by_all: all && paused && record.paused_by_all });
+      continue;
+    }
+    if (all && !paused && !record.paused_by_all) continue;
+    // Marked first, so that `resume --all` finds it even if this is killed before the end.
+    if (paused) await updateAlert(store, record.id, { paused_by_all: all });
+    else await markSeen(context, record.id, true, {});
+    await setPaused(temporal, record.name, paused, `${paused ? 'Paused' : 'Resumed'} by ${by}`);
+    await markSeen(context, record.id, !paused, { paused, paused_by_all: all && paused });
+    if (!paused && record.next_due_at && record.next_due_at.getTime() <= Date.now()) await wakeAlert(context, record);
+    if (!paused && record.capture) await dispatchChanges(context, record.id);
+    changed.push(record.name);
+  }
+  return changed;
+}

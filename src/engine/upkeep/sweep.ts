@@ -1,0 +1,140 @@
+import { listAlerts, queuesInUse } from '../../store/alerts.ts';
+import { checksWithStatus, dueForRetry, lockCheck, type NamedCheck } from '../../store/checks.ts';
+import { evaluationsOf } from '../../store/evaluations.ts';
+import { idleBatches, nextWaiting } from '../../store/leases.ts';
+import { addLog } from '../../store/logs.ts';
+import { gateIsOpen } from '../../store/maintenance.ts';
+import { listPlans } from '../../store/plans.ts';
+import { neglectedRequests, unconcludedRequests } from '../../store/requests.ts';
+import { checkBatch } from '../../temporal/contract.ts';
+import {
+  terminatedResponses,
+  terminateWorkflow,
+  wakeDelivery,
+  wakeResponse,
+  workflowStatus,
+} from '../../temporal/workflows.ts';
+import { tellGroups } from '../checks/notices.ts';
+import { restart, retryCheck, startWorkflowOf } from '../checks/start-check.ts';
+import type { Context } from '../context.ts';
+import { concludeResponse } from '../requests/outcome.ts';
+import { followUpUnasked } from '../requests/withdrawal.ts';
+import { concludeDelivery, finishCheck } from '../runs/finish.ts';
+import { resumeChecks } from './maintenance.ts';
+import { restoreNamespace } from './namespace.ts';
+import { queuesWithWork, tellDeafGateway, tellEndingCalendars, tellIdleQueue } from './notices.ts';
+import { carryOutPlan } from './plans.ts';
+import { purge } from './purge.ts';
+import { syncSchedules, wakeAlert } from './schedules.ts';
+
+/** Work younger than this is probably on its way. */
+const SETTLING = 10_000;
+
+/** One failure must not keep the rest from being mended. */
+async function each<T>(context: Context, items: Iterable<T>, mend: (item: T) => Promise<unknown>): Promise<void> {
+  for (const item of items) await mend(item).catch((error) => context.warn(error, 'the sweep will come back to this'));
+}
+
+export async function wakeOverdue(context: Context, settling = SETTLING): Promise<void> {
+  const busy = new Set((await checksWithStatus(context.store, 'running')).map(({ alert_id }) => alert_id));
+  const overdue = (await listAlerts(context.store)).filter(
+    ({ id, paused, next_due_at }) =>
+      !paused && !busy.has(id) && next_due_at && next_due_at.getTime() <= Date.now() - settling,
+  );
+  await each(context, overdue, (record) => wakeAlert(context, record));
+}
+
+export async function wakeDeliveries(context: Context, settling = SETTLING): Promise<void> {
+  await each(context, await idleBatches(context.store, settling), (batch) => wakeDelivery(context.temporal, batch));
+}
+
+async function wakeRequests(context: Context): Promise<void> {
+  await each(context, await unconcludedRequests(context.store), (id) => concludeResponse(context, id));
+  const terminated = (await terminatedResponses(context.temporal).catch(() => [])).filter((id) => /^\d+$/.test(id));
+  await each(context, await neglectedRequests(context.store, SETTLING, terminated), (request) =>
+    wakeResponse(context.temporal, request),
+  );
+}
+
+/** The ledger makes a fresh start repeat nothing. */
+function startAnew(context: Context, check: NamedCheck): Promise<void> {
+  return context.store.transaction(async (tx) => {
+    const { record, check: current } = await lockCheck(tx, check.id);
+    if (current.status !== 'running' || current.attempt !== check.attempt) return;
+    // It is being cancelled, and must stay so.
+    if (current.error || current.maintenance_id) return;
+    await addLog(tx, check.id, 'Its workflow could not go on, so it starts anew and skips what is done.');
+    await restart(context, tx, record, current);
+  });
+}
+
+async function mendChecks(context: Context): Promise<void> {
+  const { store, temporal } = context;
+  await each(context, await checksWithStatus(store, 'pending', 'running', 'delivering'), async (check) => {
+    const alert = await context.revision(check.revision_id);
+    if (check.status === 'delivering')
+      return (await nextWaiting(store, checkBatch(check.id))) ?? concludeDelivery(context, checkBatch(check.id));
+    if (check.status === 'pending')
+      return (
+        (check.run_at ?? check.created_at).getTime() > Date.now() + 60_000 || startWorkflowOf(context, check, alert)
+      );
+    if (check.maintenance_id) return;
+    const { status, stuck } = await workflowStatus(temporal, check.workflow_id as string);
+    // Its history no longer replays, as may happen after an upgrade.
+    if (stuck) await terminateWorkflow(temporal, check.workflow_id as string, 'Its workflow tasks keep failing');
+    // A frozen worker can finish its claim after another has taken the workflow to its end.
+    if (stuck || (status === 'COMPLETED' && !check.error)) return startAnew(context, check);
+    if (status === 'RUNNING') return;
+    // What it had recorded is still delivered. Only a query that never ran makes it fail.
+    const evaluated = (await evaluationsOf(store, check.id)).length === alert.sets.length;
+    const reason = `its workflow ${status ? `ended as ${status.toLowerCase()}` : 'is gone'}`;
+    const conclusion = check.error ? { aborted: check.error } : evaluated ? {} : { failed: reason };
+    return finishCheck(
+      context,
+      check.id,
+      conclusion,
+      (current) =>
+        current.status === 'running' &&
+        current.attempt === check.attempt &&
+        current.run_id === check.run_id &&
+        !current.maintenance_id,
+    );
+  });
+}
+
+/** Whatever is committed first and then started or signalled may be missed. This repeats it. */
+export async function sweep(context: Context): Promise<void> {
+  const { store } = context;
+  const always = [
+    () => restoreNamespace(context),
+    () => syncSchedules(context),
+    async () =>
+      each(
+        context,
+        (await listPlans(store)).filter(({ at }) => at.getTime() < Date.now() - SETTLING),
+        ({ id }) => carryOutPlan(context, id),
+      ),
+    () => mendChecks(context),
+    () => followUpUnasked(context),
+    () => wakeRequests(context),
+    () => wakeDeliveries(context),
+  ];
+  const outsideMaintenance = [
+    () => resumeChecks(context),
+    () => wakeOverdue(context),
+    async () => each(context, await dueForRetry(store), ({ id }) => retryCheck(context, id, 'the daily retry')),
+    () => tellGroups(context),
+    async () => {
+      const waiting = await queuesWithWork(context, SETTLING);
+      await each(context, await queuesInUse(store), (queue) => tellIdleQueue(context, queue, waiting.has(queue)));
+    },
+    () => tellDeafGateway(context),
+    () => tellEndingCalendars(context),
+    () => purge(context, 5000),
+  ];
+  await each<() => Promise<unknown>>(
+    context,
+    [...always, ...((await gateIsOpen(store)) ? outsideMaintenance : [])],
+    (step) => step(),
+  );
+}
