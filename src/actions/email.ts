@@ -1,4 +1,5 @@
 import { type Address, expandLists, readAddresses } from '../base/addresses.ts';
+import type { Row } from '../base/rows.ts';
 import type { EmailAction } from '../definitions/alert/action.ts';
 import { needsOf } from '../definitions/alert/action-templates.ts';
 import { peopleIn } from '../definitions/alert/alert.ts';
@@ -6,9 +7,9 @@ import { type Attachment, FORMS, type Form, fitAttachment } from '../mail/attach
 import { csv } from '../mail/csv.ts';
 import { letterHtml, letterText } from '../mail/layout.ts';
 import type { Mail, Sent } from '../mail/mailer.ts';
-import type { Block, Letter, LetterPayload } from '../rules/payload.ts';
+import type { Block, Letter } from '../rules/letter.ts';
+import type { LetterPayload } from '../rules/payload.ts';
 import { render, renderLong } from '../templates/render.ts';
-import type { Row } from '../templates/values.ts';
 import type { Job, Means, Outcome } from './job.ts';
 import { fieldBlocks, type Shown, tableBlocks } from './row-blocks.ts';
 

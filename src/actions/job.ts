@@ -1,5 +1,6 @@
 import type { Client } from '@temporalio/client';
 import type { Fetch } from '../base/http.ts';
+import { type Row, sizeOfRow, typedRow } from '../base/rows.ts';
 import type { Action } from '../definitions/alert/action.ts';
 import { needsOf } from '../definitions/alert/action-templates.ts';
 import type { Alert } from '../definitions/alert/alert.ts';
@@ -13,7 +14,7 @@ import { summaryRows } from '../store/evaluations.ts';
 import { Total, totalsOf } from '../templates/filters.ts';
 import { numberIn } from '../templates/formats.ts';
 import type { Locals } from '../templates/render.ts';
-import { Cell, type Row, sizeOfRow, toLiquidRecord, typedRow } from '../templates/values.ts';
+import { Cell, toLiquidRecord } from '../templates/values.ts';
 
 const MAX_LISTED_BYTES = 50_000_000;
 

@@ -1,3 +1,4 @@
+import type { Typed } from '../base/rows.ts';
 import { arrayLiteral } from '../base/types.ts';
 import type { Action, RequestAction } from '../definitions/alert/action.ts';
 import { responseNames } from '../definitions/alert/action.ts';
@@ -5,7 +6,6 @@ import { consoleUrl, type Settings } from '../definitions/project/settings.ts';
 import { MASK, replyPath } from '../mail/request-letter.ts';
 import { addDuration } from '../rules/calendar/index.ts';
 import { localsOf } from '../rules/facts.ts';
-import type { Typed } from '../templates/values.ts';
 import type { Draft } from './email.ts';
 import type { Job } from './job.ts';
 import { addAnswerOptions, askedOpenly, copiedTo, seatingOf } from './request.ts';

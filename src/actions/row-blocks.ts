@@ -1,8 +1,10 @@
 // How a mail shows rows, where its template does not.
+
+import type { Row } from '../base/rows.ts';
 import { letterHtml } from '../mail/layout.ts';
-import type { Block } from '../rules/payload.ts';
+import type { Block } from '../rules/letter.ts';
 import { isNumeric } from '../templates/formats.ts';
-import { type Row, show, toLiquid } from '../templates/values.ts';
+import { show, toLiquid } from '../templates/values.ts';
 import type { Job } from './job.ts';
 
 const TABLE_ROWS = 100;

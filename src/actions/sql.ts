@@ -1,3 +1,4 @@
+import type { Column, Row, Typed } from '../base/rows.ts';
 import { arrayLiteral } from '../base/types.ts';
 import type { SqlAction } from '../definitions/alert/action.ts';
 import { type Statement, verbOf } from '../definitions/alert/statement.ts';
@@ -7,7 +8,6 @@ import { type Bound, bind } from '../sources/binds.ts';
 import { explainError, isPassing, isServerError, NoAnswer, SourceTimeout } from '../sources/errors.ts';
 import { markPerformed } from '../sources/performed.ts';
 import type { Session } from '../sources/session.ts';
-import type { Column, Row, Typed } from '../templates/values.ts';
 import type { Job, Means, Outcome } from './job.ts';
 
 /** One timeout may be the connection's. By this many, it is the work that is too slow. */

@@ -1,9 +1,9 @@
 import { Webhook } from 'standardwebhooks';
+import { plainRow } from '../base/rows.ts';
 import { formatDuration } from '../base/time.ts';
 import type { WebhookAction } from '../definitions/alert/action.ts';
 import { WEBHOOK_SECRET } from '../definitions/alert/action-schema.ts';
 import { render, renderJson } from '../templates/render.ts';
-import { plainRow } from '../templates/values.ts';
 import type { Job, Means, Outcome } from './job.ts';
 
 export interface Call {

@@ -1,39 +1,15 @@
 import type { Context } from '../engine/context.ts';
+import { abandonBatch } from '../engine/delivery/conclude.ts';
 import { perform } from '../engine/delivery/perform.ts';
 import { evaluate } from '../engine/evaluation/evaluate.ts';
 import { advanceRequest, withdrawCancelled } from '../engine/requests/advance.ts';
 import { claim } from '../engine/runs/claim.ts';
-import { abandonBatch, finishRun } from '../engine/runs/finish.ts';
+import { finishRun } from '../engine/runs/end-run.ts';
 import { probe } from '../engine/upkeep/canary.ts';
 import { carryOutPlan } from '../engine/upkeep/plans.ts';
 import { sweep } from '../engine/upkeep/sweep.ts';
-import type {
-  Batch,
-  Canary,
-  CheckInput,
-  Claim,
-  Ending,
-  Evaluated,
-  Finding,
-  Progress,
-  RequestState,
-  Seen,
-} from '../temporal/contract.ts';
+import type { Activities } from '../workflows/contract.ts';
 import { guarded } from './guard.ts';
-
-/** Each is safe to run twice, even at the same time. */
-export interface Activities {
-  claim(input: CheckInput, firedAt: number | null): Promise<Claim>;
-  evaluate(check: string, position: number): Promise<Evaluated>;
-  perform(batch: Batch): Promise<Progress>;
-  finish(input: CheckInput, ending: Ending): Promise<void>;
-  abandon(batch: string): Promise<void>;
-  advance(request: string, seen: Seen): Promise<RequestState>;
-  withdraw(request: string): Promise<void>;
-  carryOut(plan: number): Promise<void>;
-  probe(canary: Canary): Promise<Finding[]>;
-  sweep(): Promise<void>;
-}
 
 export function createActivities(context: Context): Activities {
   return {

@@ -1,5 +1,5 @@
 import { type Applied, apply } from '../operations/apply.ts';
-import { uninstall } from '../operations/source-set-up.ts';
+import { uninstall } from '../operations/uninstall.ts';
 import { isMigrated } from '../store/migrate.ts';
 import { command, type Register } from './invocation.ts';
 import { counted, indent, paragraphs, progress, table } from './output.ts';

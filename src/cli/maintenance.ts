@@ -6,7 +6,7 @@ import {
   startMaintenance,
   verify,
 } from '../operations/maintenance.ts';
-import type { Finding } from '../temporal/contract.ts';
+import type { Finding } from '../workflows/contract.ts';
 import { collect, command, type Invocation, type Register } from './invocation.ts';
 import { counted, fields, paragraphs, progress, table } from './output.ts';
 

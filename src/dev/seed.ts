@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import pg from 'pg';
 import { postgresBin } from '../../scripts/programs.mjs';
+import { readText } from '../base/files.ts';
 import { UsageError } from '../base/problem.ts';
-import { readText } from '../definitions/yaml/environment.ts';
 import type { LocalPostgres } from './postgres.ts';
 
 const SCRATCH = 'rowbell_seeding';

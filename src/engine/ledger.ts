@@ -4,8 +4,8 @@ import type { Alert } from '../definitions/alert/alert.ts';
 import type { ChangePayload, DefinedPayload, LetterPayload } from '../rules/payload.ts';
 import { insertActions, type NewAction } from '../store/actions.ts';
 import type { Transaction } from '../store/database.ts';
-import { SYSTEM_QUEUE } from '../temporal/contract.ts';
 import { wakeDelivery } from '../temporal/workflows.ts';
+import { SYSTEM_QUEUE } from '../workflows/contract.ts';
 import type { Context } from './context.ts';
 
 export type Belonging = Pick<NewAction, 'batch' | 'check_id' | 'request_id' | 'scope_id' | 'key'>;

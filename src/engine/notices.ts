@@ -1,11 +1,11 @@
 import { hash, randomUUID } from 'node:crypto';
 import { DAY } from '../base/wall-clock.ts';
 import { peopleIn } from '../definitions/alert/alert.ts';
-import type { Block, Letter } from '../rules/payload.ts';
+import type { Block, Letter } from '../rules/letter.ts';
 import type { Transaction } from '../store/database.ts';
 import { takeTurnToTell } from '../store/notices.ts';
 import { addToStream } from '../store/stream.ts';
-import { noticeBatch } from '../temporal/contract.ts';
+import { noticeBatch } from '../workflows/contract.ts';
 import type { Context } from './context.ts';
 import { recordLetters } from './ledger.ts';
 

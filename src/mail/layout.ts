@@ -1,5 +1,5 @@
 import { convert } from 'html-to-text';
-import type { Block, Letter } from '../rules/payload.ts';
+import type { Block, Letter } from '../rules/letter.ts';
 import { escapeHtml } from '../templates/render.ts';
 
 // Mail clients drop style sheets, so every style is inline.

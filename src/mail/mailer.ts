@@ -7,7 +7,7 @@ import { type Address, readAddresses } from '../base/addresses.ts';
 import { isLoopback } from '../base/postgres-client.ts';
 import type { Settings } from '../definitions/project/settings.ts';
 import { required } from '../definitions/yaml/environment.ts';
-import type { Letter } from '../rules/payload.ts';
+import type { Letter } from '../rules/letter.ts';
 import { letterHtml, letterSubject, letterText } from './layout.ts';
 import type { AccessTokens } from './oauth.ts';
 import { type Composed, inOnePiece } from './whole.ts';

@@ -2,7 +2,7 @@ import { readAddresses } from '../base/addresses.ts';
 import type { Choice } from '../definitions/alert/action.ts';
 import type { Settings } from '../definitions/project/settings.ts';
 import type { Unconfirmed } from '../rules/judge-reply.ts';
-import type { Block } from '../rules/payload.ts';
+import type { Block } from '../rules/letter.ts';
 import { MY_SIGNATURE, SHORTEST_CUT } from '../rules/reply/index.ts';
 
 /** Stands for a token or a link's secret, in the record and in previews. */

@@ -3,7 +3,7 @@ import type { Choice, RequestAction } from '../definitions/alert/action.ts';
 import type { Context } from '../engine/context.ts';
 import { describeEnd } from '../engine/requests/letters.ts';
 import { zoneOf } from '../engine/requests/locked.ts';
-import type { Block } from '../rules/payload.ts';
+import type { Block } from '../rules/letter.ts';
 import { mayAnswer, seatOf } from '../rules/seats.ts';
 import { hashSecret } from '../rules/secrets.ts';
 import { findLink, type RequestRecord } from '../store/requests.ts';

@@ -3,19 +3,19 @@ import { UsageError } from '../base/problem.ts';
 import type { Project } from '../definitions/project/project.ts';
 import { DefinitionError } from '../definitions/yaml/yaml-file.ts';
 import type { Context } from '../engine/context.ts';
+import { type Difference, differences } from '../engine/revisions/difference.ts';
+import { type Counted, countExceptions, type Inspection, inspect } from '../engine/revisions/inspect.ts';
+import { inspectWatches } from '../engine/revisions/inspect-tables.ts';
+import { revise } from '../engine/revisions/revise.ts';
+import { demandsOf, narrowSources, planSources, widenSources } from '../engine/revisions/source-set-up.ts';
+import { reviseWatches, type WatchDifference, watchDifferences } from '../engine/revisions/watches.ts';
 import { syncSchedules } from '../engine/upkeep/schedules.ts';
 import { typesOf } from '../sources/tables.ts';
 import { listAlerts, updateAlert } from '../store/alerts.ts';
 import { lock } from '../store/database.ts';
 import { installationId, isMigrated, migrate, requireUtf8 } from '../store/migrate.ts';
 import { checkNamespace, claimNamespace } from '../temporal/schedules.ts';
-import { type Difference, differences } from './difference.ts';
-import { type Counted, countExceptions, type Inspection, inspect } from './inspect.ts';
-import { inspectWatches } from './inspect-tables.ts';
-import { revise } from './revise.ts';
-import { demandsOf, narrowSources, planSources, widenSources } from './source-set-up.ts';
 import { lacking, validate } from './validate.ts';
-import { reviseWatches, type WatchDifference, watchDifferences } from './watches.ts';
 
 export interface ApplyOptions {
   dryRun?: boolean;

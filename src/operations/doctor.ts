@@ -3,6 +3,8 @@ import { describeMistake } from '../definitions/yaml/yaml-file.ts';
 import { storedNeeds } from '../engine/changes/capture.ts';
 import { gapsIn, outboxLag } from '../engine/changes/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
+import { differences } from '../engine/revisions/difference.ts';
+import { inspect } from '../engine/revisions/inspect.ts';
 import { finding } from '../engine/upkeep/canary.ts';
 import { OWN_WORK, presenceIn } from '../sources/set-up.ts';
 import { listAlerts, queuesInUse } from '../store/alerts.ts';
@@ -10,11 +12,9 @@ import { now, proveWrite } from '../store/database.ts';
 import { listeningSince } from '../store/listening.ts';
 import { openWindow } from '../store/maintenance.ts';
 import { installationId, isMigrated, requireUtf8 } from '../store/migrate.ts';
-import { type Finding, ids, SYSTEM_QUEUE } from '../temporal/contract.ts';
 import { checkNamespace, describeSchedule } from '../temporal/schedules.ts';
 import { hasWorker } from '../temporal/workflows.ts';
-import { differences } from './difference.ts';
-import { inspect } from './inspect.ts';
+import { type Finding, ids, SYSTEM_QUEUE } from '../workflows/contract.ts';
 import { lacking, validate } from './validate.ts';
 
 function must(condition: unknown, problem: string): void {

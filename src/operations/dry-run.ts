@@ -10,6 +10,7 @@ import type { AlertInFile } from '../definitions/project/project.ts';
 import { DefinitionError } from '../definitions/yaml/yaml-file.ts';
 import type { Context } from '../engine/context.ts';
 import { evaluateWithin } from '../engine/evaluation/evaluate.ts';
+import { inspect } from '../engine/revisions/inspect.ts';
 import type { Change } from '../rules/changes.ts';
 import type { DefinedPayload } from '../rules/payload.ts';
 import { actionsOfCheck } from '../store/actions.ts';
@@ -22,7 +23,6 @@ import { holds } from '../templates/render.ts';
 import { type CheckOptions, givenInputs } from './checks.ts';
 import { alertNamed, outsideMaintenance, readTime } from './find.ts';
 import { type ActionSetLine, actionSetLine, safePreview } from './history.ts';
-import { inspect } from './inspect.ts';
 import { alertInFiles } from './validate.ts';
 
 export interface DryRun {

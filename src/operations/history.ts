@@ -2,6 +2,7 @@ import { attachmentOf } from '../actions/email.ts';
 import type { Job } from '../actions/job.ts';
 import { type Preview, preview, previewDraft } from '../actions/preview.ts';
 import { NotFound } from '../base/problem.ts';
+import { plainRow, type Value } from '../base/rows.ts';
 import { formatDuration } from '../base/time.ts';
 import type { EmailAction } from '../definitions/alert/action.ts';
 import type { Context } from '../engine/context.ts';
@@ -16,7 +17,6 @@ import { checkRowsOf, type Evaluation, evaluationsOf } from '../store/evaluation
 import { logOf } from '../store/logs.ts';
 import { messagesOf } from '../store/messages.ts';
 import { requestOfAction } from '../store/requests.ts';
-import { plainRow, type Value } from '../templates/values.ts';
 import { alertNamed, checkNumbered, readTime } from './find.ts';
 
 export interface CheckLine

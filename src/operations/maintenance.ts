@@ -12,7 +12,7 @@ import { now } from '../store/database.ts';
 import { evaluationsOf } from '../store/evaluations.ts';
 import { leasedTypes } from '../store/leases.ts';
 import { endGrace, openWindow, type Window } from '../store/maintenance.ts';
-import type { Finding } from '../temporal/contract.ts';
+import type { Finding } from '../workflows/contract.ts';
 import { asUsage, readFutureTime } from './find.ts';
 import { type PlanLine, plans } from './plans.ts';
 

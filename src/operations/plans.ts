@@ -2,8 +2,8 @@ import { NotFound } from '../base/problem.ts';
 import type { Context } from '../engine/context.ts';
 import { getAlert } from '../store/alerts.ts';
 import { deletePlan, listPlans } from '../store/plans.ts';
-import { ids } from '../temporal/contract.ts';
 import { cancelWorkflow } from '../temporal/workflows.ts';
+import { ids } from '../workflows/contract.ts';
 
 export interface PlanLine {
   id: number;

@@ -1,4 +1,5 @@
 import { NotFound } from '../base/problem.ts';
+import { plainRow, type Value } from '../base/rows.ts';
 import type { Context } from '../engine/context.ts';
 import { withRequest } from '../engine/requests/locked.ts';
 import { restoreRecord } from '../engine/requests/restore.ts';
@@ -9,7 +10,6 @@ import { logOf } from '../store/logs.ts';
 import { type MessageRecord, messagesOf } from '../store/messages.ts';
 import { type ReplyRecord, repliesTo } from '../store/replies.ts';
 import { findRequest, followUpsOf, listRequests, type RequestFilter, type RequestRecord } from '../store/requests.ts';
-import { plainRow, type Value } from '../templates/values.ts';
 import { isId } from './find.ts';
 import { type ActionLine, actionLine } from './history.ts';
 

@@ -1,5 +1,6 @@
 import { isAmong } from '../base/addresses.ts';
 import { NotFound, suggest, UsageError } from '../base/problem.ts';
+import type { Value } from '../base/rows.ts';
 import { parseZone } from '../base/time.ts';
 import { peopleIn } from '../definitions/alert/alert.ts';
 import { locale as localeField } from '../definitions/alert/alert-schema.ts';
@@ -18,7 +19,6 @@ import { type Person, putPerson } from '../store/people.ts';
 import { lockRelay } from '../store/relays.ts';
 import { deleteSubscriptions, putSubscription, subscriptionsOf, subscriptionsTo } from '../store/subscriptions.ts';
 import { listWatches, type WatchRecord } from '../store/watches.ts';
-import type { Value } from '../templates/values.ts';
 import { asUsage, Conflict, outsideMaintenance, personNamed } from './find.ts';
 
 async function watchNamed(context: Context, name: string): Promise<WatchRecord & { subscribed: boolean }> {

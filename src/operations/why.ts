@@ -1,4 +1,5 @@
 import { UsageError } from '../base/problem.ts';
+import { plainRow, type Value } from '../base/rows.ts';
 import type { Inputs } from '../definitions/alert/alert.ts';
 import type { Context } from '../engine/context.ts';
 import { REASONS, type Reason } from '../rules/judge.ts';
@@ -6,7 +7,6 @@ import { hashTypedKey } from '../rules/keys.ts';
 import { findAction } from '../store/actions.ts';
 import { reasonsFor } from '../store/evaluations.ts';
 import { countOpen, findExceptions, listOpen, scopesOf } from '../store/exceptions.ts';
-import { plainRow, type Value } from '../templates/values.ts';
 import { alertNamed } from './find.ts';
 import { type ActionLine, actionLine } from './history.ts';
 

@@ -1,8 +1,8 @@
+import type { Typed, Value } from '../base/rows.ts';
 import { actionsOf } from '../definitions/alert/action.ts';
 import { MAX_LISTED_ROWS, needsOf } from '../definitions/alert/action-templates.ts';
 import type { Alert } from '../definitions/alert/alert.ts';
 import type { Operation } from '../definitions/alert/alert-schema.ts';
-import type { Typed, Value } from '../templates/values.ts';
 
 /** So many alerts may fire one another in a row. */
 export const LONGEST_CHAIN = 10;

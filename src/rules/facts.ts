@@ -1,7 +1,8 @@
 import { DateTime } from 'luxon';
+import { type Typed, typedRow } from '../base/rows.ts';
 import { type Alert, inputsFor } from '../definitions/alert/alert.ts';
 import type { Locals } from '../templates/render.ts';
-import { Named, type Typed, toLiquid, toLiquidRecord, typedRow } from '../templates/values.ts';
+import { Named, toLiquid, toLiquidRecord } from '../templates/values.ts';
 import type { Facts } from './payload.ts';
 
 /** As PostgreSQL would write it in that zone, so that it looks and formats like a column. */

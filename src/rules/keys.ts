@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { UsageError } from '../base/problem.ts';
+import type { Column, Row, Value } from '../base/rows.ts';
 import { parseTime } from '../base/time.ts';
 import { parseValue } from '../base/types.ts';
-import type { Column, Row, Value } from '../templates/values.ts';
 import { indexesOf } from './failures.ts';
 
 /** 16 bytes, one to a character: strings are far cheaper to make than buffers. */

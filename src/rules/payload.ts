@@ -1,23 +1,7 @@
+import type { Column, Row, Typed } from '../base/rows.ts';
 import type { Inputs } from '../definitions/alert/alert.ts';
-import type { Column, Row, Typed } from '../templates/values.ts';
+import type { Letter } from './letter.ts';
 import type { RowMessage } from './row-message.ts';
-
-/** A part of a message, which is laid out both as text and as HTML. */
-export type Block =
-  | { text: string }
-  | { html: string; plain?: string }
-  | { note: string }
-  | { code: string }
-  | { fields: [string, string][] }
-  | { table: { columns: { name: string; numeric: boolean }[]; rows: string[][] } }
-  | { buttons: { label: string; href: string }[] }
-  | { link: { label: string; href: string } };
-
-export interface Letter {
-  subject: string;
-  blocks: Block[];
-  footer?: string;
-}
 
 /** Where a summary's rows are among those of its check. */
 export interface Summary {

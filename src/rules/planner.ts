@@ -1,8 +1,8 @@
+import type { Column, Row } from '../base/rows.ts';
 import { type Action, actionsOf, isRequest, type RequestAction } from '../definitions/alert/action.ts';
 import { MAX_LISTED_ROWS, needsOf } from '../definitions/alert/action-templates.ts';
 import type { ActionSet, Alert } from '../definitions/alert/alert.ts';
 import { holds } from '../templates/render.ts';
-import type { Column, Row } from '../templates/values.ts';
 import { localsOf } from './facts.ts';
 import { CheckFailure, indexesOf, OverLimit } from './failures.ts';
 import type { Reason } from './judge.ts';

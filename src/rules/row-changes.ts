@@ -1,7 +1,7 @@
+import { type Column, type Typed, typedRow, type Value } from '../base/rows.ts';
 import type { Recheck, RequestAction } from '../definitions/alert/action.ts';
 import type { Alert } from '../definitions/alert/alert.ts';
 import { columnsAtStake } from '../definitions/alert/recheck.ts';
-import { type Column, type Typed, typedRow, type Value } from '../templates/values.ts';
 import { isSameValue } from './keys.ts';
 import type { Facts } from './payload.ts';
 

@@ -1,10 +1,11 @@
+import type { Typed, Value } from '../base/rows.ts';
 import type { Watch } from '../definitions/project/watch.ts';
 import { type Format, formatValue, isMoment, type Place } from '../templates/formats.ts';
 import { languageOf, type Phrases, phrasesFor } from '../templates/phrases.ts';
 import { render } from '../templates/render.ts';
-import { type Typed, toLiquidRecord, type Value } from '../templates/values.ts';
+import { toLiquidRecord } from '../templates/values.ts';
 import { type Change, changedAmong } from './changes.ts';
-import type { Letter } from './payload.ts';
+import type { Letter } from './letter.ts';
 
 const LONGEST_SHOWN = 199;
 const MOST_COLUMNS = 20;

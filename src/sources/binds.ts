@@ -1,6 +1,6 @@
 import pg from 'pg';
+import type { Typed, Value } from '../base/rows.ts';
 import type { Statement } from '../definitions/alert/statement.ts';
-import type { Typed, Value } from '../templates/values.ts';
 
 export interface Bound {
   text: string;

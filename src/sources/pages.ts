@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import pg from 'pg';
-import { PAGE_BYTES, PAGE_ROWS, type Row, sizeOfRow } from '../templates/values.ts';
+import { PAGE_BYTES, PAGE_ROWS, type Row, sizeOfRow } from '../base/rows.ts';
 import { RowTooLarge } from './errors.ts';
 
 const LARGEST_ROW = 8_000_000;

@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import type { Column, Row } from '../templates/values.ts';
+import type { Column, Row } from '../base/rows.ts';
 import type { Bound } from './binds.ts';
 import { pagesOf } from './pages.ts';
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import pg from 'pg';
 import { SafeClient } from '../base/postgres-client.ts';
-import { PAGE_BYTES } from '../templates/values.ts';
+import { PAGE_BYTES } from '../base/rows.ts';
 
 /** A statement that takes longer than this is taken for a connection that has gone quiet. */
 const PATIENCE = 60_000;

@@ -1,7 +1,7 @@
+import { type Column, PAGE_ROWS, type Row, sizeOfRow } from '../base/rows.ts';
 import type { Inputs } from '../definitions/alert/alert.ts';
 import type { Reason } from '../rules/judge.ts';
 import type { Summary } from '../rules/payload.ts';
-import { type Column, PAGE_ROWS, type Row, sizeOfRow } from '../templates/values.ts';
 import { firstPage, insert, type Sql, type Transaction } from './database.ts';
 
 export interface Evaluation {

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
+import { type Column, type Row, sizeOfRow } from '../base/rows.ts';
 import type { Inputs } from '../definitions/alert/alert.ts';
 import type { ExceptionState } from '../rules/judge.ts';
-import { type Column, type Row, sizeOfRow } from '../templates/values.ts';
 import { insert, type Sql, update } from './database.ts';
 
 export interface Scope {

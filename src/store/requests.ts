@@ -1,4 +1,5 @@
-import type { Block, DefinedPayload } from '../rules/payload.ts';
+import type { Block } from '../rules/letter.ts';
+import type { DefinedPayload } from '../rules/payload.ts';
 import type { Variables } from '../rules/reply/index.ts';
 import type { OpenAsk } from '../rules/row-changes.ts';
 import type { Seating } from '../rules/seats.ts';

@@ -1,4 +1,4 @@
-import type { Letter } from '../rules/payload.ts';
+import type { Letter } from '../rules/letter.ts';
 import type { RowMessage } from '../rules/row-message.ts';
 import type { Sql } from './database.ts';
 

@@ -2,22 +2,8 @@ import { Decimal } from 'decimal.js';
 import { Drop } from 'liquidjs';
 import { LosslessNumber, parse as parseJson, stringify as writeJson } from 'lossless-json';
 import { parse as parseArray } from 'postgres-array';
+import type { Typed } from '../base/rows.ts';
 import { type Format, formatValue, isNumeric, numberIn, type Place } from './formats.ts';
-
-/** A value is PostgreSQL's text for it, so that nothing is rounded or moved between zones on the way. */
-export type Value = string | null;
-export type Row = Value[];
-
-export interface Column {
-  name: string;
-  /** As PostgreSQL writes it in a cast. */
-  type: string;
-}
-
-export interface Typed {
-  type: string;
-  value: Value;
-}
 
 export interface Look extends Place {
   formats: Record<string, Format>;
@@ -172,35 +158,6 @@ export function toLiquid(name: string, { type, value }: Typed, look: Look): unkn
 
 export function toLiquidRecord(values: Record<string, Typed>, look: Look): Record<string, unknown> {
   return Object.fromEntries(Object.entries(values).map(([name, typed]) => [name, toLiquid(name, typed, look)]));
-}
-
-/** In characters, which is near enough to bytes for a limit. */
-export function sizeOfRow(row: Row): number {
-  let size = 0;
-  for (const value of row) size += value?.length ?? 0;
-  return size;
-}
-
-/** Rows are handled a page at a time, which holds at most so many, and about so much. */
-export const PAGE_ROWS = 2000;
-export const PAGE_BYTES = 8_000_000;
-
-export function* inPages<T extends { size: number }>(items: T[]): Generator<T[]> {
-  let [first, bytes] = [0, 0];
-  for (const [at, { size }] of items.entries()) {
-    bytes += size;
-    if (bytes < PAGE_BYTES && at < items.length - 1) continue;
-    yield items.slice(first, at + 1);
-    [first, bytes] = [at + 1, 0];
-  }
-}
-
-export function typedRow(columns: Column[], row: Row): Record<string, Typed> {
-  return Object.fromEntries(columns.map(({ name, type }, index) => [name, { type, value: row[index] ?? null }]));
-}
-
-export function plainRow(columns: Column[], row: Row): Record<string, Value> {
-  return Object.fromEntries(columns.map(({ name }, index) => [name, row[index] ?? null]));
 }
 
 /** A value as a person should see it. */

@@ -8,8 +8,8 @@ import {
   type ScheduleSpec,
 } from '@temporalio/client';
 import { UsageError } from '../base/problem.ts';
+import { ALERT_ATTRIBUTE, CHECK_ATTRIBUTE, type CheckInput, ids, SYSTEM_QUEUE } from '../workflows/contract.ts';
 import { promptly } from './connection.ts';
-import { ALERT_ATTRIBUTE, CHECK_ATTRIBUTE, type CheckInput, ids, SYSTEM_QUEUE } from './contract.ts';
 import type { Placement } from './workflows.ts';
 
 export interface AlertSchedule extends Placement {

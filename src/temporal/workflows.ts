@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { type Client, defaultPayloadConverter, WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
-import { promptly } from './connection.ts';
 import {
   ALERT_ATTRIBUTE,
   type Canary,
@@ -12,7 +11,8 @@ import {
   REPLY_SIGNAL,
   SYSTEM_QUEUE,
   WAKE_SIGNAL,
-} from './contract.ts';
+} from '../workflows/contract.ts';
+import { promptly } from './connection.ts';
 
 export interface Placement {
   queue: string;

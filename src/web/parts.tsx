@@ -1,6 +1,6 @@
 import { type Child, createContext, type FC, useContext } from 'hono/jsx';
 import { DateTime } from 'luxon';
-import type { Block } from '../rules/payload.ts';
+import type { Block } from '../rules/letter.ts';
 
 export const PAGE_SIZE = 50;
 

@@ -1,8 +1,9 @@
 import type { FC } from 'hono/jsx';
 import { UsageError } from '../base/problem.ts';
+import type { DirectReply } from '../engine/requests/direct-reply.ts';
 import { isTime } from '../mail/request-letter.ts';
 import type { Question } from '../operations/answering.ts';
-import { type DirectReply, Ended, respond } from '../operations/respond.ts';
+import { Ended, respond } from '../operations/respond.ts';
 import { Blocks, Card, Facts, Field, Time } from './parts.tsx';
 import { formOf, type Visit } from './visit.ts';
 

@@ -5,7 +5,7 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import { CHECK_ATTRIBUTE, type CheckInput, type Claim, checkBatch } from '../temporal/contract.ts';
+import { CHECK_ATTRIBUTE, type CheckInput, type Claim, checkBatch } from './contract.ts';
 import { performBatch } from './perform-batch.ts';
 import { ifCancelled, steps } from './steps.ts';
 import { WakeSignal } from './wake-signal.ts';

@@ -1,4 +1,4 @@
-import type { Canary, Finding } from '../temporal/contract.ts';
+import type { Canary, Finding } from './contract.ts';
 import { steps } from './steps.ts';
 
 /** Repeats whatever was committed to the store and then missed. */

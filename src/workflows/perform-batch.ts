@@ -1,4 +1,4 @@
-import type { Batch, Progress } from '../temporal/contract.ts';
+import type { Batch, Progress } from './contract.ts';
 import { steps } from './steps.ts';
 
 /** Performs every action whose turn has come, each on its own queue, and says what has to wait. */

@@ -6,7 +6,7 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { REPLY_SIGNAL, type RequestState, WAKE_SIGNAL } from '../temporal/contract.ts';
+import { REPLY_SIGNAL, type RequestState, WAKE_SIGNAL } from './contract.ts';
 import { ifCancelled, steps } from './steps.ts';
 
 /** One request: it waits for a reply, a reminder's time or its deadline, until the store says that it has ended. */

@@ -1,5 +1,5 @@
 import { type ActivityOptions, CancellationScope, CancelledFailure, proxyActivities } from '@temporalio/workflow';
-import type { Activities } from '../activities/index.ts';
+import type { Activities } from './contract.ts';
 
 /** Only activities/guard.ts ends the retries: what fails for good is recorded in the store, and returned as an outcome. */
 export function steps(options: Pick<ActivityOptions, 'summary' | 'taskQueue'> = {}): Activities {

@@ -1,5 +1,5 @@
 import { condition, defineSignal, setHandler } from '@temporalio/workflow';
-import { WAKE_SIGNAL } from '../temporal/contract.ts';
+import { WAKE_SIGNAL } from './contract.ts';
 
 /** Remembers the signal from one look at the store to the wait after it, so that none is missed in between. */
 export class WakeSignal {

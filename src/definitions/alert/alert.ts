@@ -1,17 +1,17 @@
 import { hash } from 'node:crypto';
 import { bareAddresses, expandLists } from '../../base/addresses.ts';
 import { type Path, Problem, suggest } from '../../base/problem.ts';
+import type { Typed } from '../../base/rows.ts';
 import { parseValue } from '../../base/types.ts';
-import { type Look, type Typed, toDecimal } from '../../templates/values.ts';
-import { sharedSchema } from '../project/settings.ts';
+import { type Look, toDecimal } from '../../templates/values.ts';
 import { type Calendar, resolveCalendars } from '../schedule/calendar.ts';
 import { resolveSchedule, type Schedule } from '../schedule/schedule.ts';
 import type { Environment, Unset } from '../yaml/environment.ts';
 import { parseWith, within } from '../yaml/parse.ts';
 import { type Action, actionsOf, type Entry, isRequest } from './action.ts';
-import { type AlertFile, alertSchema } from './alert-schema.ts';
-import { checkEvent } from './event.ts';
+import { type AlertFile, alertSchema, OPERATIONS } from './alert-schema.ts';
 import { checkRecipients, readActions, readEntries } from './read-actions.ts';
+import { sharedSchema } from './shared.ts';
 import { bindsName } from './statement.ts';
 
 /** An alert as a revision stores it: as written, with `${NAME}` not filled in, and all it needs from its project. */
@@ -174,6 +174,29 @@ function withLapse(file: AlertFile): AlertFile {
     (file.action_sets?.some((set) => set.key) && 'action_sets');
   if (clash) throw new Problem([clash], '"lapse" replaces "query" and "key", and needs no "event". Remove this.');
   return { ...file, query: file.lapse.query, key: ['series'] };
+}
+
+/** An event is over once it has been seen, so nothing that follows an exception through time applies. */
+function checkEvent(file: AlertFile, alert: Alert): void {
+  const refuse = (path: Path, what: string): never => {
+    throw new Problem(path, `${what} does not apply to an event alert, which sees each change once.`);
+  };
+  if (file.event?.on.length === 0) throw new Problem(['event', 'on'], `"on" needs one of: ${OPERATIONS.join(', ')}.`);
+  if (file.event?.columns && !file.event.on.includes('update'))
+    throw new Problem(['event', 'columns'], '"columns" chooses among updates. Add update to "on".');
+  for (const key of ['schedule', 'lapse', 'key', 'repeat'] as const)
+    if (file[key] !== undefined) refuse([key], `"${key}"`);
+  if (file.confirm > 1) refuse(['confirm'], '"confirm"');
+  if (file.resolve_after > 0) refuse(['resolve_after'], '"resolve_after"');
+  for (const [index, set] of (file.action_sets ?? []).entries()) {
+    for (const key of ['key', 'repeat'] as const)
+      if (set[key] !== undefined) refuse(['action_sets', index, key], `"${key}"`);
+  }
+  for (const action of alert.actions.values()) {
+    if (action.level === 'resolved') refuse([...action.path, 'level'], 'the level "resolved"');
+    if (action.type === 'email' && action.responses?.withdrawWhenResolved)
+      refuse([...action.path, 'responses', 'withdraw_when_resolved'], '"withdraw_when_resolved"');
+  }
 }
 
 // Many alerts share the same calendars, and one recurring event can take half a second to expand.

@@ -4,12 +4,13 @@ import { type Path, Problem, suggest, UsageError } from '../../base/problem.ts';
 import { type Alert, compileAlert, type Definition } from '../alert/alert.ts';
 import { ALERT_NAME } from '../alert/alert-schema.ts';
 import { checkRecipients } from '../alert/read-actions.ts';
+import { sharedSchema } from '../alert/shared.ts';
 import { type Calendar, resolveCalendars } from '../schedule/calendar.ts';
 import { resolveSchedule } from '../schedule/schedule.ts';
 import { Environment, type Unset, unsetMessage } from '../yaml/environment.ts';
 import { parseWith, problemsOf, within } from '../yaml/parse.ts';
 import { DefinitionError, type Mistake, YamlFile } from '../yaml/yaml-file.ts';
-import { type Settings, settingsSchema, sharedSchema } from './settings.ts';
+import { type Settings, settingsSchema } from './settings.ts';
 
 const YAML = /\.ya?ml$/i;
 

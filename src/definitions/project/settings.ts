@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { address } from '../../base/addresses.ts';
 import { flag, list, parsed, text, whole } from '../../base/fields.ts';
-import { elapsed, parseElapsed, timezone } from '../../base/time.ts';
-import { ALERT_NAME, locale, notifySchema } from '../alert/alert-schema.ts';
-import { calendarSchema } from '../schedule/calendar.ts';
+import { elapsed, parseElapsed } from '../../base/time.ts';
+import { ALERT_NAME, notifySchema } from '../alert/alert-schema.ts';
+import { sharedSchema } from '../alert/shared.ts';
 import { scheduleSchema } from '../schedule/schedule.ts';
 import { watchSchema } from './watch.ts';
 
@@ -52,16 +52,6 @@ const oauth2 = z.strictObject({
   client_secret: text.optional(),
   refresh_token: text.optional().describe('Without it, the client-credentials grant is used.'),
   scope: text.optional(),
-});
-
-/** What an alert's meaning depends on. A revision keeps its own copy of these. */
-export const sharedSchema = z.strictObject({
-  timezone: timezone.default('UTC'),
-  locale: locale.default('en'),
-  lists: z.record(z.string(), list(address)).default({}),
-  calendar: text.optional().describe('The default calendar of business days.'),
-  calendars: z.record(z.string(), calendarSchema).default({}),
-  schedules: z.record(z.string(), scheduleSchema).default({}),
 });
 
 export const settingsSchema = z.strictObject({

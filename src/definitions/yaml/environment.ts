@@ -1,6 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse as parseEnv } from 'dotenv';
+import { readText } from '../../base/files.ts';
 import { type Path, UsageError } from '../../base/problem.ts';
 import { escapeHtml } from '../../templates/render.ts';
 
@@ -12,10 +13,6 @@ const SHORTEST_SECRET = 6;
 export interface Unset {
   name: string;
   path: Path;
-}
-
-export function readText(file: string): string {
-  return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
 }
 
 /** Some programs end such a value at the #, and others do not. A password that is cut short must not pass unseen. */

@@ -13,8 +13,8 @@ import {
   parseDocument,
   visit,
 } from 'yaml';
+import { readText } from '../../base/files.ts';
 import { type Path, UsageError } from '../../base/problem.ts';
-import { readText } from './environment.ts';
 
 const MAX_BYTES = 1_000_000;
 const MAX_DEPTH = 80;

@@ -8,8 +8,8 @@ import { type CheckRecord, getCheck, hasCheckToCome, insertCheck, updateCheck } 
 import type { Transaction } from '../../store/database.ts';
 import { evaluationsOf, insertEvaluation } from '../../store/evaluations.ts';
 import { addLog } from '../../store/logs.ts';
-import { ids } from '../../temporal/contract.ts';
 import { describeSchedule } from '../../temporal/schedules.ts';
+import { ids } from '../../workflows/contract.ts';
 import { tellFailure } from '../checks/notices.ts';
 import { askForCheck } from '../checks/start-check.ts';
 import type { Context } from '../context.ts';

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Value } from '../../base/rows.ts';
 import { shownColumns, type Watch } from '../../definitions/project/watch.ts';
 import { orderKey } from '../../rules/keys.ts';
 import { describeChanges, type Reader, type RowMessage } from '../../rules/row-message.ts';
@@ -8,7 +9,6 @@ import { personOf } from '../../store/people.ts';
 import { addToStream } from '../../store/stream.ts';
 import { deleteSubscriptions, putSubscription, type Subscription, subscriptionsTo } from '../../store/subscriptions.ts';
 import { listWatches, type WatchRecord } from '../../store/watches.ts';
-import type { Value } from '../../templates/values.ts';
 import type { Context } from '../context.ts';
 import { recordLetters } from '../ledger.ts';
 import { watchOf } from './capture.ts';

@@ -1,8 +1,8 @@
 import { bareAddresses } from '../../base/addresses.ts';
 import { formatDuration } from '../../base/time.ts';
 import { type Alert, peopleIn } from '../../definitions/alert/alert.ts';
+import type { Block } from '../../rules/letter.ts';
 import type { Account } from '../../rules/misfires.ts';
-import type { Block } from '../../rules/payload.ts';
 import { type AlertRecord, lockAlert } from '../../store/alerts.ts';
 import {
   checksWithStatus,

@@ -1,6 +1,6 @@
 import { performCommand } from '../../actions/command.ts';
 import { type Draft, draftEmail, draftLetter, sendDraft } from '../../actions/email.ts';
-import { type Job, loadJob, type Means, type Outcome } from '../../actions/job.ts';
+import { type Job, loadJob, type Means } from '../../actions/job.ts';
 import { preview } from '../../actions/preview.ts';
 import { performSql } from '../../actions/sql.ts';
 import { performWebhook } from '../../actions/webhook.ts';
@@ -20,9 +20,9 @@ import { unsetMessage } from '../../definitions/yaml/environment.ts';
 import type { ChangePayload, DefinedPayload, LetterPayload } from '../../rules/payload.ts';
 import { changeLetter } from '../../rules/row-message.ts';
 import { type ActionRecord, stoppersAmong, updatePayload } from '../../store/actions.ts';
-import { isOutage, type Sql, type Transaction } from '../../store/database.ts';
+import { isOutage, type Sql } from '../../store/database.ts';
 import { narrowSummary } from '../../store/evaluations.ts';
-import type { Lease, Settlement } from '../../store/leases.ts';
+import type { Lease } from '../../store/leases.ts';
 import { holds } from '../../templates/render.ts';
 import { filledIn, readerFor } from '../changes/subscriptions.ts';
 import { type Context, MOST_DEATHS } from '../context.ts';
@@ -30,14 +30,7 @@ import { recordingMailer } from '../requests/record.ts';
 import { secondLookFor } from '../requests/second-look.ts';
 import { performCheck } from './check-action.ts';
 import { sendRequest } from './request-mail.ts';
-
-/** What must be committed together with an action's final outcome. */
-export type Sequel = (tx: Transaction, settlement: Settlement) => Promise<void>;
-
-export interface Attempted {
-  outcome: Outcome;
-  sequel?: Sequel;
-}
+import type { Attempted } from './settle.ts';
 
 /** Mail in Rowbell's own words. */
 export async function ownDraft(context: Context, id: string, payload: LetterPayload | ChangePayload): Promise<Draft> {

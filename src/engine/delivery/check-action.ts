@@ -5,7 +5,8 @@ import { readInputs } from '../../definitions/alert/alert.ts';
 import { findAlert } from '../../store/alerts.ts';
 import { findByCause, getCheck } from '../../store/checks.ts';
 import type { Lease } from '../../store/leases.ts';
-import { askForCheck, retryCheck } from '../checks/start-check.ts';
+import { retryCheck } from '../checks/retry.ts';
+import { askForCheck } from '../checks/start-check.ts';
 import type { Context } from '../context.ts';
 
 /** The other check's cause is this action, so a second attempt finds it instead of starting another. */

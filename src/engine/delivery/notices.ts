@@ -3,7 +3,7 @@ import { getCheck } from '../../store/checks.ts';
 import type { Transaction } from '../../store/database.ts';
 import { takeTurnToTell } from '../../store/notices.ts';
 import { requestOfBatch } from '../../store/requests.ts';
-import { isNoticeBatch } from '../../temporal/contract.ts';
+import { isNoticeBatch } from '../../workflows/contract.ts';
 import { audience, particulars } from '../checks/notices.ts';
 import type { Context } from '../context.ts';
 import { admins, gist, tell } from '../notices.ts';

@@ -14,13 +14,13 @@ import {
   takeMailTurn,
 } from '../../store/leases.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
-import type { Batch, Progress } from '../../temporal/contract.ts';
-import { isNoticeBatch } from '../../temporal/contract.ts';
 import { wakeDelivery } from '../../temporal/workflows.ts';
+import type { Batch, Progress } from '../../workflows/contract.ts';
+import { isNoticeBatch } from '../../workflows/contract.ts';
 import { enter, GATE_CLOSED } from '../checks/acquire.ts';
 import { type Context, Held, type Run } from '../context.ts';
-import { concludeDelivery } from '../runs/finish.ts';
 import { attempt } from './attempt.ts';
+import { concludeDelivery } from './conclude.ts';
 import { GIVE_UP_AFTER, settle, settlingOf } from './settle.ts';
 
 const PAGE = 500;

@@ -33,7 +33,7 @@ import {
 import { questionOf, recordingMailer } from '../requests/record.ts';
 import { restoreRecord } from '../requests/restore.ts';
 import { tellNobodyAsked, withdrawUnsent } from '../requests/withdrawal.ts';
-import type { Attempted } from './attempt.ts';
+import type { Attempted } from './settle.ts';
 
 /** The request exists before its mail leaves, so that no reply can come too early. */
 async function openRequest(

@@ -3,14 +3,22 @@ import { DAY } from '../../base/wall-clock.ts';
 import { backOff } from '../../rules/back-off.ts';
 import { type ActionRecord, abortBatch, outdateBatch, skipDependents } from '../../store/actions.ts';
 import { updateCheck } from '../../store/checks.ts';
+import type { Transaction } from '../../store/database.ts';
 import { deferStep, type Lease, type Settlement, settleAction } from '../../store/leases.ts';
-import { checkBatch } from '../../temporal/contract.ts';
+import { checkBatch } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
-import type { Sequel } from './attempt.ts';
 import { tellActionFailure, tellActionStuck } from './notices.ts';
 
 const TELL_AFTER = 900_000;
 export const GIVE_UP_AFTER = 3 * DAY;
+
+/** What must be committed together with an action's final outcome. */
+export type Sequel = (tx: Transaction, settlement: Settlement) => Promise<void>;
+
+export interface Attempted {
+  outcome: Outcome;
+  sequel?: Sequel;
+}
 
 /** An attempt's outcome, as the ledger is to have it. */
 export interface Settling extends Settlement {

@@ -15,7 +15,7 @@ import { ensureScope } from '../../store/exceptions.ts';
 import { nextWaiting } from '../../store/leases.ts';
 import { addLog } from '../../store/logs.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
-import { checkBatch, type Evaluated } from '../../temporal/contract.ts';
+import { checkBatch, type Evaluated } from '../../workflows/contract.ts';
 import { setAside } from '../changes/dispatch.ts';
 import { enter, GATE_CLOSED } from '../checks/acquire.ts';
 import { type Context, Held, MOST_DEATHS, type Run } from '../context.ts';
@@ -23,7 +23,7 @@ import { withdrawResolvedElsewhere } from '../requests/withdrawal.ts';
 import { finishCheck } from '../runs/finish.ts';
 import { type Gathered, gather, QueryFailure } from './gather.ts';
 import { recordEvaluation } from './record.ts';
-import type { Subject } from './rows.ts';
+import type { Subject } from './target.ts';
 
 async function subjectOf(
   sql: Sql,

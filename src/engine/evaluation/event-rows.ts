@@ -1,3 +1,4 @@
+import type { Typed } from '../../base/rows.ts';
 import { rowColumnsUsed } from '../../definitions/alert/event.ts';
 import type { Statement } from '../../definitions/alert/statement.ts';
 import { changeBinds, rowsChanged } from '../../rules/changes.ts';
@@ -6,9 +7,8 @@ import { isAboutValues } from '../../sources/errors.ts';
 import type { Use } from '../../sources/source.ts';
 import { findTable, typesOf } from '../../sources/tables.ts';
 import { changesOf } from '../../store/changes.ts';
-import type { Typed } from '../../templates/values.ts';
 import type { Context } from '../context.ts';
-import type { Reading, Subject } from './rows.ts';
+import type { Reading, Subject } from './target.ts';
 
 /** Each page has the alert's `timeout` to itself. */
 const PAGE = 500;

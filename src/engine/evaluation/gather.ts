@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { type Column, type Row, sizeOfRow, type Value } from '../../base/rows.ts';
 import { CheckFailure, OverLimit } from '../../rules/failures.ts';
 import { Fingerprints } from '../../rules/fingerprints.ts';
 import { dueBefore } from '../../rules/judge.ts';
@@ -8,10 +9,10 @@ import { undeliveredOf } from '../../store/actions.ts';
 import { now } from '../../store/database.ts';
 import { fingerprintsOf } from '../../store/exceptions.ts';
 import { owedAsks } from '../../store/requests.ts';
-import { type Column, type Row, sizeOfRow, type Value } from '../../templates/values.ts';
 import type { Context } from '../context.ts';
-import { type FromChange, queryFacts, type Reading, readRows, type Subject } from './rows.ts';
+import { readRows } from './rows.ts';
 import { Spool } from './spool.ts';
+import { type FromChange, queryFacts, type Reading, type Subject } from './target.ts';
 
 /** The source failed, or the query did. Unlike a failure of the store, this counts against `retries`. */
 export class QueryFailure extends Error {}

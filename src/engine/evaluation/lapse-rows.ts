@@ -1,3 +1,4 @@
+import { type Column, type Row, sizeOfRow } from '../../base/rows.ts';
 import { mergeSpans } from '../../base/spans.ts';
 import { formatDuration } from '../../base/time.ts';
 import { dueTimes, excludedSpans } from '../../rules/calendar/index.ts';
@@ -7,9 +8,8 @@ import { take } from '../../rules/misfires.ts';
 import { lastScheduledStart } from '../../store/checks.ts';
 import { now, type Sql } from '../../store/database.ts';
 import { maintenanceSpans } from '../../store/maintenance.ts';
-import { type Column, type Row, sizeOfRow } from '../../templates/values.ts';
-import type { Reading, Subject } from './rows.ts';
 import { Spool } from './spool.ts';
+import type { Reading, Subject } from './target.ts';
 
 const LOOK_BACK = 400 * 86_400_000;
 

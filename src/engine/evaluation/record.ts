@@ -1,3 +1,4 @@
+import { PAGE_ROWS } from '../../base/rows.ts';
 import { differingInputs } from '../../definitions/alert/alert.ts';
 import { bindsName } from '../../definitions/alert/statement.ts';
 import { dueBefore, isHeldBack, type Occasion, type Reason } from '../../rules/judge.ts';
@@ -8,11 +9,10 @@ import type { Transaction } from '../../store/database.ts';
 import { type Evaluation, insertEvaluation, keysOfActions } from '../../store/evaluations.ts';
 import { rearrangeRows, updateScope } from '../../store/exceptions.ts';
 import { silencesOf } from '../../store/silences.ts';
-import { PAGE_ROWS } from '../../templates/values.ts';
 import type { Context } from '../context.ts';
 import type { Gathered } from './gather.ts';
 import { Recorder } from './recorder.ts';
-import type { Subject } from './rows.ts';
+import type { Subject } from './target.ts';
 
 async function silencer(
   tx: Transaction,

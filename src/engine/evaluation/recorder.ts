@@ -1,4 +1,5 @@
 import { setImmediate as giveWay } from 'node:timers/promises';
+import { inPages, PAGE_ROWS } from '../../base/rows.ts';
 import {
   type ExceptionState,
   isDueReason,
@@ -24,12 +25,11 @@ import {
   saveExceptions,
 } from '../../store/exceptions.ts';
 import { openAsks, owedAsks, requestsEndingWith, settleOwed } from '../../store/requests.ts';
-import { inPages, PAGE_ROWS } from '../../templates/values.ts';
-import { checkBatch } from '../../temporal/contract.ts';
+import { checkBatch } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 import { RESOLVED, withdrawRequest } from '../requests/withdrawal.ts';
 import type { Gathered, Spooled } from './gather.ts';
-import type { Subject } from './rows.ts';
+import type { Subject } from './target.ts';
 
 function sameState(before: ExceptionState, after: ExceptionState): boolean {
   return (Object.keys(after) as (keyof ExceptionState)[]).every((field) => before[field] === after[field]);

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { type FileHandle, open, unlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { PAGE_BYTES, PAGE_ROWS } from '../../base/rows.ts';
 import { CheckFailure } from '../../rules/failures.ts';
-import { PAGE_BYTES, PAGE_ROWS } from '../../templates/values.ts';
 
 /**
  * Holds the rows that need judging between the query and the commit, so that neither memory nor a connection to the

@@ -1,3 +1,4 @@
+import type { Row } from '../../base/rows.ts';
 import { type Action, isRequest, type RequestAction } from '../../definitions/alert/action.ts';
 import type { Alert } from '../../definitions/alert/alert.ts';
 import { chainOf } from '../../definitions/alert/recheck.ts';
@@ -10,7 +11,6 @@ import { getAlert } from '../../store/alerts.ts';
 import { now } from '../../store/database.ts';
 import { openAsks } from '../../store/requests.ts';
 import { holds } from '../../templates/render.ts';
-import type { Row } from '../../templates/values.ts';
 import { recordActions } from '../ledger.ts';
 import { amend, belongingOf, type LockedRequest } from './locked.ts';
 

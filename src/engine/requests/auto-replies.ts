@@ -1,7 +1,8 @@
 // What a reply that decided nothing is answered with. A token only ever goes to its own seat.
+
 import { howToAnswer, howToConfirm, type ReplyPath, replyPath } from '../../mail/request-letter.ts';
 import type { Refusal, Unconfirmed } from '../../rules/judge-reply.ts';
-import type { Block } from '../../rules/payload.ts';
+import type { Block } from '../../rules/letter.ts';
 import { addressees } from '../../rules/seats.ts';
 import { type ReplyRecord, updateReply, writtenBack } from '../../store/replies.ts';
 import { newToken, type Token, tokenOfSeat } from '../../store/seats.ts';

@@ -1,12 +1,12 @@
 // The three ways in which a request ends.
 
+import type { Typed } from '../../base/rows.ts';
 import { arrayLiteral } from '../../base/types.ts';
 import { type Choice, responseNames } from '../../definitions/alert/action.ts';
 import { type Decision, heldSeats } from '../../rules/seats.ts';
 import { now } from '../../store/database.ts';
 import { type RequestFields, responseBatch } from '../../store/requests.ts';
 import { tokensOf } from '../../store/seats.ts';
-import type { Typed } from '../../templates/values.ts';
 import { describeEnd, tellSeatLost, writeTo } from './letters.ts';
 import { amend, type LockedRequest, run, zoneOf } from './locked.ts';
 import { conclude } from './outcome.ts';

@@ -1,11 +1,13 @@
 // How Rowbell writes about a request in its own words: to a person, and to the alert's owner.
+
 import { randomUUID } from 'node:crypto';
 import { isAddress } from '../../base/addresses.ts';
-import type { Block, LetterPayload } from '../../rules/payload.ts';
+import type { Block } from '../../rules/letter.ts';
+import type { LetterPayload } from '../../rules/payload.ts';
 import { getCheck } from '../../store/checks.ts';
 import type { RequestRecord } from '../../store/requests.ts';
 import { showTime } from '../../templates/formats.ts';
-import { noticeBatch } from '../../temporal/contract.ts';
+import { noticeBatch } from '../../workflows/contract.ts';
 import { audience } from '../checks/notices.ts';
 import { recordLetters } from '../ledger.ts';
 import { admins, type Notice, tell } from '../notices.ts';

@@ -1,3 +1,4 @@
+import type { Typed } from '../../base/rows.ts';
 import type { Action, RequestAction, Responses } from '../../definitions/alert/action.ts';
 import type { Alert } from '../../definitions/alert/alert.ts';
 import type { DefinedPayload } from '../../rules/payload.ts';
@@ -7,7 +8,6 @@ import { addLog } from '../../store/logs.ts';
 import { personOf } from '../../store/people.ts';
 import { findLocked, type RequestFields, type RequestRecord, updateRequest } from '../../store/requests.ts';
 import { insertSeat, updateSeat } from '../../store/seats.ts';
-import type { Typed } from '../../templates/values.ts';
 import type { Context } from '../context.ts';
 import { type Belonging, recordActions } from '../ledger.ts';
 

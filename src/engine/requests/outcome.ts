@@ -1,8 +1,10 @@
 // What became of a response's actions, and who hears of it.
+
 import { type Action, isPlainMail, isRequest } from '../../definitions/alert/action.ts';
 import { peopleIn } from '../../definitions/alert/alert.ts';
 import { chainOf, columnsUsed } from '../../definitions/alert/recheck.ts';
-import type { Block, DefinedPayload } from '../../rules/payload.ts';
+import type { Block } from '../../rules/letter.ts';
+import type { DefinedPayload } from '../../rules/payload.ts';
 import type { Changed, Outdated } from '../../rules/row-changes.ts';
 import { type ActionRecord, type ActionStatus, actionsOfBatch } from '../../store/actions.ts';
 import { lockCheck } from '../../store/checks.ts';

@@ -1,8 +1,9 @@
 // A request's record is what was sent. It is what its pages show, and what a reply's quote is compared with.
+
 import { letterHtml, letterSubject, letterText } from '../../mail/layout.ts';
 import type { Mail, Mailer } from '../../mail/mailer.ts';
 import { maskTokens } from '../../mail/request-letter.ts';
-import type { Letter } from '../../rules/payload.ts';
+import type { Letter } from '../../rules/letter.ts';
 import { retryOnOutage } from '../../store/database.ts';
 import { deleteMessage, markAccepted, type NewMessage, storeMessage } from '../../store/messages.ts';
 import type { RequestRecord } from '../../store/requests.ts';

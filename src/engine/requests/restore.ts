@@ -1,11 +1,12 @@
 // Format 1 kept no copy of a request's mail. The rest of its migration needs the templates, and so happens here.
+
 import { draftEmail } from '../../actions/email.ts';
 import { type Job, loadJob } from '../../actions/job.ts';
 import { addAnswerOptions } from '../../actions/request.ts';
 import type { RequestAction } from '../../definitions/alert/action.ts';
 import { consoleUrl } from '../../definitions/project/settings.ts';
 import { MASK } from '../../mail/request-letter.ts';
-import type { Letter } from '../../rules/payload.ts';
+import type { Letter } from '../../rules/letter.ts';
 import { type ActionRecord, actionsOfRequest, findAction } from '../../store/actions.ts';
 import { storeMessage } from '../../store/messages.ts';
 import { tokensOf } from '../../store/seats.ts';

@@ -1,7 +1,9 @@
 // Before a response's actions run, the row is looked at again.
+
 import type { Job, Means, Outcome } from '../../actions/job.ts';
 import { mayWorkLater } from '../../actions/sql.ts';
 import { UsageError } from '../../base/problem.ts';
+import { type Typed, typedRow } from '../../base/rows.ts';
 import {
   type Action,
   type Choice,
@@ -23,7 +25,6 @@ import { type ActionRecord, actionsOfBatch, spendLook } from '../../store/action
 import { getAlert } from '../../store/alerts.ts';
 import { getCheck } from '../../store/checks.ts';
 import { findRequest, type RequestRecord, requestOfBatch } from '../../store/requests.ts';
-import { type Typed, typedRow } from '../../templates/values.ts';
 import type { Context } from '../context.ts';
 
 /** How to find a request's row, and what must be as it was. */

@@ -12,12 +12,13 @@ import {
 } from '../../store/checks.ts';
 import { now } from '../../store/database.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
-import type { CheckInput, Claim } from '../../temporal/contract.ts';
+import type { CheckInput, Claim } from '../../workflows/contract.ts';
 import { refreshPaused, takeChanges } from '../changes/dispatch.ts';
 import { awaitTurn, GATE_CLOSED } from '../checks/acquire.ts';
 import { type Context, Held, type Run } from '../context.ts';
-import { claimDueTime, nextDueAt } from './due-times.ts';
+import { claimDueTime } from './due-times.ts';
 import { finishCheck } from './finish.ts';
+import { nextDueAt } from './owed-times.ts';
 
 function claimed(check: CheckRecord, alert: Alert, more: boolean): Claim {
   return { check: check.id, actionSets: alert.sets.map(({ name }) => name), more };

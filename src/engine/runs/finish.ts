@@ -9,8 +9,6 @@ import { type AlertRecord, updateAlert } from '../../store/alerts.ts';
 import {
   type CheckRecord,
   childrenOf,
-  findByWorkflow,
-  findCheck,
   getCheck,
   isUnfinished,
   lockCheck,
@@ -21,20 +19,15 @@ import {
 import { now, type Transaction } from '../../store/database.ts';
 import { advanceLastChecked } from '../../store/evaluations.ts';
 import { addLog } from '../../store/logs.ts';
-import { requestOfBatch } from '../../store/requests.ts';
-import { type CheckInput, checkBatch, checkOfBatch, type Ending } from '../../temporal/contract.ts';
-import { cancellingWindow } from '../../temporal/reset.ts';
-import { wake, wakeDelivery } from '../../temporal/workflows.ts';
+import { cancelWorkflow, wake, wakeDelivery } from '../../temporal/workflows.ts';
+import { checkBatch } from '../../workflows/contract.ts';
 import { dispatchChanges } from '../changes/dispatch.ts';
-import { enter } from '../checks/acquire.ts';
+import { checkFacts } from '../checks/facts.ts';
 import { noteFailure, noteSuccess } from '../checks/failing.ts';
 import { tellAborted, tellFailure, tellGroups } from '../checks/notices.ts';
-import { cancelCheck } from '../checks/start-check.ts';
-import type { Context, Run } from '../context.ts';
-import { checkFacts } from '../evaluation/rows.ts';
+import { pauseSoon } from '../checks/pauses.ts';
+import type { Context } from '../context.ts';
 import { recordActions } from '../ledger.ts';
-import { concludeResponse } from '../requests/outcome.ts';
-import { pauseSoon } from '../upkeep/plans.ts';
 
 /** With neither, the ledger says how the check went. */
 export interface Conclusion {
@@ -171,56 +164,15 @@ export async function finishCheck(
   if (ended && (ended.group_open || ended.root_id)) await tellGroups(context);
 }
 
-/**
- * A slow Temporal can deliver a window's cancellation after the window's end. The check then keeps its claim, as it does
- * at that end, and the mark has the sweep resume it. Aborted, it would be overtaken by the alert's next check.
- */
-async function keptForResuming(context: Context, run: Run, id: string): Promise<boolean> {
-  const window = await cancellingWindow(context.temporal, run.workflowId, run.runId);
-  if (window === undefined) return false;
-  return context.store.transaction(async (tx) => {
-    const { check } = await lockCheck(tx, id);
-    if (check.status !== 'running' || check.run_id !== run.runId || check.error) return false;
-    await updateCheck(tx, id, { maintenance_id: check.maintenance_id ?? window });
-    return true;
-  });
-}
-
-/** The end of a `check` workflow. A run that was cancelled while claiming may not know its check's id. */
-export async function finishRun(context: Context, run: Run, input: CheckInput, ending: Ending): Promise<void> {
-  const check = await (input.check
-    ? findCheck(context.store, input.check)
-    : findByWorkflow(context.store, input.alertId, run.workflowId));
-  if (!check || (ending === 'completed' && !(await enter(context, run, check.id)))) return;
-  if (ending === 'cancelled' && !check.error && (await keptForResuming(context, run, check.id))) return;
-  const conclusion = {
-    completed: {},
-    cancelled: { aborted: 'its workflow was cancelled' },
-    broken: { failed: "Rowbell met an unexpected error. The worker's log has it." },
-  }[ending];
-  await finishCheck(
-    context,
-    check.id,
-    conclusion,
-    // A run that was cancelled must not end the one that a reset has since made.
-    ({ workflow_id, run_id, status }) =>
-      workflow_id === run.workflowId && (status === 'pending' || (status === 'running' && run_id === run.runId)),
-  );
-}
-
-/** After a delivery's round: its check or its response, if it has one, may now be over. */
-export async function concludeDelivery(context: Context, batch: string): Promise<void> {
-  const id = checkOfBatch(batch);
-  if (id) await finishCheck(context, id, {}, ({ status }) => status === 'delivering' || status === 'failed');
-  const request = requestOfBatch(batch);
-  if (request) await concludeResponse(context, request);
-}
-
-/** Someone cancelled a delivery workflow. */
-export async function abandonBatch(context: Context, batch: string): Promise<void> {
-  const aborted = 'its delivery workflow was cancelled';
-  const id = checkOfBatch(batch);
-  if (id) await finishCheck(context, id, { aborted }, ({ status }) => status === 'delivering');
-  await context.store.transaction((tx) => abortBatch(tx, batch, aborted));
-  if (!id) await concludeDelivery(context, batch);
+/** A running check is stopped through its workflow, which waits for the query or action in hand to end. */
+export async function cancelCheck(context: Context, id: string, by: string): Promise<void> {
+  const aborted = `cancelled by ${by}`;
+  const before = await getCheck(context.store, id);
+  if (!isUnfinished(before)) return;
+  await finishCheck(context, id, { aborted }, ({ status }) => status !== 'running');
+  const check = await getCheck(context.store, id);
+  if (check.status === 'running') await updateCheck(context.store, id, { error: aborted });
+  // A workflow that has handed its check over to a delivery may have gone on to the next one.
+  if (check.workflow_id && (check.status === 'running' || before.status === 'pending'))
+    await cancelWorkflow(context.temporal, check.workflow_id, check.run_id ?? undefined);
 }

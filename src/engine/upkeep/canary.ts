@@ -3,8 +3,8 @@ import { listAlerts, queuesInUse } from '../../store/alerts.ts';
 import { proveWrite } from '../../store/database.ts';
 import { mailOutage } from '../../store/leases.ts';
 import { capturedSources } from '../../store/relays.ts';
-import { type Canary, type Finding, SYSTEM_QUEUE } from '../../temporal/contract.ts';
 import { runCanary } from '../../temporal/workflows.ts';
+import { type Canary, type Finding, SYSTEM_QUEUE } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 import { admins } from '../notices.ts';
 

@@ -1,5 +1,3 @@
-import type { AlertRecord } from '../../store/alerts.ts';
-import type { Transaction } from '../../store/database.ts';
 import { deletePlan, insertPlan, listPlans, type Plan, type PlanRecord } from '../../store/plans.ts';
 import { startPlan } from '../../temporal/workflows.ts';
 import type { Context } from '../context.ts';
@@ -12,16 +10,6 @@ export function makePlan(context: Context, at: number, plan: Plan, actor: string
     tx.afterCommit(() => startPlan(context.temporal, made.id, at, `${plan.kind}, for ${actor}`));
     return made;
   });
-}
-
-/** Pausing is a call to Temporal, so the intent is committed first and the sweep repeats a call that was lost. */
-export async function pauseSoon(context: Context, tx: Transaction, record: AlertRecord, reason: string): Promise<void> {
-  const { id } = await insertPlan(tx, {
-    at: new Date(),
-    plan: { kind: 'pause', alert: record.id, reason },
-    actor: 'Rowbell',
-  });
-  tx.afterCommit(() => carryOutPlan(context, id));
 }
 
 export async function carryOutPlan(context: Context, id: number): Promise<void> {

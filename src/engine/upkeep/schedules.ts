@@ -7,24 +7,21 @@ import {
   getAlert,
   listAlerts,
   listDroppedWithSchedule,
-  lockAlert,
   updateAlert,
 } from '../../store/alerts.ts';
-import { now } from '../../store/database.ts';
-import { ids } from '../../temporal/contract.ts';
 import {
   type AlertSchedule,
   deleteSchedule,
   describeSchedule,
   listSchedules,
   putSchedule,
-  setPaused,
 } from '../../temporal/schedules.ts';
 import { toScheduleSpec } from '../../temporal/spec.ts';
 import { startCheck } from '../../temporal/workflows.ts';
+import { ids } from '../../workflows/contract.ts';
 import { dispatchChanges } from '../changes/dispatch.ts';
+import { changePause, markSeen } from '../checks/pauses.ts';
 import type { Context } from '../context.ts';
-import { pausedUntil } from '../runs/due-times.ts';
 
 /** Every alert has a Schedule, with no times where it has none, since that is where its paused flag lives. */
 function scheduleFor(record: AlertRecord, { schedule, event, enabled, queue, priority }: Alert): AlertSchedule {
@@ -40,18 +37,6 @@ function scheduleFor(record: AlertRecord, { schedule, event, enabled, queue, pri
     queue,
     priority,
   };
-}
-
-/** Notes that the alert has been paused, or at work, up to now. */
-async function markSeen(context: Context, id: number, wasPaused: boolean, fields: Partial<AlertRecord>): Promise<void> {
-  await context.store.transaction(async (tx) => {
-    const record = await lockAlert(tx, id);
-    const time = await now(tx);
-    await updateAlert(tx, id, {
-      ...(wasPaused ? pausedUntil(record, time) : { seen_through: new Date(time) }),
-      ...fields,
-    });
-  });
 }
 
 /** Makes Temporal's Schedules match the store, and returns how many it wrote. */
@@ -114,16 +99,7 @@ export async function setPauses(
       await syncSchedules(context);
       described = await describeSchedule(temporal, ids.schedule(record.name));
     }
-    if (described?.state.paused === paused) {
-      await updateAlert(store, record.id, { paused, paused_by_all: all && paused && record.paused_by_all });
-      continue;
-    }
-    if (all && !paused && !record.paused_by_all) continue;
-    // Marked first, so that `resume --all` finds it even if this is killed before the end.
-    if (paused) await updateAlert(store, record.id, { paused_by_all: all });
-    else await markSeen(context, record.id, true, {});
-    await setPaused(temporal, record.name, paused, `${paused ? 'Paused' : 'Resumed'} by ${by}`);
-    await markSeen(context, record.id, !paused, { paused, paused_by_all: all && paused });
+    if (!(await changePause(context, record, described?.state.paused, { paused, by, all }))) continue;
     if (!paused && record.next_due_at && record.next_due_at.getTime() <= Date.now()) await wakeAlert(context, record);
     if (!paused && record.capture) await dispatchChanges(context, record.id);
     changed.push(record.name);

@@ -6,7 +6,6 @@ import { addLog } from '../../store/logs.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import { listPlans } from '../../store/plans.ts';
 import { neglectedRequests, unconcludedRequests } from '../../store/requests.ts';
-import { checkBatch } from '../../temporal/contract.ts';
 import {
   terminatedResponses,
   terminateWorkflow,
@@ -14,12 +13,15 @@ import {
   wakeResponse,
   workflowStatus,
 } from '../../temporal/workflows.ts';
+import { checkBatch } from '../../workflows/contract.ts';
 import { tellGroups } from '../checks/notices.ts';
-import { restart, retryCheck, startWorkflowOf } from '../checks/start-check.ts';
+import { retryCheck } from '../checks/retry.ts';
+import { restart, startWorkflowOf } from '../checks/start-check.ts';
 import type { Context } from '../context.ts';
+import { concludeDelivery } from '../delivery/conclude.ts';
 import { concludeResponse } from '../requests/outcome.ts';
 import { followUpUnasked } from '../requests/withdrawal.ts';
-import { concludeDelivery, finishCheck } from '../runs/finish.ts';
+import { finishCheck } from '../runs/finish.ts';
 import { resumeChecks } from './maintenance.ts';
 import { restoreNamespace } from './namespace.ts';
 import { queuesWithWork, tellDeafGateway, tellEndingCalendars, tellIdleQueue } from './notices.ts';

@@ -2,7 +2,7 @@ import { questionFor } from '../../operations/answering.ts';
 import { htmlOfMessage, requests, showRequest, stateOf } from '../../operations/requests.ts';
 import { reassign, retryActions, withdraw } from '../../operations/respond.ts';
 import { REQUEST_STATUSES } from '../../store/requests.ts';
-import { ids } from '../../temporal/contract.ts';
+import { ids } from '../../workflows/contract.ts';
 import { page } from '../layout.tsx';
 import { alertPath, Card, Facts, Field, Heading, Older, PAGE_SIZE, Post, Status, Tabs, Time } from '../parts.tsx';
 import { type Attempt, isUnderWay, QuestionCard, takeAnswer } from '../question.tsx';

@@ -1,13 +1,13 @@
 import { hash } from 'node:crypto';
-import type { Alert, Definition } from '../definitions/alert/alert.ts';
-import type { AlertInFile } from '../definitions/project/project.ts';
-import type { Context } from '../engine/context.ts';
-import { type AlertRecord, getRevision, listAlerts } from '../store/alerts.ts';
-import { countWaiting } from '../store/changes.ts';
-import type { Sql } from '../store/database.ts';
-import { countOpen, type Scope, scopesOf } from '../store/exceptions.ts';
-import { openRequestIds } from '../store/requests.ts';
-import type { Column } from '../templates/values.ts';
+import type { Column } from '../../base/rows.ts';
+import type { Alert, Definition } from '../../definitions/alert/alert.ts';
+import type { AlertInFile } from '../../definitions/project/project.ts';
+import { type AlertRecord, getRevision, listAlerts } from '../../store/alerts.ts';
+import { countWaiting } from '../../store/changes.ts';
+import type { Sql } from '../../store/database.ts';
+import { countOpen, type Scope, scopesOf } from '../../store/exceptions.ts';
+import { openRequestIds } from '../../store/requests.ts';
+import type { Context } from '../context.ts';
 
 /** How one alert in the files differs from the store. Without `entry` it is dropped, and without `record` it is new. */
 export interface Difference {

@@ -103,3 +103,17 @@ export interface Finding {
   detail?: string;
   mend?: string;
 }
+
+/** Each is safe to run twice, even at the same time. */
+export interface Activities {
+  claim(input: CheckInput, firedAt: number | null): Promise<Claim>;
+  evaluate(check: string, position: number): Promise<Evaluated>;
+  perform(batch: Batch): Promise<Progress>;
+  finish(input: CheckInput, ending: Ending): Promise<void>;
+  abandon(batch: string): Promise<void>;
+  advance(request: string, seen: Seen): Promise<RequestState>;
+  withdraw(request: string): Promise<void>;
+  carryOut(plan: number): Promise<void>;
+  probe(canary: Canary): Promise<Finding[]>;
+  sweep(): Promise<void>;
+}

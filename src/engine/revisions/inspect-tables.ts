@@ -1,15 +1,15 @@
-import { type Path, Problem, suggest } from '../base/problem.ts';
-import type { Alert } from '../definitions/alert/alert.ts';
-import { OPERATIONS } from '../definitions/alert/alert-schema.ts';
-import { rowColumnsUsed } from '../definitions/alert/event.ts';
-import type { Project } from '../definitions/project/project.ts';
-import { shownColumns } from '../definitions/project/watch.ts';
-import { DefinitionError, type Mistake } from '../definitions/yaml/yaml-file.ts';
-import type { Context } from '../engine/context.ts';
-import { OWN_WORK, presenceIn } from '../sources/set-up.ts';
-import { findTable, missingGrant, type Table, tableNames, typesOf } from '../sources/tables.ts';
-import { functionName } from '../sources/trigger-sql.ts';
-import type { WatchRecord } from '../store/watches.ts';
+import { type Path, Problem, suggest } from '../../base/problem.ts';
+import type { Alert } from '../../definitions/alert/alert.ts';
+import { OPERATIONS } from '../../definitions/alert/alert-schema.ts';
+import { rowColumnsUsed } from '../../definitions/alert/event.ts';
+import type { Project } from '../../definitions/project/project.ts';
+import { shownColumns } from '../../definitions/project/watch.ts';
+import { DefinitionError, type Mistake } from '../../definitions/yaml/yaml-file.ts';
+import { OWN_WORK, presenceIn } from '../../sources/set-up.ts';
+import { findTable, missingGrant, type Table, tableNames, typesOf } from '../../sources/tables.ts';
+import { functionName } from '../../sources/trigger-sql.ts';
+import type { WatchRecord } from '../../store/watches.ts';
+import type { Context } from '../context.ts';
 
 /** Throws a `Problem` at `path` where no trigger could be put on the table. */
 function capturable(

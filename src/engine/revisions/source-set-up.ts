@@ -1,5 +1,8 @@
-import { NotFound, suggest, UsageError } from '../base/problem.ts';
-import type { Project } from '../definitions/project/project.ts';
+import { UsageError } from '../../base/problem.ts';
+import type { Project } from '../../definitions/project/project.ts';
+import type { Sql, Transaction } from '../../store/database.ts';
+import { capturedSources } from '../../store/relays.ts';
+import { listWatches, type WatchRecord } from '../../store/watches.ts';
 import {
   alertNeed,
   lockCapture,
@@ -8,13 +11,8 @@ import {
   reconcile,
   storedNeeds,
   watchNeed,
-} from '../engine/changes/capture.ts';
-import { outboxLag } from '../engine/changes/capture-monitor.ts';
-import type { Context } from '../engine/context.ts';
-import { OWN_WORK, presenceIn, runSteps, stepsToNothing } from '../sources/set-up.ts';
-import type { Sql, Transaction } from '../store/database.ts';
-import { capturedSources, lockRelay, updateRelay } from '../store/relays.ts';
-import { listWatches, type WatchRecord } from '../store/watches.ts';
+} from '../changes/capture.ts';
+import type { Context } from '../context.ts';
 import type { Inspection } from './inspect.ts';
 
 export type Statements = Record<string, string[]>;
@@ -120,27 +118,4 @@ export async function narrowSources(context: Context, { sources }: Demands): Pro
       await reconcile(context, tx, source, { needs: await storedNeeds(context, tx), drops: () => true });
     });
   }
-}
-
-/** Removes all that Rowbell put in a source. Returns the statements. */
-export async function uninstall(
-  context: Context,
-  source: string,
-  options: { force?: boolean; printSql?: boolean; migrated: boolean },
-): Promise<string[]> {
-  const names = Object.keys(context.settings.sources);
-  if (!names.includes(source)) throw new NotFound(`There is no source "${source}". ${suggest(source, names)}`);
-  const steps = stepsToNothing(await context.source(source).write(OWN_WORK, presenceIn));
-  if (options.printSql || !context.mayWrite(source)) return steps.flat();
-  const waiting = options.force ? 0 : ((await outboxLag(context, source))?.changes ?? 0);
-  if (waiting > 0)
-    throw new UsageError(
-      `${waiting} changes in the outbox of ${source} have not been relayed. Run \`rowbell serve\` first, or pass --force to lose them.`,
-    );
-  await runSteps(context.source(source), steps, `uninstall ${source}`);
-  if (options.migrated)
-    await context.store.transaction((tx) =>
-      lockRelay(tx, source).then(() => updateRelay(tx, source, { seen: {}, marks: [] })),
-    );
-  return steps.flat();
 }

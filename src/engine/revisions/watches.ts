@@ -1,6 +1,6 @@
-import { UsageError } from '../base/problem.ts';
-import type { Sql, Transaction } from '../store/database.ts';
-import { deleteWatch, listWatches, putWatch, type WatchRecord } from '../store/watches.ts';
+import { UsageError } from '../../base/problem.ts';
+import type { Sql, Transaction } from '../../store/database.ts';
+import { deleteWatch, listWatches, putWatch, type WatchRecord } from '../../store/watches.ts';
 
 export interface WatchDifference {
   name: string;

@@ -1,0 +1,51 @@
+import { UsageError } from '../../base/problem.ts';
+import type { ActionStatus } from '../../store/actions.ts';
+import { overtakenAction, reviveActions } from '../../store/actions.ts';
+import { lockCheck, updateCheck } from '../../store/checks.ts';
+import { evaluationsOf } from '../../store/evaluations.ts';
+import { addLog } from '../../store/logs.ts';
+import { wakeDelivery } from '../../temporal/workflows.ts';
+import { checkBatch } from '../../workflows/contract.ts';
+import type { Context } from '../context.ts';
+import { restart } from './start-check.ts';
+export const NOT_DONE: ActionStatus[] = ['failed', 'partial', 'skipped', 'aborted'];
+
+/** Performs only what is not done: all of it, or one action and those that waited for it. */
+export async function retryCheck(context: Context, id: string, by: string, action?: string): Promise<void> {
+  await context.store.transaction(async (tx) => {
+    const { record, check } = await lockCheck(tx, id);
+    if (record.dropped_at) throw new UsageError(`The alert of check ${id} was dropped.`);
+    if (check.purged_at) throw new UsageError(`Check ${id} was purged.`);
+    if (check.status === 'pending' || check.status === 'running')
+      throw new UsageError(`Check ${id} is ${check.status}.`);
+    if (check.maintenance_id) throw new UsageError(`Check ${id} resumes when maintenance ends.`);
+    if (check.due_times > 1)
+      throw new UsageError(
+        `This line stands for ${check.due_times} due times. Check one with \`rowbell check ${check.alert} --as-of TIME\`.`,
+      );
+    const batches = await reviveActions(tx, id, NOT_DONE, { action });
+    const overtaken = action || check.cause !== 'event' ? undefined : await overtakenAction(tx, id);
+    if (overtaken)
+      throw new UsageError(
+        `"${overtaken.name}" has since been performed for a later change to the same row, which a retry could undo. Retry each action that you want by itself, such as: rowbell retry ${id} --action ${overtaken.id}`,
+      );
+    const unevaluated =
+      (await evaluationsOf(tx, id)).length < (await context.revision(check.revision_id, tx)).sets.length;
+    const own =
+      batches.includes(checkBatch(id)) ||
+      (!action && check.status !== 'succeeded' && (unevaluated || check.status === 'aborted'));
+    if (!own && batches.length === 0) {
+      throw new UsageError(
+        `Check ${id} has nothing left to do${check.status === 'failed' && !action ? ': a later check has replaced what failed' : ''}.`,
+      );
+    }
+    await addLog(tx, id, `Retried by ${by}.`);
+    if (own) {
+      // Only a retry goes past an action with on_error: abort.
+      await updateCheck(tx, id, { stop: false });
+      await restart(context, tx, record, check);
+    }
+    for (const batch of batches.filter((each) => each !== checkBatch(id)))
+      tx.afterCommit(() => wakeDelivery(context.temporal, batch));
+  });
+}

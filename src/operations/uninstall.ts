@@ -1,0 +1,27 @@
+import { NotFound, suggest, UsageError } from '../base/problem.ts';
+import { outboxLag } from '../engine/changes/capture-monitor.ts';
+import type { Context } from '../engine/context.ts';
+import { OWN_WORK, presenceIn, runSteps, stepsToNothing } from '../sources/set-up.ts';
+import { lockRelay, updateRelay } from '../store/relays.ts';
+/** Removes all that Rowbell put in a source. Returns the statements. */
+export async function uninstall(
+  context: Context,
+  source: string,
+  options: { force?: boolean; printSql?: boolean; migrated: boolean },
+): Promise<string[]> {
+  const names = Object.keys(context.settings.sources);
+  if (!names.includes(source)) throw new NotFound(`There is no source "${source}". ${suggest(source, names)}`);
+  const steps = stepsToNothing(await context.source(source).write(OWN_WORK, presenceIn));
+  if (options.printSql || !context.mayWrite(source)) return steps.flat();
+  const waiting = options.force ? 0 : ((await outboxLag(context, source))?.changes ?? 0);
+  if (waiting > 0)
+    throw new UsageError(
+      `${waiting} changes in the outbox of ${source} have not been relayed. Run \`rowbell serve\` first, or pass --force to lose them.`,
+    );
+  await runSteps(context.source(source), steps, `uninstall ${source}`);
+  if (options.migrated)
+    await context.store.transaction((tx) =>
+      lockRelay(tx, source).then(() => updateRelay(tx, source, { seen: {}, marks: [] })),
+    );
+  return steps.flat();
+}

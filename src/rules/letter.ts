@@ -1,0 +1,16 @@
+/** A part of a message, which is laid out both as text and as HTML. */
+export type Block =
+  | { text: string }
+  | { html: string; plain?: string }
+  | { note: string }
+  | { code: string }
+  | { fields: [string, string][] }
+  | { table: { columns: { name: string; numeric: boolean }[]; rows: string[][] } }
+  | { buttons: { label: string; href: string }[] }
+  | { link: { label: string; href: string } };
+
+export interface Letter {
+  subject: string;
+  blocks: Block[];
+  footer?: string;
+}
