@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { formatDuration } from '../base/time.ts';
 import type { CommandAction } from '../definitions/alert/action.ts';
 import { render } from '../templates/render.ts';
-import type { Job, Means, Outcome } from './job.ts';
+import type { ActionDeps, Job, Outcome } from './job.ts';
 
 const KEPT_OUTPUT = 2000;
 
@@ -21,7 +21,7 @@ export function draftCommand({ alert, action, locals }: Job<CommandAction>): str
   });
 }
 
-export async function performCommand(job: Job<CommandAction>, { dir, signal }: Means): Promise<Outcome> {
+export async function performCommand(job: Job<CommandAction>, { dir, signal }: ActionDeps): Promise<Outcome> {
   const { alert, action, locals } = job;
   const env = {
     ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])),

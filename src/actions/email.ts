@@ -10,7 +10,7 @@ import type { Mail, Sent } from '../mail/mailer.ts';
 import type { Block, Letter } from '../rules/letter.ts';
 import type { LetterPayload } from '../rules/payload.ts';
 import { render, renderLong } from '../templates/render.ts';
-import type { Job, Means, Outcome } from './job.ts';
+import type { ActionDeps, Job, Outcome } from './job.ts';
 import { fieldBlocks, type Shown, tableBlocks } from './row-blocks.ts';
 
 export interface Draft extends Omit<Mail, 'recipients' | 'attachment'> {
@@ -156,22 +156,25 @@ async function withAttachment(
   };
 }
 
-/** Sends to whoever does not have the mail yet, so that a recipient who was put off costs the others no second copy. */
-export async function sendDraft(draft: Draft, { mailer, before }: Pick<Means, 'mailer' | 'before'>): Promise<Outcome> {
+/** Sends to whoever does not have the mail yet, so that a recipient who was deferred costs the others no second copy. */
+export async function sendDraft(
+  draft: Draft,
+  { mailer, previousResult }: Pick<ActionDeps, 'mailer' | 'previousResult'>,
+): Promise<Outcome> {
   const to = bare(draft.to);
   const summary = draft.letter.subject.slice(0, 200);
   const badness = draft.bad.map((text) => `"${text.slice(0, 100)}" is not an address`);
   if (to.length === 0)
     return { status: 'failed', error: badness[0] ?? '"to" is empty for this row', result: { summary } };
 
-  const { delivered = [], refused = {}, deferred: putOff = [] } = before;
+  const { delivered = [], refused = {}, deferred: waiting = [] } = previousResult;
   const left = bare([...draft.to, ...(draft.cc ?? []), ...(draft.bcc ?? [])]).filter(
     (address) => !delivered.includes(address) && !(address in refused),
   );
   // One copy for each attempt, and its outcome recorded, keeps a crash from repeating more than one.
   const inTurn = [
-    ...left.filter((address) => !putOff.includes(address)),
-    ...putOff.filter((address) => left.includes(address)),
+    ...left.filter((address) => !waiting.includes(address)),
+    ...waiting.filter((address) => left.includes(address)),
   ];
   const people = draft.personal?.people ?? [];
   const person = people.find((address) => address === inTurn[0]);
@@ -184,7 +187,7 @@ export async function sendDraft(draft: Draft, { mailer, before }: Pick<Means, 'm
   };
   const fitted =
     draft.attachment && recipients.length > 0
-      ? await withAttachment(mail, draft.attachment, mailer.settings.max_size, before.attachment)
+      ? await withAttachment(mail, draft.attachment, mailer.settings.max_size, previousResult.attachment)
       : undefined;
   const sent: Sent =
     recipients.length > 0 ? await mailer.send(fitted?.mail ?? mail) : { accepted: [], refused: {}, deferred: {} };
@@ -198,7 +201,7 @@ export async function sendDraft(draft: Draft, { mailer, before }: Pick<Means, 'm
       result: { summary, to },
     };
 
-  const deferred = [...putOff.filter((address) => !recipients.includes(address)), ...Object.keys(sent.deferred)];
+  const deferred = [...waiting.filter((address) => !recipients.includes(address)), ...Object.keys(sent.deferred)];
   const result = {
     summary,
     to,
@@ -214,7 +217,7 @@ export async function sendDraft(draft: Draft, { mailer, before }: Pick<Means, 'm
   if (deferred.length > 0)
     return {
       status: 'pending',
-      error: said(sent.deferred).join('; ') || 'the mail server put a recipient off',
+      error: said(sent.deferred).join('; ') || 'the mail server deferred a recipient',
       result,
     };
   const error = [...badness, ...said(result.refused)].join('; ');

@@ -31,7 +31,7 @@ export interface Job<A extends Action = Action> {
 }
 
 /** What performing needs from the process around it. */
-export interface Means {
+export interface ActionDeps {
   dir: string;
   mailer: Pick<Mailer, 'send' | 'settings'>;
   temporal: Client;
@@ -39,14 +39,14 @@ export interface Means {
   source(name: string): Source;
   signal: AbortSignal;
   /** What earlier attempts achieved. */
-  before: ActionResult;
+  previousResult: ActionResult;
   debug?: (message: string) => void;
 }
 
 export type Outcome =
   | { status: 'done' | 'previewed' | 'unmet' | 'skipped' | 'outdated'; result?: ActionResult }
   | { status: 'failed' | 'partial'; error: string; result?: ActionResult }
-  /** To be tried again: after `delay`, or else ever less often. `outage` puts off the rest of its step too. `awaits` stops its batch until a check ends. */
+  /** To be tried again: after `delay`, or else ever less often. `outage` defers the rest of its step too. `awaits` stops its batch until a check ends. */
   | { status: 'pending'; error?: string; result?: ActionResult; delay?: number; outage?: boolean; awaits?: true };
 
 export async function loadJob(sql: Sql, id: string, alert: Alert, action: Action, facts: Facts): Promise<Job> {

@@ -5,10 +5,10 @@ import { type Statement, verbOf } from '../definitions/alert/statement.ts';
 import { originOf } from '../rules/changes.ts';
 import { bindsOf } from '../rules/facts.ts';
 import { type Bound, bind } from '../sources/binds.ts';
-import { explainError, isPassing, isServerError, NoAnswer, SourceTimeout } from '../sources/errors.ts';
+import { explainError, isServerError, isTransient, NoAnswer, SourceTimeout } from '../sources/errors.ts';
 import { markPerformed } from '../sources/performed.ts';
 import type { Session } from '../sources/session.ts';
-import type { Job, Means, Outcome } from './job.ts';
+import type { ActionDeps, Job, Outcome } from './job.ts';
 
 /** One timeout may be the connection's. By this many, it is the work that is too slow. */
 const MOST_UNANSWERED = 3;
@@ -58,20 +58,20 @@ function checkCount(action: SqlAction, statement: Statement, count: number | nul
 }
 
 export function mayWorkLater(error: unknown): boolean {
-  return isServerError(error) ? isPassing(error) : !(error instanceof WrongCount || error instanceof SourceTimeout);
+  return isServerError(error) ? isTransient(error) : !(error instanceof WrongCount || error instanceof SourceTimeout);
 }
 
 /** `look` may object, with an outcome. It shares the statements' snapshot, so they cannot touch a row that changed after it. */
 export async function performSql(
   job: Job<SqlAction>,
-  { source, signal, debug, before }: Means,
+  { source, signal, debug, previousResult }: ActionDeps,
   look?: (session: Session) => Promise<Outcome | undefined>,
 ): Promise<Outcome> {
   const { alert, action, facts } = job;
   const statements = boundStatements(job);
   let session: Session | undefined;
   // Whether this attempt has seen that no earlier one took effect.
-  let certain = !before.doubtful;
+  let certain = !previousResult.doubtful;
   try {
     const use = { timezone: alert.timezone, timeout: action.timeout, signal, debug, repeatable: look !== undefined };
     return await source(alert.source as string).write(use, async (opened): Promise<Outcome> => {
@@ -99,7 +99,7 @@ export async function performSql(
     if (!certain || (session?.committing && !refusedAtCommit))
       return { status: 'pending', error: explainError(error), result: { doubtful: true } };
     if (error instanceof NoAnswer && session) {
-      const unanswered = (before.unanswered ?? 0) + 1;
+      const unanswered = (previousResult.unanswered ?? 0) + 1;
       return {
         status: unanswered < MOST_UNANSWERED ? 'pending' : 'failed',
         error: explainError(error),

@@ -4,7 +4,7 @@ import { formatDuration } from '../base/time.ts';
 import type { WebhookAction } from '../definitions/alert/action.ts';
 import { WEBHOOK_SECRET } from '../definitions/alert/action-schema.ts';
 import { render, renderJson } from '../templates/render.ts';
-import type { Job, Means, Outcome } from './job.ts';
+import type { ActionDeps, Job, Outcome } from './job.ts';
 
 export interface Call {
   method: string;
@@ -62,7 +62,7 @@ function retryAfter(value: string | null): number | undefined {
   return Number.isNaN(delay) ? undefined : Math.min(Math.max(delay, 1000), LONGEST_RETRY_AFTER);
 }
 
-export async function performWebhook(job: Job<WebhookAction>, { signal, fetch }: Means): Promise<Outcome> {
+export async function performWebhook(job: Job<WebhookAction>, { signal, fetch }: ActionDeps): Promise<Outcome> {
   const { webhook, timeout } = job.action;
   const call = draftCall(job);
   const url = new URL(call.url);

@@ -1,7 +1,7 @@
 import { isGrpcServiceError, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { WorkflowAction } from '../definitions/alert/action.ts';
 import { renderJson } from '../templates/render.ts';
-import type { Job, Means, Outcome } from './job.ts';
+import type { ActionDeps, Job, Outcome } from './job.ts';
 
 const INVALID_ARGUMENT = 3;
 
@@ -10,7 +10,7 @@ export function draftArguments({ alert, action, locals }: Job<WorkflowAction>): 
 }
 
 /** The workflow's id is the action's, so a second attempt starts nothing. */
-export async function performWorkflow(job: Job<WorkflowAction>, { temporal }: Means): Promise<Outcome> {
+export async function performWorkflow(job: Job<WorkflowAction>, { temporal }: ActionDeps): Promise<Outcome> {
   const { type, task_queue } = job.action.workflow;
   const workflowId = `${job.alert.name}/${job.id}`;
   const args = draftArguments(job);

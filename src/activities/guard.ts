@@ -1,5 +1,5 @@
 import { Context as Activity, ApplicationFailure } from '@temporalio/activity';
-import { type Context, Held, MOST_DEATHS, type Run } from '../engine/context.ts';
+import { type Context, MOST_DEATHS, RetryLater, type Run } from '../engine/context.ts';
 import { isOutage } from '../store/database.ts';
 import { isTemporalFailure } from '../temporal/connection.ts';
 
@@ -32,7 +32,7 @@ export async function guarded<T>(context: Context, step: (run: Run) => Promise<T
   if (activityType === 'evaluate') beat();
   const pulse = setInterval(beat, PULSE);
   try {
-    if (!tries.working) throw new Held('waiting for another query that a worker died with');
+    if (!tries.working) throw new RetryLater('waiting for another query that a worker died with');
     return await step({
       workflowId: workflowExecution?.workflowId ?? '',
       runId: workflowExecution?.runId ?? '',
@@ -43,12 +43,12 @@ export async function guarded<T>(context: Context, step: (run: Run) => Promise<T
   } catch (error) {
     const outage = isOutage(error) || isTemporalFailure(error);
     tries.working = false;
-    if (!outage && !signal.aborted && !(error instanceof Held)) tries.faults++;
+    if (!outage && !signal.aborted && !(error instanceof RetryLater)) tries.faults++;
     beat();
     if (signal.aborted) return await activity.cancelled;
-    if (error instanceof Held) {
+    if (error instanceof RetryLater) {
       throw ApplicationFailure.create({
-        type: 'Held',
+        type: 'RetryLater',
         message: error.message,
         category: 'BENIGN',
         nextRetryDelay: Math.min(500 * attempt, 4000),

@@ -12,7 +12,7 @@ export class Problem extends Error {
   }
 }
 
-/** Bad usage or definitions: what a person must mend before trying again. The CLI exits with 2. */
+/** Bad usage or definitions: what a person must fix before trying again. The CLI exits with 2. */
 export class UsageError extends Error {}
 
 /** A name or id that was asked for and does not exist. */

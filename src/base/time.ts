@@ -92,8 +92,8 @@ export function parseZone(text: string): string {
   const zones = Intl.supportedValuesOf('timeZone');
   const city = zones.find((zone) => zone.toLowerCase().endsWith(`/${name.toLowerCase().replaceAll(' ', '_')}`));
   const nearest = suggest(city ?? name, zones);
-  const mend = nearest.startsWith('Did') ? nearest : 'Name a region and city, such as Europe/Berlin, or UTC.';
-  throw new Error(`"${name}" is not a time zone. ${mend}`);
+  const fix = nearest.startsWith('Did') ? nearest : 'Name a region and city, such as Europe/Berlin, or UTC.';
+  throw new Error(`"${name}" is not a time zone. ${fix}`);
 }
 
 /** Milliseconds after midnight, from `06:00`, `6:00`, `18:00:30`, `6pm` or `24:00`. */

@@ -43,8 +43,8 @@ function describeStatus(
 }
 
 function report(cli: Invocation, result: { ok: boolean; findings: Finding[] }): void {
-  const lines = result.findings.map(({ name, ok, detail, mend }) =>
-    `${ok ? 'ok     ' : 'FAILED '} ${name}${detail ? `: ${detail}` : ''}${mend ? `\n${mend}` : ''}`.replaceAll(
+  const lines = result.findings.map(({ name, ok, detail, fix }) =>
+    `${ok ? 'ok     ' : 'FAILED '} ${name}${detail ? `: ${detail}` : ''}${fix ? `\n${fix}` : ''}`.replaceAll(
       '\n',
       '\n        ',
     ),
@@ -104,7 +104,7 @@ export const maintenanceCommands: Register = (program, cli) => {
       );
     });
 
-  command(program, 'doctor', 'try every connection, right and trigger', 'doctor').action(async () => {
+  command(program, 'doctor', 'try every connection, permission and trigger', 'doctor').action(async () => {
     progress('Trying every connection');
     report(cli, await doctor(cli.connect()));
   });

@@ -65,12 +65,10 @@ export function clock(zone: string): (time: Date | null | undefined) => string {
   return (time) => (time ? DateTime.fromJSDate(time, { zone }).toFormat('yyyy-MM-dd HH:mm:ss', { locale: 'en' }) : '');
 }
 
-/** One line that is written over, on a terminal only. A lasting message goes to any standard error. */
-export function progress(message: string, lasting = false): void {
+/** One line that is written over, on a terminal only. A kept message goes to any standard error. */
+export function progress(message: string, kept = false): void {
   const { stderr } = process;
   if (stderr.isTTY)
-    stderr.write(
-      `\r\x1b[K${lasting ? `${harmless(message)}\n` : harmless(message).slice(0, (stderr.columns || 80) - 1)}`,
-    );
-  else if (lasting) stderr.write(`${harmless(message)}\n`);
+    stderr.write(`\r\x1b[K${kept ? `${harmless(message)}\n` : harmless(message).slice(0, (stderr.columns || 80) - 1)}`);
+  else if (kept) stderr.write(`${harmless(message)}\n`);
 }

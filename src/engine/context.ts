@@ -18,7 +18,7 @@ import { rotateRefreshToken } from '../store/refresh-tokens.ts';
 import { temporalClient, temporalTarget } from '../temporal/connection.ts';
 
 /** Work that cannot go on just now, and is to be tried again shortly. Its message is shown in Temporal. */
-export class Held extends Error {}
+export class RetryLater extends Error {}
 
 /** The workflow run that an activity belongs to. */
 export interface Run {

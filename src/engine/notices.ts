@@ -13,7 +13,7 @@ export interface Notice {
   to: string[];
   subject: string;
   blocks: Block[];
-  /** Keys of lasting troubles. The notice goes out only if one of them has not been told within `every`. */
+  /** Keys of ongoing troubles. The notice goes out only if one of them has not been told within `every`. */
   troubles?: string[];
   every?: number;
 }
@@ -51,7 +51,7 @@ export async function tell(
   );
 }
 
-/** A lasting trouble of the installation, told once a day. */
+/** An ongoing trouble of the installation, told once a day. */
 export function tellAdmin(
   context: Context,
   trouble: string,

@@ -43,7 +43,7 @@ export interface Sent {
 
 const NEVER_BEGUN = /^E(DNS|AUTH|TLS|OAUTH2)|\b(connect|getaddrinfo) E|Connection timeout|Greeting never received/;
 
-/** A quota, the right to send as this address, or to relay: these come as permanent codes, and pass once someone fixes them. */
+/** A quota, permission to send as this address, or to relay: these come as permanent codes, and pass once someone fixes them. */
 const ABOUT_OUR_ACCOUNT =
   /^530|\b5\.(4\.5|1\.[78]|7\.6[04])\b|STOREDRV\.Submission|SendAs|Submission\w*Quota|relay\w* (access |is )?(denied|not (permitted|allowed))|(unable|not permitted) to relay|(send(ing|er)|relay|daily|hourly)( \w+){0,2} (quota|limit|rate)|sender (address )?(is )?(rejected|denied|not allowed)|not owned by|is not verified|authentication (is )?required|not authenticated/i;
 
@@ -74,9 +74,9 @@ export class Mailer {
   async send(mail: Mail): Promise<Sent> {
     const sent: Sent = { accepted: [], refused: {}, deferred: {} };
     const sort = (error: NodemailerError, addresses: string[]): void => {
-      const lasting = (error.responseCode ?? 500) >= 500 && !isAboutAccount(error);
+      const permanent = (error.responseCode ?? 500) >= 500 && !isAboutAccount(error);
       for (const address of addresses)
-        (lasting ? sent.refused : sent.deferred)[address] = error.response ?? error.message;
+        (permanent ? sent.refused : sent.deferred)[address] = error.response ?? error.message;
     };
     // Nodemailer reports a domain in punycode, so answers are matched by the part before the @ where they must be.
     const own = (reported = ''): string[] => {

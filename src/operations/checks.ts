@@ -83,7 +83,7 @@ async function whyWaiting(context: Context, queue: string): Promise<string> {
 export async function awaitCheck(
   context: Context,
   id: string,
-  say?: (message: string, lasting?: boolean) => void,
+  say?: (message: string, kept?: boolean) => void,
   patience = Number.POSITIVE_INFINITY,
 ): Promise<CheckLine> {
   const began = Date.now();

@@ -44,7 +44,7 @@ async function examineSource(
 
   const alerts = project?.alerts.filter(({ alert }) => alert.source === name) ?? [];
   findings.push(
-    await finding(context, `queries and rights in ${name}`, async () => {
+    await finding(context, `queries and permissions in ${name}`, async () => {
       const mistakes: string[] = [];
       for (const entry of alerts) mistakes.push(...(await inspect(context, entry)).mistakes.map(describeMistake));
       must(mistakes.length === 0, mistakes.join('\n'));
@@ -59,22 +59,22 @@ async function examineSource(
     }),
     ...(needs.length > 0 && { outbox: 'select, delete' }),
   };
-  for (const [table, rights] of Object.entries(own)) {
-    const held = rights
+  for (const [table, permissions] of Object.entries(own)) {
+    const held = permissions
       .split(', ')
-      .map((right) => `has_table_privilege('rowbell.${table}', '${right}')`)
+      .map((permission) => `has_table_privilege('rowbell.${table}', '${permission}')`)
       .join(' and ');
     const tried = async (): Promise<void> =>
       must(
         (await source.write(OWN_WORK, (session) => session.rows(`select where ${held}`))).length > 0,
-        'the role lacks a right on it',
+        'the role lacks a permission on it',
       );
     findings.push(
       await finding(
         context,
         `rowbell.${table} in ${name}`,
         tried,
-        `Run \`rowbell apply\`, or: GRANT USAGE ON SCHEMA rowbell TO the_role; GRANT ${rights.toUpperCase()} ON rowbell.${table} TO the_role;`,
+        `Run \`rowbell apply\`, or: GRANT USAGE ON SCHEMA rowbell TO the_role; GRANT ${permissions.toUpperCase()} ON rowbell.${table} TO the_role;`,
       ),
     );
   }
@@ -163,7 +163,7 @@ async function examineInbound(context: Context, stored: boolean): Promise<Findin
   return findings;
 }
 
-/** Tries every connection, right and trigger from this process, and leaves nothing changed. */
+/** Tries every connection, permission and trigger from this process, and leaves nothing changed. */
 export async function doctor(context: Context): Promise<{ ok: boolean; findings: Finding[] }> {
   let project: Project | undefined;
   const files = await finding(context, 'files', async () => {

@@ -34,7 +34,7 @@ export interface DryRun {
   messages: (Preview & { name: string; type: string })[];
 }
 
-type Subject = Pick<AlertInFile, 'alert' | 'definition'>;
+type Tried = Pick<AlertInFile, 'alert' | 'definition'>;
 
 /** An event alert is tried on one change, made of `--input new.price=…` and the like. */
 function pretendChange({ event, name }: Alert, given: [string, string][]): Change {
@@ -50,7 +50,7 @@ function pretendChange({ event, name }: Alert, given: [string, string][]): Chang
 async function rehearse(
   context: Context,
   tx: Transaction,
-  { alert, definition }: Subject,
+  { alert, definition }: Tried,
   options: CheckOptions,
   limit: number,
 ): Promise<DryRun> {

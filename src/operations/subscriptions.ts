@@ -53,7 +53,7 @@ async function rowOf(
       throw new UsageError(`"${typedKey}" is not a key of ${record.name}: ${(error as Error).message}.`);
     if (isMismatch(error))
       throw new Conflict(
-        `The watch ${record.name} no longer fits its table: ${(error as Error).message}. An operator can mend that.`,
+        `The watch ${record.name} no longer fits its table: ${(error as Error).message}. An operator can fix that.`,
       );
     throw error;
   }

@@ -50,7 +50,7 @@ export interface ExceptionState {
   resolvedAt: number | null;
 }
 
-export interface Occasion {
+export interface JudgingContext {
   now: number;
   dueTime: number;
   /** An exception last reported at or before this is due again. */
@@ -78,7 +78,10 @@ export function dueBefore(dueTime: number, repeat: number, zone: string): number
   return dueTime - repeat + Math.abs(offsetAt(zone, dueTime) - offsetAt(zone, dueTime - repeat - 3 * HOUR));
 }
 
-function deliveryOf({ actionIds }: ExceptionState, { undelivered }: Occasion): 'pending' | 'failed' | 'delivered' {
+function deliveryOf(
+  { actionIds }: ExceptionState,
+  { undelivered }: JudgingContext,
+): 'pending' | 'failed' | 'delivered' {
   if (actionIds.some((id) => undelivered.get(id))) return 'pending';
   return actionIds.length > 0 && actionIds.every((id) => undelivered.has(id)) ? 'failed' : 'delivered';
 }
@@ -86,15 +89,15 @@ function deliveryOf({ actionIds }: ExceptionState, { undelivered }: Occasion): '
 /** An exception that this check found. It is `owed` a request where an earlier one came to nothing. */
 export function judgeFound(
   before: ExceptionState | undefined,
-  occasion: Occasion,
+  judging: JudgingContext,
   silenced: boolean,
   owed = false,
 ): Verdict {
-  if (occasion.past && before?.reportedAt) return { reason: 'known', state: before };
+  if (judging.past && before?.reportedAt) return { reason: 'known', state: before };
   const open = before?.resolvedAt === null ? before : undefined;
   const state: ExceptionState = {
-    firstSeen: open?.firstSeen ?? occasion.now,
-    streak: Math.min((open?.streak ?? 0) + 1, occasion.confirm),
+    firstSeen: open?.firstSeen ?? judging.now,
+    streak: Math.min((open?.streak ?? 0) + 1, judging.confirm),
     reports: open?.reports ?? 0,
     reportedAt: open?.reportedAt ?? null,
     actionIds: open?.actionIds ?? [],
@@ -103,19 +106,19 @@ export function judgeFound(
     resolvedAt: null,
   };
   const because = (reason: Reason): Verdict => ({ reason, state: { ...state, reason } });
-  const delivery = deliveryOf(state, occasion);
-  const known = state.reportedAt !== null && state.reportedAt > occasion.dueBefore && delivery !== 'failed';
+  const delivery = deliveryOf(state, judging);
+  const known = state.reportedAt !== null && state.reportedAt > judging.dueBefore && delivery !== 'failed';
 
-  if (known && owed && !silenced && !occasion.quiet && !occasion.baseline) return because('again');
+  if (known && owed && !silenced && !judging.quiet && !judging.baseline) return because('again');
   // The stored reason stays that of the report, so that a known exception costs no write.
   if (known)
     return isDueReason(state.reason) || state.reason === 'baseline' ? { reason: 'known', state } : because('known');
   if (delivery === 'pending') return because('pending');
-  if (occasion.baseline)
-    return { reason: 'baseline', state: { ...state, reason: 'baseline', reportedAt: occasion.dueTime, actionIds: [] } };
-  if (state.reportedAt === null && state.streak < occasion.confirm) return because('unconfirmed');
+  if (judging.baseline)
+    return { reason: 'baseline', state: { ...state, reason: 'baseline', reportedAt: judging.dueTime, actionIds: [] } };
+  if (state.reportedAt === null && state.streak < judging.confirm) return because('unconfirmed');
   if (silenced) return because('silenced');
-  if (occasion.quiet) return because('quiet');
+  if (judging.quiet) return because('quiet');
   if (delivery === 'failed') return because('retry');
   return because(state.reportedAt === null ? 'new' : 'repeat');
 }
@@ -126,13 +129,13 @@ export function reportNumber({ reason, state }: Verdict): number {
 }
 
 /** An open exception that this check did not find. */
-export function judgeMissing(before: ExceptionState, occasion: Occasion): Verdict {
-  const missingSince = before.missingSince ?? occasion.dueTime;
+export function judgeMissing(before: ExceptionState, judging: JudgingContext): Verdict {
+  const missingSince = before.missingSince ?? judging.dueTime;
   const state = { ...before, streak: 0, missingSince };
-  if (before.reportedAt !== null && !occasion.baseline && occasion.dueTime - missingSince < occasion.resolveAfter) {
+  if (before.reportedAt !== null && !judging.baseline && judging.dueTime - missingSince < judging.resolveAfter) {
     return { reason: 'missing', state: { ...state, reason: 'missing' } };
   }
-  const heard = before.reports > (deliveryOf(before, occasion) === 'failed' ? 1 : 0);
-  const reason = heard && !occasion.baseline ? 'resolved' : 'forgotten';
-  return { reason, state: { ...state, reason, resolvedAt: occasion.now } };
+  const heard = before.reports > (deliveryOf(before, judging) === 'failed' ? 1 : 0);
+  const reason = heard && !judging.baseline ? 'resolved' : 'forgotten';
+  return { reason, state: { ...state, reason, resolvedAt: judging.now } };
 }

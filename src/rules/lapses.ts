@@ -24,7 +24,7 @@ export function readLastSeen(value: string | null, zone: string): number | null 
   return (value.length === 10 ? time.endOf('day') : time).toMillis();
 }
 
-export interface LapseOccasion {
+export interface LapseContext {
   now: number;
   since: 'period' | 'last-check';
   minPeriod: number;
@@ -37,7 +37,7 @@ export interface LapseOccasion {
   excused: Span[];
 }
 
-function silence(from: number, { now, excused }: LapseOccasion): number {
+function silence(from: number, { now, excused }: LapseContext): number {
   let silent = now - from;
   for (let index = excused.length - 1; index >= 0; index--) {
     const [start, end] = excused[index] as Span;
@@ -47,13 +47,13 @@ function silence(from: number, { now, excused }: LapseOccasion): number {
   return silent;
 }
 
-export function hasLapsed(lastSeen: number | null, period: number, occasion: LapseOccasion): boolean {
-  const { since, lastCheck, minPeriod, largestPeriod, now, pace } = occasion;
+export function hasLapsed(lastSeen: number | null, period: number, judging: LapseContext): boolean {
+  const { since, lastCheck, minPeriod, largestPeriod, now, pace } = judging;
   if (lastSeen === null) return true;
   if (since === 'period' || lastCheck === undefined) {
-    return silence(lastSeen, occasion) > 2 * Math.max(since === 'period' ? period : largestPeriod, minPeriod);
+    return silence(lastSeen, judging) > 2 * Math.max(since === 'period' ? period : largestPeriod, minPeriod);
   }
   // The first check after a weekend may come before any data could have.
-  const interrupted = silence(lastCheck, occasion) < now - lastCheck;
-  return lastSeen <= lastCheck && (!interrupted || silence(lastSeen, occasion) >= pace);
+  const interrupted = silence(lastCheck, judging) < now - lastCheck;
+  return lastSeen <= lastCheck && (!interrupted || silence(lastSeen, judging) >= pace);
 }

@@ -31,18 +31,18 @@ function inState(states: RegExp): (error: unknown) => boolean {
 }
 
 /** The statement may work later as it stands: a lost connection, a deadlock, a lock that was not free. */
-export const isPassing = inState(/^(08|28|3D|40|53|55P03|57P|25P03|25006)/);
-/** A mistake in a query, a missing right or a write, which would only happen again. */
+export const isTransient = inState(/^(08|28|3D|40|53|55P03|57P|25P03|25006)/);
+/** A mistake in a query, a missing permission or a write, which would only happen again. */
 export const isQueryMistake = inState(/^(42|0A|25006)/);
 /** The values of one row can cause it, as with a division by zero. */
 export const isAboutValues = (error: unknown): boolean =>
   error instanceof RowTooLarge || inState(/^(2[0-3]|2F|38|39|54|P0)/)(error);
 export const isBadValue = inState(/^22/);
-/** A name, a type or a right is not as the statement expects. */
+/** A name, a type or a permission is not as the statement expects. */
 export const isMismatch = inState(/^42/);
 export const isRefusedLogin = inState(/^(28|3D)/);
 export const isMissingTable = inState(/^42P01/);
-export const isMissingRight = inState(/^42501/);
+export const isPermissionDenied = inState(/^42501/);
 export const isLockConflict = inState(/^(55P03|40P01)/);
 export const isCancelled = inState(/^57014/);
 

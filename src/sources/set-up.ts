@@ -1,7 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import pg from 'pg';
 import { UsageError } from '../base/problem.ts';
-import { isLockConflict, isMissingRight } from './errors.ts';
+import { isLockConflict, isPermissionDenied } from './errors.ts';
 import { CREATE_PERFORMED } from './performed.ts';
 import type { Session } from './session.ts';
 import type { Source } from './source.ts';
@@ -85,7 +85,7 @@ export function stepsTo(wanted: Wanted, present: Presence, forDba = false): stri
       'its triggers belong to another Rowbell store, or to another source of this one. If that is gone, remove them with `rowbell uninstall SOURCE --force`.',
     );
   }
-  const grant = (rights: string): string[] => (forDba ? [`grant ${rights} to ${present.role}`] : []);
+  const grant = (permissions: string): string[] => (forDba ? [`grant ${permissions} to ${present.role}`] : []);
   const base = [
     ...(wanted.performed && !present.tables.includes('performed')
       ? [CREATE_PERFORMED, ...grant('select, insert, delete on rowbell.performed')]
@@ -148,7 +148,7 @@ export async function runSteps(source: Source, steps: string[][], command = 'app
         });
         break;
       } catch (error) {
-        if (isMissingRight(error))
+        if (isPermissionDenied(error))
           throw new UsageError(
             `${(error as Error).message}. Let a DBA run what \`rowbell ${command} --print-sql\` prints, or give the role a schema: CREATE SCHEMA rowbell AUTHORIZATION the_role;`,
           );

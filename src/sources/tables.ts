@@ -49,13 +49,13 @@ export async function tableNames(session: Session): Promise<string[]> {
 export async function missingGrant(
   session: Session,
   { oid, name }: Table,
-  right: 'SELECT' | 'TRIGGER',
+  permission: 'SELECT' | 'TRIGGER',
 ): Promise<string | undefined> {
   const [row] = await session.rows<{ role: string }>(
-    `select quote_ident(current_user) as role where not ${right === 'SELECT' ? 'has_any_column_privilege' : 'has_table_privilege'}($1::oid, $2)`,
-    [oid, right],
+    `select quote_ident(current_user) as role where not ${permission === 'SELECT' ? 'has_any_column_privilege' : 'has_table_privilege'}($1::oid, $2)`,
+    [oid, permission],
   );
-  return row && `GRANT ${right} ON ${name} TO ${row.role};`;
+  return row && `GRANT ${permission} ON ${name} TO ${row.role};`;
 }
 
 /** One row by its primary key, written as a trigger would write it, and the source's time. */

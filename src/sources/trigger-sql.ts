@@ -163,7 +163,7 @@ end
 `;
 }
 
-/** SECURITY DEFINER, since the user's writers have no rights on the outbox. */
+/** SECURITY DEFINER, since the user's writers have no permissions on the outbox. */
 export function createFunction(capture: Capture): string {
   const { table, operation, columns } = capture;
   const plain = columns.every(

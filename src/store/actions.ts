@@ -36,7 +36,7 @@ export interface ActionResult {
   /** Recipients who have the mail, and those who were refused for good. */
   delivered?: string[];
   refused?: Record<string, string>;
-  /** Those whom the server put off, in the order in which they get their next turn. */
+  /** Those whom the server deferred, in the order in which they get their next turn. */
   deferred?: string[];
   /** An attempt ended with its outcome unknown, so only this very action may settle it. */
   doubtful?: boolean;
@@ -108,7 +108,7 @@ export async function outdateBatch(sql: Sql, batch: string): Promise<void> {
   );
 }
 
-/** Within its batch only: a resolution in a later one waits for the report, whatever becomes of it. A summary narrows itself. */
+/** Within its batch only: a resolution in a later one waits for the report, whatever becomes of it. Summaries are not skipped: they drop failed rows when they are performed. */
 export async function skipDependents(sql: Sql, { id, batch }: NewAction): Promise<void> {
   await sql.run(
     `update rowbell.actions set status = 'skipped', error = 'an earlier action failed', finished_at = now()

@@ -107,7 +107,7 @@ export async function settleAction(
   return row?.settled ?? false;
 }
 
-/** Puts off a whole step together, where the cause is the server and not one action. */
+/** Defers a whole step together, where the cause is the server and not one action. */
 export async function deferStep(sql: Sql, { batch, step }: NewAction, delay: number, error: string): Promise<void> {
   await sql.run(
     `update rowbell.actions

@@ -10,7 +10,7 @@ function migrator(sql: Sql): Postgrator {
     schemaTable: 'rowbell.migrations',
     migrationPattern: `${folder.replace(/[*?[\]{}()]/g, '[$&]')}*.sql`,
     newline: 'LF',
-    // A DBA may have made the schema for a role that could not, and even IF NOT EXISTS asks for that right.
+    // A DBA may have made the schema for a role that could not, and even IF NOT EXISTS asks for that permission.
     execQuery: async (query) => ({ rows: query.startsWith('CREATE SCHEMA') ? [] : await sql.rows(query) }),
   });
 }

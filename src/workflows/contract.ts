@@ -101,7 +101,7 @@ export interface Finding {
   name: string;
   ok: boolean;
   detail?: string;
-  mend?: string;
+  fix?: string;
 }
 
 /** Each is safe to run twice, even at the same time. */

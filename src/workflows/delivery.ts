@@ -3,7 +3,7 @@ import { performBatch } from './perform-batch.ts';
 import { ifCancelled, steps } from './steps.ts';
 import { WakeSignal } from './wake-signal.ts';
 
-/** Performs a batch that no check is performing, and keeps at whatever a server has put off. */
+/** Performs a batch that no check is performing, and keeps at whatever a server has deferred. */
 export async function delivery(batch: string, firstQueue: string): Promise<void> {
   const signal = new WakeSignal();
   try {

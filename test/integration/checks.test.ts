@@ -271,7 +271,7 @@ describe('mail', () => {
     ]);
   });
 
-  test('that is in no ledger, such as a sign-in link, fails aloud when it is refused or put off', async () => {
+  test('that is in no ledger, such as a sign-in link, fails aloud when it is refused or deferred', async () => {
     for (const code of [550, 451]) {
       project.mailbox.onRecipient = (address) =>
         address === 'gone@example.com' ? refusal(code, 'Not here') : undefined;
@@ -304,7 +304,7 @@ describe('apply', () => {
     expect(await project.sql('select count(*)::int from orders where late')).toEqual([{ count: 4 }]);
   });
 
-  test('names file, line and mend, and changes nothing, not even the good alerts', async () => {
+  test('names file, line and fix, and changes nothing, not even the good alerts', async () => {
     project.write({
       good: { query: 'select 1', actions: [] },
       bad: 'query: select id, rep as rep_email from orders where false\nactions:\n  - email:\n      to: "{{ rep_mail }}"\n',

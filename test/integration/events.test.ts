@@ -81,7 +81,7 @@ afterAll(() => project.close());
 const seen = async (alert) =>
   (await project.sql('select value from seen where alert = $1 order by n', [alert])).map(({ value }) => value);
 
-test('an alert sees exact old and new values through partitions and quoted names, from a writer with no rights on our schema', async () => {
+test('an alert sees exact old and new values through partitions and quoted names, from a writer with no permissions on our schema', async () => {
   const clerk = `${project.namespace}_clerk`;
   await project.sql(
     `create role ${clerk}; grant usage on schema "Sales" to ${clerk}; grant all on "Sales"."Order Lines" to ${clerk}`,
@@ -191,12 +191,12 @@ test('a change that the query fails on is set aside for retry, and the rest of i
   await project.apply({
     ratios: {
       event: { table: 'ratios', on: 'insert' },
-      query: "select 'mended ' || :new.id as value",
+      query: "select 'fixed ' || :new.id as value",
       actions: log('ratios', ':value'),
     },
   });
   expect(await project.json('retry', aside.id)).toMatchObject({ status: 'succeeded' });
-  expect(await seen('ratios')).toEqual(['5', 'none for 3', 'mended 2']);
+  expect(await seen('ratios')).toEqual(['5', 'none for 3', 'fixed 2']);
   expect(await project.sql("select from pg_trigger where tgrelid = 'shifting'::regclass")).toEqual([]);
 });
 
@@ -240,11 +240,11 @@ test('the changes of a paused alert wait for it, and a dry run takes a made-up o
   await project.sql('insert into ratios values (4, 1)');
   await expect.poll(async () => (await project.store.query('select from rowbell.changes')).rowCount).toBe(1);
   expect((await project.json('check', 'ratios', '--dry-run', '--input', 'new.id=9')).action_sets[0].rows).toMatchObject(
-    [{ values: { value: 'mended 9' } }],
+    [{ values: { value: 'fixed 9' } }],
   );
   expect(await seen('ratios')).toHaveLength(3);
   await pauseOrResume(project.context, 'resume', { alert: 'ratios' }, 'tess');
-  await expect.poll(() => seen('ratios')).toContain('mended 4');
+  await expect.poll(() => seen('ratios')).toContain('fixed 4');
 });
 
 test("an alert's own actions never fire it, and a chain of alerts stops at 10", async () => {
@@ -261,7 +261,7 @@ describe('admin hears of', () => {
       .about('changes to public.fragile may have been missed')
       .map(({ text }) => text)
       .join();
-  test('a TRUNCATE, and a trigger that is disabled or dropped, which apply mends', async () => {
+  test('a TRUNCATE, and a trigger that is disabled or dropped, which apply fixes', async () => {
     await project.sql('truncate fragile');
     await expect.poll(notices).toContain('emptied by TRUNCATE');
     await project.sql('alter table fragile disable trigger rowbell_insert; drop trigger rowbell_delete on fragile');
@@ -297,7 +297,7 @@ test("apply does not stall writers while it waits for a table's lock", async () 
   expect((await applying).sql.shop.join()).toContain('create trigger rowbell_insert');
 });
 
-test('without the right, apply names the GRANT and prints the SQL for a DBA; uninstall removes it all', async () => {
+test('without the permission, apply names the GRANT and prints the SQL for a DBA; uninstall removes it all', async () => {
   const limited = await Project.create({ seed: 'create table orders (id int primary key)' });
   const role = `${limited.namespace}_role`;
   await limited.sql(`create role ${role} login password 'secret-of-the-role'; grant select on orders to ${role}`);

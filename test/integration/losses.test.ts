@@ -163,7 +163,7 @@ test('a resolution waits for its report, and is sent though a part of that faile
   await project.mailbox.waitFor('Page resolved');
 });
 
-test('a check action waits while its alert is paused, and an action that keeps being put off is told', async () => {
+test('a check action waits while its alert is paused, and an action that keeps being deferred is told', async () => {
   await put('parent', 1);
   await pauseOrResume(project.context, 'pause', { alert: 'child' }, 'tess');
   expect(await project.check('parent')).toMatchObject({ status: 'delivering' });

@@ -32,7 +32,7 @@ beforeAll(async () => {
         on_failure: 'pause',
         notify: { when: 'never' },
         query: 'select 1 / n, :scheduled_for as at from divisor',
-        actions: { email: { to: 'ann@example.com', subject: 'Mended {{ at }}' } },
+        actions: { email: { to: 'ann@example.com', subject: 'Fixed {{ at }}' } },
       },
       sluggish: {
         owner: 'owen@example.com',
@@ -162,7 +162,7 @@ describe('notices', () => {
     await project.store.query("update rowbell.checks set retry_at = retry_at - interval '1 day'");
     await sweep(project.context);
     await project.waitForStatus(id, 'succeeded');
-    expect(project.mailbox.about('Mended 2020-01-01 00:00')).toHaveLength(1);
+    expect(project.mailbox.about('Fixed 2020-01-01 00:00')).toHaveLength(1);
   });
 
   test('slower_than covers what a check started, and tells again at each multiple', async () => {

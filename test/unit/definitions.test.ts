@@ -14,7 +14,7 @@ const SETTINGS =
 const load = (files) => validate(loadConfiguration(folder({ 'rowbell.yaml': SETTINGS, ...files }), {}));
 const withAction = (action) => `query: select 1\nactions:\n  - ${action}\n`;
 
-describe('a mistake is told with its file, line and mend', () => {
+describe('a mistake is told with its file, line and fix', () => {
   test.each([
     ['query: select 1\nactions: []\nrepaet: 1d\n', ':3: unknown key "repaet". Did you mean "repeat"?'],
     ['query: select 1\nactions: []\ntimeout: soon\n', ':3: "soon"'],

@@ -134,7 +134,7 @@ describe('zones', () => {
     ['new york', /Did you mean "America\/New_York"/],
     ['local', /region and city/],
     ['+02:00', /region and city/],
-  ])('%s is refused with the mend', (text, message) => {
+  ])('%s is refused with the fix', (text, message) => {
     expect(timezone.safeParse(text).error.issues[0].message).toMatch(message);
   });
 

@@ -28,15 +28,15 @@ async function read(raw) {
 
 test('a mail in one piece reads as the one that Nodemailer streams', async () => {
   const same = fc.asyncProperty(words, words, words, optional, async (subject, text, html, more) => {
-    const options = (mend = String) => ({
+    const options = (fix = String) => ({
       from: 'a@example.com',
       to: 'b@example.com',
       messageId: '<1@example.com>',
       headers: { 'Auto-Submitted': 'auto-generated' },
       ...more,
       subject,
-      text: mend(text),
-      html: mend(html),
+      text: fix(text),
+      html: fix(html),
     });
     // Nodemailer leaves some lone CRs to its SMTP client, which makes line breaks of them.
     const streamed = new MailComposer(options((body) => body.replace(/\r(?!\n)/g, '\n'))).compile().build();

@@ -5,7 +5,7 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { guarded } from '../../src/activities/guard.ts';
 import { httpClient } from '../../src/base/http.ts';
-import { Held } from '../../src/engine/context.ts';
+import { RetryLater } from '../../src/engine/context.ts';
 import { Spool } from '../../src/engine/evaluation/spool.ts';
 import { hasWorker } from '../../src/temporal/workflows.ts';
 import { folder } from '../harness/files.ts';
@@ -14,7 +14,7 @@ test('waits use up none of the five tries at a fault', async () => {
   const final = [];
   let heartbeatDetails;
   for (const [index, error] of [
-    ...Array(8).fill(new Held('maintenance')),
+    ...Array(8).fill(new RetryLater('maintenance')),
     ...Array(5).fill(new Error('fault')),
   ].entries()) {
     const activity = new MockActivityEnvironment({ attempt: index + 1, heartbeatDetails, workflowType: 'check' });

@@ -46,8 +46,8 @@ export function checkRecipients(entries: string[], path: Path, lists: Record<str
     if (isTemplate(entry) || entry.includes('${') || Object.hasOwn(lists, entry)) continue;
     const { good, bad } = readAddresses(entry);
     if (good.length > 0 && bad.length === 0) continue;
-    const mend = entry.includes('@') || Object.keys(lists).length === 0 ? '' : ` ${suggest(entry, Object.keys(lists))}`;
-    throw new Problem([...path, index], `"${entry}" is neither an address nor the name of a list.${mend}`);
+    const fix = entry.includes('@') || Object.keys(lists).length === 0 ? '' : ` ${suggest(entry, Object.keys(lists))}`;
+    throw new Problem([...path, index], `"${entry}" is neither an address nor the name of a list.${fix}`);
   }
 }
 

@@ -56,11 +56,11 @@ function templateProblems(alert: Alert, action: Action, { source, addresses }: T
     if (isColumn || (!columns && !own.includes(name))) {
       problems.push(...[outOfReach(action, name, addresses) ?? []].flat());
     } else if (!own.includes(name)) {
-      const mend =
+      const fix =
         name in alert.inputs
           ? `"${name}" is an input: write inputs.${name}.`
           : noColumn(name, [...(columns ?? []), ...own]);
-      problems.push(mend);
+      problems.push(fix);
     } else if (addresses && action.level === 'summary' && (name === 'rows' || name === 'row')) {
       problems.push('a summary may be addressed only by the columns of its "group_by".');
     } else if (field && fields[name] && !fields[name].includes(field)) {

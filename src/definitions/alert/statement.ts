@@ -63,7 +63,7 @@ function scanStatement(text: string): Statement {
 
 const TRANSACTION_WORDS = ['begin', 'start', 'commit', 'end', 'rollback', 'abort', 'savepoint', 'release', 'prepare'];
 
-/** Reads one statement of a definition, or throws with the mend. */
+/** Reads one statement of a definition, or throws with the fix. */
 export function parseStatement(text: string): Statement {
   const statement = scanStatement(text);
   if (statement.count === 0) throw new Error('there is no statement here.');

@@ -59,8 +59,8 @@ function readValue(text: string, scale: Scale): number {
   if (number >= scale.least && number <= scale.most) return number;
   const named = scale.names?.filter((name) => lower.length > 1 && `${name}s`.toLowerCase().startsWith(lower)) ?? [];
   if (scale.names && named.length === 1) return scale.names.indexOf(named[0] as string) + 1;
-  const mend = scale.names && /^[a-z]+$/.test(lower) ? suggest(text, scale.names) : `Write ${scale.examples}.`;
-  throw new Error(`"${text}" is not a ${scale.noun}. ${mend}`);
+  const fix = scale.names && /^[a-z]+$/.test(lower) ? suggest(text, scale.names) : `Write ${scale.examples}.`;
+  throw new Error(`"${text}" is not a ${scale.noun}. ${fix}`);
 }
 
 function readRange(text: string, scale: Scale): number[] {

@@ -92,8 +92,8 @@ function unknownName(name: string, known: string[]): Problem {
   if (/^@|^[\d*]\S*( +\S+){4}/.test(name)) {
     return new Problem([], `"${name}" is not the name of a schedule. Write {cron: "${name}"}.`);
   }
-  const mend = known.length > 0 ? suggest(name, known) : 'Write a rule, such as {every: 15m} or {at: "06:00"}.';
-  return new Problem([], `There is no schedule "${name}" under "schedules" in rowbell.yaml. ${mend}`);
+  const fix = known.length > 0 ? suggest(name, known) : 'Write a rule, such as {every: 15m} or {at: "06:00"}.';
+  return new Problem([], `There is no schedule "${name}" under "schedules" in rowbell.yaml. ${fix}`);
 }
 
 /** Throws a Problem whose path is within the schedule. */

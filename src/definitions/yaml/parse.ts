@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { type Path, Problem, suggest } from '../../base/problem.ts';
 
-/** Several mistakes in one value, so that a person can mend them all at once. */
+/** Several mistakes in one value, so that a person can fix them all at once. */
 export class Problems extends Error {
   constructor(readonly problems: Problem[]) {
     super(problems.map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message)).join('\n'));

@@ -21,7 +21,7 @@ const MAX_DEPTH = 80;
 /** With every alias written out. A file of 1 MB without any has fewer. */
 const MAX_VALUES = 600_000;
 const NO_BREAK = 'It has a no-break space, as text from a web page may. Type ordinary spaces there.';
-const MENDS: [RegExp, string][] = [
+const FIXES: [RegExp, string][] = [
   [/^[ -]*\t/, 'It is indented with a tab. Use spaces.'],
   [/^\s*```/, 'Remove the lines of backticks.'],
   [/^[ -]*\u00a0|:\u00a0/, NO_BREAK],
@@ -90,8 +90,8 @@ export class YamlFile {
     const [error] = this.#document.errors;
     if (error) {
       const line = source.split('\n')[this.#lines.linePos(error.pos[0]).line - 1] ?? '';
-      const mend = MENDS.find(([pattern]) => pattern.test(line))?.[1];
-      throw fail(error.pos[0], `this is not valid YAML: ${error.message}.${mend ? ` ${mend}` : ''}`);
+      const fix = FIXES.find(([pattern]) => pattern.test(line))?.[1];
+      throw fail(error.pos[0], `this is not valid YAML: ${error.message}.${fix ? ` ${fix}` : ''}`);
     }
     visit(this.#document, {
       Pair(_, { key, value }) {

@@ -15,8 +15,8 @@ const LONGEST_LAG_SECONDS = 300;
 export interface Gap {
   table: string;
   text: string;
-  /** Whether it goes on until someone mends it. */
-  lasting: boolean;
+  /** Whether it goes on until someone fixes it. */
+  ongoing: boolean;
 }
 
 /** TRUNCATE fires no row trigger, and gives the table a new data file. A TRUNCATE trigger would miss a truncated partition. */
@@ -34,11 +34,11 @@ export function gapsIn(needs: Need[], functions: Installed[], seen: RelayRecord[
   for (const { table, operations } of needs.filter(({ active }) => active)) {
     for (const name of operations.map((operation) => functionName(table, operation))) {
       const there = functions.find((each) => each.name === name);
-      const add = (text: string | undefined, lasting: boolean): unknown =>
-        text && gaps.set(table + text, { table, text, lasting });
+      const add = (text: string | undefined, ongoing: boolean): unknown =>
+        text && gaps.set(table + text, { table, text, ongoing });
       if (!there?.enabled)
         add(
-          `has a trigger that is ${there?.table ? 'disabled' : 'gone'}, so changes are not being seen. To mend it: rowbell apply`,
+          `has a trigger that is ${there?.table ? 'disabled' : 'gone'}, so changes are not being seen. To fix it: rowbell apply`,
           true,
         );
       else if (seen[name]?.version && seen[name].version !== there.version)
@@ -73,8 +73,8 @@ export async function monitorCapture(context: Context, source: string): Promise<
     const present = await context.source(source).write(OWN_WORK, presenceIn);
     const functions = present.owner === ownerMark(await installationId(tx), source) ? present.functions : [];
     const gaps = gapsIn(needs, functions, (await lockRelay(tx, source)).seen);
-    for (const { table, text, lasting } of gaps) {
-      const troubles = lasting ? [`trigger/${source}/${table}`] : undefined;
+    for (const { table, text, ongoing } of gaps) {
+      const troubles = ongoing ? [`trigger/${source}/${table}`] : undefined;
       await tell(context, tx, {
         to: admins(context),
         subject: `changes to ${table} may have been missed`,
@@ -82,7 +82,7 @@ export async function monitorCapture(context: Context, source: string): Promise<
         troubles,
       });
     }
-    if (!gaps.some(({ lasting }) => lasting)) await forgetTold(tx, `trigger/${source}/`);
+    if (!gaps.some(({ ongoing }) => ongoing)) await forgetTold(tx, `trigger/${source}/`);
     await updateRelay(tx, source, {
       seen: Object.fromEntries(functions.map(({ name, version, files }) => [name, { version, files }])),
     });

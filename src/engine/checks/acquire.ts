@@ -4,18 +4,18 @@ import { type CheckRecord, getCheck, lockCheck, runningChecksOf, updateCheck } f
 import type { Transaction } from '../../store/database.ts';
 import { addLog } from '../../store/logs.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
-import { type Context, Held, type Run } from '../context.ts';
+import { type Context, RetryLater, type Run } from '../context.ts';
 
 export const GATE_CLOSED = 'waiting for the end of maintenance';
 
 /** Unless its schedule is `concurrent`, a check waits for the one before it. */
 export async function awaitTurn(tx: Transaction, alert: Alert, alertId: number): Promise<void> {
   const [before] = alert.schedule?.concurrent ? [] : await runningChecksOf(tx, alertId);
-  if (before) throw new Held(`waiting for check ${before.id} to end`);
+  if (before) throw new RetryLater(`waiting for check ${before.id} to end`);
 }
 
 /** Takes an aborted check up again, with the actions that the abort had stopped, unless on_error: abort had first. */
-export async function retake(tx: Transaction, check: CheckRecord, fields: Partial<CheckRecord>): Promise<void> {
+export async function reacquire(tx: Transaction, check: CheckRecord, fields: Partial<CheckRecord>): Promise<void> {
   if (!check.stop) await reviveActions(tx, check.id, ['aborted']);
   await updateCheck(tx, check.id, {
     status: 'running',
@@ -32,17 +32,17 @@ export async function retake(tx: Transaction, check: CheckRecord, fields: Partia
  * The check, where this run may work on it. A run made by resetting a cancelled one takes the check up again.
  * The cancelled run itself waits, since anything that it returned would be replayed after a reset.
  */
-export async function enter(context: Context, run: Run, id: string): Promise<CheckRecord | undefined> {
+export async function acquireCheck(context: Context, run: Run, id: string): Promise<CheckRecord | undefined> {
   let check = await getCheck(context.store, id);
   if (check.workflow_id !== run.workflowId) return undefined;
   if (check.status === 'aborted') {
     await context.store.transaction(async (tx) => {
-      if (!(await gateIsOpen(tx))) throw new Held(GATE_CLOSED);
+      if (!(await gateIsOpen(tx))) throw new RetryLater(GATE_CLOSED);
       ({ check } = await lockCheck(tx, id));
       if (check.status !== 'aborted') return;
-      if (check.run_id === run.runId) throw new Held('the check was aborted');
+      if (check.run_id === run.runId) throw new RetryLater('the check was aborted');
       await awaitTurn(tx, await context.revision(check.revision_id, tx), check.alert_id);
-      await retake(tx, check, { run_id: run.runId });
+      await reacquire(tx, check, { run_id: run.runId });
     });
     check = await getCheck(context.store, id);
   }

@@ -60,7 +60,7 @@ export async function tellFailure(
     { code: [check.error, ...others].join('\n') },
     particulars(alert, check),
     ...(alert.on_failure === 'pause'
-      ? [{ text: `The alert is paused. When it is mended: rowbell resume ${check.alert}` }]
+      ? [{ text: `The alert is paused. When it is fixed: rowbell resume ${check.alert}` }]
       : []),
     {
       note: `For details: rowbell show ${check.id}\nTo do what is left: rowbell retry ${check.id}\nWhile this failure lasts, you hear of it once a day.`,

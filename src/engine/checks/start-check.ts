@@ -52,7 +52,7 @@ export async function restart(
   record: AlertRecord,
   check: NamedCheck,
 ): Promise<void> {
-  // A query that failed may have been mended since. The new revision serves if its action sets begin with those that are done.
+  // A query that failed may have been fixed since. The new revision serves if its action sets begin with those that are done.
   const done = await evaluationsOf(tx, check.id);
   const [own, latest] = [await context.revision(check.revision_id, tx), await context.revision(record.revision_id, tx)];
   const follows =

@@ -1,6 +1,6 @@
 import { performCommand } from '../../actions/command.ts';
 import { type Draft, draftEmail, draftLetter, sendDraft } from '../../actions/email.ts';
-import { type Job, loadJob, type Means } from '../../actions/job.ts';
+import { type ActionDeps, type Job, loadJob } from '../../actions/job.ts';
 import { preview } from '../../actions/preview.ts';
 import { performSql } from '../../actions/sql.ts';
 import { performWebhook } from '../../actions/webhook.ts';
@@ -79,12 +79,12 @@ async function performJob(
   record: ActionRecord,
   job: Job,
   lease: Lease,
-  means: Means,
+  deps: ActionDeps,
 ): Promise<Attempted> {
   const { alert, action } = job;
   const onlyLooks = record.type === 'look';
   if (!onlyLooks && !holds(action.condition, job.locals, alert)) return { outcome: { status: 'unmet' } };
-  const look = await secondLookFor(context, record, job, means);
+  const look = await secondLookFor(context, record, job, deps);
   const objection = onlyLooks || action.type !== 'sql' || onlyShown(context, job) ? await look?.before() : undefined;
   if (objection) return { outcome: objection };
   if (onlyLooks) return { outcome: { status: 'done', result: { summary: 'the row is as it was' } } };
@@ -102,16 +102,16 @@ async function performJob(
   if (unset) return { outcome: { status: 'failed', error: unsetMessage(unset) } };
   switch (action.type) {
     case 'email':
-      if (action.responses) return sendRequest(context, record, job as Job<RequestAction>, means);
-      return { outcome: await sendDraft(await draftEmail(job as Job<EmailAction>), means) };
+      if (action.responses) return sendRequest(context, record, job as Job<RequestAction>, deps);
+      return { outcome: await sendDraft(await draftEmail(job as Job<EmailAction>), deps) };
     case 'sql':
-      return { outcome: await performSql(job as Job<SqlAction>, means, look?.within) };
+      return { outcome: await performSql(job as Job<SqlAction>, deps, look?.within) };
     case 'webhook':
-      return { outcome: await performWebhook(job as Job<WebhookAction>, means) };
+      return { outcome: await performWebhook(job as Job<WebhookAction>, deps) };
     case 'command':
-      return { outcome: await performCommand(job as Job<CommandAction>, means) };
+      return { outcome: await performCommand(job as Job<CommandAction>, deps) };
     case 'workflow':
-      return { outcome: await performWorkflow(job as Job<WorkflowAction>, means) };
+      return { outcome: await performWorkflow(job as Job<WorkflowAction>, deps) };
     case 'check':
       return { outcome: await performCheck(context, job as Job<CheckAction>, lease) };
   }
@@ -125,17 +125,17 @@ export async function attempt(
   signal: AbortSignal,
 ): Promise<Attempted> {
   const { payload, id, check_id, request_id, name } = record;
-  const means: Means = {
+  const deps: ActionDeps = {
     dir: context.configuration.dir,
     mailer: request_id ? recordingMailer(context, { request_id, action_id: id, kind: name }) : context.mailer,
     temporal: context.temporal,
     fetch: context.fetch,
     source: (name) => context.source(name),
     signal,
-    before: lease.result ?? {},
+    previousResult: lease.result ?? {},
   };
   try {
-    if ('to' in payload) return { outcome: await sendDraft(await ownDraft(context, id, payload), means) };
+    if ('to' in payload) return { outcome: await sendDraft(await ownDraft(context, id, payload), deps) };
     // A statement may have committed, which only another try can tell.
     if ((lease.result?.crashes ?? 0) >= MOST_DEATHS && record.type !== 'sql')
       return {
@@ -147,8 +147,8 @@ export async function attempt(
     const narrowed = await withoutStoppedRows(context, record, payload);
     if (!narrowed) return { outcome: { status: 'skipped' } };
     const job = await jobOf(context, context.store, id, narrowed);
-    if (job.alert.debug && check_id) means.debug = context.debugLog(check_id);
-    return await performJob(context, record, job, lease, means);
+    if (job.alert.debug && check_id) deps.debug = context.debugLog(check_id);
+    return await performJob(context, record, job, lease, deps);
   } catch (error) {
     return {
       outcome: { status: isOutage(error) || signal.aborted ? 'pending' : 'failed', error: context.explain(error) },

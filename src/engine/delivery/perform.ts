@@ -17,8 +17,8 @@ import { gateIsOpen } from '../../store/maintenance.ts';
 import { wakeDelivery } from '../../temporal/workflows.ts';
 import type { Batch, Progress } from '../../workflows/contract.ts';
 import { isNoticeBatch } from '../../workflows/contract.ts';
-import { enter, GATE_CLOSED } from '../checks/acquire.ts';
-import { type Context, Held, type Run } from '../context.ts';
+import { acquireCheck, GATE_CLOSED } from '../checks/acquire.ts';
+import { type Context, RetryLater, type Run } from '../context.ts';
 import { attempt } from './attempt.ts';
 import { concludeDelivery } from './conclude.ts';
 import { GIVE_UP_AFTER, settle, settlingOf } from './settle.ts';
@@ -50,7 +50,7 @@ class Performer {
   #awaits = false;
   #worked = false;
   #failed = false;
-  /** The step that was put off as a whole. */
+  /** The step that was deferred as a whole. */
   #deferred?: number;
 
   constructor(
@@ -112,7 +112,7 @@ class Performer {
     const { store } = this.context;
     if (this.#leases.size > 0) await renewLeases(store, this.#leases);
     // What is in hand may use the grace, whoever it belongs to.
-    if (!this.#notice && !(await gateIsOpen(store, true))) this.#gate.abort(new Held(GATE_CLOSED));
+    if (!this.#notice && !(await gateIsOpen(store, true))) this.#gate.abort(new RetryLater(GATE_CLOSED));
   }
 
   /**
@@ -185,12 +185,12 @@ class Performer {
       this.#leases.set(id, lease.attempts);
       for (const key of [action.order_key, action.order_key_too]) if (key) this.keys.add(key);
       try {
-        const { outcome, sequel } = await attempt(context, action, lease, this.#signal);
+        const { outcome, onSettled } = await attempt(context, action, lease, this.#signal);
         const settling = settlingOf(context, action, lease, outcome, this.#signal.aborted);
-        if (settling.status === 'pending' || settling.status === 'outdated' || settling.error || sequel) {
+        if (settling.status === 'pending' || settling.status === 'outdated' || settling.error || onSettled) {
           this.#awaits = 'awaits' in outcome;
           if (settling.outage || this.#awaits) this.#deferred = action.step;
-          if (await retryOnOutage(() => settle(context, action, lease, settling, sequel))) this.#failed = true;
+          if (await retryOnOutage(() => settle(context, action, lease, settling, onSettled))) this.#failed = true;
           return true;
         }
         const next = following(action);
@@ -204,7 +204,7 @@ class Performer {
       }
     }
     this.#throwIfStopping();
-    if (!this.#notice && !(await gateIsOpen(context.store, this.#running))) throw new Held(GATE_CLOSED);
+    if (!this.#notice && !(await gateIsOpen(context.store, this.#running))) throw new RetryLater(GATE_CLOSED);
     if (action.order_key) this.#waiting.add(action.order_key);
     return action.order_key !== null;
   }
@@ -222,12 +222,12 @@ class Performer {
 
   #throwIfStopping(): void {
     this.#signal.throwIfAborted();
-    if (this.context.draining) throw new Held('the worker is stopping');
+    if (this.context.draining) throw new RetryLater('the worker is stopping');
   }
 }
 
 export async function perform(context: Context, run: Run, batch: Batch): Promise<Progress> {
-  if (batch.check && !(await enter(context, run, batch.check))) return {};
+  if (batch.check && !(await acquireCheck(context, run, batch.check))) return {};
   const performer = new Performer(context, run, batch);
   const progress = await performer.work();
   for (const next of performer.keys.size > 0 ? await batchesInTurn(context.store, [...performer.keys]) : [])

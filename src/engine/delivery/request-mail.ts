@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { type Draft, draftEmail, sendDraft } from '../../actions/email.ts';
-import type { Job, Means } from '../../actions/job.ts';
+import type { ActionDeps, Job } from '../../actions/job.ts';
 import { addAnswerOptions, askedOpenly, copiedTo, plainCopy, seatingOf } from '../../actions/request.ts';
 import type { Address } from '../../base/addresses.ts';
 import type { RequestAction } from '../../definitions/alert/action.ts';
@@ -167,13 +167,13 @@ export async function sendRequest(
   context: Context,
   record: ActionRecord,
   job: Job<RequestAction>,
-  means: Means,
+  deps: ActionDeps,
 ): Promise<Attempted> {
   const { store } = context;
   const { again } = record.payload as DefinedPayload;
   const draft = await draftEmail(job);
   const known = await (again ? findRequest(store, record.request_id as string) : requestOfAction(store, record.id));
-  if (!known && draft.to.length === 0) return { outcome: await sendDraft(draft, means) };
+  if (!known && draft.to.length === 0) return { outcome: await sendDraft(draft, deps) };
   if (!known?.sent_at && !again && job.action.responses.withdrawWhenResolved && (await hasResolved(context, record)))
     return notSent('its exception had resolved');
   const request = known ? await takeUp(context, known) : await openRequest(context, record, job, draft);
@@ -212,13 +212,15 @@ export async function sendRequest(
       bad: again ? [] : draft.bad,
       personal: { people, copyFor },
     },
-    { ...means, mailer },
+    { ...deps, mailer },
   );
   const delivered = outcome.result?.delivered ?? [];
   const reached = seats.filter(({ person }) => delivered.includes(person));
   for (const seat of reached.filter((each) => !each.asked))
     await retryOnOutage(() => withRequest(context, request.id, (locked) => markAsked(locked, seat)));
-  const copied = copies.filter((address) => delivered.includes(address) && !means.before.delivered?.includes(address));
+  const copied = copies.filter(
+    (address) => delivered.includes(address) && !deps.previousResult.delivered?.includes(address),
+  );
   if (copied.length > 0)
     await retryOnOutage(() =>
       withRequest(context, request.id, (locked) => addToTrail(locked, `Sent a copy to ${copied.join(', ')}.`)),
@@ -229,7 +231,7 @@ export async function sendRequest(
     };
   return {
     outcome,
-    async sequel(tx, { error }) {
+    async onSettled(tx, { error }) {
       const locked = (await lockRequest(context, tx, request.id)) as LockedRequest;
       // Unless someone else has been asked meanwhile.
       if (error && heldSeats(locked.request).some(({ action_id }) => action_id === record.id))

@@ -13,22 +13,22 @@ const TELL_AFTER = 900_000;
 export const GIVE_UP_AFTER = 3 * DAY;
 
 /** What must be committed together with an action's final outcome. */
-export type Sequel = (tx: Transaction, settlement: Settlement) => Promise<void>;
+export type OnSettled = (tx: Transaction, settlement: Settlement) => Promise<void>;
 
 export interface Attempted {
   outcome: Outcome;
-  sequel?: Sequel;
+  onSettled?: OnSettled;
 }
 
 /** An attempt's outcome, as the ledger is to have it. */
 export interface Settling extends Settlement {
-  /** The server is at fault, so the rest of the step is put off too. */
+  /** The server is at fault, so the rest of the step is deferred too. */
   outage?: boolean;
 }
 
 const ageOf = (lease: Lease): number => Date.now() - lease.first_tried_at.getTime();
 
-/** An attempt that was interrupted says nothing about the action or its server, so it is neither put off nor given up. */
+/** An attempt that was interrupted says nothing about the action or its server, so it is neither deferred nor given up. */
 export function settlingOf(
   context: Context,
   action: ActionRecord,
@@ -55,7 +55,7 @@ export function settlingOf(
   return { status: 'pending', error, result, delay: outcome.delay ?? backOff(ageOf(lease)), outage: outcome.outage };
 }
 
-async function putOff(context: Context, action: ActionRecord, lease: Lease, settling: Settling): Promise<void> {
+async function defer(context: Context, action: ActionRecord, lease: Lease, settling: Settling): Promise<void> {
   const { store } = context;
   const { error, outage, delay = 0 } = settling;
   // The action that met the outage goes last, in case it was itself the cause.
@@ -70,11 +70,11 @@ export async function settle(
   action: ActionRecord,
   lease: Lease,
   settling: Settling,
-  sequel?: Sequel,
+  onSettled?: OnSettled,
 ): Promise<boolean> {
   const { status, error } = settling;
   if (status === 'pending') {
-    await putOff(context, action, lease, settling);
+    await defer(context, action, lease, settling);
     return false;
   }
   return context.store.transaction(async (tx) => {
@@ -84,7 +84,7 @@ export async function settle(
       return false;
     }
     if (status === 'outdated') await outdateBatch(tx, action.batch);
-    await sequel?.(tx, settling);
+    await onSettled?.(tx, settling);
     if (!error) return false;
     const own = action.check_id && action.batch === checkBatch(action.check_id);
     if (status === 'failed' && action.on_error !== 'continue') await skipDependents(tx, action);

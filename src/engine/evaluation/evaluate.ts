@@ -17,21 +17,21 @@ import { addLog } from '../../store/logs.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import { checkBatch, type Evaluated } from '../../workflows/contract.ts';
 import { setAside } from '../changes/dispatch.ts';
-import { enter, GATE_CLOSED } from '../checks/acquire.ts';
-import { type Context, Held, MOST_DEATHS, type Run } from '../context.ts';
+import { acquireCheck, GATE_CLOSED } from '../checks/acquire.ts';
+import { type Context, MOST_DEATHS, RetryLater, type Run } from '../context.ts';
 import { withdrawResolvedElsewhere } from '../requests/withdrawal.ts';
 import { finishCheck } from '../runs/finish.ts';
 import { type Gathered, gather, QueryFailure } from './gather.ts';
 import { recordEvaluation } from './record.ts';
-import type { Subject } from './target.ts';
+import type { EvaluationTarget } from './target.ts';
 
-async function subjectOf(
+async function targetOf(
   sql: Sql,
   record: AlertRecord,
   alert: Alert,
   check: CheckRecord,
   position: number,
-): Promise<Subject> {
+): Promise<EvaluationTarget> {
   const set = alert.sets[position] as ActionSet;
   return {
     record,
@@ -53,12 +53,12 @@ export async function evaluateWithin(
   position: number,
 ): Promise<Evaluation> {
   await tx.run('set local idle_in_transaction_session_timeout = 0');
-  const subject = await subjectOf(tx, record, alert, check, position);
-  const gathered = await gather(context, subject, { sql: tx, ahead: true });
+  const target = await targetOf(tx, record, alert, check, position);
+  const gathered = await gather(context, target, { sql: tx, ahead: true });
   try {
     const [failure] = gathered.failedChanges.values();
     if (failure) throw new CheckFailure(failure);
-    return await recordEvaluation(context, tx, subject, gathered);
+    return await recordEvaluation(context, tx, target, gathered);
   } finally {
     await gathered.spool.close();
   }
@@ -68,8 +68,8 @@ export async function evaluateWithin(
 async function objection(
   context: Context,
   tx: Transaction,
-  then: Subject,
-  current: Subject,
+  then: EvaluationTarget,
+  current: EvaluationTarget,
   { queriedAt }: Gathered,
 ): Promise<'stale' | 'overtaken' | 'rekeyed' | undefined> {
   const { alert, set } = then;
@@ -83,15 +83,16 @@ async function objection(
 }
 
 /** False where the state changed during the query, which must then run again. */
-function commit(context: Context, subject: Subject, gathered: Gathered, signal: AbortSignal): Promise<boolean> {
-  const { alert, set, position, scope } = subject;
-  const { id } = subject.check;
+function commit(context: Context, target: EvaluationTarget, gathered: Gathered, signal: AbortSignal): Promise<boolean> {
+  const { alert, set, position, scope } = target;
+  const { id } = target.check;
   return context.store.transaction(async (tx) => {
     const { record, check } = await lockCheck(tx, id);
-    if (check.status !== 'running' || check.attempt !== subject.check.attempt) throw new Held('the check has ended');
+    if (check.status !== 'running' || check.attempt !== target.check.attempt)
+      throw new RetryLater('the check has ended');
     if ((await evaluationsOf(tx, id)).some((each) => each.position === position)) return true;
-    const current = await subjectOf(tx, record, alert, check, position);
-    const objected = await objection(context, tx, subject, current, gathered);
+    const current = await targetOf(tx, record, alert, check, position);
+    const objected = await objection(context, tx, target, current, gathered);
     if (objected === 'stale') return false;
     const prefix = set.name && `${set.name}: `;
     if (objected) {
@@ -128,7 +129,11 @@ function commit(context: Context, subject: Subject, gathered: Gathered, signal: 
   });
 }
 
-async function resolveElsewhere(context: Context, { alert, scope }: Subject, signal: AbortSignal): Promise<void> {
+async function resolveElsewhere(
+  context: Context,
+  { alert, scope }: EvaluationTarget,
+  signal: AbortSignal,
+): Promise<void> {
   const withdraws = [...alert.actions.values()].some(
     (action) => isRequest(action) && action.responses.withdrawWhenResolved,
   );
@@ -139,7 +144,7 @@ async function resolveElsewhere(context: Context, { alert, scope }: Subject, sig
 }
 
 /** A mistake in the query, a write or a timeout would only happen again. */
-function isLasting(cause: unknown): boolean {
+function isPermanent(cause: unknown): boolean {
   return (
     cause instanceof SourceTimeout ||
     cause instanceof RowTooLarge ||
@@ -158,17 +163,17 @@ async function queryAndCommit(
   const { store } = context;
   const debug = alert.debug ? context.debugLog(check.id) : undefined;
   for (let failures = 0; ; ) {
-    if (!(await gateIsOpen(store, true))) throw new Held(GATE_CLOSED);
-    const subject = await subjectOf(store, await getAlert(store, check.alert_id), alert, check, position);
+    if (!(await gateIsOpen(store, true))) throw new RetryLater(GATE_CLOSED);
+    const target = await targetOf(store, await getAlert(store, check.alert_id), alert, check, position);
     let gathered: Gathered;
     try {
-      gathered = await gather(context, subject, { sql: store, signal, debug, shares: true });
+      gathered = await gather(context, target, { sql: store, signal, debug, shares: true });
     } catch (error) {
       signal.throwIfAborted();
       if (!(error instanceof QueryFailure)) throw error;
-      if (error.cause instanceof SourceBusy) throw new Held(error.cause.message);
-      if (!(await gateIsOpen(store, true))) throw new Held(GATE_CLOSED);
-      if (isLasting(error.cause) || ++failures > alert.retries)
+      if (error.cause instanceof SourceBusy) throw new RetryLater(error.cause.message);
+      if (!(await gateIsOpen(store, true))) throw new RetryLater(GATE_CLOSED);
+      if (isPermanent(error.cause) || ++failures > alert.retries)
         throw new CheckFailure(`the query failed: ${error.message}`, { cause: error.cause });
       await addLog(
         store,
@@ -179,7 +184,7 @@ async function queryAndCommit(
       continue;
     }
     try {
-      if (await commit(context, subject, gathered, signal)) return await resolveElsewhere(context, subject, signal);
+      if (await commit(context, target, gathered, signal)) return await resolveElsewhere(context, target, signal);
     } finally {
       await gathered.spool.close();
     }
@@ -188,7 +193,7 @@ async function queryAndCommit(
 
 /** Runs the query for one action set, and records state and actions in one transaction. */
 export async function evaluate(context: Context, run: Run, id: string, position: number): Promise<Evaluated> {
-  const check = await enter(context, run, id);
+  const check = await acquireCheck(context, run, id);
   if (!check) return { ended: true };
   const alert = await context.revision(check.revision_id);
   const end = async (failed?: string, cause?: unknown): Promise<Evaluated> => {

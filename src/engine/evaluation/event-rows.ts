@@ -8,7 +8,7 @@ import type { Use } from '../../sources/source.ts';
 import { findTable, typesOf } from '../../sources/tables.ts';
 import { changesOf } from '../../store/changes.ts';
 import type { Context } from '../context.ts';
-import type { Reading, Subject } from './target.ts';
+import type { EvaluationTarget, RowReader } from './target.ts';
 
 /** Each page has the alert's `timeout` to itself. */
 const PAGE = 500;
@@ -18,12 +18,12 @@ const MOST_SET_ASIDE = 100;
 /** Runs the query once for each of the check's changes, in order. */
 export async function readChanges(
   context: Context,
-  subject: Subject,
-  reading: Reading,
+  target: EvaluationTarget,
+  reader: RowReader,
   use: Use,
   binds: Record<string, Typed>,
 ): Promise<void> {
-  const { alert, check, record } = subject;
+  const { alert, check, record } = target;
   const source = context.source(alert.source as string);
   const query = alert.query as Statement;
   const used = [...new Set(rowColumnsUsed(alert).map(({ column }) => column))];
@@ -33,7 +33,7 @@ export async function readChanges(
   let failures = 0;
   let firstError: unknown;
   for (let after = '0'; ; ) {
-    const page = await changesOf(reading.sql, check.id, after, PAGE);
+    const page = await changesOf(reader.sql, check.id, after, PAGE);
     if (page.length === 0 && types) break;
     try {
       await source.read(use, async (session) => {
@@ -44,14 +44,14 @@ export async function readChanges(
           const known = { ...record.capture?.types, ...(table && typesOf(table)) };
           types = Object.fromEntries(used.map((column) => [column, known[column] ?? 'text']));
         }
-        if (page.length === 0) await reading.onPage([], []);
+        if (page.length === 0) await reader.onPage([], []);
         for (const change of page) {
           after = change.id;
           const extras = changeBinds(change, types);
           let first = true;
           for await (const { columns, rows } of session.streamAgain(bind(query, { ...binds, ...extras }))) {
             if (first || rows.length > 0)
-              await reading.onPage(columns, rows, { extras, changed: rowsChanged(alert, change, primaryKey) });
+              await reader.onPage(columns, rows, { extras, changed: rowsChanged(alert, change, primaryKey) });
             first = false;
           }
           done++;
@@ -60,7 +60,7 @@ export async function readChanges(
     } catch (error) {
       if (!isAboutValues(error) || ++failures > MOST_SET_ASIDE) throw error;
       firstError ??= error;
-      reading.onFailedChange?.(after, context.explain(error));
+      reader.onFailedChange?.(after, context.explain(error));
     }
   }
   if (done === 0 && firstError) throw firstError;

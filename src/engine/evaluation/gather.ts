@@ -12,7 +12,7 @@ import { owedAsks } from '../../store/requests.ts';
 import type { Context } from '../context.ts';
 import { readRows } from './rows.ts';
 import { Spool } from './spool.ts';
-import { type FromChange, queryFacts, type Reading, type Subject } from './target.ts';
+import { type EvaluationTarget, type FromChange, queryFacts, type RowReader } from './target.ts';
 
 /** The source failed, or the query did. Unlike a failure of the store, this counts against `retries`. */
 export class QueryFailure extends Error {}
@@ -38,11 +38,15 @@ export interface Gathered {
 }
 
 /** Runs the query and sifts its rows. It writes nothing, and the caller closes the spool. */
-export async function gather(context: Context, subject: Subject, reading: Omit<Reading, 'onPage'>): Promise<Gathered> {
-  const { alert, check, set, position, scope } = subject;
-  const { sql } = reading;
+export async function gather(
+  context: Context,
+  target: EvaluationTarget,
+  reader: Omit<RowReader, 'onPage'>,
+): Promise<Gathered> {
+  const { alert, check, set, position, scope } = target;
+  const { sql } = reader;
   const queriedAt = await now(sql);
-  const dueTime = Math.min(check.scheduled_for.getTime(), reading.ahead ? Number.POSITIVE_INFINITY : queriedAt);
+  const dueTime = Math.min(check.scheduled_for.getTime(), reader.ahead ? Number.POSITIVE_INFINITY : queriedAt);
   const pages: Buffer[] = [];
   const undelivered = await undeliveredOf(sql, scope.id);
   const pending = [...undelivered].filter(([, waiting]) => waiting).map(([id]) => id);
@@ -67,7 +71,7 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
         set,
         position,
         columns,
-        check: queryFacts(subject),
+        check: queryFacts(target),
         allowance: alert.limits.actions - check.actions + check.resolutions,
         newId: randomUUID,
       }),
@@ -103,8 +107,8 @@ export async function gather(context: Context, subject: Subject, reading: Omit<R
   };
   const failedChanges = new Map<string, string>();
   try {
-    await readRows(context, subject, {
-      ...reading,
+    await readRows(context, target, {
+      ...reader,
       onPage,
       onAlive,
       onFailedChange: (id, error) => failedChanges.set(id, error),

@@ -3,13 +3,13 @@ import { mergeSpans } from '../../base/spans.ts';
 import { formatDuration } from '../../base/time.ts';
 import { dueTimes, excludedSpans } from '../../rules/calendar/index.ts';
 import { indexesOf } from '../../rules/failures.ts';
-import { hasLapsed, type LapseOccasion, readLastSeen, readPeriod } from '../../rules/lapses.ts';
+import { hasLapsed, type LapseContext, readLastSeen, readPeriod } from '../../rules/lapses.ts';
 import { take } from '../../rules/misfires.ts';
 import { lastScheduledStart } from '../../store/checks.ts';
 import { now, type Sql } from '../../store/database.ts';
 import { maintenanceSpans } from '../../store/maintenance.ts';
 import { Spool } from './spool.ts';
-import type { Reading, Subject } from './target.ts';
+import type { EvaluationTarget, RowReader } from './target.ts';
 
 const LOOK_BACK = 400 * 86_400_000;
 
@@ -17,13 +17,13 @@ export function lapseColumns(columns: Column[]): Column[] {
   return [...columns, { name: 'record_count', type: 'integer' }, { name: 'silent_for', type: 'interval' }];
 }
 
-async function occasionOf(
+async function lapseContextOf(
   sql: Sql,
-  { alert, check, scope }: Subject,
+  { alert, check, scope }: EvaluationTarget,
   hasPeriod: boolean,
   largestPeriod: number,
   time: number,
-): Promise<LapseOccasion> {
+): Promise<LapseContext> {
   const { schedule, lapse } = alert;
   const [next = 0, after = 0] = schedule ? take(dueTimes(schedule, time), 2) : [];
   return {
@@ -46,12 +46,12 @@ async function occasionOf(
 
 /** Turns the series that `query` reads into the rows of those that have lapsed. */
 export async function readLapses(
-  subject: Subject,
-  reading: Reading,
-  query: (onPage: Reading['onPage']) => Promise<void>,
+  target: EvaluationTarget,
+  reader: RowReader,
+  query: (onPage: RowReader['onPage']) => Promise<void>,
 ): Promise<void> {
-  const { alert, check } = subject;
-  const began = await now(reading.sql);
+  const { alert, check } = target;
+  const began = await now(reader.sql);
   // All must be read before any is judged, since the largest period may be the measure.
   const series = new Spool<Row>();
   let columns: Column[] = [];
@@ -71,28 +71,28 @@ export async function readLapses(
       ['last_seen'],
       columns.map(({ name }) => name),
     );
-    const occasion = await occasionOf(
-      reading.sql,
-      subject,
+    const judging = await lapseContextOf(
+      reader.sql,
+      target,
       period >= 0,
       largest,
       check.cause === 'manual' ? check.scheduled_for.getTime() : began,
     );
     const extended = lapseColumns(columns);
-    await reading.onPage(extended, []);
+    await reader.onPage(extended, []);
     for await (const page of series.pages()) {
       const lapsed: Row[] = [];
       for (const row of page) {
         const lastSeen = readLastSeen(row[seen] ?? null, alert.timezone);
-        if (!hasLapsed(lastSeen, readPeriod(row[period] ?? null), occasion)) reading.onAlive?.(row, row[seen] ?? null);
+        if (!hasLapsed(lastSeen, readPeriod(row[period] ?? null), judging)) reader.onAlive?.(row, row[seen] ?? null);
         else
           lapsed.push([
             ...row,
             '0',
-            lastSeen === null ? null : formatDuration(Math.round((occasion.now - lastSeen) / 1000) * 1000),
+            lastSeen === null ? null : formatDuration(Math.round((judging.now - lastSeen) / 1000) * 1000),
           ]);
       }
-      await reading.onPage(extended, lapsed);
+      await reader.onPage(extended, lapsed);
     }
   } finally {
     await series.close();

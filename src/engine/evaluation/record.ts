@@ -1,7 +1,7 @@
 import { PAGE_ROWS } from '../../base/rows.ts';
 import { differingInputs } from '../../definitions/alert/alert.ts';
 import { bindsName } from '../../definitions/alert/statement.ts';
-import { dueBefore, isHeldBack, type Occasion, type Reason } from '../../rules/judge.ts';
+import { dueBefore, isHeldBack, type JudgingContext, type Reason } from '../../rules/judge.ts';
 import { hashTypedKey } from '../../rules/keys.ts';
 import { undeliveredOf } from '../../store/actions.ts';
 import { updateAlert } from '../../store/alerts.ts';
@@ -12,11 +12,11 @@ import { silencesOf } from '../../store/silences.ts';
 import type { Context } from '../context.ts';
 import type { Gathered } from './gather.ts';
 import { Recorder } from './recorder.ts';
-import type { Subject } from './target.ts';
+import type { EvaluationTarget } from './target.ts';
 
 async function silencer(
   tx: Transaction,
-  { record, alert, set }: Subject,
+  { record, alert, set }: EvaluationTarget,
   { columns }: Gathered,
 ): Promise<{ all: boolean; keys: Set<string> }> {
   const silences = await silencesOf(tx, record.id);
@@ -34,12 +34,12 @@ async function silencer(
 export async function recordEvaluation(
   context: Context,
   tx: Transaction,
-  subject: Subject,
+  target: EvaluationTarget,
   gathered: Gathered,
 ): Promise<Evaluation> {
-  const { record, alert, check, set, position, scope } = subject;
+  const { record, alert, check, set, position, scope } = target;
   const { columns, dueTime, queriedAt, planner } = gathered;
-  const silence = await silencer(tx, subject, gathered);
+  const silence = await silencer(tx, target, gathered);
   const quiet =
     alert.quiet_for > 0 &&
     record.quiet_since !== null &&
@@ -52,7 +52,7 @@ export async function recordEvaluation(
   ]);
   const pending = [...undelivered].filter(([, waiting]) => waiting).map(([id]) => id);
   const past = bindsName(alert.query, 'scheduled_for') && dueTime < (scope.latest_due?.getTime() ?? 0);
-  const occasion: Occasion = {
+  const judging: JudgingContext = {
     now: queriedAt,
     dueTime,
     dueBefore: dueBefore(dueTime, set.repeat, alert.timezone),
@@ -74,9 +74,9 @@ export async function recordEvaluation(
   const recorder = new Recorder(
     context,
     tx,
-    subject,
+    target,
     gathered,
-    occasion,
+    judging,
     (key) => silence.all || silence.keys.has(key),
     set.remembers || alert.event ? new Set() : await keysOfActions(tx, pending),
   );

@@ -4,9 +4,9 @@ import {
   type ExceptionState,
   isDueReason,
   isHeldBack,
+  type JudgingContext,
   judgeFound,
   judgeMissing,
-  type Occasion,
   type Reason,
   reportNumber,
   type Verdict,
@@ -29,7 +29,7 @@ import { checkBatch } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 import { RESOLVED, withdrawRequest } from '../requests/withdrawal.ts';
 import type { Gathered, Spooled } from './gather.ts';
-import type { Subject } from './target.ts';
+import type { EvaluationTarget } from './target.ts';
 
 function sameState(before: ExceptionState, after: ExceptionState): boolean {
   return (Object.keys(after) as (keyof ExceptionState)[]).every((field) => before[field] === after[field]);
@@ -46,9 +46,9 @@ export class Recorder {
   constructor(
     private readonly context: Context,
     private readonly tx: Transaction,
-    private readonly subject: Subject,
+    private readonly target: EvaluationTarget,
     private readonly gathered: Gathered,
-    private readonly occasion: Occasion,
+    private readonly judging: JudgingContext,
     private readonly silenced: (key: string) => boolean,
     /** Where no state is kept, the rows whose actions are pending. */
     private readonly waiting: Set<string>,
@@ -63,7 +63,7 @@ export class Recorder {
       const states = await this.#load(page.map(([key]) => key));
       for (const [key, row] of page) {
         if (row && isDueReason(this.#judge(key, states.get(key)).reason))
-          due.add(this.subject.set.remembers ? key : due.size);
+          due.add(this.target.set.remembers ? key : due.size);
       }
       if (due.size > planner.highestThreshold) break;
     }
@@ -71,7 +71,7 @@ export class Recorder {
   }
 
   async found(page: Spooled[]): Promise<void> {
-    const { alert, check, set, scope } = this.subject;
+    const { alert, check, set, scope } = this.target;
     const states = await this.#load(page.map(([key]) => key));
     const saves = new Map<string, StoredException>();
     const rows: CheckRow[] = [];
@@ -80,7 +80,7 @@ export class Recorder {
     const asks = planner.requests.length > 0 && set.remembers;
     const open = new Map<string, OpenAsk[]>();
     const keys = page.map(([key]) => key);
-    for (const ask of asks ? await openAsks(this.tx, scope.id, keys, new Date(this.occasion.now), check.id) : [])
+    for (const ask of asks ? await openAsks(this.tx, scope.id, keys, new Date(this.judging.now), check.id) : [])
       open.set(ask.key, [...(open.get(ask.key) ?? []), ask]);
     if (asks) this.#owed ??= await owedAsks(this.tx, scope.id);
     const paid: string[] = [];
@@ -89,7 +89,7 @@ export class Recorder {
       // An "if" may be slow, and the rest of the process must go on.
       if (performance.now() - gaveWay > 100) gaveWay = await giveWay().then(() => performance.now());
       if (!row) {
-        if (!this.occasion.baseline && !this.occasion.quiet && !this.silenced(key))
+        if (!this.judging.baseline && !this.judging.quiet && !this.silenced(key))
           this.gathered.planner.nothingFound(change ?? {});
         continue;
       }
@@ -114,14 +114,11 @@ export class Recorder {
         } else {
           if (reason === 'retry' && !judged) for (const id of state.actionIds) replaced.add(id);
           if (owed) paid.push(key);
-          // Asking again is part of the last report, and does not put off the next.
+          // Asking again is part of the last report, and does not postpone the next.
           const [earlier, reportedAt] =
             reason === 'again'
-              ? [
-                  state.actionIds.filter((id) => judged || this.occasion.undelivered.get(id) !== false),
-                  state.reportedAt,
-                ]
-              : [judged ? state.actionIds : [], this.occasion.dueTime];
+              ? [state.actionIds.filter((id) => judged || this.judging.undelivered.get(id) !== false), state.reportedAt]
+              : [judged ? state.actionIds : [], this.judging.dueTime];
           state = { ...state, reports: nth, reportedAt, actionIds: [...new Set([...earlier, ...planned.ids])] };
           report = planned;
           this.reported ||= planned.ids.length > 0;
@@ -132,7 +129,7 @@ export class Recorder {
         rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: report.ids, groups: report.groups });
       if (!set.remembers) continue;
       const rowHash = toHex(digest(row));
-      if (before && sameState(before, state) && (before.rowHash === rowHash || this.occasion.past)) continue;
+      if (before && sameState(before, state) && (before.rowHash === rowHash || this.judging.past)) continue;
       // Only a verdict reached in this check may speak for its later rows.
       const checkId = reason === 'known' && before ? before.checkId : check.id;
       saves.set(key, { ...state, key, row, rowHash, checkId });
@@ -147,14 +144,14 @@ export class Recorder {
       await this.#missing(
         await findExceptions(
           this.tx,
-          this.subject.scope.id,
+          this.target.scope.id,
           page.map(({ key }) => key),
         ),
       );
   }
 
   async #missing(exceptions: StoredException[]): Promise<void> {
-    const { alert } = this.subject;
+    const { alert } = this.target;
     const seenAt = this.gathered.columns.findIndex(({ name }) => name === 'last_seen');
     const saves: StoredException[] = [];
     const rows: CheckRow[] = [];
@@ -165,23 +162,23 @@ export class Recorder {
       if (alert.lapse && lastSeen === row[seenAt]) continue;
       const { reason, state } = judgeMissing(
         before,
-        alert.lapse && lastSeen === undefined ? { ...this.occasion, baseline: true } : this.occasion,
+        alert.lapse && lastSeen === undefined ? { ...this.judging, baseline: true } : this.judging,
       );
       this.#count(reason);
-      if (!sameState(before, state)) saves.push({ ...before, ...state, checkId: this.subject.check.id });
+      if (!sameState(before, state)) saves.push({ ...before, ...state, checkId: this.target.check.id });
       if (reason !== 'resolved') continue;
-      const report = before.actionIds.filter((id) => this.occasion.undelivered.get(id));
+      const report = before.actionIds.filter((id) => this.judging.undelivered.get(id));
       const ids = this.gathered.planner.resolve({ n: this.#n, key, row, firstSeen }, report);
       if (ids.length > 0) rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: ids, groups: [] });
     }
     await this.#write(saves, rows, this.gathered.planner.take());
     const gone = saves.filter(({ resolvedAt }) => resolvedAt !== null).map(({ key }) => key);
-    for (const id of await requestsEndingWith(this.tx, this.subject.scope.id, gone))
+    for (const id of await requestsEndingWith(this.tx, this.target.scope.id, gone))
       await withdrawRequest(this.context, this.tx, id, RESOLVED);
   }
 
   async actions(planned: PlannedAction[]): Promise<void> {
-    const { alert, check, scope } = this.subject;
+    const { alert, check, scope } = this.target;
     for (let at = 0; at < planned.length; at += PAGE_ROWS) {
       await insertActions(
         this.tx,
@@ -205,7 +202,7 @@ export class Recorder {
   }
 
   #judge(key: string, before: ExceptionState | undefined): Verdict {
-    const verdict = judgeFound(before, this.occasion, this.silenced(key), this.#owed?.has(key));
+    const verdict = judgeFound(before, this.judging, this.silenced(key), this.#owed?.has(key));
     return this.waiting.has(key) ? { ...verdict, reason: 'pending' } : verdict;
   }
 
@@ -214,7 +211,7 @@ export class Recorder {
   }
 
   async #load(keys: string[]): Promise<Map<string, ExceptionLine>> {
-    const { set, scope } = this.subject;
+    const { set, scope } = this.target;
     return new Map(
       (set.remembers ? await findExceptionLines(this.tx, scope.id, [...new Set(keys)]) : []).map((state) => [
         state.key,
@@ -225,8 +222,8 @@ export class Recorder {
 
   async #write(saves: StoredException[], rows: CheckRow[], planned: PlannedAction[]): Promise<void> {
     this.changed ||= saves.length > 0;
-    await saveExceptions(this.tx, this.subject.scope.id, saves);
-    await insertCheckRows(this.tx, this.subject.check.id, this.subject.position, rows);
+    await saveExceptions(this.tx, this.target.scope.id, saves);
+    await insertCheckRows(this.tx, this.target.check.id, this.target.position, rows);
     await this.actions(planned);
   }
 }

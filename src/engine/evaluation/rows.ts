@@ -6,15 +6,15 @@ import { bind } from '../../sources/binds.ts';
 import type { Context } from '../context.ts';
 import { readChanges } from './event-rows.ts';
 import { readLapses } from './lapse-rows.ts';
-import type { Reading, Subject } from './target.ts';
+import type { EvaluationTarget, RowReader } from './target.ts';
 import { queryFacts } from './target.ts';
 
 /** Streams the rows that a check finds. */
-export async function readRows(context: Context, subject: Subject, reading: Reading): Promise<void> {
-  const { signal, debug, shares } = reading;
-  const { alert, set } = subject;
+export async function readRows(context: Context, target: EvaluationTarget, reader: RowReader): Promise<void> {
+  const { signal, debug, shares } = reader;
+  const { alert, set } = target;
   const { query, source } = alert;
-  if (!query || !source) return reading.onPage([], []);
+  if (!query || !source) return reader.onPage([], []);
   const unset = unsetIn(alert, [query.text, alert.inputs, set.inputs]);
   if (unset) throw new CheckFailure(unsetMessage(unset));
   const use = {
@@ -24,11 +24,11 @@ export async function readRows(context: Context, subject: Subject, reading: Read
     debug,
     label: shares ? `${alert.name} ${set.name}` : undefined,
   };
-  const binds = queryBindsOf(alert, queryFacts(subject));
-  if (alert.event) return readChanges(context, subject, reading, use, binds);
-  const run = (onPage: Reading['onPage']): Promise<void> =>
+  const binds = queryBindsOf(alert, queryFacts(target));
+  if (alert.event) return readChanges(context, target, reader, use, binds);
+  const run = (onPage: RowReader['onPage']): Promise<void> =>
     context.source(source).read(use, async (session) => {
       for await (const { columns, rows } of session.stream(bind(query, binds))) await onPage(columns, rows);
     });
-  return alert.lapse ? readLapses(subject, reading, run) : run(reading.onPage);
+  return alert.lapse ? readLapses(target, reader, run) : run(reader.onPage);
 }

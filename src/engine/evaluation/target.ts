@@ -9,7 +9,7 @@ import type { Sql } from '../../store/database.ts';
 import type { Scope } from '../../store/exceptions.ts';
 import { checkFacts } from '../checks/facts.ts';
 /** One action set of one check. */
-export interface Subject {
+export interface EvaluationTarget {
   record: AlertRecord;
   alert: Alert;
   check: CheckRecord;
@@ -20,7 +20,7 @@ export interface Subject {
 
 export type FromChange = Pick<Found, 'extras' | 'changed'>;
 
-export interface Reading {
+export interface RowReader {
   sql: Sql;
   signal?: AbortSignal;
   debug?: (message: string) => void;
@@ -36,7 +36,7 @@ export interface Reading {
 }
 
 /** With all that its query is bound with, so that a second look can run it again. */
-export function queryFacts({ record, alert, check, set, scope }: Subject): Facts['check'] {
+export function queryFacts({ record, alert, check, set, scope }: EvaluationTarget): Facts['check'] {
   const lastChecked = Math.max((scope.last_checked?.getTime() ?? 0) - alert.lookback, record.applied_at.getTime());
   return {
     ...checkFacts(check, set.name),

@@ -24,15 +24,15 @@ export function questionOf(context: Context, { blocks }: Letter): RequestRecord[
   };
 }
 
-export type Occasion = Pick<NewMessage, 'request_id' | 'action_id' | 'kind' | 'token_id'>;
+export type MessageOrigin = Pick<NewMessage, 'request_id' | 'action_id' | 'kind' | 'token_id'>;
 
 export function messageOf(
   context: Context,
-  occasion: Occasion,
+  origin: MessageOrigin,
   { letter, recipients, attachment }: Pick<Mail, 'letter' | 'recipients'> & { attachment?: { filename: string } },
 ): NewMessage {
   return {
-    ...occasion,
+    ...origin,
     sender: context.mailer.from,
     recipients,
     subject: mask(context, letterSubject(letter)),
@@ -45,16 +45,16 @@ export function messageOf(
 /** A mailer that adds each mail to a request's record. It does so first, so that no reply can come too early. */
 export function recordingMailer(
   context: Context,
-  occasion: Omit<Occasion, 'token_id'>,
+  origin: Omit<MessageOrigin, 'token_id'>,
 ): Pick<Mailer, 'send' | 'settings'> {
   const { store } = context;
   return {
     settings: context.mailer.settings,
     async send(mail) {
-      const tokens = mail.replyTo ? await tokensOf(store, occasion.request_id) : [];
+      const tokens = mail.replyTo ? await tokensOf(store, origin.request_id) : [];
       const token_id = tokens.find(({ token }) => mail.id.includes(token))?.id ?? null;
-      const kind = occasion.kind === 'request' && !token_id ? 'copy' : occasion.kind;
-      const { id, fresh } = await storeMessage(store, messageOf(context, { ...occasion, kind, token_id }, mail));
+      const kind = origin.kind === 'request' && !token_id ? 'copy' : origin.kind;
+      const { id, fresh } = await storeMessage(store, messageOf(context, { ...origin, kind, token_id }, mail));
       const sent = await context.mailer.send(mail);
       if (sent.accepted.length > 0) await retryOnOutage(() => markAccepted(store, id, sent.accepted));
       else if (fresh && !sent.doubtful) await retryOnOutage(() => deleteMessage(store, id));

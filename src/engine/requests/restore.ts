@@ -43,8 +43,8 @@ export async function restoreRecord(locked: LockedRequest): Promise<void> {
     const letter = sent && recipients.length > 0 && letterOf(locked, own, sent);
     if (!letter) continue;
     const kind = `${sent.id === request.action_id ? 'request' : sent.name} (restored)`;
-    const occasion = { request_id: request.id, action_id: sent.id, token_id: token?.id ?? null, kind };
-    const message = messageOf(context, occasion, {
+    const origin = { request_id: request.id, action_id: sent.id, token_id: token?.id ?? null, kind };
+    const message = messageOf(context, origin, {
       letter,
       recipients,
       attachment: 'letter' in sent.payload ? undefined : attachment,

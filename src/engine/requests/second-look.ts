@@ -1,6 +1,6 @@
 // Before a response's actions run, the row is looked at again.
 
-import type { Job, Means, Outcome } from '../../actions/job.ts';
+import type { ActionDeps, Job, Outcome } from '../../actions/job.ts';
 import { mayWorkLater } from '../../actions/sql.ts';
 import { UsageError } from '../../base/problem.ts';
 import { type Typed, typedRow } from '../../base/rows.ts';
@@ -117,7 +117,7 @@ function lookAsReader(
   context: Context,
   alert: Alert,
   search: Search,
-  { signal, debug }: Pick<Means, 'signal' | 'debug'>,
+  { signal, debug }: Pick<ActionDeps, 'signal' | 'debug'>,
 ): Promise<Outdated | undefined> {
   const use = { timezone: alert.timezone, timeout: alert.timeout, signal, debug };
   return context.source(alert.source as string).read(use, (session) => look(session, search));
@@ -161,10 +161,10 @@ export async function secondLookFor(
   context: Context,
   record: ActionRecord,
   { alert, action }: Job,
-  means: Means,
+  deps: ActionDeps,
 ): Promise<SecondLook | undefined> {
   const id = requestOfBatch(record.batch);
-  const { started, delivered } = means.before;
+  const { started, delivered } = deps.previousResult;
   if (!id || started || delivered?.length) return undefined;
   const { payload, response } = (await findRequest(context.store, id)) as RequestRecord;
   const request = alert.actions.get(payload.action) as RequestAction;
@@ -192,7 +192,7 @@ export async function secondLookFor(
     payload.facts.columns.map(({ name }) => name),
   );
   const search = await searchFor(context, alert, payload.facts, recheck, atStake);
-  const asReader = (): Promise<Outdated | undefined> => lookAsReader(context, alert, search, means);
+  const asReader = (): Promise<Outdated | undefined> => lookAsReader(context, alert, search, deps);
   const objection = (outdated?: Outdated): Outcome | undefined =>
     outdated && { status: 'outdated', result: { outdated } };
   return {

@@ -17,7 +17,7 @@ function capturable(
   source: string,
   written: string,
   path: Path,
-  needsRight: boolean,
+  needsPermission: boolean,
 ): Promise<Table> {
   return context.source(source).write(OWN_WORK, async (session) => {
     const table = await findTable(session, written);
@@ -34,7 +34,8 @@ function capturable(
         `other tables inherit from ${table.name}, and a trigger on it would not see their rows. Name each of those tables instead.`,
       );
     if (table.name.startsWith('rowbell.')) throw new Problem(path, "Rowbell's own tables cannot be watched.");
-    const grant = needsRight && context.mayWrite(source) ? await missingGrant(session, table, 'TRIGGER') : undefined;
+    const grant =
+      needsPermission && context.mayWrite(source) ? await missingGrant(session, table, 'TRIGGER') : undefined;
     const names = OPERATIONS.map((operation) => functionName(table.name, operation));
     // A DBA may have made the triggers for a role that could not.
     if (grant && !(await presenceIn(session)).functions.some(({ name }) => names.includes(name))) {
@@ -56,13 +57,13 @@ function checkColumns(table: Table, used: { column: string; path: Path }[]): voi
     );
 }
 
-export async function eventTable(context: Context, alert: Alert, needsRight: boolean): Promise<Table> {
+export async function eventTable(context: Context, alert: Alert, needsPermission: boolean): Promise<Table> {
   const table = await capturable(
     context,
     alert.source as string,
     alert.event?.table as string,
     ['event', 'table'],
-    needsRight,
+    needsPermission,
   );
   checkColumns(table, rowColumnsUsed(alert));
   return table;
@@ -71,7 +72,7 @@ export async function eventTable(context: Context, alert: Alert, needsRight: boo
 export async function inspectWatches(
   context: Context,
   { settings, file }: Project,
-  needsRight: boolean,
+  needsPermission: boolean,
 ): Promise<WatchRecord[]> {
   const records: WatchRecord[] = [];
   const mistakes: Mistake[] = [];
@@ -81,7 +82,7 @@ export async function inspectWatches(
       const source = watch.source ?? (sources.length === 1 ? (sources[0] as string) : '');
       if (!sources.includes(source))
         throw new Problem(['source'], `"source" must name a source. ${suggest(source, sources)}`);
-      const table = await capturable(context, source, watch.table, ['table'], needsRight);
+      const table = await capturable(context, source, watch.table, ['table'], needsPermission);
       if (table.primaryKey.length === 0)
         throw new Problem(
           ['table'],

@@ -64,9 +64,9 @@ function complaint(context: Context, { mistake }: AlertInFile, path: Path, error
     : undefined;
   const object = /^permission denied for (?:table|view|materialized view) (.+)$/.exec(error.message)?.[1];
   const reads = `Its owner can allow it: GRANT SELECT ON ${object} TO the role of "url"`;
-  const writes = `SQL actions run as the role of the source's "write_url", which is "url" unless you set it. That role needs the right on ${object}`;
-  const mend = object ? `. ${path.at(-1) === 'query' ? reads : writes}` : '';
-  return mistake(path, `${context.explain(error).replace(/\.$/, '')}${mend}.`, line);
+  const writes = `SQL actions run as the role of the source's "write_url", which is "url" unless you set it. That role needs permission for ${object}`;
+  const fix = object ? `. ${path.at(-1) === 'query' ? reads : writes}` : '';
+  return mistake(path, `${context.explain(error).replace(/\.$/, '')}${fix}.`, line);
 }
 
 async function inspectSql(
@@ -126,14 +126,14 @@ async function inspectRecheck(
 }
 
 /** Checks an alert's query, templates and statements against its source, running none of them. */
-export async function inspect(context: Context, entry: AlertInFile, needsRights = true): Promise<Inspection> {
+export async function inspect(context: Context, entry: AlertInFile, needsPermissions = true): Promise<Inspection> {
   const { alert, mistake } = entry;
   const { query, source } = alert;
   if (!query || !source) return { columns: [], mistakes: [] };
   if (isWriting(query)) return { columns: [], mistakes: [mistake(queryPath(alert), WRITES)] };
   let table: Table | undefined;
   try {
-    table = alert.event && (await eventTable(context, alert, needsRights));
+    table = alert.event && (await eventTable(context, alert, needsPermissions));
   } catch (error) {
     return { columns: [], mistakes: problemsOf(error).map(({ path, message }) => mistake(path, message)) };
   }

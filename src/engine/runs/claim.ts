@@ -15,7 +15,7 @@ import { gateIsOpen } from '../../store/maintenance.ts';
 import type { CheckInput, Claim } from '../../workflows/contract.ts';
 import { refreshPaused, takeChanges } from '../changes/dispatch.ts';
 import { awaitTurn, GATE_CLOSED } from '../checks/acquire.ts';
-import { type Context, Held, type Run } from '../context.ts';
+import { type Context, RetryLater, type Run } from '../context.ts';
 import { claimDueTime } from './due-times.ts';
 import { finishCheck } from './finish.ts';
 import { nextDueAt } from './owed-times.ts';
@@ -56,7 +56,7 @@ async function claimPending(context: Context, run: Run, id: string, more: boolea
     if (record.dropped_at) return 'dropped';
     const time = await now(tx);
     if (check.run_at && check.run_at.getTime() > time) return { until: check.run_at.getTime(), more };
-    if (!open) throw new Held(GATE_CLOSED);
+    if (!open) throw new RetryLater(GATE_CLOSED);
     if (cause === 'event' && record.paused && check.attempt === 1) return { until: time + 10_000, more };
     // Until it has begun, a check follows the alert's latest revision.
     const revisionId = check.attempt === 1 ? record.revision_id : check.revision_id;

@@ -8,8 +8,8 @@ import { ids } from '../../workflows/contract.ts';
 import { tellMisfire } from '../checks/notices.ts';
 import { pausedUntil, pauseSoon } from '../checks/pauses.ts';
 import { startPending } from '../checks/start-check.ts';
-import { type Context, Held, type Run } from '../context.ts';
-import { sight } from './infer-pauses.ts';
+import { type Context, RetryLater, type Run } from '../context.ts';
+import { inferPauses } from './infer-pauses.ts';
 import { nextDueAt, owedTimes, recordMissed } from './owed-times.ts';
 
 const WHY_NOT: Record<Missed['reason'], string> = {
@@ -27,18 +27,18 @@ export async function claimDueTime(
 ): Promise<{ check?: CheckRecord; alert: Alert; more: boolean }> {
   const alert = await context.revision(found.revision_id);
   const { schedule } = alert;
-  const sighting = schedule && alert.enabled ? await sight(context, found, schedule, firedAt) : undefined;
+  const inferred = schedule && alert.enabled ? await inferPauses(context, found, schedule, firedAt) : undefined;
   const result = await context.store.transaction(async (tx) => {
     const open = await gateIsOpen(tx);
     let record = await lockAlert(tx, found.id);
     const running = await runningChecksOf(tx, record.id);
     const mine = running.find((check) => check.workflow_id === run.workflowId);
     if (mine) return { check: mine, alert: await context.revision(mine.revision_id, tx), more: true };
-    if (record.revision_id !== found.revision_id) return new Held('the alert has just changed');
-    if (!schedule || !sighting) return { alert, more: false };
+    if (record.revision_id !== found.revision_id) return new RetryLater('the alert has just changed');
+    if (!schedule || !inferred) return { alert, more: false };
 
     const time = Math.max(await now(tx), firedAt ?? 0);
-    const { paused = record.paused, live, gap, began = 0, queued } = sighting;
+    const { paused = record.paused, live, gap, began = 0, queued } = inferred;
     const seen = record.seen_through.getTime();
     const noted = pausedUntil(record, gap?.[1] ?? seen, Math.max(seen, gap?.[0] ?? 0));
     const fields = {
@@ -59,7 +59,7 @@ export async function claimDueTime(
       record.pauses,
     );
     if (account.through === undefined) return { alert, more: false };
-    if (running[0] && !schedule.concurrent) return new Held(`waiting for check ${running[0].id} to end`);
+    if (running[0] && !schedule.concurrent) return new RetryLater(`waiting for check ${running[0].id} to end`);
     for (const missed of account.missed)
       await recordMissed(
         tx,
@@ -106,6 +106,6 @@ export async function claimDueTime(
     return { check: await insertCheck(tx, { ...due, ...started, status: 'running' }), alert, more: account.more };
   });
   // Thrown only now, so that what was seen of the Schedule is kept.
-  if (result instanceof Held) throw result;
+  if (result instanceof RetryLater) throw result;
   return result;
 }

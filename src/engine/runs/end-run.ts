@@ -1,7 +1,7 @@
 import { findByWorkflow, findCheck, lockCheck, updateCheck } from '../../store/checks.ts';
 import { cancellingWindow } from '../../temporal/reset.ts';
 import type { CheckInput, Ending } from '../../workflows/contract.ts';
-import { enter } from '../checks/acquire.ts';
+import { acquireCheck } from '../checks/acquire.ts';
 import type { Context, Run } from '../context.ts';
 import { finishCheck } from './finish.ts';
 
@@ -25,7 +25,7 @@ export async function finishRun(context: Context, run: Run, input: CheckInput, e
   const check = await (input.check
     ? findCheck(context.store, input.check)
     : findByWorkflow(context.store, input.alertId, run.workflowId));
-  if (!check || (ending === 'completed' && !(await enter(context, run, check.id)))) return;
+  if (!check || (ending === 'completed' && !(await acquireCheck(context, run, check.id)))) return;
   if (ending === 'cancelled' && !check.error && (await keptForResuming(context, run, check.id))) return;
   const conclusion = {
     completed: {},

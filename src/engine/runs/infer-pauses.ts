@@ -8,7 +8,7 @@ import { ids } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 import { owedTimes } from './owed-times.ts';
 
-interface Sighting {
+interface ScheduleState {
   /** Unknown where Temporal was not asked. */
   paused?: boolean;
   /** Whether a firing shows that the Schedule is at work up to now. */
@@ -25,12 +25,12 @@ interface Sighting {
  * Temporal keeps no record of a pause. But outside one, the first due time always brings a firing, even after an
  * outage. So due times before the first firing since the alert was last seen fell in a pause.
  */
-export async function sight(
+export async function inferPauses(
   context: Context,
   record: AlertRecord,
   schedule: Schedule,
   firedAt: number | undefined,
-): Promise<Sighting> {
+): Promise<ScheduleState> {
   const owed = take(owedTimes(record, schedule, Math.max(Date.now(), firedAt ?? 0)), 2);
   const routine = owed.length === 0 || (owed.length === 1 && (owed[0] === firedAt || schedule.countedFromLastRun));
   if (routine && (!record.paused || firedAt === undefined) && (firedAt !== undefined || owed.length === 0))

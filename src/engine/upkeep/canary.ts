@@ -16,13 +16,13 @@ export async function finding(
   context: Context,
   name: string,
   step: () => Promise<unknown>,
-  mend?: string,
+  fix?: string,
 ): Promise<Finding> {
   try {
     const detail = await step();
     return { name, ok: true, detail: typeof detail === 'string' ? detail : undefined };
   } catch (error) {
-    return { name, ok: false, detail: context.explain((error as Error).cause ?? error), mend };
+    return { name, ok: false, detail: context.explain((error as Error).cause ?? error), fix };
   }
 }
 
@@ -95,7 +95,7 @@ export async function sendCanaries(context: Context, full: boolean): Promise<Fin
               name,
               ok: false,
               detail: `no worker took it within ${PATIENCE / 1000}s`,
-              mend: `rowbell serve --queue ${queue}`,
+              fix: `rowbell serve --queue ${queue}`,
             },
           ];
         return [

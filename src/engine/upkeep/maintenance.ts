@@ -11,7 +11,7 @@ import { addLog } from '../../store/logs.ts';
 import { closeGate, openGate, openWindow, type Window } from '../../store/maintenance.ts';
 import { showTime } from '../../templates/formats.ts';
 import { cancelForWindow, resumeCancelled } from '../../temporal/reset.ts';
-import { retake } from '../checks/acquire.ts';
+import { reacquire } from '../checks/acquire.ts';
 import { restart } from '../checks/start-check.ts';
 import type { Context } from '../context.ts';
 import { tellAdmin } from '../notices.ts';
@@ -90,7 +90,7 @@ export function endWindow(context: Context, drop: string[], by: string): Promise
         await addLog(tx, check.id, `Not resumed, as ${record.dropped_at ? 'its alert was dropped' : `${by} asked`}.`);
         continue;
       }
-      await retake(tx, check, { maintenance_id: check.maintenance_id });
+      await reacquire(tx, check, { maintenance_id: check.maintenance_id });
       resumed.push(check);
     }
     await openGate(tx);
@@ -110,7 +110,7 @@ export async function resumeChecks(context: Context): Promise<void> {
       const { record, check } = await lockCheck(tx, held.id);
       if (!check.maintenance_id) return;
       // The cancelled run may have recorded its abort only now.
-      if (check.status === 'aborted') await retake(tx, check, {});
+      if (check.status === 'aborted') await reacquire(tx, check, {});
       if (alive) return updateCheck(tx, check.id, { maintenance_id: null });
       await addLog(tx, check.id, 'Its workflow could not be reset, so it starts anew and skips what is done.');
       await restart(context, tx, record, check);

@@ -32,9 +32,9 @@ import { syncSchedules, wakeAlert } from './schedules.ts';
 /** Work younger than this is probably on its way. */
 const SETTLING = 10_000;
 
-/** One failure must not keep the rest from being mended. */
-async function each<T>(context: Context, items: Iterable<T>, mend: (item: T) => Promise<unknown>): Promise<void> {
-  for (const item of items) await mend(item).catch((error) => context.warn(error, 'the sweep will come back to this'));
+/** One failure must not keep the rest from being fixed. */
+async function each<T>(context: Context, items: Iterable<T>, fix: (item: T) => Promise<unknown>): Promise<void> {
+  for (const item of items) await fix(item).catch((error) => context.warn(error, 'the sweep will come back to this'));
 }
 
 export async function wakeOverdue(context: Context, settling = SETTLING): Promise<void> {
@@ -70,7 +70,7 @@ function startAnew(context: Context, check: NamedCheck): Promise<void> {
   });
 }
 
-async function mendChecks(context: Context): Promise<void> {
+async function repairChecks(context: Context): Promise<void> {
   const { store, temporal } = context;
   await each(context, await checksWithStatus(store, 'pending', 'running', 'delivering'), async (check) => {
     const alert = await context.revision(check.revision_id);
@@ -116,7 +116,7 @@ export async function sweep(context: Context): Promise<void> {
         (await listPlans(store)).filter(({ at }) => at.getTime() < Date.now() - SETTLING),
         ({ id }) => carryOutPlan(context, id),
       ),
-    () => mendChecks(context),
+    () => repairChecks(context),
     () => followUpUnasked(context),
     () => wakeRequests(context),
     () => wakeDeliveries(context),

@@ -106,10 +106,10 @@ export const maintenancePages = routes()
     );
   })
   .post('/maintenance/verify', async (c) => {
-    const rows = (await verify(c.var.context)).findings.map(({ name, ok, detail, mend }) => [
+    const rows = (await verify(c.var.context)).findings.map(({ name, ok, detail, fix }) => [
       name,
       <Status of={ok ? 'succeeded' : 'failed'} />,
-      [detail, mend].filter(Boolean).join('. '),
+      [detail, fix].filter(Boolean).join('. '),
     ]);
     return maintenancePage(
       c,
