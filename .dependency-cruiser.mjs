@@ -52,6 +52,11 @@ const rules = [
     from: { path: '^src/workflows/' },
     to: { path: '^src/', pathNot: '^src/workflows/', dependencyTypesNot: ['type-only'] },
   },
+  {
+    name: 'engine-uses-the-workflow-client',
+    from: { path: '^src/(engine|actions|operations)/', pathNot: 'operations/connect' },
+    to: { path: '^src/temporal/|@temporalio' },
+  },
 ];
 
 export default {

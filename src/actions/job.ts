@@ -1,4 +1,3 @@
-import type { Client } from '@temporalio/client';
 import type { Fetch } from '../base/http.ts';
 import { type Row, sizeOfRow, typedRow } from '../base/rows.ts';
 import type { Action } from '../definitions/alert/action.ts';
@@ -15,6 +14,7 @@ import { Total, totalsOf } from '../templates/filters.ts';
 import { numberIn } from '../templates/formats.ts';
 import type { Locals } from '../templates/render.ts';
 import { Cell, toLiquidRecord } from '../templates/values.ts';
+import type { WorkflowClient } from '../workflows/client.ts';
 
 const MAX_LISTED_BYTES = 50_000_000;
 
@@ -34,7 +34,7 @@ export interface Job<A extends Action = Action> {
 export interface ActionDeps {
   dir: string;
   mailer: Pick<Mailer, 'send' | 'settings'>;
-  temporal: Client;
+  workflows: Pick<WorkflowClient, 'startUsers'>;
   fetch: Fetch;
   source(name: string): Source;
   signal: AbortSignal;

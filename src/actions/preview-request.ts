@@ -22,7 +22,7 @@ export function firstCopy(
   const letter = addAnswerOptions(draft.letter, action, {
     request: MASK,
     path: settings.inbound ? replyPath(settings.inbound, MASK, MASK) : { reference: MASK, replyTo: MASK },
-    deadline: addDuration(Date.now(), action.responses.within, alert),
+    deadline: addDuration(job.facts.check.scheduledFor, action.responses.within, alert),
     zone: alert.timezone,
     others: { asked: askedOpenly(seats).filter((person) => person !== seats[0]?.person), copied: open },
     link: action.responses.link ? `${consoleUrl(settings) ?? ''}/answer/${MASK}` : undefined,

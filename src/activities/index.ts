@@ -1,4 +1,4 @@
-import type { Context } from '../engine/context.ts';
+import type { Context, Run } from '../engine/context.ts';
 import { abandonBatch } from '../engine/delivery/conclude.ts';
 import { perform } from '../engine/delivery/perform.ts';
 import { evaluate } from '../engine/evaluation/evaluate.ts';
@@ -9,19 +9,25 @@ import { probe } from '../engine/upkeep/canary.ts';
 import { carryOutPlan } from '../engine/upkeep/plans.ts';
 import { sweep } from '../engine/upkeep/sweep.ts';
 import type { Activities } from '../workflows/contract.ts';
-import { guarded } from './guard.ts';
 
-export function createActivities(context: Context): Activities {
+/** Gives a step the run that it belongs to, and decides what becomes of its errors. */
+export type Guard = <T>(step: (run: Run) => Promise<T>) => Promise<T>;
+
+export function createActivities(context: Context, guard: Guard): Activities {
+  const advance: Activities['advance'] = (request, seen) => guard((run) => advanceRequest(context, run, request, seen));
   return {
-    claim: (input, firedAt) => guarded(context, (run) => claim(context, run, input, firedAt ?? undefined)),
-    evaluate: (check, position) => guarded(context, (run) => evaluate(context, run, check, position)),
-    perform: (batch) => guarded(context, (run) => perform(context, run, batch)),
-    finish: (input, ending) => guarded(context, (run) => finishRun(context, run, input, ending)),
-    abandon: (batch) => guarded(context, () => abandonBatch(context, batch)),
-    advance: (request, seen) => guarded(context, (run) => advanceRequest(context, run, request, seen)),
-    withdraw: (request) => guarded(context, () => withdrawCancelled(context, request)),
-    carryOut: (plan) => guarded(context, () => carryOutPlan(context, plan)),
-    probe: (canary) => guarded(context, () => probe(context, canary)),
-    sweep: () => guarded(context, () => sweep(context)),
+    claim: (input, firedAt) => guard((run) => claim(context, run, input, firedAt ?? undefined)),
+    evaluate: (check, position) => guard((run) => evaluate(context, run, check, position)),
+    perform: (batch) => guard((run) => perform(context, run, batch)),
+    finish: (input, ending) => guard((run) => finishRun(context, run, input, ending)),
+    abandon: (batch) => guard(() => abandonBatch(context, batch)),
+    advance,
+    judgeReply: advance,
+    sendReminder: advance,
+    closeAtDeadline: advance,
+    withdraw: (request) => guard(() => withdrawCancelled(context, request)),
+    carryOut: (plan) => guard(() => carryOutPlan(context, plan)),
+    probe: (canary) => guard(() => probe(context, canary)),
+    sweep: () => guard(() => sweep(context)),
   };
 }

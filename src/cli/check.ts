@@ -40,7 +40,7 @@ async function report(cli: Invocation, asked: CheckLine, wait: boolean): Promise
   const found = `${counted(exceptions, 'exception')}, ${counted(actions, 'action')}`;
   const outcome: Partial<Record<typeof status, string>> = {
     pending: run_at ? `is to run at ${cli.time(run_at)}.` : 'is pending.',
-    running: 'is running.',
+    running: check.cancel_reason ? 'is being cancelled.' : 'is running.',
     delivering: `is delivering: ${found}. Some have to wait, and are kept: rowbell show ${id}`,
     succeeded: `succeeded: ${found}.`,
     failed: `failed: ${error}\nFor details: rowbell show ${id}`,

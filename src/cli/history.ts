@@ -101,6 +101,7 @@ function describeCheck(cli: Invocation, check: CheckDetail): string {
       Check: `${check.id} of ${check.alert}`,
       Status: check.status,
       Why: check.error,
+      Stopping: check.cancel_reason,
       Actor: check.actor ?? check.cause,
       'Submitted by': check.submitted_by === check.actor ? null : check.submitted_by,
       'Started by': check.parent_id && `check ${check.parent_id}`,

@@ -3,7 +3,8 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { UsageError } from '../base/problem.ts';
 import { type Configuration, loadConfiguration } from '../definitions/project/project.ts';
 import { readMarker, withMarker } from '../dev/marker.ts';
-import { Context } from '../engine/context.ts';
+import type { Context } from '../engine/context.ts';
+import { connect } from '../operations/connect.ts';
 import { isMigrated } from '../store/migrate.ts';
 import { clock, harmless, progress } from './output.ts';
 
@@ -43,7 +44,9 @@ export class Invocation {
     if (this.#context) return this.#context;
     const marker = readMarker(this.configuration.dir);
     if (marker) progress('Using the local servers of `rowbell dev`.', true);
-    this.#context = new Context(marker ? withMarker(this.configuration, marker) : this.configuration, marker?.local);
+    this.#context = connect(marker ? withMarker(this.configuration, marker) : this.configuration, {
+      local: marker?.local,
+    });
     return this.#context;
   }
 

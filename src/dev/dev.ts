@@ -5,9 +5,10 @@ import type { Logger } from 'pino';
 import { UsageError } from '../base/problem.ts';
 import { type Configuration, loadConfiguration } from '../definitions/project/project.ts';
 import { consoleUrl } from '../definitions/project/settings.ts';
-import { Context } from '../engine/context.ts';
+import type { Context } from '../engine/context.ts';
 import { admins } from '../engine/notices.ts';
 import { type Applied, apply } from '../operations/apply.ts';
+import { connect } from '../operations/connect.ts';
 import { validate } from '../operations/validate.ts';
 import { type Serving, serve } from '../workers/serve.ts';
 import { localMailbox } from './answer.ts';
@@ -56,7 +57,7 @@ export async function dev(first: Configuration, options: DevOptions): Promise<vo
       await halt();
       const marker = await standIns(stack, configuration);
       writeMarker(dir, marker);
-      running = { context: new Context(withMarker(configuration, marker), marker.local, options.log) };
+      running = { context: connect(withMarker(configuration, marker), { local: marker.local, log: options.log }) };
     } else watcher.follow(running.context.configuration);
     // A mistake in one file must not stop the alerts that were applied before.
     await apply(running.context, { baseline }).then((applied) => {

@@ -4,6 +4,7 @@ import { closeSync, openSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import { forgetServer, recordServer } from './orphans.ts';
 
 const START_TIMEOUT_MS = 120_000;
@@ -41,14 +42,8 @@ export function serverEnvironment(): NodeJS.ProcessEnv {
 class Exited extends Error {}
 
 /** Another program may take a port between its choice and its use, so `start` is to choose its ports each time. */
-export async function retryingPorts<T>(start: () => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await start();
-    } catch (error) {
-      if (!(error instanceof Exited) || tries === 3) throw error;
-    }
-  }
+export function retryingPorts<T>(start: () => Promise<T>): Promise<T> {
+  return pRetry(start, { retries: 2, minTimeout: 0, shouldRetry: ({ error }) => error instanceof Exited });
 }
 
 /** Starts a server that stops on SIGINT, and resolves once it is ready. */

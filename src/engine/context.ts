@@ -1,21 +1,16 @@
-import type { Client } from '@temporalio/client';
-import { destination, type Logger, pino } from 'pino';
-import { type Fetch, httpClient } from '../base/http.ts';
-import { UsageError } from '../base/problem.ts';
+import type { Logger } from 'pino';
+import type { Job, Outcome } from '../actions/job.ts';
+import type { Fetch } from '../base/http.ts';
 import { type Alert, compileAlert } from '../definitions/alert/alert.ts';
 import type { Configuration } from '../definitions/project/project.ts';
-import type { OAuth2 } from '../definitions/project/settings.ts';
-import { required } from '../definitions/yaml/environment.ts';
-import { Mailer } from '../mail/mailer.ts';
-import { AccessTokens } from '../mail/oauth.ts';
+import type { Mailer } from '../mail/mailer.ts';
 import { explainError } from '../sources/errors.ts';
-import { Source } from '../sources/source.ts';
+import type { Source } from '../sources/source.ts';
+import type { Sources } from '../sources/sources.ts';
 import { getRevision } from '../store/alerts.ts';
-import { type Sql, Store } from '../store/database.ts';
+import type { Sql, Store } from '../store/database.ts';
 import { addLog } from '../store/logs.ts';
-import { installationId } from '../store/migrate.ts';
-import { rotateRefreshToken } from '../store/refresh-tokens.ts';
-import { temporalClient, temporalTarget } from '../temporal/connection.ts';
+import type { WorkflowClient } from '../workflows/client.ts';
 
 /** Work that cannot go on just now, and is to be tried again shortly. Its message is shown in Temporal. */
 export class RetryLater extends Error {}
@@ -33,87 +28,65 @@ export interface Run {
 /** Work that kills its worker must not go on to kill every other. */
 export const MOST_DEATHS = 3;
 
-/** Set under `rowbell dev`. */
+/** Set under `rowbell dev` and `rowbell test`. */
 export interface Local {
-  /** Whether outside effects are only shown. */
+  /** Whether webhooks, commands and workflows, and SQL in other sources than these, are left to `standIn`. */
   preview: boolean;
-  /** Sources that `dev` made from a seed. */
+  /** Sources that were made from a seed. */
   sources: string[];
 }
 
-/** All that a process holds: its settings, its pools, and revisions, which never change. */
-export class Context {
+/** What a process works with. The clock is the store's: see store/clock.ts. */
+export interface Parts {
+  configuration: Configuration;
+  local?: Local;
+  log: Logger;
+  store: Store;
+  sources: Sources;
+  workflows: WorkflowClient;
+  mailer: Mailer;
+  fetch: Fetch;
+  /** Waits between two tries at a query. */
+  sleep(delay: number, signal: AbortSignal): Promise<void>;
+  /** Takes the place of an action that `local` keeps from being performed. By default, it is only shown. */
+  standIn?(job: Job): Promise<Outcome>;
+}
+
+/** The parts of a process, and the revisions that it has read, which never change. */
+export class Context implements Parts {
+  readonly configuration: Configuration;
+  readonly local?: Local;
   readonly log: Logger;
   readonly store: Store;
+  readonly sources: Sources;
+  readonly workflows: WorkflowClient;
   readonly mailer: Mailer;
   readonly fetch: Fetch;
+  readonly sleep: Parts['sleep'];
+  readonly standIn: Parts['standIn'];
   /** Set while `serve` stops: work in hand is finished, and no more is begun. */
   draining = false;
-  #temporal?: Client;
-  #storeId?: string;
-  readonly #sources = new Map<string, Source>();
   readonly #revisions = new Map<number, Alert>();
 
-  constructor(
-    readonly configuration: Configuration,
-    readonly local?: Local,
-    log?: Logger,
-  ) {
-    this.log =
-      log ??
-      pino(
-        {
-          base: undefined,
-          level: process.env.ROWBELL_LOG ?? 'info',
-          timestamp: pino.stdTimeFunctions.isoTime,
-          formatters: { level: (level) => ({ level }) },
-        },
-        destination(2),
-      );
-    this.store = new Store(required(this.settings.store, 'store'), (error, message) => this.warn(error, message));
-    this.fetch = httpClient(configuration.environment.variables);
-    const { mail } = this.settings;
-    this.mailer = new Mailer(mail, mail.oauth2 && this.accessTokens(mail.oauth2));
-  }
-
-  accessTokens(settings: OAuth2): AccessTokens {
-    return new AccessTokens(settings, this.fetch, (configured, use) => rotateRefreshToken(this.store, configured, use));
+  constructor(parts: Parts) {
+    this.configuration = parts.configuration;
+    this.local = parts.local;
+    this.log = parts.log;
+    this.store = parts.store;
+    this.sources = parts.sources;
+    this.workflows = parts.workflows;
+    this.mailer = parts.mailer;
+    this.fetch = parts.fetch;
+    this.sleep = parts.sleep;
+    this.standIn = parts.standIn;
   }
 
   get settings(): Configuration['settings'] {
     return this.configuration.settings;
   }
 
-  get temporal(): Client {
-    this.#temporal ??= temporalClient(temporalTarget(this.configuration));
-    return this.#temporal;
-  }
-
   source(name: string): Source {
-    let source = this.#sources.get(name);
-    if (!source) {
-      const settings = this.settings.sources[name];
-      if (!settings)
-        throw new UsageError(
-          `the rowbell.yaml of this process has no source "${name}". Restart it with the current file.`,
-        );
-      source = new Source({
-        name,
-        url: () => required(settings.url, `sources.${name}.url`),
-        writeUrl: () => required(settings.write_url ?? settings.url, `sources.${name}.write_url`),
-        connections: settings.connections,
-        rowSecurity: settings.row_security,
-        workName: () => this.#workName(),
-      });
-      this.#sources.set(name, source);
-    }
-    return source;
-  }
-
-  /** With the store's id in it, so that maintenance never ends the queries of another installation. */
-  async #workName(): Promise<string> {
-    this.#storeId ??= await installationId(this.store).catch(() => undefined);
-    return `rowbell work ${this.#storeId?.slice(0, 8) ?? ''}`.trim();
+    return this.sources.get(name);
   }
 
   /** False where `dev` must leave a real database untouched. */
@@ -152,10 +125,6 @@ export class Context {
 
   async close(): Promise<void> {
     this.mailer.close();
-    await Promise.allSettled([
-      this.store.close(),
-      this.#temporal?.connection.close(),
-      ...[...this.#sources.values()].map((source) => source.close()),
-    ]);
+    await Promise.allSettled([this.store.close(), this.workflows.close(), this.sources.close()]);
   }
 }

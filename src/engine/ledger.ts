@@ -3,18 +3,27 @@ import type { Action } from '../definitions/alert/action.ts';
 import type { Alert } from '../definitions/alert/alert.ts';
 import type { ChangePayload, DefinedPayload, LetterPayload } from '../rules/payload.ts';
 import { insertActions, type NewAction } from '../store/actions.ts';
+import type { BatchRef } from '../store/batches.ts';
 import type { Transaction } from '../store/database.ts';
-import { wakeDelivery } from '../temporal/workflows.ts';
 import { SYSTEM_QUEUE } from '../workflows/contract.ts';
 import type { Context } from './context.ts';
 
-export type Belonging = Pick<NewAction, 'batch' | 'check_id' | 'request_id' | 'scope_id' | 'key'>;
+export type Belonging = Pick<NewAction, keyof BatchRef | 'check_id' | 'request_id' | 'scope_id' | 'key'>;
+
+/** Has what is left of a batch performed. Notices go first. */
+export function wakeBatch(
+  { workflows }: Context,
+  { batch, batch_kind }: BatchRef,
+  queue = SYSTEM_QUEUE,
+): Promise<void> {
+  return workflows.wakeDelivery(batch, { queue, priority: batch_kind === 'notice' ? 1 : 3 });
+}
 
 async function record(context: Context, tx: Transaction, actions: NewAction[]): Promise<void> {
   const [first] = actions;
   if (!first) return;
   await insertActions(tx, actions);
-  tx.afterCommit(() => wakeDelivery(context.temporal, first.batch, first.queue));
+  tx.afterCommit(() => wakeBatch(context, first, first.queue));
 }
 
 /**

@@ -1,11 +1,11 @@
-import { hash, randomUUID } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { DAY } from '../base/wall-clock.ts';
 import { peopleIn } from '../definitions/alert/alert.ts';
 import type { Block, Letter } from '../rules/letter.ts';
+import { batches } from '../store/batches.ts';
 import type { Transaction } from '../store/database.ts';
 import { takeTurnToTell } from '../store/notices.ts';
 import { addToStream } from '../store/stream.ts';
-import { noticeBatch } from '../workflows/contract.ts';
 import type { Context } from './context.ts';
 import { recordLetters } from './ledger.ts';
 
@@ -44,7 +44,7 @@ export async function tell(
   };
   context.log.info({ notice: subject }, people.length > 0 ? 'notice' : 'a notice has nobody to go to: set "admin"');
   if (people.length === 0) return;
-  await recordLetters(context, tx, { batch: noticeBatch(randomUUID()) }, 'notice', [{ to: people, letter }]);
+  await recordLetters(context, tx, batches.notice(), 'notice', [{ to: people, letter }]);
   await addToStream(
     tx,
     people.map((person) => ({ person, message: { notice: { subject, blocks } } })),

@@ -15,6 +15,7 @@ import {
   spendCredential,
   type TokenScope,
 } from '../store/access.ts';
+import { now } from '../store/clock.ts';
 import { personNamed } from './find.ts';
 import { watchesOpenTo } from './subscriptions.ts';
 
@@ -33,7 +34,11 @@ export function isOperator({ settings }: Context, address: string): boolean {
 
 async function issue(context: Context, kind: Credential['kind'], holder: string, life: number): Promise<string> {
   const secret = randomBytes(32).toString('base64url');
-  await insertCredential(context.store, hashSecret(secret), { kind, holder, expires_at: new Date(Date.now() + life) });
+  await insertCredential(context.store, hashSecret(secret), {
+    kind,
+    holder,
+    expires_at: new Date((await now(context.store)) + life),
+  });
   return secret;
 }
 

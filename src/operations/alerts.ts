@@ -12,9 +12,8 @@ import { splitKey } from '../rules/keys.ts';
 import { take } from '../rules/misfires.ts';
 import { type AlertRecord, listAlerts } from '../store/alerts.ts';
 import { type CheckRecord, latestChecks } from '../store/checks.ts';
+import { now } from '../store/clock.ts';
 import { type Silence, setSilence, silencesOf } from '../store/silences.ts';
-import { describeSchedule } from '../temporal/schedules.ts';
-import { ids } from '../workflows/contract.ts';
 import { alertNamed, asUsage, readFutureTime } from './find.ts';
 import { alertInFiles } from './validate.ts';
 import { why } from './why.ts';
@@ -62,7 +61,7 @@ async function alertLine(
     event: alert.event !== undefined,
     last_checked: record.last_checked,
     last_check: last ? { id: last.id, status: last.status, exceptions: last.exceptions, error: last.error } : null,
-    next: alert.enabled && !paused ? nextTimes(alert, Date.now(), 3, record.last_run?.getTime()) : [],
+    next: alert.enabled && !paused ? nextTimes(alert, await now(context.store), 3, record.last_run?.getTime()) : [],
     silences: await silencesOf(context.store, record.id),
   };
 }
@@ -75,11 +74,11 @@ export async function alertLines(context: Context, askTemporal: boolean, only?: 
   return new PQueue({ concurrency: 8 }).addAll(
     records.map((record) => async () => {
       const described = reachable
-        ? await describeSchedule(context.temporal, ids.schedule(record.name)).catch(() => {
+        ? await context.workflows.schedules.describe(record.name).catch(() => {
             reachable = false;
           })
         : undefined;
-      return alertLine(context, record, described?.state.paused ?? record.paused, latest.get(record.id));
+      return alertLine(context, record, described?.paused ?? record.paused, latest.get(record.id));
     }),
   );
 }
@@ -150,7 +149,7 @@ export async function pauseOrResume(
 ): Promise<{ alerts: string[]; at?: Date; plan?: number }> {
   if ((options.alert === undefined) === !options.all) throw new UsageError(`Name one alert to ${kind}, or pass --all.`);
   const record = options.alert === undefined ? undefined : (await alertNamed(context, options.alert)).record;
-  const at = readFutureTime(context, options.at);
+  const at = await readFutureTime(context, options.at);
   if (!at) return { alerts: await setPauses(context, record?.id, kind === 'pause', by) };
   const { id } = await makePlan(context, at.getTime(), { kind, alert: record?.id }, by);
   return { alerts: record ? [record.name] : [], at, plan: id };
@@ -164,14 +163,15 @@ export async function silence(
   by: string,
 ): Promise<Silence & { alert: string; warning?: string }> {
   const { record, alert } = await alertNamed(context, name);
-  const until = new Date(Date.now() + asUsage('--for', () => parseElapsed(duration)));
+  const time = await now(context.store);
+  const until = new Date(time + asUsage('--for', () => parseElapsed(duration)));
   let found = true;
   if (key !== undefined) {
     const [set] = alert.sets.filter((each) => each.key.length > 0);
     if (!set) throw new UsageError(`${name} has no "key", so it can only be silenced as a whole.`);
     // A key that cannot be read would silence nothing, and nobody would know.
     if (alert.sets.every((each) => each.key.length === set.key.length)) splitKey(key, set.key);
-    const isEnding = until.getTime() <= Date.now();
+    const isEnding = until.getTime() <= time;
     found = isEnding || (await why(context, name, key)).some(({ status }) => status !== 'never-found');
   }
   const made = { key: key ?? null, until, actor: by };

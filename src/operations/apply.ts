@@ -14,7 +14,6 @@ import { typesOf } from '../sources/tables.ts';
 import { listAlerts, updateAlert } from '../store/alerts.ts';
 import { lock } from '../store/database.ts';
 import { installationId, isMigrated, migrate, requireUtf8 } from '../store/migrate.ts';
-import { checkNamespace, claimNamespace } from '../temporal/schedules.ts';
 import { lacking, validate } from './validate.ts';
 
 export interface ApplyOptions {
@@ -97,7 +96,7 @@ async function countAll(
 
 /** Everything is checked before anything is written, so bad definitions change nothing. */
 export async function apply(context: Context, options: ApplyOptions = {}): Promise<Applied> {
-  const { store, temporal } = context;
+  const { store, workflows } = context;
   if (options.baseline && options.reset) throw new UsageError('Pass --baseline or --reset, not both.');
   const project = validate(context.configuration);
   const unset = context.local?.preview ? [] : lacking(project);
@@ -119,7 +118,7 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   let watchChanges = await watchDifferences(stored, watches, options.reset === true);
   refuseLosses(found, options);
   const counts = await countAll(context, found, options);
-  await checkNamespace(temporal, storeId);
+  await workflows.checkNamespace(storeId);
 
   const baselined = new Set<string>();
   const applied = (schedules: number): Applied => ({
@@ -138,7 +137,7 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   if (options.dryRun) return applied(0);
 
   await migrate(store);
-  await claimNamespace(temporal, await installationId(store));
+  await workflows.claimNamespace(await installationId(store));
   await store.transaction(async (tx) => {
     await lock(tx, 'apply');
     found = await differences(context, tx, project.alerts, columns);

@@ -7,11 +7,11 @@ import { askForCheck } from '../engine/checks/start-check.ts';
 import type { Context } from '../engine/context.ts';
 import { cancelCheck } from '../engine/runs/finish.ts';
 import { actionIdsOfCheck } from '../store/actions.ts';
-import { checksWithStatus, getCheck, isUnfinished, lockCheck, updateCheck } from '../store/checks.ts';
-import { now } from '../store/database.ts';
+import * as states from '../store/check-states.ts';
+import { checksWithStatus, getCheck, isUnfinished, lockCheck } from '../store/checks.ts';
+import { now } from '../store/clock.ts';
 import { addLog } from '../store/logs.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
-import { hasWorker, wake } from '../temporal/workflows.ts';
 import { alertNamed, asUsage, checkNumbered, readFutureTime, readTime } from './find.ts';
 import { type CheckLine, checkLine } from './history.ts';
 
@@ -50,10 +50,11 @@ export async function submitCheck(
     );
   if (options.baseline && !alert.sets.some((set) => set.remembers))
     throw new UsageError(`${name} remembers no exceptions, so a baseline would do nothing. Give it a "key".`);
-  const at = readFutureTime(context, options.at);
+  const at = await readFutureTime(context, options.at);
   const asOf = readTime(context, '--as-of', options.asOf);
+  const time = at ?? new Date(await now(context.store));
   const keepsTime = alert.quiet_for > 0 || alert.sets.some((set) => set.remembers && Number.isFinite(set.repeat));
-  if (keepsTime && asOf && asOf.getTime() > (at?.getTime() ?? Date.now()) + 60_000)
+  if (keepsTime && asOf && asOf.getTime() > time.getTime() + 60_000)
     throw new UsageError(
       `--as-of is in the future, and "repeat" and "quiet_for" go by the real time. To see what would be due then, add --dry-run.`,
     );
@@ -62,7 +63,7 @@ export async function submitCheck(
     cause_key: randomUUID(),
     inputs: givenInputs(alert, options.inputs),
     baseline: options.baseline,
-    scheduled_for: asOf ?? at ?? new Date(),
+    scheduled_for: asOf ?? time,
     run_at: at,
     actor: options.as ?? by,
     submitted_by: by,
@@ -72,7 +73,7 @@ export async function submitCheck(
 
 async function whyWaiting(context: Context, queue: string): Promise<string> {
   if (!(await gateIsOpen(context.store))) return 'It waits for the end of maintenance.';
-  const served = await hasWorker(context.temporal, queue, await now(context.store)).catch(() => undefined);
+  const served = await context.workflows.hasWorker(queue, await now(context.store)).catch(() => undefined);
   if (served === undefined) return 'Temporal cannot be reached. The check runs when it is back.';
   return served
     ? 'It waits for its turn, or for `rowbell serve`.'
@@ -86,10 +87,10 @@ export async function awaitCheck(
   say?: (message: string, kept?: boolean) => void,
   patience = Number.POSITIVE_INFINITY,
 ): Promise<CheckLine> {
-  const began = Date.now();
+  const began = performance.now();
   for (let told = false; ; ) {
     const check = await getCheck(context.store, id);
-    const waited = Date.now() - began;
+    const waited = performance.now() - began;
     if ((check.status !== 'pending' && check.status !== 'running') || waited > patience) return checkLine(check);
     say?.(`Check ${id} is ${check.status} (${Math.round(waited / 1000)}s)`);
     if (check.status === 'pending' && waited > 5000 && !told) {
@@ -139,7 +140,7 @@ export async function reschedule(
   by: string,
 ): Promise<CheckLine> {
   await checkNumbered(context, id);
-  const at = readFutureTime(context, change.at);
+  const at = await readFutureTime(context, change.at);
   if (!at && Object.keys(change.inputs ?? {}).length === 0)
     throw new UsageError('Say what to change, with --at or --input.');
   await context.store.transaction(async (tx) => {
@@ -149,9 +150,9 @@ export async function reschedule(
     const inputs = givenInputs(await context.revision(record.revision_id, tx), change.inputs, check.inputs);
     // A due time that --as-of set stays; one that only followed --at moves with it.
     const followsAt = check.run_at?.getTime() === check.scheduled_for.getTime();
-    await updateCheck(tx, id, { inputs, run_at: at, scheduled_for: followsAt ? at : undefined });
+    await states.reschedule(tx, check, { inputs, run_at: at, scheduled_for: followsAt ? at : undefined });
     await addLog(tx, id, `Changed by ${by}.`);
-    tx.afterCommit(() => wake(context.temporal, check.workflow_id as string));
+    tx.afterCommit(() => context.workflows.wake(check.workflow_id as string));
   });
   return checkLine(await getCheck(context.store, id));
 }

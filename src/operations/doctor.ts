@@ -8,13 +8,13 @@ import { inspect } from '../engine/revisions/inspect.ts';
 import { finding } from '../engine/upkeep/canary.ts';
 import { OWN_WORK, presenceIn } from '../sources/set-up.ts';
 import { listAlerts, queuesInUse } from '../store/alerts.ts';
-import { now, proveWrite } from '../store/database.ts';
+import { now } from '../store/clock.ts';
+import { proveWrite } from '../store/database.ts';
 import { listeningSince } from '../store/listening.ts';
 import { openWindow } from '../store/maintenance.ts';
 import { installationId, isMigrated, requireUtf8 } from '../store/migrate.ts';
-import { checkNamespace, describeSchedule } from '../temporal/schedules.ts';
-import { hasWorker } from '../temporal/workflows.ts';
-import { type Finding, ids, SYSTEM_QUEUE } from '../workflows/contract.ts';
+import { type Finding, SYSTEM_QUEUE } from '../workflows/contract.ts';
+import { accessTokens } from './connect.ts';
 import { lacking, validate } from './validate.ts';
 
 function must(condition: unknown, problem: string): void {
@@ -98,22 +98,22 @@ async function examineTemporal(context: Context, stored: boolean): Promise<Findi
     context,
     'Temporal',
     async () => {
-      await checkNamespace(context.temporal, stored ? await installationId(store) : undefined);
-      return `namespace ${context.temporal.options.namespace}`;
+      await context.workflows.checkNamespace(stored ? await installationId(store) : undefined);
+      return `namespace ${context.workflows.namespace}`;
     },
     'Check "temporal" in rowbell.yaml, or the TEMPORAL_* variables.',
   );
   if (!reached.ok || !stored) return [reached];
   const schedules = async (): Promise<void> => {
     for (const { name } of await listAlerts(store))
-      must(await describeSchedule(context.temporal, ids.schedule(name)), `${name} has no Schedule`);
+      must(await context.workflows.schedules.describe(name), `${name} has no Schedule`);
   };
   const queues = [...new Set([SYSTEM_QUEUE, ...(await queuesInUse(store))])].map((queue) =>
     finding(
       context,
       `queue ${queue}`,
       async () =>
-        must(await hasWorker(context.temporal, queue, await now(store)), 'no worker has asked it for work lately'),
+        must(await context.workflows.hasWorker(queue, await now(store)), 'no worker has asked it for work lately'),
       `rowbell serve --queue ${queue}`,
     ),
   );
@@ -150,7 +150,11 @@ async function examineInbound(context: Context, stored: boolean): Promise<Findin
   }
   if (imap) {
     const { ImapInbox } = await import('../mail/imap.ts');
-    const inbox = new ImapInbox({ url: imap, tokens: oauth2 && context.accessTokens(oauth2), deliver: async () => {} });
+    const inbox = new ImapInbox({
+      url: imap,
+      tokens: oauth2 && accessTokens(context, oauth2),
+      deliver: async () => {},
+    });
     findings.push(
       await finding(
         context,

@@ -17,6 +17,7 @@ import { actionsOfCheck } from '../store/actions.ts';
 import { findAlert, getRevision, insertAlert, insertRevision } from '../store/alerts.ts';
 import { insertChanges } from '../store/changes.ts';
 import { type CheckRecord, insertCheck } from '../store/checks.ts';
+import { now } from '../store/clock.ts';
 import type { Transaction } from '../store/database.ts';
 import { migrateWithin } from '../store/migrate.ts';
 import { holds } from '../templates/render.ts';
@@ -68,7 +69,8 @@ async function rehearse(
   });
   const given = Object.entries(options.inputs ?? {});
   const isChange = (name: string): boolean => alert.event !== undefined && (isRowBind(name) || name in CHANGE_BINDS);
-  const scheduled_for = readTime(context, '--as-of', options.asOf) ?? new Date();
+  const time = new Date(await now(tx));
+  const scheduled_for = readTime(context, '--as-of', options.asOf) ?? time;
   const asked = {
     alert_id: record.id,
     revision_id: revision.id,
@@ -81,7 +83,7 @@ async function rehearse(
     ...asked,
     inputs: givenInputs(alert, Object.fromEntries(given.filter(([name]) => !isChange(name)))),
     baseline: options.baseline,
-    started_at: new Date(),
+    started_at: time,
     actor: options.as,
   })) as CheckRecord;
   if (alert.event)

@@ -1,7 +1,8 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { outboxLag } from '../engine/changes/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
-import { now, proveWrite, type Store } from '../store/database.ts';
+import { now } from '../store/clock.ts';
+import { proveWrite, type Store } from '../store/database.ts';
 import { exceptionsOverTime, FIGURES, type Figure, readFigure } from '../store/figures.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { capturedSources } from '../store/relays.ts';
@@ -15,7 +16,7 @@ export async function chartOf(context: Context, name: string, days: number): Pro
   return exceptionsOverTime(
     context.store,
     (await alertNamed(context, name)).record.id,
-    new Date(Date.now() - days * 86_400_000),
+    new Date((await now(context.store)) - days * 86_400_000),
     CHART_SPANS,
   );
 }
@@ -56,12 +57,12 @@ const PROOF_LIFE = 5000;
 const proofs = new WeakMap<Store, { at: number; proof: Promise<void> }>();
 
 async function canWrite(store: Store): Promise<void> {
-  if ((proofs.get(store)?.at ?? 0) < Date.now() - PROOF_LIFE)
-    proofs.set(store, { at: Date.now(), proof: proveWrite(store) });
+  if ((proofs.get(store)?.at ?? Number.NEGATIVE_INFINITY) < performance.now() - PROOF_LIFE)
+    proofs.set(store, { at: performance.now(), proof: proveWrite(store) });
   await Promise.all([proofs.get(store)?.proof, now(store)]);
 }
 
-export async function health({ store, temporal }: Context): Promise<{ store: boolean; temporal: boolean }> {
+export async function health({ store, workflows }: Context): Promise<{ store: boolean; temporal: boolean }> {
   const works = (step: Promise<unknown>): Promise<boolean> =>
     Promise.race([
       step.then(
@@ -70,9 +71,6 @@ export async function health({ store, temporal }: Context): Promise<{ store: boo
       ),
       pause(3000, false, { ref: false }),
     ]);
-  const namespace = temporal.withDeadline(Date.now() + 3000, () =>
-    temporal.workflowService.describeNamespace({ namespace: temporal.options.namespace }),
-  );
-  const [stored, reached] = await Promise.all([works(canWrite(store)), works(namespace)]);
+  const [stored, reached] = await Promise.all([works(canWrite(store)), works(workflows.ping())]);
   return { store: stored, temporal: reached };
 }

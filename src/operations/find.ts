@@ -5,6 +5,7 @@ import type { Alert } from '../definitions/alert/alert.ts';
 import type { Context } from '../engine/context.ts';
 import { type AlertRecord, findAlert, listAlerts } from '../store/alerts.ts';
 import { findCheck, type NamedCheck } from '../store/checks.ts';
+import { now } from '../store/clock.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 
 /** What a person typed may be wrong, which is bad usage and not a failure. */
@@ -28,9 +29,9 @@ export function readTime(
 }
 
 /** A time for something to happen at. One that has passed is more likely a slip than a wish for "now". */
-export function readFutureTime(context: Context, text: string | undefined): Date | undefined {
+export async function readFutureTime(context: Context, text: string | undefined): Promise<Date | undefined> {
   const time = readTime(context, '--at', text);
-  if (time && time.getTime() < Date.now() - 60_000)
+  if (time && time.getTime() < (await now(context.store)) - 60_000)
     throw new UsageError(
       `--at: ${time.toISOString()} has passed. Times are in ${context.settings.timezone} unless they name a zone.`,
     );

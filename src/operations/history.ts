@@ -36,6 +36,7 @@ export interface CheckLine
     | 'run_at'
     | 'inputs'
     | 'error'
+    | 'cancel_reason'
     | 'due_times'
     | 'covers_through'
     | 'purged_at'
@@ -44,7 +45,8 @@ export interface CheckLine
 
 export function checkLine(check: NamedCheck): CheckLine {
   const { id, alert, status, scheduled_for, started_at, finished_at, actor, exceptions, actions } = check;
-  const { cause, submitted_by, run_at, inputs, error, due_times, covers_through, purged_at, baseline } = check;
+  const { cause, submitted_by, run_at, inputs, error, cancel_reason, due_times, covers_through, purged_at, baseline } =
+    check;
   return {
     id,
     alert,
@@ -60,6 +62,7 @@ export function checkLine(check: NamedCheck): CheckLine {
     run_at,
     inputs,
     error,
+    cancel_reason,
     due_times,
     covers_through,
     purged_at,

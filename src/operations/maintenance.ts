@@ -8,7 +8,7 @@ import { makePlan } from '../engine/upkeep/plans.ts';
 import { wakeDeliveries, wakeOverdue } from '../engine/upkeep/sweep.ts';
 import { tallyOf } from '../store/actions.ts';
 import { checksWithStatus, heldByMaintenance } from '../store/checks.ts';
-import { now } from '../store/database.ts';
+import { now } from '../store/clock.ts';
 import { evaluationsOf } from '../store/evaluations.ts';
 import { leasedTypes } from '../store/leases.ts';
 import { endGrace, openWindow, type Window } from '../store/maintenance.ts';
@@ -104,7 +104,7 @@ async function holdWork(context: Context, options: StartOptions, by: string): Pr
     lasts: options.for === undefined ? undefined : asUsage('--for', () => parseElapsed(options.for as string)),
     reason: options.reason,
   };
-  const at = readFutureTime(context, options.at);
+  const at = await readFutureTime(context, options.at);
   if (!at) return beginWindow(context, window, by);
   const planned = (await plans(context)).some(
     (plan) => plan.what === 'maintenance' && plan.at.getTime() === at.getTime(),

@@ -2,7 +2,6 @@ import { NotFound } from '../base/problem.ts';
 import type { Context } from '../engine/context.ts';
 import { getAlert } from '../store/alerts.ts';
 import { deletePlan, listPlans } from '../store/plans.ts';
-import { cancelWorkflow } from '../temporal/workflows.ts';
 import { ids } from '../workflows/contract.ts';
 
 export interface PlanLine {
@@ -27,5 +26,5 @@ export async function plans({ store }: Context): Promise<PlanLine[]> {
 export async function unplan(context: Context, id: string): Promise<void> {
   if (!/^\d{1,9}$/.test(id) || !(await deletePlan(context.store, Number(id))))
     throw new NotFound(`There is no plan "${id}". \`rowbell plans\` lists them.`);
-  await cancelWorkflow(context.temporal, ids.plan(Number(id)));
+  await context.workflows.cancel(ids.plan(Number(id)));
 }

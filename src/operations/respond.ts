@@ -12,7 +12,6 @@ import { reassignTo } from '../engine/requests/reassign.ts';
 import { retryRequest } from '../engine/requests/retry.ts';
 import { withdrawIfOpen } from '../engine/requests/withdrawal.ts';
 import { isExcepted } from '../rules/seats.ts';
-import { wake } from '../temporal/workflows.ts';
 import { ids } from '../workflows/contract.ts';
 import { Conflict, personNamed } from './find.ts';
 import { type RequestLine, requestLine, requestNumbered } from './requests.ts';
@@ -33,7 +32,7 @@ async function attempt(
   await requestNumbered(context, id);
   const refusal = await withRequest(context, id, async (locked) => {
     await judgeReplies(locked);
-    locked.tx.afterCommit(() => wake(context.temporal, ids.response(id)));
+    locked.tx.afterCommit(() => context.workflows.wake(ids.response(id)));
     return step(locked);
   });
   if (refusal) throw refusal;
@@ -84,8 +83,8 @@ export async function retryActions(context: Context, id: string, by: string): Pr
 export async function awaitOutcome(context: Context, line: RequestLine, patience: number): Promise<RequestLine> {
   let current = line;
   for (
-    const end = Date.now() + patience;
-    current.status === 'answered' && current.carried_out === null && Date.now() < end;
+    const end = performance.now() + patience;
+    current.status === 'answered' && current.carried_out === null && performance.now() < end;
   ) {
     await pause(100);
     current = requestLine(await requestNumbered(context, line.id));

@@ -1,4 +1,4 @@
-import { setTimeout as pause } from 'node:timers/promises';
+import pRetry, { type Options } from 'p-retry';
 import pg from 'pg';
 import { UsageError } from '../base/problem.ts';
 import { isLockConflict, isPermissionDenied } from './errors.ts';
@@ -18,7 +18,14 @@ export const OWN_WORK = { timezone: 'UTC', timeout: 60_000 };
 
 /** A waiting CREATE TRIGGER stalls every writer behind it, so it waits only this long at a time. */
 const LOCK_WAIT = '100ms';
-const LOCK_PATIENCE = 60_000;
+const WHILE_LOCKED: Options = {
+  retries: Number.POSITIVE_INFINITY,
+  maxRetryTime: 60_000,
+  factor: 1,
+  minTimeout: 350,
+  randomize: true,
+  shouldRetry: ({ error }) => isLockConflict(error),
+};
 
 export interface Installed {
   name: string;
@@ -138,24 +145,20 @@ export function stepsToNothing({ schema, tables, functions }: Presence): string[
 }
 
 export async function runSteps(source: Source, steps: string[][], command = 'apply'): Promise<void> {
-  for (const step of steps) {
-    for (const began = Date.now(); ; await pause(200 + Math.random() * 600)) {
-      try {
-        await source.write(OWN_WORK, async (session) => {
-          await session.rows(`set local lock_timeout = '${LOCK_WAIT}'`);
-          for (const statement of step) await session.rows(statement);
-          await session.commit();
-        });
-        break;
-      } catch (error) {
-        if (isPermissionDenied(error))
-          throw new UsageError(
-            `${(error as Error).message}. Let a DBA run what \`rowbell ${command} --print-sql\` prints, or give the role a schema: CREATE SCHEMA rowbell AUTHORIZATION the_role;`,
-          );
-        if (!isLockConflict(error)) throw error;
-        if (Date.now() - began > LOCK_PATIENCE)
-          throw new Error('a long transaction has kept the table locked for a minute. Try again when it has ended.');
-      }
-    }
+  const run = (step: string[]): Promise<void> =>
+    source.write(OWN_WORK, async (session) => {
+      await session.rows(`set local lock_timeout = '${LOCK_WAIT}'`);
+      for (const statement of step) await session.rows(statement);
+      await session.commit();
+    });
+  try {
+    for (const step of steps) await pRetry(() => run(step), WHILE_LOCKED);
+  } catch (error) {
+    if (isPermissionDenied(error))
+      throw new UsageError(
+        `${(error as Error).message}. Let a DBA run what \`rowbell ${command} --print-sql\` prints, or give the role a schema: CREATE SCHEMA rowbell AUTHORIZATION the_role;`,
+      );
+    if (!isLockConflict(error)) throw error;
+    throw new Error('a long transaction has kept the table locked for a minute. Try again when it has ended.');
   }
 }

@@ -1,5 +1,6 @@
 import type { Payload } from '../rules/payload.ts';
 import type { Outdated } from '../rules/row-changes.ts';
+import type { BatchRef } from './batches.ts';
 import { type Sql, update } from './database.ts';
 
 /**
@@ -10,9 +11,8 @@ import { type Sql, update } from './database.ts';
 export type ActionStatus =
   'pending' | 'done' | 'previewed' | 'partial' | 'failed' | 'skipped' | 'aborted' | 'unmet' | 'replaced' | 'outdated';
 
-export interface NewAction {
+export interface NewAction extends BatchRef {
   id: string;
-  batch: string;
   step: number;
   after_ids: string[];
   check_id?: string | null;
@@ -70,10 +70,10 @@ export const ALL = "a.*, encode(a.key_hash, 'hex') as key";
 export async function insertActions(sql: Sql, actions: NewAction[]): Promise<void> {
   if (actions.length === 0) return;
   await sql.run(
-    `insert into rowbell.actions (id, batch, step, after_ids, check_id, request_id, scope_id, key_hash, type, name, queue, on_error, payload, order_key, order_key_too, size)
-     select id, batch, step, after_ids, check_id, request_id, scope_id, decode(key, 'hex'), type, name, queue, on_error, payload,
+    `insert into rowbell.actions (id, batch, batch_kind, step, after_ids, check_id, request_id, scope_id, key_hash, type, name, queue, on_error, payload, order_key, order_key_too, size)
+     select id, batch, batch_kind, step, after_ids, check_id, request_id, scope_id, decode(key, 'hex'), type, name, queue, on_error, payload,
        "order"[1], "order"[2], octet_length(payload::text)
-     from jsonb_to_recordset($1) as a(id uuid, batch text, step integer, after_ids uuid[], check_id bigint, request_id bigint,
+     from jsonb_to_recordset($1) as a(id uuid, batch text, batch_kind text, step integer, after_ids uuid[], check_id bigint, request_id bigint,
        scope_id integer, key text, type text, name text, queue text, on_error text, payload jsonb, "order" uuid[])`,
     [JSON.stringify(actions)],
   );
@@ -94,11 +94,11 @@ export function actionsOfRequest(sql: Sql, requestId: string): Promise<ActionRec
   return sql.rows(`select ${ALL} from rowbell.actions a where request_id = $1 order by seq`, [requestId]);
 }
 
-export function actionsOfBatch(sql: Sql, requestId: string, batch: string): Promise<ActionRecord[]> {
-  return sql.rows(`select ${ALL} from rowbell.actions a where request_id = $1 and batch = $2 order by step`, [
-    requestId,
-    batch,
-  ]);
+export function responseActions(sql: Sql, requestId: string): Promise<ActionRecord[]> {
+  return sql.rows(
+    `select ${ALL} from rowbell.actions a where request_id = $1 and batch_kind = 'response' order by step`,
+    [requestId],
+  );
 }
 
 export async function outdateBatch(sql: Sql, batch: string): Promise<void> {
@@ -144,36 +144,35 @@ export async function abortBatch(sql: Sql, batch: string, reason: string): Promi
  * Makes what is not done pending again: all of a check's, or one request's, or one action and those that waited for it.
  * Returns their batches.
  */
-export async function reviveActions(
+export function reviveActions(
   sql: Sql,
   checkId: string,
   statuses: ActionStatus[],
   only: { action?: string; request?: string } = {},
-): Promise<string[]> {
-  const rows = await sql.rows<{ batch: string }>(
+): Promise<BatchRef[]> {
+  return sql.rows(
     `with recursive chosen as (
-       select id from rowbell.actions where check_id = $1 and batch not like 'errors/%' and ($3::uuid is null or id = $3) and ($4::bigint is null or request_id = $4)
+       select id from rowbell.actions where check_id = $1 and batch_kind <> 'errors' and ($3::uuid is null or id = $3) and ($4::bigint is null or request_id = $4)
        union select a.id from rowbell.actions a join chosen on a.after_ids @> array[chosen.id] where a.after_ids <> '{}' and $3::uuid is not null),
      revived as (
        update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused' - 'unanswered' - 'crashes'
-       where id in (select id from chosen) and status = any($2) returning batch, request_id),
+       where id in (select id from chosen) and status = any($2) returning batch, batch_kind, request_id),
      reopened as (
        update rowbell.requests r set carried_out = null, note = null, ask_again = false
-       from revived where r.id = revived.request_id and batch = 'request/' || r.id || '/response')
-     select distinct batch from revived`,
+       from revived where r.id = revived.request_id and batch_kind = 'response')
+     select distinct batch, batch_kind from revived`,
     [checkId, statuses, only.action, only.request],
   );
-  return rows.map(({ batch }) => batch);
 }
 
 /** A look that is a step of its own serves one try, soon after it. Where it cannot, it is to be taken again first. Only a new lease sets `first_tried_at` again. */
-export async function spendLook(sql: Sql, batch: string, requestId: string): Promise<boolean> {
+export async function spendLook(sql: Sql, requestId: string): Promise<boolean> {
   const look = await sql.one<{ status: ActionStatus }>(
     `update rowbell.actions
      set status = case when finished_at > now() - interval '5 minutes' and first_tried_at is not null then status else 'pending' end,
        first_tried_at = null
-     where request_id = $2 and batch = $1 and type = 'look' returning status`,
-    [batch, requestId],
+     where request_id = $1 and type = 'look' returning status`,
+    [requestId],
   );
   return look?.status !== 'pending';
 }
@@ -215,7 +214,7 @@ export interface Tally {
 export function tallyOf(sql: Sql, checkId: string): Promise<Tally[]> {
   return sql.rows(
     `select status, count(*)::int, (array_agg(distinct name || ': ' || error) filter (where error is not null))[1:20] as errors
-     from rowbell.actions where check_id = $1 and batch = 'check/' || $1 group by status`,
+     from rowbell.actions where check_id = $1 and batch_kind = 'check' group by status`,
     [checkId],
   );
 }

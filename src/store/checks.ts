@@ -45,6 +45,8 @@ export interface CheckRecord {
   resolutions: number;
   passes_on: boolean;
   error: string | null;
+  /** Set while it is running and is being cancelled. */
+  cancel_reason: string | null;
   stop: boolean;
   retry_at: Date | null;
   maintenance_id: number | null;
@@ -72,7 +74,12 @@ export function insertCheck(sql: Sql, check: NewCheck): Promise<CheckRecord | un
   return insert(sql, 'checks', check);
 }
 
-export function updateCheck(sql: Sql, id: string, fields: Partial<CheckRecord>): Promise<void> {
+/** What may change in any state. The rest does so in check-states.ts. */
+export function annotateCheck(
+  sql: Sql,
+  id: string,
+  fields: Partial<Pick<CheckRecord, 'group_open' | 'slow_notices' | 'changes' | 'depth'>>,
+): Promise<void> {
   return update(sql, 'checks', id, fields);
 }
 

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as pause } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import pg from 'pg';
 import { SafeClient } from '../base/postgres-client.ts';
 import { PAGE_BYTES } from '../base/rows.ts';
@@ -107,15 +107,8 @@ export function isOutage(error: unknown): boolean {
 }
 
 /** For an outcome that would be repeated if it went unrecorded, and so is worth waiting for the store. */
-export async function retryOnOutage<T>(record: () => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await record();
-    } catch (error) {
-      if (!isOutage(error) || tries === 60) throw error;
-      await pause(1000);
-    }
-  }
+export function retryOnOutage<T>(record: () => Promise<T>): Promise<T> {
+  return pRetry(record, { retries: 60, factor: 1, minTimeout: 1000, shouldRetry: ({ error }) => isOutage(error) });
 }
 
 /** Serialises transactions that work on the same thing. */
@@ -127,11 +120,6 @@ export async function lock(tx: Transaction, name: string): Promise<void> {
 export async function proveWrite(sql: Sql): Promise<void> {
   const table = `rowbell.probe_${randomUUID().slice(0, 8)}`;
   await sql.run(`create table ${table} as select 1 as one; drop table ${table}`);
-}
-
-/** The store's clock, which all processes share. */
-export async function now(sql: Sql): Promise<number> {
-  return ((await sql.one<{ now: Date }>('select clock_timestamp() as now')) as { now: Date }).now.getTime();
 }
 
 /** Sets the given columns of one row. Their names come from our code, never from input. */

@@ -1,4 +1,5 @@
 import { type ActionRecord, type ActionResult, type ActionStatus, ALL, type NewAction } from './actions.ts';
+import type { BatchRef } from './batches.ts';
 import { firstPage, type Sql } from './database.ts';
 
 /** Long enough to outlast a busy moment, and short enough that a crash holds nothing up for long. */
@@ -29,15 +30,14 @@ export function readyActions(
 }
 
 /** The batches whose turn it is with these ordering keys, but for those that a running check is performing. */
-export async function batchesInTurn(sql: Sql, keys: string[]): Promise<string[]> {
+export function batchesInTurn(sql: Sql, keys: string[]): Promise<BatchRef[]> {
   const first = (column: string): string =>
-    `(select batch, check_id from rowbell.actions where status = 'pending' and ${column} = key order by seq limit 1)`;
-  const rows = await sql.rows<{ batch: string }>(
-    `select distinct batch from unnest($1::uuid[]) key, lateral (${first('order_key')} union all ${first('order_key_too')}) a
+    `(select batch, batch_kind, check_id from rowbell.actions where status = 'pending' and ${column} = key order by seq limit 1)`;
+  return sql.rows(
+    `select distinct batch, batch_kind from unnest($1::uuid[]) key, lateral (${first('order_key')} union all ${first('order_key_too')}) a
      where not exists (select from rowbell.checks where id = a.check_id and status = 'running')`,
     [keys],
   );
-  return rows.map(({ batch }) => batch);
 }
 
 export interface Lease {
@@ -134,14 +134,13 @@ export function nextWaiting(sql: Sql, batch: string): Promise<Waiting | undefine
 }
 
 /** Batches with work whose time came at least `idle` milliseconds ago, and that no running check is performing. */
-export async function idleBatches(sql: Sql, idle: number): Promise<string[]> {
-  const rows = await sql.rows<{ batch: string }>(
-    `select distinct batch from rowbell.actions a
+export function idleBatches(sql: Sql, idle: number): Promise<BatchRef[]> {
+  return sql.rows(
+    `select distinct batch, batch_kind from rowbell.actions a
      where status = 'pending' and greatest(created_at, not_before, lease_until) <= now() - $1 * interval '1 millisecond'
-       and not exists (select from rowbell.checks c where c.id = a.check_id and a.batch = 'check/' || c.id and c.status in ('pending', 'running'))`,
+       and not exists (select from rowbell.checks c where c.id = a.check_id and a.batch_kind = 'check' and c.status in ('pending', 'running'))`,
     [idle],
   );
-  return rows.map(({ batch }) => batch);
 }
 
 /** Takes the next turn that `mail.rate` allows, if that is within `patience`. Either way, says how far off it is. */
@@ -163,7 +162,7 @@ export async function takeMailTurn(
 /** The types of the actions that are being performed now. */
 export async function leasedTypes(sql: Sql): Promise<string[]> {
   const rows = await sql.rows<{ type: string }>(
-    "select distinct type from rowbell.actions where status = 'pending' and lease_until > now() and batch not like 'notice/%'",
+    "select distinct type from rowbell.actions where status = 'pending' and lease_until > now() and batch_kind <> 'notice'",
   );
   return rows.map(({ type }) => type);
 }
@@ -171,7 +170,7 @@ export async function leasedTypes(sql: Sql): Promise<string[]> {
 /** Why mail has been waiting for its server for longer than this, if it has. */
 export async function mailOutage(sql: Sql, longer: number): Promise<string | undefined> {
   const row = await sql.one<{ error: string }>(
-    `select error from rowbell.actions where status = 'pending' and starts_with(batch, 'notice/') and error ~* '^the mail server cannot be used|relay'
+    `select error from rowbell.actions where status = 'pending' and batch_kind = 'notice' and error ~* '^the mail server cannot be used|relay'
        and first_tried_at < now() - $1 * interval '1 millisecond' limit 1`,
     [longer],
   );

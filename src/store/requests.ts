@@ -50,15 +50,6 @@ const NAMED = `select r.*, a.name as alert,
 
 const KEYS = "array(select decode(key, 'hex') from unnest($2::text[]) key)";
 
-/** The actions that perform a request's response. */
-export function responseBatch(request: string): string {
-  return `request/${request}/response`;
-}
-
-export function requestOfBatch(batch: string): string | undefined {
-  return /^request\/(\d+)\/response$/.exec(batch)?.[1];
-}
-
 /** Nothing, where its action has a request already. */
 export async function insertRequest(sql: Sql, request: RequestFields): Promise<string | undefined> {
   return (await insert<{ id: string }>(sql, 'requests', request))?.id;
@@ -217,7 +208,7 @@ export function unconcludedRequests(sql: Sql): Promise<string[]> {
   return idsOf(
     sql,
     `select id from rowbell.requests r where status = 'answered' and carried_out is null
-       and not exists (select from rowbell.actions where batch = 'request/' || r.id || '/response' and status = 'pending')`,
+       and not exists (select from rowbell.actions where request_id = r.id and batch_kind = 'response' and status = 'pending')`,
   );
 }
 

@@ -26,7 +26,6 @@ export function temporalTarget({ settings, environment }: Configuration): Tempor
   };
 }
 
-/** Connects when first used, so that commands which only read the store work while Temporal is down. */
 export function temporalClient({ namespace, options }: TemporalTarget): Client {
   const connection = Connection.lazy({
     ...options,
@@ -39,6 +38,12 @@ export function temporalClient({ namespace, options }: TemporalTarget): Client {
 /** A call to a server that has gone quiet would otherwise never end. */
 export function promptly<T>(client: Client, call: () => Promise<T>): Promise<T> {
   return client.withDeadline(Date.now() + CALL_DEADLINE, call);
+}
+
+export async function ping(client: Client): Promise<void> {
+  await client.withDeadline(Date.now() + 3000, () =>
+    client.workflowService.describeNamespace({ namespace: client.options.namespace }),
+  );
 }
 
 export function isTemporalFailure(error: unknown): boolean {

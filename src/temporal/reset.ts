@@ -3,18 +3,21 @@ import type { Client } from '@temporalio/client';
 import { promptly } from './connection.ts';
 import { ifOpen } from './workflows.ts';
 
-/** Names the window as the reason, so that a cancellation which arrives after its end is still known for what it is. */
+/** The caller holds a lock meanwhile, and calls again. */
+const CANCEL_CALL = 2000;
+
 export async function cancelForWindow(client: Client, workflowId: string, window: number): Promise<void> {
-  await client.workflowService.requestCancelWorkflowExecution({
-    namespace: client.options.namespace,
-    workflowExecution: { workflowId },
-    identity: client.options.identity,
-    requestId: randomUUID(),
-    reason: `Maintenance window ${window}`,
-  });
+  await client.withDeadline(Date.now() + CANCEL_CALL, () =>
+    client.workflowService.requestCancelWorkflowExecution({
+      namespace: client.options.namespace,
+      workflowExecution: { workflowId },
+      identity: client.options.identity,
+      requestId: randomUUID(),
+      reason: `Maintenance window ${window}`,
+    }),
+  );
 }
 
-/** The window that cancelled this run, if one did. */
 export async function cancellingWindow(client: Client, workflowId: string, runId: string): Promise<number | undefined> {
   const history = await ifOpen(client, () => client.workflow.getHandle(workflowId, runId).fetchHistory());
   const [cause] = (history?.events ?? []).flatMap(
@@ -24,7 +27,6 @@ export async function cancellingWindow(client: Client, workflowId: string, runId
   return window === undefined ? undefined : Number(window);
 }
 
-/** Resets a workflow to just before its cancellation. False where it neither can be reset nor is running as it is. */
 export async function resumeCancelled(client: Client, workflowId: string): Promise<boolean> {
   const latest = await ifOpen(client, () => client.workflow.getHandle(workflowId).describe());
   if (!latest) return false;

@@ -5,26 +5,35 @@ import {
   type ScheduleDescription,
   ScheduleNotFoundError,
   type ScheduleOptions,
-  type ScheduleSpec,
 } from '@temporalio/client';
 import { UsageError } from '../base/problem.ts';
-import { ALERT_ATTRIBUTE, CHECK_ATTRIBUTE, type CheckInput, ids, SYSTEM_QUEUE } from '../workflows/contract.ts';
+import type { AlertSchedule, ScheduleStatus } from '../workflows/client.ts';
+import { ALERT_ATTRIBUTE, CHECK_ATTRIBUTE, ids, SYSTEM_QUEUE } from '../workflows/contract.ts';
 import { promptly } from './connection.ts';
-import type { Placement } from './workflows.ts';
+import { toScheduleSpec } from './spec.ts';
 
-export interface AlertSchedule extends Placement {
-  input: CheckInput;
-  spec: ScheduleSpec;
-  summary: string;
-}
-
-export async function describeSchedule(client: Client, id: string): Promise<ScheduleDescription | undefined> {
+async function describe(client: Client, id: string): Promise<ScheduleDescription | undefined> {
   try {
     return await promptly(client, () => client.schedule.getHandle(id).describe());
   } catch (error) {
     if (error instanceof ScheduleNotFoundError) return undefined;
     throw error;
   }
+}
+
+export async function describeSchedule(client: Client, alert: string): Promise<ScheduleStatus | undefined> {
+  const described = await describe(client, ids.schedule(alert));
+  if (!described) return undefined;
+  const { state, info, raw } = described;
+  return {
+    paused: state.paused,
+    createdAt: info.createdAt.getTime(),
+    firings: info.recentActions.map(({ scheduledAt, takenAt }) => ({
+      scheduledAt: scheduledAt.getTime(),
+      takenAt: takenAt.getTime(),
+    })),
+    queued: Number(raw.info?.bufferSize) > 0,
+  };
 }
 
 /** False where it was there already. */
@@ -38,7 +47,6 @@ async function create(client: Client, options: ScheduleOptions): Promise<boolean
   }
 }
 
-/** Creates or updates it. One that exists keeps its own paused flag, which this returns. */
 export async function putSchedule(
   client: Client,
   { input, spec, summary, queue, priority }: AlertSchedule,
@@ -46,7 +54,7 @@ export async function putSchedule(
 ): Promise<boolean> {
   const scheduleId = ids.schedule(input.alert);
   const wanted = {
-    spec,
+    spec: spec ? toScheduleSpec(spec) : {},
     action: {
       type: 'startWorkflow' as const,
       workflowType: 'check',
@@ -83,11 +91,12 @@ export async function setPaused(client: Client, alert: string, paused: boolean, 
   await promptly(client, () => (paused ? handle.pause(note) : handle.unpause(note)));
 }
 
-/** Whether each Schedule is paused, by id. The list lags, so confirm a surprise with `describeSchedule`. */
 export function listSchedules(client: Client): Promise<Map<string, boolean>> {
   return promptly(client, async () => {
     const found = new Map<string, boolean>();
-    for await (const { scheduleId, state } of client.schedule.list()) found.set(scheduleId, state.paused);
+    const prefix = ids.schedule('');
+    for await (const { scheduleId, state } of client.schedule.list())
+      if (scheduleId.startsWith(prefix)) found.set(scheduleId.slice(prefix.length), state.paused);
     return found;
   });
 }
@@ -115,7 +124,6 @@ async function addSearchAttributes(client: Client): Promise<void> {
   }
 }
 
-/** Refuses a namespace that belongs to another store. False where it belongs to none yet. */
 export async function checkNamespace(client: Client, storeId: string | undefined): Promise<boolean> {
   const { namespace } = client.options;
   await promptly(client, () => client.workflowService.describeNamespace({ namespace })).catch((error) => {
@@ -124,14 +132,14 @@ export async function checkNamespace(client: Client, storeId: string | undefined
       `Temporal has no namespace "${namespace}". To make it: temporal operator namespace create -n ${namespace}`,
     );
   });
-  const sweep = await describeSchedule(client, ids.sweep);
+  const sweep = await describe(client, ids.sweep);
   if (!sweep || sweep.memo?.store === storeId) return sweep !== undefined;
   throw new UsageError(
     `The Temporal namespace "${client.options.namespace}" belongs to another Rowbell store. Use a namespace of its own; or, if that store is gone, delete its Schedules, "${ids.sweep}" among them.`,
   );
 }
 
-/** The sweep's Schedule also marks the namespace as this store's. True where this call made it. */
+/** The sweep's Schedule is the mark. */
 export async function claimNamespace(client: Client, storeId: string): Promise<boolean> {
   if (await checkNamespace(client, storeId)) return false;
   await addSearchAttributes(client);

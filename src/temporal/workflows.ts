@@ -1,5 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { type Client, defaultPayloadConverter, WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
+import {
+  type Client,
+  defaultPayloadConverter,
+  isGrpcServiceError,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowFailedError,
+  WorkflowNotFoundError,
+} from '@temporalio/client';
+import type { Placement, UsersWorkflow } from '../workflows/client.ts';
 import {
   ALERT_ATTRIBUTE,
   type Canary,
@@ -7,19 +15,12 @@ import {
   type CheckInput,
   type Finding,
   ids,
-  isNoticeBatch,
   REPLY_SIGNAL,
   SYSTEM_QUEUE,
   WAKE_SIGNAL,
 } from '../workflows/contract.ts';
 import { promptly } from './connection.ts';
 
-export interface Placement {
-  queue: string;
-  priority: number;
-}
-
-/** Under a fixed id, so that starting twice starts once. */
 export async function startCheck(
   client: Client,
   workflowId: string,
@@ -43,7 +44,7 @@ export async function startCheck(
   );
 }
 
-export async function wakeDelivery(client: Client, batch: string, queue = SYSTEM_QUEUE): Promise<void> {
+export async function wakeDelivery(client: Client, batch: string, { queue, priority }: Placement): Promise<void> {
   await promptly(client, () =>
     client.workflow.signalWithStart('delivery', {
       workflowId: ids.delivery(batch),
@@ -51,13 +52,12 @@ export async function wakeDelivery(client: Client, batch: string, queue = SYSTEM
       args: [batch, queue],
       signal: WAKE_SIGNAL,
       signalArgs: [],
-      priority: { priorityKey: isNoticeBatch(batch) ? 1 : 3 },
+      priority: { priorityKey: priority },
       staticSummary: `Performs what is left of ${batch}`,
     }),
   );
 }
 
-/** Starts a request's workflow if it is not running, and tells it of a stored reply or else only to look. */
 export async function wakeResponse(
   client: Client,
   request: { id: string; alert: string; check_id: string },
@@ -79,7 +79,6 @@ export async function wakeResponse(
   );
 }
 
-/** A run's reply signals in order, each with the time of its history event. */
 export async function replySignals(
   client: Client,
   workflowId: string,
@@ -96,7 +95,6 @@ export async function replySignals(
   });
 }
 
-/** The requests whose workflow someone has terminated lately. */
 export function terminatedResponses(client: Client): Promise<string[]> {
   const query = `WorkflowType = 'response' and ExecutionStatus = 'Terminated' and CloseTime > '${new Date(Date.now() - 600_000).toISOString()}'`;
   return promptly(client, async () => {
@@ -107,17 +105,43 @@ export function terminatedResponses(client: Client): Promise<string[]> {
   });
 }
 
-export async function startPlan(client: Client, plan: number, at: number, summary: string): Promise<void> {
+export async function startPlan(client: Client, plan: number, delay: number, summary: string): Promise<void> {
   await promptly(client, () =>
     client.workflow.start('plan', {
       workflowId: ids.plan(plan),
       taskQueue: SYSTEM_QUEUE,
       args: [plan],
-      startDelay: Math.max(0, at - Date.now()),
+      startDelay: delay,
       workflowIdConflictPolicy: 'USE_EXISTING',
       staticSummary: summary,
     }),
   );
+}
+
+const INVALID_ARGUMENT = 3;
+
+export async function startUsers(
+  client: Client,
+  { id, type, queue, args }: UsersWorkflow,
+): Promise<{ error: string; permanent: boolean } | undefined> {
+  try {
+    await promptly(client, () =>
+      client.workflow.start(type, {
+        workflowId: id,
+        taskQueue: queue,
+        args,
+        workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      }),
+    );
+  } catch (error) {
+    const { cause, message } = error as Error;
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError))
+      return {
+        error: cause instanceof Error ? cause.message : message,
+        permanent: isGrpcServiceError(cause) && cause.code === INVALID_ARGUMENT,
+      };
+  }
+  return undefined;
 }
 
 /** Nothing, where the workflow has closed or never was. */
@@ -142,13 +166,11 @@ export async function terminateWorkflow(client: Client, workflowId: string, reas
   await ifOpen(client, () => client.workflow.getHandle(workflowId).terminate(reason));
 }
 
-/** Of its latest run, such as RUNNING; none where Temporal does not know it. It is stuck where one task keeps failing. */
 export async function workflowStatus(client: Client, workflowId: string): Promise<{ status?: string; stuck: boolean }> {
   const described = await ifOpen(client, () => client.workflow.getHandle(workflowId).describe());
   return { status: described?.status.name, stuck: (described?.raw.pendingWorkflowTask?.attempt ?? 0) > 4 };
 }
 
-/** Nothing, where no worker has run it in time. */
 export async function runCanary(
   client: Client,
   taskQueue: string,
@@ -170,7 +192,7 @@ export async function runCanary(
   }
 }
 
-/** Temporal remembers a worker for five minutes, and a live one asks for work at least every minute. `now` is the store's. */
+/** Temporal remembers a worker for five minutes, and a live one asks for work at least every minute. */
 export async function hasWorker(client: Client, queue: string, now: number): Promise<boolean> {
   const { pollers } = await promptly(client, () =>
     client.workflowService.describeTaskQueue({

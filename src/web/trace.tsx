@@ -47,7 +47,7 @@ export function workflowLink({ var: { context } }: Visit, id: string | null): Ch
   if (!id || !ui) return id;
   return (
     <a
-      href={`${ui.replace(/\/$/, '')}/namespaces/${encodeURIComponent(context.temporal.options.namespace)}/workflows/${encodeURIComponent(id)}`}
+      href={`${ui.replace(/\/$/, '')}/namespaces/${encodeURIComponent(context.workflows.namespace)}/workflows/${encodeURIComponent(id)}`}
     >
       {id} ↗
     </a>

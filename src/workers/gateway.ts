@@ -10,7 +10,9 @@ import { HANDED_OVER, inboundChannels } from '../engine/requests/deadline.ts';
 import { type Envelope, hasValidToken, receive } from '../engine/requests/gateway.ts';
 import { ImapInbox } from '../mail/imap.ts';
 import { startListener } from '../mail/listener.ts';
-import { isOutage, now } from '../store/database.ts';
+import { accessTokens } from '../operations/connect.ts';
+import { now } from '../store/clock.ts';
+import { isOutage } from '../store/database.ts';
 import { noteListening } from '../store/listening.ts';
 import { loop, type Stoppable, takePort } from './loop.ts';
 
@@ -83,7 +85,7 @@ function listenByImap(context: Context, { imap, oauth2 }: Inbound): Stoppable {
   const listening = new Listening(context, 'imap', 15_000);
   const inbox = new ImapInbox({
     url: required(imap, 'inbound.imap'),
-    tokens: oauth2 && context.accessTokens(oauth2),
+    tokens: oauth2 && accessTokens(context, oauth2),
     async deliver(raw, { onlyIfOurs, ...envelope }) {
       if (!onlyIfOurs || (await hasValidToken(context, raw))) await receive(context, 'imap', raw, envelope);
     },

@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { guarded } from '../activities/guard.ts';
 import { createActivities } from '../activities/index.ts';
 import type { Context } from '../engine/context.ts';
 import { temporalTarget } from '../temporal/connection.ts';
@@ -51,10 +52,10 @@ export class Workers {
       if (this.#running.has(taskQueue) || this.context.draining) continue;
       const worker = await Worker.create({
         connection: this.connection,
-        namespace: this.context.temporal.options.namespace,
+        namespace: this.context.workflows.namespace,
         taskQueue,
         workflowBundle: { codePath: fileURLToPath(new URL('../workflows/bundle.js', import.meta.url)) },
-        activities: createActivities(this.context),
+        activities: createActivities(this.context, (step) => guarded(this.context, step)),
         // Far more than a source has connections, so that slow queries never take every slot.
         maxConcurrentActivityTaskExecutions: 200,
         maxCachedWorkflows: 200,

@@ -1,17 +1,17 @@
 import type { Canary, Finding } from './contract.ts';
-import { steps } from './steps.ts';
+import type { Host } from './host.ts';
 
 /** Repeats whatever was committed to the store and then missed. */
-export async function sweep(): Promise<void> {
-  await steps().sweep();
+export function sweepWorkflow(host: Host): Promise<void> {
+  return host.steps().sweep();
 }
 
 /** Started with a delay: a pause, a resumption or a maintenance window that was asked for with `--at`. */
-export async function plan(id: number): Promise<void> {
-  await steps().carryOut(id);
+export function planWorkflow(host: Host, id: number): Promise<void> {
+  return host.steps().carryOut(id);
 }
 
 /** Proves that a queue has a worker, and what that worker can reach. */
-export function canary(wanted: Canary): Promise<Finding[]> {
-  return steps().probe(wanted);
+export function canaryWorkflow(host: Host, wanted: Canary): Promise<Finding[]> {
+  return host.steps().probe(wanted);
 }

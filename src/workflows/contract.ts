@@ -1,4 +1,4 @@
-// What workflows, activities and clients agree on. No row and no secret passes through Temporal.
+// What workflows, activities and clients agree on. No secret passes through Temporal, and of a row only who is asked.
 
 /** Rowbell's own workflows and notices. Every `serve` works on it. */
 export const SYSTEM_QUEUE = 'system';
@@ -29,19 +29,6 @@ export const ids = {
 
 export function checkBatch(check: string): string {
   return `check/${check}`;
-}
-
-export function checkOfBatch(batch: string): string | undefined {
-  return /^check\/(\d+)$/.exec(batch)?.[1];
-}
-
-export function noticeBatch(id: string): string {
-  return `notice/${id}`;
-}
-
-/** Notices go first, and pass the maintenance gate. */
-export function isNoticeBatch(batch: string): boolean {
-  return batch.startsWith('notice/');
 }
 
 export interface CheckInput {
@@ -86,9 +73,10 @@ export interface Seen {
 
 export interface RequestState {
   open: boolean;
-  /** When to look again, if nothing comes. */
+  /** When to look again, if nothing comes, and what falls due then. Without `next`, it is not waiting for an answer. */
   wakeAt?: number;
-  /** For Temporal's UI. */
+  next?: 'reminder' | 'deadline';
+  /** For Temporal's UI: for whom it waits and until when, or how it ended. */
   details: string;
 }
 
@@ -111,7 +99,11 @@ export interface Activities {
   perform(batch: Batch): Promise<Progress>;
   finish(input: CheckInput, ending: Ending): Promise<void>;
   abandon(batch: string): Promise<void>;
+  /** These four are one transaction under the names of its occasions: it judges what has come, and then the time. */
   advance(request: string, seen: Seen): Promise<RequestState>;
+  judgeReply(request: string, seen: Seen): Promise<RequestState>;
+  sendReminder(request: string, seen: Seen): Promise<RequestState>;
+  closeAtDeadline(request: string, seen: Seen): Promise<RequestState>;
   withdraw(request: string): Promise<void>;
   carryOut(plan: number): Promise<void>;
   probe(canary: Canary): Promise<Finding[]>;

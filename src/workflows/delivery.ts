@@ -1,25 +1,24 @@
-import { continueAsNew, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
+import { type Host, WakeSignal } from './host.ts';
 import { performBatch } from './perform-batch.ts';
-import { ifCancelled, steps } from './steps.ts';
-import { WakeSignal } from './wake-signal.ts';
 
 /** Performs a batch that no check is performing, and keeps at whatever a server has deferred. */
-export async function delivery(batch: string, firstQueue: string): Promise<void> {
-  const signal = new WakeSignal();
+export async function deliveryWorkflow(host: Host, batch: string, firstQueue: string): Promise<void> {
+  const signal = new WakeSignal(host);
   try {
     for (let queue = firstQueue; ; ) {
       signal.reset();
-      const left = await performBatch({ batch }, queue);
+      const left = await performBatch(host, { batch }, queue);
       if (!left.queue && !signal.woken) return;
       queue = left.queue ?? queue;
       if (left.wait) {
-        setCurrentDetails(`Trying again at ${new Date(Date.now() + left.wait).toISOString()}`);
-        await signal.wait(left.wait);
+        const waiting = `Trying again at ${new Date(host.now() + left.wait).toISOString()}`;
+        host.describe(waiting);
+        await signal.wait(left.wait, waiting);
       }
-      if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof delivery>(batch, queue);
+      if (host.isLong()) await host.continueAsNew(batch, queue);
     }
   } catch (error) {
-    await ifCancelled(() => steps().abandon(batch));
+    await host.ifCancelled(() => host.steps().abandon(batch));
     throw error;
   }
 }

@@ -1,51 +1,57 @@
-import {
-  condition,
-  continueAsNew,
-  defineSignal,
-  setCurrentDetails,
-  setHandler,
-  workflowInfo,
-} from '@temporalio/workflow';
-import { REPLY_SIGNAL, type RequestState, WAKE_SIGNAL } from './contract.ts';
-import { ifCancelled, steps } from './steps.ts';
+import { REPLY_SIGNAL, type RequestState, type Seen } from './contract.ts';
+import { type Host, WakeSignal } from './host.ts';
 
-/** One request: it waits for a reply, a reminder's time or its deadline, until the store says that it has ended. */
-export async function response(request: string): Promise<void> {
-  const direct: number[] = [];
-  let replies = 0;
-  let woken = false;
-  setHandler(defineSignal<[{ stored?: string } | undefined]>(REPLY_SIGNAL), (reply) => {
-    if (!reply?.stored) direct.push(replies);
-    replies++;
-    woken = true;
-  });
-  setHandler(defineSignal(WAKE_SIGNAL), () => {
-    woken = true;
-  });
+/** The signals that no step has dealt with yet. */
+class Inbox extends WakeSignal {
+  replied = false;
+  /** The numbers, from 0, of the replies that came directly and not through a gateway. */
+  readonly direct: number[] = [];
 
-  const advance = async (): Promise<RequestState> => {
-    woken = false;
-    const seen = { now: Date.now(), direct: [...direct] };
-    const state = await steps().advance(request, seen);
-    direct.splice(0, seen.direct.length);
-    setCurrentDetails(state.details);
+  constructor(host: Host) {
+    super(host);
+    let count = 0;
+    host.onSignal(REPLY_SIGNAL, (reply) => {
+      if (!(reply as { stored?: string } | undefined)?.stored) this.direct.push(count);
+      count++;
+      this.woken = this.replied = true;
+    });
+  }
+
+  override reset(): void {
+    this.woken = this.replied = false;
+  }
+}
+
+/** One request: it waits for those who were asked, reminds them, and ends by a reply or at its deadline. */
+export async function responseWorkflow(host: Host, request: string): Promise<void> {
+  const inbox = new Inbox(host);
+  const step = async (name: 'advance' | 'judgeReply' | 'sendReminder' | 'closeAtDeadline'): Promise<RequestState> => {
+    inbox.reset();
+    const seen: Seen = { now: host.now(), direct: [...inbox.direct] };
+    const state = await host.steps()[name](request, seen);
+    inbox.direct.splice(0, seen.direct.length);
+    host.describe(state.details);
     return state;
   };
 
   try {
-    for (;;) {
-      const { open, wakeAt } = await advance();
-      // Signals are accepted to the very end, and each deserves its line in the trail.
-      if (woken) continue;
-      if (!open) return;
-      if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof response>(request);
-      if (wakeAt === undefined) await condition(() => woken);
-      else await condition(() => woken, Math.max(1, wakeAt - Date.now()));
+    let state = await step('advance');
+    // Signals are accepted to the very end, and each deserves its line in the trail.
+    while (state.open || inbox.woken) {
+      if (!inbox.woken) {
+        if (host.isLong()) await host.continueAsNew(request);
+        await inbox.wait(state.wakeAt && Math.max(1, state.wakeAt - host.now()), state.details);
+      }
+      if (state.next && inbox.replied) state = await step('judgeReply');
+      else if (state.next === 'reminder' && !inbox.woken) state = await step('sendReminder');
+      else if (state.next === 'deadline' && !inbox.woken) state = await step('closeAtDeadline');
+      // Its mail has been accepted, or someone has answered, reassigned or withdrawn it by a command or a form.
+      else state = await step('advance');
     }
   } catch (error) {
-    await ifCancelled(async () => {
-      if (direct.length > 0) await advance();
-      await steps().withdraw(request);
+    await host.ifCancelled(async () => {
+      if (inbox.direct.length > 0) await step('advance');
+      await host.steps().withdraw(request);
     });
     throw error;
   }

@@ -9,9 +9,9 @@ import pg from 'pg';
 import { expect, inject, vi } from 'vitest';
 import { temporalPath } from '../../scripts/programs.mjs';
 import { loadConfiguration } from '../../src/definitions/project/project.ts';
-import { Context } from '../../src/engine/context.ts';
 import { apply } from '../../src/operations/apply.ts';
 import { awaitCheck, submitCheck } from '../../src/operations/checks.ts';
+import { connect } from '../../src/operations/connect.ts';
 import { history, showCheck } from '../../src/operations/history.ts';
 import { writeFiles } from './files.ts';
 import { recordHistories } from './histories.ts';
@@ -106,7 +106,7 @@ export class Project {
     Object.assign(this.settings, settings);
     writeFiles(this.dir, { 'rowbell.yaml': this.settings });
     await this.context?.close();
-    this.context = new Context(loadConfiguration(this.dir, this.env));
+    this.context = connect(loadConfiguration(this.dir, this.env));
   }
 
   /** Alerts by name, as YAML text or as values. Null removes one. */

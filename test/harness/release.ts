@@ -6,7 +6,7 @@ import pg from 'pg';
 import { inject } from 'vitest';
 import { loadConfiguration } from '../../src/definitions/project/project.ts';
 import { startTemporal } from '../../src/dev/temporal.ts';
-import { Context } from '../../src/engine/context.ts';
+import { connect } from '../../src/operations/connect.ts';
 import { Project } from './project.ts';
 import { freePort } from './replies.ts';
 
@@ -41,7 +41,7 @@ export async function restoreRelease(format) {
   });
   cpSync(join(RELEASES, format, 'project'), project.dir, { recursive: true });
   await project.context.close();
-  project.context = new Context(loadConfiguration(project.dir, project.env));
+  project.context = connect(loadConfiguration(project.dir, project.env));
   const mails = await Promise.all(
     readdirSync(join(RELEASES, format, 'mail')).map(async (name) => ({
       ...(await simpleParser(read(`mail/${name}`))),

@@ -4,12 +4,11 @@ import type { Alert } from '../../definitions/alert/alert.ts';
 import { changesPerCheck, mayComeLate } from '../../rules/changes.ts';
 import { type AlertRecord, getAlert, lockAlert, updateAlert } from '../../store/alerts.ts';
 import { assignChanges, moveChanges, oldestWaiting, releaseUnread } from '../../store/changes.ts';
-import { type CheckRecord, getCheck, hasCheckToCome, insertCheck, updateCheck } from '../../store/checks.ts';
+import { annotateCheck, type CheckRecord, getCheck, hasCheckToCome, insertCheck } from '../../store/checks.ts';
+import { now } from '../../store/clock.ts';
 import type { Transaction } from '../../store/database.ts';
 import { evaluationsOf, insertEvaluation } from '../../store/evaluations.ts';
 import { addLog } from '../../store/logs.ts';
-import { describeSchedule } from '../../temporal/schedules.ts';
-import { ids } from '../../workflows/contract.ts';
 import { tellFailure } from '../checks/notices.ts';
 import { askForCheck } from '../checks/start-check.ts';
 import type { Context } from '../context.ts';
@@ -32,15 +31,16 @@ export async function dispatchChanges(context: Context, alertId: number): Promis
   });
 }
 
-const lastAsked = new Map<number, number>();
+const lastAsked = new WeakMap<Context, Map<number, number>>();
 
 /** No firing comes by the Schedule to show that it is at work, so Temporal is asked, at most every few seconds. */
 export async function refreshPaused(context: Context, alertId: number): Promise<void> {
-  if (Date.now() - (lastAsked.get(alertId) ?? 0) < 3000) return;
+  const asked = lastAsked.get(context) ?? new Map<number, number>();
+  if (performance.now() - (asked.get(alertId) ?? Number.NEGATIVE_INFINITY) < 3000) return;
   const record = await getAlert(context.store, alertId);
-  const paused = (await describeSchedule(context.temporal, ids.schedule(record.name)))?.state.paused ?? record.paused;
+  const paused = (await context.workflows.schedules.describe(record.name))?.paused ?? record.paused;
   if (paused !== record.paused) await updateAlert(context.store, alertId, { paused });
-  lastAsked.set(alertId, Date.now());
+  lastAsked.set(context, asked.set(alertId, performance.now()));
 }
 
 /** A check takes its changes as it begins, so that it has all that are at hand by then. */
@@ -50,7 +50,7 @@ export async function takeChanges(tx: Transaction, alert: Alert, check: CheckRec
     await addLog(tx, id, `Its changes were passed on to check ${check.id}.`);
   const oldest = await oldestWaiting(tx, check.alert_id);
   const count = oldest ? await assignChanges(tx, check.alert_id, check.id, oldest.depth, changesPerCheck(alert)) : 0;
-  await updateCheck(tx, check.id, { depth: oldest?.depth, changes: count });
+  await annotateCheck(tx, check.id, { depth: oldest?.depth, changes: count });
 }
 
 /** Gives the changes that the query failed on a failed check of their own, where `retry` finds them. */
@@ -63,7 +63,7 @@ export async function setAside(
   failed: Map<string, string>,
 ): Promise<void> {
   if (failed.size === 0) return;
-  const time = new Date();
+  const time = new Date(await now(tx));
   const errors = [...new Set(failed.values())].map((error) => `the query failed: ${error}`);
   const { id } = (await insertCheck(tx, {
     alert_id: record.id,

@@ -1,9 +1,9 @@
-import { randomUUID } from 'node:crypto';
 import type { Value } from '../../base/rows.ts';
 import { shownColumns, type Watch } from '../../definitions/project/watch.ts';
 import { orderKey } from '../../rules/keys.ts';
 import { describeChanges, type Reader, type RowMessage } from '../../rules/row-message.ts';
 import type { Captured } from '../../sources/outbox.ts';
+import { batches } from '../../store/batches.ts';
 import type { Sql, Transaction } from '../../store/database.ts';
 import { personOf } from '../../store/people.ts';
 import { addToStream } from '../../store/stream.ts';
@@ -131,7 +131,7 @@ export async function routeToSubscribers(
     await recordLetters(
       context,
       tx,
-      { batch: `stream/${randomUUID()}` },
+      batches.stream(),
       record.name,
       mailed.map(({ subscription: { person }, message, keys }) => ({
         to: [person],

@@ -1,6 +1,7 @@
 import type { Alert } from '../../definitions/alert/alert.ts';
 import { reviveActions } from '../../store/actions.ts';
-import { type CheckRecord, getCheck, lockCheck, runningChecksOf, updateCheck } from '../../store/checks.ts';
+import * as states from '../../store/check-states.ts';
+import { type CheckRecord, getCheck, lockCheck, runningChecksOf } from '../../store/checks.ts';
 import type { Transaction } from '../../store/database.ts';
 import { addLog } from '../../store/logs.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
@@ -15,16 +16,13 @@ export async function awaitTurn(tx: Transaction, alert: Alert, alertId: number):
 }
 
 /** Takes an aborted check up again, with the actions that the abort had stopped, unless on_error: abort had first. */
-export async function reacquire(tx: Transaction, check: CheckRecord, fields: Partial<CheckRecord>): Promise<void> {
+export async function reacquire(
+  tx: Transaction,
+  check: CheckRecord,
+  fields: Partial<Pick<CheckRecord, 'run_id' | 'maintenance_id'>>,
+): Promise<void> {
   if (!check.stop) await reviveActions(tx, check.id, ['aborted']);
-  await updateCheck(tx, check.id, {
-    status: 'running',
-    error: null,
-    finished_at: null,
-    maintenance_id: null,
-    slow_notices: 0,
-    ...fields,
-  });
+  await states.resume(tx, check, fields);
   await addLog(tx, check.id, 'Resumed.');
 }
 
@@ -47,6 +45,6 @@ export async function acquireCheck(context: Context, run: Run, id: string): Prom
     check = await getCheck(context.store, id);
   }
   if (check.status !== 'running') return undefined;
-  if (check.run_id !== run.runId && !run.signal.aborted) await updateCheck(context.store, id, { run_id: run.runId });
+  if (check.run_id !== run.runId && !run.signal.aborted) await states.adoptRun(context.store, id, run.runId);
   return check;
 }

@@ -5,6 +5,7 @@ import type { Block } from '../../rules/letter.ts';
 import type { Account } from '../../rules/misfires.ts';
 import { type AlertRecord, lockAlert } from '../../store/alerts.ts';
 import {
+  annotateCheck,
   checksWithStatus,
   getCheck,
   groupOf,
@@ -12,8 +13,8 @@ import {
   lockCheck,
   type NamedCheck,
   openGroups,
-  updateCheck,
 } from '../../store/checks.ts';
+import { now } from '../../store/clock.ts';
 import type { Transaction } from '../../store/database.ts';
 import { showTime } from '../../templates/formats.ts';
 import type { Context } from '../context.ts';
@@ -121,7 +122,7 @@ export async function tellGroups(context: Context): Promise<void> {
       const group = await groupOf(tx, id);
       const [root] = group;
       if (!root?.group_open || group.some((check) => isUnfinished(check) || check.maintenance_id)) return;
-      await updateCheck(tx, id, { group_open: false });
+      await annotateCheck(tx, id, { group_open: false });
       // A lone check that failed has had its notice.
       if (group.length === 1 && root.status === 'failed') return;
       const alert = await context.revision(root.revision_id, tx);
@@ -159,9 +160,9 @@ export async function tellSlowChecks(context: Context): Promise<void> {
       const { check } = await lockCheck(tx, id);
       const alert = await context.revision(check.revision_id, tx);
       const limit = alert.notify.slower_than as number;
-      const multiple = Math.floor((Date.now() - (check.started_at as Date).getTime()) / limit);
+      const multiple = Math.floor(((await now(tx)) - (check.started_at as Date).getTime()) / limit);
       if (multiple <= check.slow_notices) return;
-      await updateCheck(tx, id, { slow_notices: multiple });
+      await annotateCheck(tx, id, { slow_notices: multiple });
       const subject = `${check.alert} has been running for over ${formatDuration(multiple * limit)}`;
       const to = audience({ ...alert, notify: { ...alert.notify, when: 'always' } }, check);
       await tell(context, tx, {

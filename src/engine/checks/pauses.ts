@@ -1,10 +1,8 @@
 import type { AlertRecord } from '../../store/alerts.ts';
 import { lockAlert, updateAlert } from '../../store/alerts.ts';
+import { now } from '../../store/clock.ts';
 import type { Transaction } from '../../store/database.ts';
-import { now } from '../../store/database.ts';
 import { deletePlan, insertPlan } from '../../store/plans.ts';
-import { describeSchedule, setPaused } from '../../temporal/schedules.ts';
-import { ids } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 /** The fields that say that the alert was paused from when it was last seen until then. */
 export function pausedUntil(
@@ -48,7 +46,7 @@ export async function changePause(
   isPaused: boolean | undefined,
   { paused, by, all = false }: PauseChange,
 ): Promise<boolean> {
-  const { store, temporal } = context;
+  const { store, workflows } = context;
   if (isPaused === paused) {
     await updateAlert(store, record.id, { paused, paused_by_all: all && paused && record.paused_by_all });
     return false;
@@ -57,7 +55,7 @@ export async function changePause(
   // Marked first, so that `resume --all` finds it even if this is killed before the end.
   if (paused) await updateAlert(store, record.id, { paused_by_all: all });
   else await markSeen(context, record.id, true, {});
-  await setPaused(temporal, record.name, paused, `${paused ? 'Paused' : 'Resumed'} by ${by}`);
+  await workflows.schedules.setPaused(record.name, paused, `${paused ? 'Paused' : 'Resumed'} by ${by}`);
   await markSeen(context, record.id, !paused, { paused, paused_by_all: all && paused });
   return true;
 }
@@ -65,13 +63,13 @@ export async function changePause(
 /** Pausing is a call to Temporal, so the intent is committed first and the sweep repeats a call that was lost. */
 export async function pauseSoon(context: Context, tx: Transaction, record: AlertRecord, reason: string): Promise<void> {
   const { id } = await insertPlan(tx, {
-    at: new Date(),
+    at: new Date(await now(tx)),
     plan: { kind: 'pause', alert: record.id, reason },
     actor: 'Rowbell',
   });
   tx.afterCommit(async () => {
-    const described = await describeSchedule(context.temporal, ids.schedule(record.name));
-    await changePause(context, record, described?.state.paused, { paused: true, by: `Rowbell: ${reason}` });
+    const described = await context.workflows.schedules.describe(record.name);
+    await changePause(context, record, described?.paused, { paused: true, by: `Rowbell: ${reason}` });
     await deletePlan(context.store, id);
   });
 }

@@ -1,12 +1,11 @@
 import { UsageError } from '../../base/problem.ts';
 import type { ActionStatus } from '../../store/actions.ts';
 import { overtakenAction, reviveActions } from '../../store/actions.ts';
-import { lockCheck, updateCheck } from '../../store/checks.ts';
+import { lockCheck } from '../../store/checks.ts';
 import { evaluationsOf } from '../../store/evaluations.ts';
 import { addLog } from '../../store/logs.ts';
-import { wakeDelivery } from '../../temporal/workflows.ts';
-import { checkBatch } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
+import { wakeBatch } from '../ledger.ts';
 import { restart } from './start-check.ts';
 export const NOT_DONE: ActionStatus[] = ['failed', 'partial', 'skipped', 'aborted'];
 
@@ -23,7 +22,7 @@ export async function retryCheck(context: Context, id: string, by: string, actio
       throw new UsageError(
         `This line stands for ${check.due_times} due times. Check one with \`rowbell check ${check.alert} --as-of TIME\`.`,
       );
-    const batches = await reviveActions(tx, id, NOT_DONE, { action });
+    const revived = await reviveActions(tx, id, NOT_DONE, { action });
     const overtaken = action || check.cause !== 'event' ? undefined : await overtakenAction(tx, id);
     if (overtaken)
       throw new UsageError(
@@ -32,20 +31,17 @@ export async function retryCheck(context: Context, id: string, by: string, actio
     const unevaluated =
       (await evaluationsOf(tx, id)).length < (await context.revision(check.revision_id, tx)).sets.length;
     const own =
-      batches.includes(checkBatch(id)) ||
+      revived.some(({ batch_kind }) => batch_kind === 'check') ||
       (!action && check.status !== 'succeeded' && (unevaluated || check.status === 'aborted'));
-    if (!own && batches.length === 0) {
+    if (!own && revived.length === 0) {
       throw new UsageError(
         `Check ${id} has nothing left to do${check.status === 'failed' && !action ? ': a later check has replaced what failed' : ''}.`,
       );
     }
     await addLog(tx, id, `Retried by ${by}.`);
-    if (own) {
-      // Only a retry goes past an action with on_error: abort.
-      await updateCheck(tx, id, { stop: false });
-      await restart(context, tx, record, check);
-    }
-    for (const batch of batches.filter((each) => each !== checkBatch(id)))
-      tx.afterCommit(() => wakeDelivery(context.temporal, batch));
+    // Only a retry goes past an action with on_error: abort.
+    if (own) await restart(context, tx, record, check, { stop: false });
+    for (const batch of revived.filter(({ batch_kind }) => batch_kind !== 'check'))
+      tx.afterCommit(() => wakeBatch(context, batch));
   });
 }

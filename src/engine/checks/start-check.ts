@@ -1,16 +1,15 @@
 import type { Alert } from '../../definitions/alert/alert.ts';
 import type { AlertRecord } from '../../store/alerts.ts';
-import { type CheckRecord, findByCause, insertCheck, type NamedCheck, updateCheck } from '../../store/checks.ts';
+import * as states from '../../store/check-states.ts';
+import { type CheckRecord, findByCause, insertCheck, type NamedCheck } from '../../store/checks.ts';
 import type { Transaction } from '../../store/database.ts';
 import { evaluationsOf } from '../../store/evaluations.ts';
-import { startCheck } from '../../temporal/workflows.ts';
 import { ids } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 
 export function startWorkflowOf(context: Context, check: NamedCheck, alert: Alert): Promise<void> {
   const summary = `${check.alert}: check ${check.id}${check.actor ? `, for ${check.actor}` : ''}`;
-  return startCheck(
-    context.temporal,
+  return context.workflows.startCheck(
     check.workflow_id as string,
     { alert: check.alert, alertId: check.alert_id, check: check.id },
     alert,
@@ -20,9 +19,8 @@ export function startWorkflowOf(context: Context, check: NamedCheck, alert: Aler
 
 /** Gives a pending check its workflow, which starts once the transaction has committed. */
 export async function startPending(context: Context, tx: Transaction, check: NamedCheck, alert: Alert): Promise<void> {
-  const workflow_id = ids.check(check.alert, check.id, check.attempt);
-  await updateCheck(tx, check.id, { workflow_id, run_id: null });
-  tx.afterCommit(() => startWorkflowOf(context, { ...check, workflow_id }, alert));
+  const assigned = await states.assignWorkflow(tx, check, ids.check(check.alert, check.id, check.attempt));
+  tx.afterCommit(() => startWorkflowOf(context, assigned, alert));
 }
 
 export type Ask = Pick<CheckRecord, 'cause' | 'cause_key' | 'scheduled_for'> & Partial<CheckRecord>;
@@ -51,6 +49,7 @@ export async function restart(
   tx: Transaction,
   record: AlertRecord,
   check: NamedCheck,
+  { stop }: { stop?: false } = {},
 ): Promise<void> {
   // A query that failed may have been fixed since. The new revision serves if its action sets begin with those that are done.
   const done = await evaluationsOf(tx, check.id);
@@ -59,17 +58,6 @@ export async function restart(
     done.length < own.sets.length &&
     done.every(({ action_set }, position) => latest.sets[position]?.name === action_set);
   const revision_id = follows ? record.revision_id : check.revision_id;
-  const fresh = {
-    status: 'pending',
-    attempt: check.attempt + 1,
-    revision_id,
-    error: null,
-    finished_at: null,
-    retry_at: null,
-    run_at: null,
-    maintenance_id: null,
-    slow_notices: 0,
-  } as const;
-  await updateCheck(tx, check.id, fresh);
-  await startPending(context, tx, { ...check, ...fresh }, await context.revision(revision_id, tx));
+  const pending = await states.requeue(tx, check, { revision_id, stop });
+  await startPending(context, tx, pending, await context.revision(revision_id, tx));
 }

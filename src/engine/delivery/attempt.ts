@@ -1,5 +1,6 @@
 import { performCommand } from '../../actions/command.ts';
 import { type Draft, draftEmail, draftLetter, sendDraft } from '../../actions/email.ts';
+import type { Outcome } from '../../actions/job.ts';
 import { type ActionDeps, type Job, loadJob } from '../../actions/job.ts';
 import { preview } from '../../actions/preview.ts';
 import { performSql } from '../../actions/sql.ts';
@@ -74,6 +75,12 @@ function onlyShown(context: Context, { alert, action }: Job): boolean {
   return action.type === 'sql' ? !context.mayWrite(alert.source as string) : context.local?.preview === true;
 }
 
+async function show(context: Context, job: Job): Promise<Outcome> {
+  const summary = context.redact((await preview(job, context.settings)).text).slice(0, 2000);
+  context.log.info({ preview: summary }, `${job.alert.name} would perform "${job.action.name}"`);
+  return { status: 'previewed', result: { summary } };
+}
+
 async function performJob(
   context: Context,
   record: ActionRecord,
@@ -88,11 +95,7 @@ async function performJob(
   const objection = onlyLooks || action.type !== 'sql' || onlyShown(context, job) ? await look?.before() : undefined;
   if (objection) return { outcome: objection };
   if (onlyLooks) return { outcome: { status: 'done', result: { summary: 'the row is as it was' } } };
-  if (onlyShown(context, job)) {
-    const summary = context.redact((await preview(job, context.settings)).text).slice(0, 2000);
-    context.log.info({ preview: summary }, `${alert.name} would perform "${action.name}"`);
-    return { outcome: { status: 'previewed', result: { summary } } };
-  }
+  if (onlyShown(context, job)) return { outcome: await (context.standIn?.(job) ?? show(context, job)) };
   const unset = unsetIn(
     alert,
     action.type === 'email'
@@ -128,7 +131,7 @@ export async function attempt(
   const deps: ActionDeps = {
     dir: context.configuration.dir,
     mailer: request_id ? recordingMailer(context, { request_id, action_id: id, kind: name }) : context.mailer,
-    temporal: context.temporal,
+    workflows: context.workflows,
     fetch: context.fetch,
     source: (name) => context.source(name),
     signal,

@@ -4,6 +4,7 @@ import type { CheckAction } from '../../definitions/alert/action.ts';
 import { readInputs } from '../../definitions/alert/alert.ts';
 import { findAlert } from '../../store/alerts.ts';
 import { findByCause, getCheck } from '../../store/checks.ts';
+import { now } from '../../store/clock.ts';
 import type { Lease } from '../../store/leases.ts';
 import { retryCheck } from '../checks/retry.ts';
 import { askForCheck } from '../checks/start-check.ts';
@@ -24,7 +25,7 @@ export async function performCheck(context: Context, job: Job<CheckAction>, leas
       ? { status: 'pending', delay: 15_000, result: { summary: `waiting for ${action.alert} to be resumed` } }
       : { status: 'failed', error: `${action.alert} is not enabled` };
   }
-  let child = await store.transaction((tx) =>
+  let child = await store.transaction(async (tx) =>
     askForCheck(context, tx, record, {
       cause: 'check',
       cause_key: job.id,
@@ -35,7 +36,7 @@ export async function performCheck(context: Context, job: Job<CheckAction>, leas
       actor: parent.actor,
       submitted_by: parent.submitted_by,
       inputs: readInputs(alert, draftInputs(job)),
-      ...(rest && { status: 'skipped', error: rest, finished_at: new Date() }),
+      ...(rest && { status: 'skipped', error: rest, finished_at: new Date(await now(tx)) }),
     }),
   );
   const result = { summary: `check ${child.id} of ${child.alert}`, started: true };

@@ -2,8 +2,6 @@ import type { ActionRecord } from '../../store/actions.ts';
 import { getCheck } from '../../store/checks.ts';
 import type { Transaction } from '../../store/database.ts';
 import { takeTurnToTell } from '../../store/notices.ts';
-import { requestOfBatch } from '../../store/requests.ts';
-import { isNoticeBatch } from '../../workflows/contract.ts';
 import { audience, particulars } from '../checks/notices.ts';
 import type { Context } from '../context.ts';
 import { admins, gist, tell } from '../notices.ts';
@@ -22,9 +20,9 @@ export async function tellActionFailure(
   partial: boolean,
 ): Promise<void> {
   context.log.warn({ action: action.id, error }, `${action.name} failed`);
+  const { batch_kind } = action;
   // A notice about a notice would have no end, and a response that fails is told as a whole.
-  if ((isNoticeBatch(action.batch) && action.name !== 'confirmation') || (requestOfBatch(action.batch) && !partial))
-    return;
+  if ((batch_kind === 'notice' && action.name !== 'confirmation') || (batch_kind === 'response' && !partial)) return;
   const check = action.check_id ? await getCheck(tx, action.check_id) : undefined;
   const alert = check && (await context.revision(check.revision_id, tx));
   const details = action.request_id ? `request/${action.request_id}` : check?.id;
@@ -46,8 +44,8 @@ export async function tellActionStuck(
   action: ActionRecord,
   error: string,
 ): Promise<void> {
-  if (isNoticeBatch(action.batch) || !action.check_id) return;
-  const request = requestOfBatch(action.batch);
+  if (action.batch_kind === 'notice' || !action.check_id) return;
+  const request = action.batch_kind === 'response' && action.request_id;
   const locked = request && (await lockRequest(context, tx, request));
   if (locked && (await takeTurnToTell(tx, `stuck-response/${request}`, ONCE)))
     await tellStillTrying(locked, action.name);

@@ -14,11 +14,10 @@ import {
   takeMailTurn,
 } from '../../store/leases.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
-import { wakeDelivery } from '../../temporal/workflows.ts';
 import type { Batch, Progress } from '../../workflows/contract.ts';
-import { isNoticeBatch } from '../../workflows/contract.ts';
 import { acquireCheck, GATE_CLOSED } from '../checks/acquire.ts';
 import { type Context, RetryLater, type Run } from '../context.ts';
+import { wakeBatch } from '../ledger.ts';
 import { attempt } from './attempt.ts';
 import { concludeDelivery } from './conclude.ts';
 import { GIVE_UP_AFTER, settle, settlingOf } from './settle.ts';
@@ -48,6 +47,7 @@ class Performer {
   readonly #waiting = new Set<string>();
   /** An action waits for the check that it has started. */
   #awaits = false;
+  #notice = false;
   #worked = false;
   #failed = false;
   /** The step that was deferred as a whole. */
@@ -63,10 +63,6 @@ class Performer {
 
   get #running(): boolean {
     return this.batch.check !== undefined;
-  }
-
-  get #notice(): boolean {
-    return isNoticeBatch(this.batch.batch);
   }
 
   get failed(): boolean {
@@ -85,6 +81,7 @@ class Performer {
         const [first] = page;
         if (first) {
           if (first.queue !== this.run.queue) return { queue: first.queue };
+          this.#notice = first.batch_kind === 'notice';
           const step = page.filter((action) => action.step === first.step);
           after = step.at(-1);
           const whole = await this.#performAll(step);
@@ -186,7 +183,7 @@ class Performer {
       for (const key of [action.order_key, action.order_key_too]) if (key) this.keys.add(key);
       try {
         const { outcome, onSettled } = await attempt(context, action, lease, this.#signal);
-        const settling = settlingOf(context, action, lease, outcome, this.#signal.aborted);
+        const settling = settlingOf(context, outcome, this.#signal.aborted);
         if (settling.status === 'pending' || settling.status === 'outdated' || settling.error || onSettled) {
           this.#awaits = 'awaits' in outcome;
           if (settling.outage || this.#awaits) this.#deferred = action.step;
@@ -231,7 +228,7 @@ export async function perform(context: Context, run: Run, batch: Batch): Promise
   const performer = new Performer(context, run, batch);
   const progress = await performer.work();
   for (const next of performer.keys.size > 0 ? await batchesInTurn(context.store, [...performer.keys]) : [])
-    if (next !== batch.batch) await wakeDelivery(context.temporal, next);
+    if (next.batch !== batch.batch) await wakeBatch(context, next);
   if (!batch.check && (!progress.queue || performer.failed)) await concludeDelivery(context, batch.batch);
   return progress;
 }

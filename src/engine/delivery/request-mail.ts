@@ -14,11 +14,11 @@ import { addressees, heldSeats, type Seat } from '../../rules/seats.ts';
 import { hashSecret } from '../../rules/secrets.ts';
 import type { ActionRecord } from '../../store/actions.ts';
 import { getCheck } from '../../store/checks.ts';
-import { now, retryOnOutage } from '../../store/database.ts';
+import { now } from '../../store/clock.ts';
+import { retryOnOutage } from '../../store/database.ts';
 import { findExceptions } from '../../store/exceptions.ts';
 import { addLink, findRequest, insertRequest, type RequestRecord, requestOfAction } from '../../store/requests.ts';
 import { insertSeat, tokenOfSeat } from '../../store/seats.ts';
-import { wakeResponse } from '../../temporal/workflows.ts';
 import type { Context } from '../context.ts';
 import { describeEnd, tellSeatLost } from '../requests/letters.ts';
 import {
@@ -65,7 +65,7 @@ async function openRequest(
     const barred = copiedTo({ ...draft, cc: [] }, seats).open;
     if (barred.length > 0) await addToTrail(locked, `Did not ask ${barred.join(', ')}, whom "except" keeps out.`);
     if (seats.length === 0) await tellNobodyAsked(locked);
-    tx.afterCommit(() => wakeResponse(context.temporal, request));
+    tx.afterCommit(() => context.workflows.wakeResponse(request));
     return request;
   });
 }
@@ -105,7 +105,7 @@ async function markAsked(locked: LockedRequest, { id }: Seat): Promise<void> {
     deadline: new Date(addDuration(time.getTime(), responses.within, alert)),
     wake_at: open ? time : null,
   });
-  if (open) tx.afterCommit(() => wakeResponse(context.temporal, request));
+  if (open) tx.afterCommit(() => context.workflows.wakeResponse(request));
 }
 
 async function hasResolved({ store }: Context, { scope_id, key }: ActionRecord): Promise<boolean> {
@@ -146,7 +146,7 @@ async function seatCopy(
     letter: addAnswerOptions(draft.letter, job.action, {
       request: request.id,
       path,
-      deadline: request.deadline?.getTime() ?? addDuration(Date.now(), within, job.alert),
+      deadline: request.deadline?.getTime() ?? addDuration(await now(store), within, job.alert),
       zone: await zoneOf(store, seat.person, job.alert),
       again,
       others: {

@@ -2,10 +2,10 @@ import type { Outcome } from '../../actions/job.ts';
 import { DAY } from '../../base/wall-clock.ts';
 import { backOff } from '../../rules/back-off.ts';
 import { type ActionRecord, abortBatch, outdateBatch, skipDependents } from '../../store/actions.ts';
-import { updateCheck } from '../../store/checks.ts';
+import * as states from '../../store/check-states.ts';
+import { now } from '../../store/clock.ts';
 import type { Transaction } from '../../store/database.ts';
 import { deferStep, type Lease, type Settlement, settleAction } from '../../store/leases.ts';
-import { checkBatch } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 import { tellActionFailure, tellActionStuck } from './notices.ts';
 
@@ -24,18 +24,11 @@ export interface Attempted {
 export interface Settling extends Settlement {
   /** The server is at fault, so the rest of the step is deferred too. */
   outage?: boolean;
+  /** The attempt says nothing about the action or its server, so it is neither deferred nor given up. */
+  interrupted?: boolean;
 }
 
-const ageOf = (lease: Lease): number => Date.now() - lease.first_tried_at.getTime();
-
-/** An attempt that was interrupted says nothing about the action or its server, so it is neither deferred nor given up. */
-export function settlingOf(
-  context: Context,
-  action: ActionRecord,
-  lease: Lease,
-  outcome: Outcome,
-  interrupted: boolean,
-): Settling {
+export function settlingOf(context: Context, outcome: Outcome, interrupted: boolean): Settling {
   const result = outcome.result && {
     ...outcome.result,
     summary: outcome.result.summary && context.redact(outcome.result.summary),
@@ -43,24 +36,31 @@ export function settlingOf(
   if (outcome.status === 'skipped') return { status: 'skipped', error: 'an earlier action failed' };
   const error = 'error' in outcome && outcome.error ? context.explain(new Error(outcome.error)) : undefined;
   if (outcome.status !== 'pending') return { status: outcome.status, error, result };
-  if (interrupted) return { status: 'pending', error, result, delay: 0 };
-
-  const mayHaveCommitted = action.type === 'sql' && (lease.result?.doubtful || result?.doubtful);
-  if (error && ageOf(lease) > GIVE_UP_AFTER && !mayHaveCommitted)
-    return {
-      status: result?.delivered?.length ? 'partial' : 'failed',
-      error: `given up after 3 days: ${error}`,
-      result,
-    };
-  return { status: 'pending', error, result, delay: outcome.delay ?? backOff(ageOf(lease)), outage: outcome.outage };
+  return {
+    status: 'pending',
+    error,
+    result,
+    ...(interrupted ? { interrupted, delay: 0 } : { delay: outcome.delay, outage: outcome.outage }),
+  };
 }
 
-async function defer(context: Context, action: ActionRecord, lease: Lease, settling: Settling): Promise<void> {
+function givesUp(action: ActionRecord, lease: Lease, { error, result, interrupted }: Settling, age: number): boolean {
+  const mayHaveCommitted = action.type === 'sql' && (lease.result?.doubtful || result?.doubtful);
+  return error !== undefined && age > GIVE_UP_AFTER && !interrupted && !mayHaveCommitted;
+}
+
+async function defer(
+  context: Context,
+  action: ActionRecord,
+  lease: Lease,
+  settling: Settling,
+  age: number,
+): Promise<void> {
   const { store } = context;
-  const { error, outage, delay = 0 } = settling;
+  const { error, outage, delay = backOff(age) } = settling;
   // The action that met the outage goes last, in case it was itself the cause.
   await settleAction(store, action.id, lease.attempts, { ...settling, delay: outage ? delay + 500 : delay });
-  if (error && ageOf(lease) > TELL_AFTER) await store.transaction((tx) => tellActionStuck(context, tx, action, error));
+  if (error && age > TELL_AFTER) await store.transaction((tx) => tellActionStuck(context, tx, action, error));
   if (outage) await deferStep(store, action, delay, error ?? '');
 }
 
@@ -72,10 +72,16 @@ export async function settle(
   settling: Settling,
   onSettled?: OnSettled,
 ): Promise<boolean> {
-  const { status, error } = settling;
+  const { status, error, result } = settling;
   if (status === 'pending') {
-    await defer(context, action, lease, settling);
-    return false;
+    const age = (await now(context.store)) - lease.first_tried_at.getTime();
+    if (!givesUp(action, lease, settling, age)) return defer(context, action, lease, settling, age).then(() => false);
+    const final = {
+      status: result?.delivered?.length ? 'partial' : 'failed',
+      error: `given up after 3 days: ${error}`,
+      result,
+    } as const;
+    return settle(context, action, lease, final, onSettled);
   }
   return context.store.transaction(async (tx) => {
     if (!(await settleAction(tx, action.id, lease.attempts, settling))) return false;
@@ -86,10 +92,10 @@ export async function settle(
     if (status === 'outdated') await outdateBatch(tx, action.batch);
     await onSettled?.(tx, settling);
     if (!error) return false;
-    const own = action.check_id && action.batch === checkBatch(action.check_id);
+    const own = action.batch_kind === 'check';
     if (status === 'failed' && action.on_error !== 'continue') await skipDependents(tx, action);
     if (status === 'failed' && action.on_error === 'abort') {
-      if (own) await updateCheck(tx, action.check_id as string, { stop: true });
+      if (own) await states.stopEvaluating(tx, action.check_id as string);
       await abortBatch(tx, action.batch, `"${action.name}" failed, and has on_error: abort`);
     }
     if (!own) await tellActionFailure(context, tx, action, error, status === 'partial');

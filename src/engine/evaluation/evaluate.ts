@@ -1,4 +1,4 @@
-import { setTimeout as pause } from 'node:timers/promises';
+import pRetry, { type RetryContext } from 'p-retry';
 import { UsageError } from '../../base/problem.ts';
 import { isRequest } from '../../definitions/alert/action.ts';
 import { type ActionSet, type Alert, differingInputs } from '../../definitions/alert/alert.ts';
@@ -153,42 +153,53 @@ function isPermanent(cause: unknown): boolean {
   );
 }
 
-async function queryAndCommit(
+/** Runs the query, and tries a failure again as often as the alert's `retries` allow. */
+async function query(
   context: Context,
   { signal }: Run,
   check: CheckRecord,
   alert: Alert,
   position: number,
-): Promise<void> {
+): Promise<{ target: EvaluationTarget; gathered: Gathered }> {
   const { store } = context;
   const debug = alert.debug ? context.debugLog(check.id) : undefined;
-  for (let failures = 0; ; ) {
+  const passGate = async (): Promise<void> => {
     if (!(await gateIsOpen(store, true))) throw new RetryLater(GATE_CLOSED);
+  };
+  const once = async (): Promise<{ target: EvaluationTarget; gathered: Gathered }> => {
+    await passGate();
     const target = await targetOf(store, await getAlert(store, check.alert_id), alert, check, position);
-    let gathered: Gathered;
-    try {
-      gathered = await gather(context, target, { sql: store, signal, debug, shares: true });
-    } catch (error) {
-      signal.throwIfAborted();
-      if (!(error instanceof QueryFailure)) throw error;
-      if (error.cause instanceof SourceBusy) throw new RetryLater(error.cause.message);
-      if (!(await gateIsOpen(store, true))) throw new RetryLater(GATE_CLOSED);
-      if (isPermanent(error.cause) || ++failures > alert.retries)
-        throw new CheckFailure(`the query failed: ${error.message}`, { cause: error.cause });
-      await addLog(
-        store,
-        check.id,
-        `The query failed: ${error.message}. Retry ${failures} of ${alert.retries} follows.`,
-      );
-      await pause(Math.min(1000 * 2 ** (failures - 1), 60_000), undefined, { signal });
-      continue;
-    }
-    try {
-      if (await commit(context, target, gathered, signal)) return await resolveElsewhere(context, target, signal);
-    } finally {
-      await gathered.spool.close();
-    }
-  }
+    return { target, gathered: await gather(context, target, { sql: store, signal, debug, shares: true }) };
+  };
+  const onFailedAttempt = async ({ error, attemptNumber, retriesLeft }: RetryContext): Promise<void> => {
+    signal.throwIfAborted();
+    if (!(error instanceof QueryFailure)) throw error;
+    if (error.cause instanceof SourceBusy) throw new RetryLater(error.cause.message);
+    await passGate();
+    if (isPermanent(error.cause) || retriesLeft === 0)
+      throw new CheckFailure(`the query failed: ${error.message}`, { cause: error.cause });
+    await addLog(
+      store,
+      check.id,
+      `The query failed: ${error.message}. Retry ${attemptNumber} of ${alert.retries} follows.`,
+    );
+    await context.sleep(Math.min(1000 * 2 ** (attemptNumber - 1), 60_000), signal);
+  };
+  return pRetry(once, { retries: alert.retries, minTimeout: 0, onFailedAttempt });
+}
+
+async function queryAndCommit(
+  context: Context,
+  run: Run,
+  check: CheckRecord,
+  alert: Alert,
+  position: number,
+): Promise<void> {
+  const { target, gathered } = await query(context, run, check, alert, position);
+  const committed = await commit(context, target, gathered, run.signal).finally(() => gathered.spool.close());
+  return committed
+    ? resolveElsewhere(context, target, run.signal)
+    : queryAndCommit(context, run, check, alert, position);
 }
 
 /** Runs the query for one action set, and records state and actions in one transaction. */

@@ -6,7 +6,7 @@ import { dueBefore } from '../../rules/judge.ts';
 import { type Digest, digest, keyHasher, toHex } from '../../rules/keys.ts';
 import { Planner, requestsOf } from '../../rules/planner.ts';
 import { undeliveredOf } from '../../store/actions.ts';
-import { now } from '../../store/database.ts';
+import { now } from '../../store/clock.ts';
 import { fingerprintsOf } from '../../store/exceptions.ts';
 import { owedAsks } from '../../store/requests.ts';
 import type { Context } from '../context.ts';

@@ -15,6 +15,7 @@ import { digest, orderKey, toHex } from '../../rules/keys.ts';
 import type { PlannedAction } from '../../rules/planner.ts';
 import { type OpenAsk, waitingAsks } from '../../rules/row-changes.ts';
 import { insertActions, replaceActions } from '../../store/actions.ts';
+import { batches } from '../../store/batches.ts';
 import type { Transaction } from '../../store/database.ts';
 import { type CheckRow, type Evaluation, insertCheckRows } from '../../store/evaluations.ts';
 import {
@@ -25,7 +26,6 @@ import {
   saveExceptions,
 } from '../../store/exceptions.ts';
 import { openAsks, owedAsks, requestsEndingWith, settleOwed } from '../../store/requests.ts';
-import { checkBatch } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 import { RESOLVED, withdrawRequest } from '../requests/withdrawal.ts';
 import type { Gathered, Spooled } from './gather.ts';
@@ -184,7 +184,7 @@ export class Recorder {
         this.tx,
         planned.slice(at, at + PAGE_ROWS).map(({ id, action, step, after, key, facts, order }) => ({
           id,
-          batch: checkBatch(check.id),
+          ...batches.check(check.id),
           step,
           after_ids: [...after],
           check_id: check.id,

@@ -1,9 +1,11 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { bareAddresses, readAddresses } from '../../base/addresses.ts';
-import { now } from '../../store/database.ts';
+import { addressees } from '../../rules/seats.ts';
+import { now } from '../../store/clock.ts';
 import { type NewReply, storeReply } from '../../store/replies.ts';
-import { replySignals } from '../../temporal/workflows.ts';
+import type { RequestRecord } from '../../store/requests.ts';
+import { showTime } from '../../templates/formats.ts';
 import type { RequestState, Seen } from '../../workflows/contract.ts';
 import type { Context, Run } from '../context.ts';
 import { remind } from './deadline.ts';
@@ -24,7 +26,7 @@ async function directReplies(
   id: string,
   numbers: number[],
 ): Promise<NewReply[]> {
-  const signals = numbers.length > 0 ? await replySignals(context.temporal, workflowId, runId) : [];
+  const signals = numbers.length > 0 ? await context.workflows.replySignals(workflowId, runId) : [];
   return signals.flatMap(({ at, value }, number): NewReply[] => {
     if (!numbers.includes(number)) return [];
     const { data } = directReply.safeParse(value);
@@ -52,6 +54,11 @@ async function directReplies(
   });
 }
 
+function awaited(request: RequestRecord): string {
+  const people = addressees(request);
+  return people.length > 3 ? `${people.slice(0, 2).join(', ')} and ${people.length - 2} others` : people.join(', ');
+}
+
 /** All that a request's workflow does when it wakes, in one transaction that locks the request. */
 export async function advanceRequest(context: Context, run: Run, id: string, seen: Seen): Promise<RequestState> {
   const direct = await directReplies(context, run, id, seen.direct);
@@ -68,13 +75,18 @@ export async function advanceRequest(context: Context, run: Run, id: string, see
     if (closesAt === undefined)
       return { open: true, details: `Waiting for its mail to be accepted, and then for ${keywords}.` };
     const time = await now(tx);
-    const wakeAt = Math.max(time + 500, Math.min(closesAt, (await remind(locked, time)) ?? closesAt));
+    const reminder = (await remind(locked, time)) ?? closesAt;
+    const wakeAt = Math.max(time + 500, Math.min(closesAt, reminder));
     await amend(locked, { wake_at: new Date(wakeAt) });
-    const grace =
+    const shown = (at: Date | number): string => showTime(at, locked.alert.timezone, false);
+    const then =
       closesAt > (deadline as Date).getTime()
         ? ' Replies could not come in then, so it waits until they have been coming in again.'
-        : '';
-    return { open: true, wakeAt, details: `Waiting for ${keywords} until ${deadline?.toISOString()}.${grace}` };
+        : reminder < closesAt
+          ? ` A reminder follows on ${shown(reminder)}.`
+          : '';
+    const details = `Waiting for ${context.redact(awaited(locked.request))} until ${shown(deadline as Date)}, to answer ${keywords}.${then}`;
+    return { open: true, wakeAt, next: reminder < closesAt ? 'reminder' : 'deadline', details };
   });
 }
 

@@ -8,7 +8,8 @@ import type { Facts } from '../../rules/payload.ts';
 import { requestsOf } from '../../rules/planner.ts';
 import { waitingAsks } from '../../rules/row-changes.ts';
 import { getAlert } from '../../store/alerts.ts';
-import { now } from '../../store/database.ts';
+import { batches } from '../../store/batches.ts';
+import { now } from '../../store/clock.ts';
 import { openAsks } from '../../store/requests.ts';
 import { holds } from '../../templates/render.ts';
 import { recordActions } from '../ledger.ts';
@@ -80,7 +81,7 @@ export async function askAnew(locked: LockedRequest, row: Row | undefined): Prom
   const wanted = applying.filter((each) => !open.includes(asks.indexOf(each)));
   for (const action of wanted) {
     const ask = asks.indexOf(action);
-    const belonging = { ...belongingOf(request, `request/${request.id}/anew-${ask}`), key };
+    const belonging = { ...belongingOf(request, batches.request(request.id, `anew-${ask}`)), key };
     await recordActions(context, tx, belonging, {
       alert,
       revision: record.revision_id,

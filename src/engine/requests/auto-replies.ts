@@ -4,6 +4,7 @@ import { howToAnswer, howToConfirm, type ReplyPath, replyPath } from '../../mail
 import type { Refusal, Unconfirmed } from '../../rules/judge-reply.ts';
 import type { Block } from '../../rules/letter.ts';
 import { addressees } from '../../rules/seats.ts';
+import { now } from '../../store/clock.ts';
 import { type ReplyRecord, updateReply, writtenBack } from '../../store/replies.ts';
 import { newToken, type Token, tokenOfSeat } from '../../store/seats.ts';
 import { showTime } from '../../templates/formats.ts';
@@ -22,7 +23,7 @@ export async function mayWriteBack(locked: LockedRequest, reply: ReplyRecord, co
   // Someone with many requests may need a confirmation for each, so those have no cap by the hour.
   const own = confirmation ? confirmations < PER_SENDER : others < PER_SENDER && lately < PER_SENDER_AND_HOUR;
   if (own && all < PER_REQUEST) {
-    await updateReply(tx, reply.id, { written_back_at: new Date() });
+    await updateReply(tx, reply.id, { written_back_at: new Date(await now(tx)) });
     return true;
   }
   await addToTrail(locked, `Nothing was written back to that reply from ${reply.sender}, since too many have come.`);

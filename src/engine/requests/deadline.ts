@@ -1,8 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { addDuration } from '../../rules/calendar/index.ts';
 import { closingTime } from '../../rules/deadlines.ts';
 import { addressees } from '../../rules/seats.ts';
-import { now } from '../../store/database.ts';
+import { batches } from '../../store/batches.ts';
+import { now } from '../../store/clock.ts';
 import { listeningSince } from '../../store/listening.ts';
 import { showTime } from '../../templates/formats.ts';
 import type { Context } from '../context.ts';
@@ -64,7 +64,7 @@ export async function remind(locked: LockedRequest, time: number): Promise<numbe
   const due = times.filter((at) => at <= time).length;
   if (due > request.reminders && time < deadline.getTime()) {
     await amend(locked, { reminders: due }, `Reminded ${addressees(request).join(', ')}.`);
-    await run(locked, `request/${request.id}/${randomUUID()}`, [action], {}, { again: 'reminder' });
+    await run(locked, batches.request(request.id), [action], {}, { again: 'reminder' });
   }
   return times[due];
 }

@@ -5,7 +5,7 @@ import type { Choice } from '../../definitions/alert/action.ts';
 import { followUpsOf } from '../../definitions/alert/action.ts';
 import { templatesOf } from '../../definitions/alert/action-templates.ts';
 import type { Reading } from '../../rules/reply/index.ts';
-import { now } from '../../store/database.ts';
+import { now } from '../../store/clock.ts';
 import type { Channel, ReplyRecord } from '../../store/replies.ts';
 import { repliesTo, storeReply } from '../../store/replies.ts';
 import { namesUsed } from '../../templates/names.ts';

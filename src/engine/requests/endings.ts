@@ -4,8 +4,9 @@ import type { Typed } from '../../base/rows.ts';
 import { arrayLiteral } from '../../base/types.ts';
 import { type Choice, responseNames } from '../../definitions/alert/action.ts';
 import { type Decision, heldSeats } from '../../rules/seats.ts';
-import { now } from '../../store/database.ts';
-import { type RequestFields, responseBatch } from '../../store/requests.ts';
+import { batches } from '../../store/batches.ts';
+import { now } from '../../store/clock.ts';
+import type { RequestFields } from '../../store/requests.ts';
 import { tokensOf } from '../../store/seats.ts';
 import { describeEnd, tellSeatLost, writeTo } from './letters.ts';
 import { amend, type LockedRequest, run, zoneOf } from './locked.ts';
@@ -63,13 +64,15 @@ export async function accept(locked: LockedRequest, { vote, responders }: Decisi
     responder: text(responder),
     response: text(response),
   };
-  await run(locked, responseBatch(locked.request.id), actions, extras, { look: needsOwnLook(alert, action, actions) });
+  await run(locked, batches.response(locked.request.id), actions, extras, {
+    look: needsOwnLook(alert, action, actions),
+  });
 }
 
 export async function expire(locked: LockedRequest): Promise<void> {
   await end(locked, { status: 'expired' }, 'The deadline passed with no response.');
   await tellUnconfirmed(locked);
-  await run(locked, `request/${locked.request.id}/no-response`, locked.responses.noResponse, {});
+  await run(locked, batches.request(locked.request.id, 'no-response'), locked.responses.noResponse, {});
 }
 
 export async function withdraw(locked: LockedRequest, reason: string): Promise<void> {

@@ -2,10 +2,9 @@ import { hash, timingSafeEqual } from 'node:crypto';
 import { UsageError } from '../../base/problem.ts';
 import { type Incoming, MAX_MAIL_BYTES, type Envelope as MailEnvelope, parseIncoming } from '../../mail/incoming.ts';
 import type { Outcome } from '../../rules/judge-reply.ts';
-import { now } from '../../store/database.ts';
+import { now } from '../../store/clock.ts';
 import { type Channel, type NewReply, storeReply } from '../../store/replies.ts';
 import { type Token, tokensOf } from '../../store/seats.ts';
-import { wakeResponse } from '../../temporal/workflows.ts';
 import type { Context } from '../context.ts';
 import { judgeReplies } from './judge.ts';
 import { type LockedRequest, lockRequest } from './locked.ts';
@@ -96,7 +95,7 @@ function keep(
       outcome: locked ? null : 'unknown',
     });
     if (locked?.request.status === 'open' && reply.outcome === null)
-      tx.afterCommit(() => wakeResponse(context.temporal, locked.request, reply.id));
+      tx.afterCommit(() => context.workflows.wakeResponse(locked.request, reply.id));
     else if (locked) await judgeReplies(locked);
     return {
       reply: reply.id,

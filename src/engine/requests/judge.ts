@@ -8,6 +8,7 @@ import {
 } from '../../rules/judge-reply.ts';
 import type { Reading } from '../../rules/reply/index.ts';
 import { decide } from '../../rules/seats.ts';
+import { batches } from '../../store/batches.ts';
 import { isWritten, type ReplyRecord, repliesTo, updateReply } from '../../store/replies.ts';
 import { tokensOf } from '../../store/seats.ts';
 import { noteConfirmed, signatureOf } from '../../store/signatures.ts';
@@ -144,7 +145,7 @@ async function judge(locked: LockedRequest, stored: ReplyRecord, inTime: boolean
   // What may be a stranger's runs nothing of the user's.
   if (!responses.invalid || person !== stored.sender)
     return explainHowToAnswer(locked, stored, person, judgement.problem);
-  await run(locked, `request/${request.id}/invalid-${stored.id}`, responses.invalid, {
+  await run(locked, batches.request(request.id, `invalid-${stored.id}`), responses.invalid, {
     responder: text(person),
     problem: text(judgement.problem),
   });

@@ -1,13 +1,12 @@
 // How Rowbell writes about a request in its own words: to a person, and to the alert's owner.
 
-import { randomUUID } from 'node:crypto';
 import { isAddress } from '../../base/addresses.ts';
 import type { Block } from '../../rules/letter.ts';
 import type { LetterPayload } from '../../rules/payload.ts';
+import { batches } from '../../store/batches.ts';
 import { getCheck } from '../../store/checks.ts';
 import type { RequestRecord } from '../../store/requests.ts';
 import { showTime } from '../../templates/formats.ts';
-import { noticeBatch } from '../../workflows/contract.ts';
 import { audience } from '../checks/notices.ts';
 import { recordLetters } from '../ledger.ts';
 import { admins, type Notice, tell } from '../notices.ts';
@@ -37,7 +36,7 @@ export async function writeTo(
 ): Promise<void> {
   if (!isAddress(person)) return;
   const letter = { subject, blocks, footer: `Sent by Rowbell for the alert ${request.alert}, request ${request.id}.` };
-  const belonging = { batch: noticeBatch(randomUUID()), check_id: request.check_id, request_id: request.id };
+  const belonging = { ...batches.notice(), check_id: request.check_id, request_id: request.id };
   await recordLetters(context, tx, belonging, name, [{ to: [person], letter, thread }]);
 }
 

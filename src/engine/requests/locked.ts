@@ -3,6 +3,7 @@ import type { Action, RequestAction, Responses } from '../../definitions/alert/a
 import type { Alert } from '../../definitions/alert/alert.ts';
 import type { DefinedPayload } from '../../rules/payload.ts';
 import { type Seat, seatOf } from '../../rules/seats.ts';
+import type { BatchRef } from '../../store/batches.ts';
 import type { Sql, Transaction } from '../../store/database.ts';
 import { addLog } from '../../store/logs.ts';
 import { personOf } from '../../store/people.ts';
@@ -70,14 +71,14 @@ export async function zoneOf(sql: Sql, person: string, alert: Alert): Promise<st
   return (await personOf(sql, person)).timezone ?? alert.timezone;
 }
 
-export function belongingOf({ id, check_id, scope_id, key_hash }: RequestRecord, batch: string): Belonging {
-  return { batch, check_id, request_id: id, scope_id, key: key_hash?.toString('hex') };
+export function belongingOf({ id, check_id, scope_id, key_hash }: RequestRecord, batch: BatchRef): Belonging {
+  return { ...batch, check_id, request_id: id, scope_id, key: key_hash?.toString('hex') };
 }
 
 /** Has these actions performed on the request's row. Returns their ids. */
 export function run(
   { context, tx, request, alert }: LockedRequest,
-  batch: string,
+  batch: BatchRef,
   actions: Action[],
   extras: Record<string, Typed>,
   how: { again?: DefinedPayload['again']; look?: boolean } = {},

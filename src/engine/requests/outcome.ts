@@ -6,10 +6,10 @@ import { chainOf, columnsUsed } from '../../definitions/alert/recheck.ts';
 import type { Block } from '../../rules/letter.ts';
 import type { DefinedPayload } from '../../rules/payload.ts';
 import type { Changed, Outdated } from '../../rules/row-changes.ts';
-import { type ActionRecord, type ActionStatus, actionsOfBatch } from '../../store/actions.ts';
+import { type ActionRecord, type ActionStatus, responseActions } from '../../store/actions.ts';
 import { lockCheck } from '../../store/checks.ts';
 import { isWritten, repliesTo } from '../../store/replies.ts';
-import { outdatedBefore, responseBatch } from '../../store/requests.ts';
+import { outdatedBefore } from '../../store/requests.ts';
 import { show, toLiquid } from '../../templates/values.ts';
 import type { Context } from '../context.ts';
 import { admins } from '../notices.ts';
@@ -130,7 +130,7 @@ async function concludeFailed(
 export async function conclude(locked: LockedRequest): Promise<void> {
   const { tx, request, alert } = locked;
   if (request.status !== 'answered' || request.carried_out !== null) return;
-  const steps = await actionsOfBatch(tx, request.id, responseBatch(request.id));
+  const steps = await responseActions(tx, request.id);
   const having = (...statuses: ActionStatus[]): ActionRecord[] =>
     steps.filter(({ status }) => statuses.includes(status));
   const actionsIn = (records: ActionRecord[]): Action[] =>
@@ -161,7 +161,7 @@ export async function conclude(locked: LockedRequest): Promise<void> {
 export function concludeResponse(context: Context, id: string): Promise<void> {
   return context.store.transaction(async (tx) => {
     // Asking anew must not race with a check that asks too. The alert's lock comes before a request's.
-    const outdated = (await actionsOfBatch(tx, id, responseBatch(id))).find(({ status }) => status === 'outdated');
+    const outdated = (await responseActions(tx, id)).find(({ status }) => status === 'outdated');
     if (outdated) await lockCheck(tx, outdated.check_id as string);
     const locked = await lockRequest(context, tx, id);
     if (locked) await conclude(locked);

@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto';
 import { addressees, heldSeats } from '../../rules/seats.ts';
+import { batches } from '../../store/batches.ts';
 import { tellSeatLost } from './letters.ts';
 import { addToTrail, amendSeat, type LockedRequest, run, seatFor } from './locked.ts';
 
@@ -11,6 +11,6 @@ export async function reassignTo(locked: LockedRequest, person: string, by: stri
     await amendSeat(locked, seat, { lost: true });
     if (seat.asked) await tellSeatLost(locked, seat.person, `This request has been passed on to ${person}.`);
   }
-  const [action_id] = await run(locked, `request/${request.id}/${randomUUID()}`, [action], {}, { again: 'reassigned' });
+  const [action_id] = await run(locked, batches.request(request.id), [action], {}, { again: 'reassigned' });
   await amendSeat(locked, await seatFor(locked, person, 'to'), { role: 'to', action_id });
 }

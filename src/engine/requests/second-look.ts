@@ -21,10 +21,10 @@ import { changesIn, comparable, type Outdated } from '../../rules/row-changes.ts
 import { type Bound, bind, narrow } from '../../sources/binds.ts';
 import { explainError, isMismatch } from '../../sources/errors.ts';
 import type { Session } from '../../sources/session.ts';
-import { type ActionRecord, actionsOfBatch, spendLook } from '../../store/actions.ts';
+import { type ActionRecord, responseActions, spendLook } from '../../store/actions.ts';
 import { getAlert } from '../../store/alerts.ts';
 import { getCheck } from '../../store/checks.ts';
-import { findRequest, type RequestRecord, requestOfBatch } from '../../store/requests.ts';
+import { findRequest, type RequestRecord } from '../../store/requests.ts';
 import type { Context } from '../context.ts';
 
 /** How to find a request's row, and what must be as it was. */
@@ -163,7 +163,7 @@ export async function secondLookFor(
   { alert, action }: Job,
   deps: ActionDeps,
 ): Promise<SecondLook | undefined> {
-  const id = requestOfBatch(record.batch);
+  const id = record.batch_kind === 'response' && record.request_id;
   const { started, delivered } = deps.previousResult;
   if (!id || started || delivered?.length) return undefined;
   const { payload, response } = (await findRequest(context.store, id)) as RequestRecord;
@@ -171,14 +171,14 @@ export async function secondLookFor(
   const { actions } = request.responses.choices.find(({ keyword }) => keyword === response) as Choice;
   const recheck = recheckOf(alert, request);
   if (!recheck || actions.slice(actions.indexOf(action)).every(isPlainMail)) return undefined;
-  const batch = await actionsOfBatch(context.store, id, record.batch);
+  const batch = await responseActions(context.store, id);
   const done = batch.flatMap(({ type, status }) =>
     status === 'done' && type !== 'email' && type !== 'look' ? type : [],
   );
   if (record.type === 'sql' ? done.includes('sql') : done.length > 0) return undefined;
   if (record.type !== 'look' && isElsewhere(alert, action)) {
     const before = async (): Promise<Outcome | undefined> =>
-      (await spendLook(context.store, record.batch, id)) ? undefined : { status: 'pending', delay: 0 };
+      (await spendLook(context.store, id)) ? undefined : { status: 'pending', delay: 0 };
     return { before };
   }
   const doubtful = batch.some(

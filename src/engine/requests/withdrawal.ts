@@ -2,7 +2,6 @@ import { chainOf } from '../../definitions/alert/recheck.ts';
 import { heldSeats } from '../../rules/seats.ts';
 import type { Transaction } from '../../store/database.ts';
 import { requestsUnderOtherInputs, unaskedRequests } from '../../store/requests.ts';
-import { wake } from '../../temporal/workflows.ts';
 import { ids } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 import { withdraw } from './endings.ts';
@@ -20,7 +19,7 @@ export async function withdrawIfOpen(locked: LockedRequest, reason: string): Pro
   const { context, tx, request } = locked;
   if (request.status !== 'open') return false;
   await judgeReplies(locked);
-  tx.afterCommit(() => wake(context.temporal, ids.response(request.id)));
+  tx.afterCommit(() => context.workflows.wake(ids.response(request.id)));
   if (locked.request.status !== 'open') return false;
   await withdraw(locked, reason);
   return true;

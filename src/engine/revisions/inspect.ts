@@ -15,6 +15,7 @@ import { type Bound, bind } from '../../sources/binds.ts';
 import { isRefusedLogin, isServerError, isWrite, SourceTimeout } from '../../sources/errors.ts';
 import type { Session } from '../../sources/session.ts';
 import { type Table, typesOf } from '../../sources/tables.ts';
+import { now } from '../../store/clock.ts';
 import { isOutage } from '../../store/database.ts';
 import { isMoment, isNumeric } from '../../templates/formats.ts';
 import type { Context } from '../context.ts';
@@ -46,9 +47,8 @@ function describe(context: Context, alert: Alert, bound: Bound): Promise<Column[
   return context.source(alert.source as string).read(use, (session) => session.describe(bound));
 }
 
-function trialBinds(alert: Alert, position = 0): Record<string, Typed> {
-  const now = timestamp(Date.now(), alert.timezone);
-  return { ...inputsFor(alert, alert.sets[position], {}), scheduled_for: now, last_checked: now };
+function trialBinds(alert: Alert, position: number, time: Typed): Record<string, Typed> {
+  return { ...inputsFor(alert, alert.sets[position], {}), scheduled_for: time, last_checked: time };
 }
 
 const queryPath = (alert: Alert): Path => (alert.lapse ? ['lapse', 'query'] : ['query']);
@@ -140,7 +140,7 @@ export async function inspect(context: Context, entry: AlertInFile, needsPermiss
   const change = table
     ? changeBinds({ operation: 'update', old: null, new: null, changed_by: null }, typesOf(table))
     : {};
-  const bound = bind(query, { ...trialBinds(alert), ...change });
+  const bound = bind(query, { ...trialBinds(alert, 0, { type: 'timestamptz', value: null }), ...change });
   let columns: Column[];
   try {
     columns = await describe(context, alert, bound);
@@ -188,10 +188,12 @@ export async function countExceptions(context: Context, { alert, mistake }: Aler
   const { query, source } = alert;
   if (!query || !source || !alert.enabled || alert.event || alert.lapse || missingInputs(alert, {}).length > 0)
     return {};
+  const time = timestamp(await now(context.store), alert.timezone);
   const count = async (session: Session, statement: Statement): Promise<number> => {
     let rows = 0;
     for (const position of alert.sets.keys())
-      for await (const page of session.stream(bind(statement, trialBinds(alert, position)))) rows += page.rows.length;
+      for await (const page of session.stream(bind(statement, trialBinds(alert, position, time))))
+        rows += page.rows.length;
     return rows;
   };
   try {

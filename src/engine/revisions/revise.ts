@@ -3,8 +3,10 @@ import { type Alert, missingInputs, queuesOf } from '../../definitions/alert/ale
 import { isDue } from '../../rules/calendar/index.ts';
 import { type AlertRecord, insertAlert, insertRevision, lockAlert, updateAlert } from '../../store/alerts.ts';
 import { deleteWaiting } from '../../store/changes.ts';
-import { type CheckRecord, insertCheck, updateCheck } from '../../store/checks.ts';
-import { now, type Transaction } from '../../store/database.ts';
+import * as states from '../../store/check-states.ts';
+import { type CheckRecord, insertCheck } from '../../store/checks.ts';
+import { now } from '../../store/clock.ts';
+import type { Transaction } from '../../store/database.ts';
 import { advanceLastChecked } from '../../store/evaluations.ts';
 import { clearScopes } from '../../store/exceptions.ts';
 import { addLog } from '../../store/logs.ts';
@@ -68,7 +70,7 @@ async function takeBaseline(
   let taken = false;
   for (const inputs of new Map([{}, ...others].map((each) => [JSON.stringify(each), each])).values()) {
     if (positions.length === 0 || missingInputs(alert, inputs).length > 0) continue;
-    const time = new Date();
+    const time = new Date(await now(tx));
     const ask = {
       alert_id: record.id,
       revision_id: record.revision_id,
@@ -79,14 +81,14 @@ async function takeBaseline(
     } as const;
     const check = (await insertCheck(tx, {
       ...ask,
-      status: 'succeeded',
+      status: 'running',
       baseline: true,
       scheduled_for: time,
       started_at: time,
     })) as CheckRecord;
     for (const position of positions) await evaluateWithin(context, tx, record, alert, check, position);
     await advanceLastChecked(tx, check.id, time);
-    await updateCheck(tx, check.id, { finished_at: new Date() });
+    await states.conclude(tx, check, { error: null, finished_at: new Date(await now(tx)) });
     await addLog(tx, check.id, 'Took what is there as known.');
     taken = true;
   }

@@ -1,16 +1,9 @@
 import type { Alert } from '../../definitions/alert/alert.ts';
 import { firesAt, firingSpec, isDue } from '../../rules/calendar/index.ts';
 import { type AlertRecord, getAlert, getRevision, updateAlert } from '../../store/alerts.ts';
-import {
-  type Cause,
-  type CheckRecord,
-  findByCause,
-  getCheck,
-  insertCheck,
-  lockCheck,
-  updateCheck,
-} from '../../store/checks.ts';
-import { now } from '../../store/database.ts';
+import * as states from '../../store/check-states.ts';
+import { type Cause, type CheckRecord, findByCause, getCheck, insertCheck, lockCheck } from '../../store/checks.ts';
+import { now } from '../../store/clock.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import type { CheckInput, Claim } from '../../workflows/contract.ts';
 import { refreshPaused, takeChanges } from '../changes/dispatch.ts';
@@ -62,13 +55,12 @@ async function claimPending(context: Context, run: Run, id: string, more: boolea
     const revisionId = check.attempt === 1 ? record.revision_id : check.revision_id;
     const alert = await context.revision(revisionId, tx);
     await awaitTurn(tx, alert, alert_id);
-    const started = {
-      status: 'running',
+    await states.start(tx, check, {
       revision_id: revisionId,
       started_at: new Date(time),
       run_id: run.runId,
-    } as const;
-    await updateCheck(tx, id, { ...started, group_open: alert.notify.when === 'group' });
+      group_open: alert.notify.when === 'group',
+    });
     if (alert.event && check.changes === null) await takeChanges(tx, alert, check);
     if (!check.baseline && check.cause !== 'schedule' && alert.schedule?.countedFromLastRun) {
       await updateAlert(tx, alert_id, { last_run: new Date(time), next_due_at: nextDueAt(alert.schedule, time, time) });

@@ -2,7 +2,7 @@ import type { Alert } from '../../definitions/alert/alert.ts';
 import { accountFor, type Missed } from '../../rules/misfires.ts';
 import { type AlertRecord, lockAlert, updateAlert } from '../../store/alerts.ts';
 import { type CheckRecord, insertCheck, runningChecksOf } from '../../store/checks.ts';
-import { now } from '../../store/database.ts';
+import { now } from '../../store/clock.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import { ids } from '../../workflows/contract.ts';
 import { tellMisfire } from '../checks/notices.ts';

@@ -1,5 +1,5 @@
-import { findByWorkflow, findCheck, lockCheck, updateCheck } from '../../store/checks.ts';
-import { cancellingWindow } from '../../temporal/reset.ts';
+import * as states from '../../store/check-states.ts';
+import { findByWorkflow, findCheck, lockCheck } from '../../store/checks.ts';
 import type { CheckInput, Ending } from '../../workflows/contract.ts';
 import { acquireCheck } from '../checks/acquire.ts';
 import type { Context, Run } from '../context.ts';
@@ -10,12 +10,12 @@ import { finishCheck } from './finish.ts';
  * at that end, and the mark has the sweep resume it. Aborted, it would be overtaken by the alert's next check.
  */
 async function keptForResuming(context: Context, run: Run, id: string): Promise<boolean> {
-  const window = await cancellingWindow(context.temporal, run.workflowId, run.runId);
+  const window = await context.workflows.cancellingWindow(run.workflowId, run.runId);
   if (window === undefined) return false;
   return context.store.transaction(async (tx) => {
     const { check } = await lockCheck(tx, id);
-    if (check.status !== 'running' || check.run_id !== run.runId || check.error) return false;
-    await updateCheck(tx, id, { maintenance_id: check.maintenance_id ?? window });
+    if (check.status !== 'running' || check.run_id !== run.runId || check.cancel_reason) return false;
+    await states.holdForResuming(tx, check, check.maintenance_id ?? window);
     return true;
   });
 }
@@ -26,7 +26,7 @@ export async function finishRun(context: Context, run: Run, input: CheckInput, e
     ? findCheck(context.store, input.check)
     : findByWorkflow(context.store, input.alertId, run.workflowId));
   if (!check || (ending === 'completed' && !(await acquireCheck(context, run, check.id)))) return;
-  if (ending === 'cancelled' && !check.error && (await keptForResuming(context, run, check.id))) return;
+  if (ending === 'cancelled' && !check.cancel_reason && (await keptForResuming(context, run, check.id))) return;
   const conclusion = {
     completed: {},
     cancelled: { aborted: 'its workflow was cancelled' },

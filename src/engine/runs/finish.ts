@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { DAY } from '../../base/wall-clock.ts';
 import type { Alert } from '../../definitions/alert/alert.ts';
 import { bindsName } from '../../definitions/alert/statement.ts';
@@ -6,6 +5,8 @@ import { mayComeLate } from '../../rules/changes.ts';
 import { isAboutValues, isSourceDown } from '../../sources/errors.ts';
 import { abortBatch, findAction, type Tally, tallyOf } from '../../store/actions.ts';
 import { type AlertRecord, updateAlert } from '../../store/alerts.ts';
+import { batches } from '../../store/batches.ts';
+import * as states from '../../store/check-states.ts';
 import {
   type CheckRecord,
   childrenOf,
@@ -14,12 +15,11 @@ import {
   lockCheck,
   type NamedCheck,
   supersedeRetries,
-  updateCheck,
 } from '../../store/checks.ts';
-import { now, type Transaction } from '../../store/database.ts';
+import { now } from '../../store/clock.ts';
+import type { Transaction } from '../../store/database.ts';
 import { advanceLastChecked } from '../../store/evaluations.ts';
 import { addLog } from '../../store/logs.ts';
-import { cancelWorkflow, wake, wakeDelivery } from '../../temporal/workflows.ts';
 import { checkBatch } from '../../workflows/contract.ts';
 import { dispatchChanges } from '../changes/dispatch.ts';
 import { checkFacts } from '../checks/facts.ts';
@@ -27,7 +27,7 @@ import { noteFailure, noteSuccess } from '../checks/failing.ts';
 import { tellAborted, tellFailure, tellGroups } from '../checks/notices.ts';
 import { pauseSoon } from '../checks/pauses.ts';
 import type { Context } from '../context.ts';
-import { recordActions } from '../ledger.ts';
+import { recordActions, wakeBatch } from '../ledger.ts';
 
 /** With neither, the ledger says how the check went. */
 export interface Conclusion {
@@ -64,7 +64,7 @@ async function onFailure(
   await recordActions(
     context,
     tx,
-    { batch: `errors/${check.id}/${randomUUID().slice(0, 8)}`, check_id: check.id },
+    { ...batches.errors(check.id), check_id: check.id },
     { alert, revision: check.revision_id, actions: alert.errorActions, facts },
   );
   if (alert.on_failure === 'pause') await pauseSoon(context, tx, record, `check ${check.id} failed`);
@@ -78,22 +78,22 @@ async function abort(
   reason: string,
 ): Promise<void> {
   await abortBatch(tx, checkBatch(check.id), reason);
-  const ended = { status: 'aborted', error: reason, finished_at: new Date(await now(tx)) } as const;
-  await updateCheck(tx, check.id, ended);
+  const ended = await states.abort(tx, check, reason, new Date(await now(tx)));
   await addLog(tx, check.id, `Aborted: ${reason}.`);
-  await tellAborted(context, tx, alert, { ...check, ...ended });
+  await tellAborted(context, tx, alert, ended);
   // A suite takes its running member with it. Maintenance aborts each check itself.
   const members = alert.source || check.maintenance_id ? [] : (await childrenOf(tx, check.id)).filter(isUnfinished);
   for (const member of members) tx.afterCommit(() => cancelCheck(context, member.id, `the end of check ${check.id}`));
 }
 
 /** The action that started this check may be waiting for it. */
-async function wakeParent({ store, temporal }: Context, { parent_id, cause_key }: CheckRecord): Promise<void> {
+async function wakeParent(context: Context, { parent_id, cause_key }: CheckRecord): Promise<void> {
+  const { store, workflows } = context;
   const action = await findAction(store, cause_key);
   const parent = await getCheck(store, parent_id as string);
-  if (action?.batch === checkBatch(parent.id) && (parent.status === 'running' || parent.status === 'aborted'))
-    await wake(temporal, parent.workflow_id as string);
-  else if (action?.status === 'pending') await wakeDelivery(temporal, action.batch, action.queue);
+  if (action?.batch_kind === 'check' && (parent.status === 'running' || parent.status === 'aborted'))
+    await workflows.wake(parent.workflow_id as string);
+  else if (action?.status === 'pending') await wakeBatch(context, action, action.queue);
 }
 
 /** Records how a check ended, and tells whoever should hear. `only` keeps a stale caller from ending a newer attempt. */
@@ -110,7 +110,7 @@ export async function finishCheck(
     if (alert.event) tx.afterCommit(() => dispatchChanges(context, record.id));
     if (check.cause === 'check' && check.parent_id) tx.afterCommit(() => wakeParent(context, check));
     if (aborted && isUnfinished(check)) {
-      await abort(context, tx, alert, check, check.status === 'running' ? (check.error ?? aborted) : aborted);
+      await abort(context, tx, alert, check, check.cancel_reason ?? aborted);
       return check;
     }
 
@@ -120,11 +120,10 @@ export async function finishCheck(
       failures.count > 0 ? `${failures.count} of ${check.actions} actions failed. ${failures.errors[0]}` : null;
     const waiting = tally.some(({ status }) => status === 'pending');
     if (waiting && check.status !== 'delivering' && check.status !== 'failed')
-      tx.afterCommit(() => wakeDelivery(context.temporal, checkBatch(id), alert.queue));
+      tx.afterCommit(() => wakeBatch(context, batches.check(id), alert.queue));
     // What has failed is told at once, though other mail may wait for days.
     if (check.status === 'failed' || (waiting && !failed)) {
-      if (check.status !== 'failed')
-        await updateCheck(tx, id, { status: 'delivering', error: null, maintenance_id: null });
+      if (check.status !== 'failed') await states.handOver(tx, check);
       if (summary) await tellFailure(context, tx, alert, { ...check, error: summary }, failures.errors);
       return undefined;
     }
@@ -132,17 +131,13 @@ export async function finishCheck(
     const error = failed ?? summary;
     const time = new Date(await now(tx));
     const passesOn = cause !== undefined && !isAboutValues(cause);
-    const fields = {
-      status: error ? 'failed' : 'succeeded',
+    check = await states.conclude(tx, check, {
       error,
       finished_at: time,
       passes_on: passesOn,
-      maintenance_id: null,
       retry_at: failed && !check.baseline && (passesOn || mayComeLate(alert)) ? new Date(time.getTime() + DAY) : null,
-    } as const;
-    await updateCheck(tx, id, fields);
+    });
     await addLog(tx, id, error ? `Failed: ${error}` : 'Succeeded.');
-    check = { ...check, ...fields };
     if (!alert.event && !bindsName(alert.query, 'scheduled_for')) await supersedeRetries(tx, check);
     if (!failed && (check.started_at ?? time) > (record.last_checked ?? new Date(0)))
       await updateAlert(tx, record.id, { last_checked: check.started_at });
@@ -170,9 +165,11 @@ export async function cancelCheck(context: Context, id: string, by: string): Pro
   const before = await getCheck(context.store, id);
   if (!isUnfinished(before)) return;
   await finishCheck(context, id, { aborted }, ({ status }) => status !== 'running');
-  const check = await getCheck(context.store, id);
-  if (check.status === 'running') await updateCheck(context.store, id, { error: aborted });
+  const check = await context.store.transaction(async (tx) => {
+    const { check } = await lockCheck(tx, id);
+    return check.status === 'running' ? states.requestCancel(tx, check, aborted) : check;
+  });
   // A workflow that has handed its check over to a delivery may have gone on to the next one.
   if (check.workflow_id && (check.status === 'running' || before.status === 'pending'))
-    await cancelWorkflow(context.temporal, check.workflow_id, check.run_id ?? undefined);
+    await context.workflows.cancel(check.workflow_id, check.run_id ?? undefined);
 }

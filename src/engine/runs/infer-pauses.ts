@@ -2,13 +2,12 @@ import type { Schedule } from '../../definitions/schedule/schedule.ts';
 import { firesAt, firingSpec } from '../../rules/calendar/firing-spec.ts';
 import { take } from '../../rules/misfires.ts';
 import type { AlertRecord } from '../../store/alerts.ts';
-import { describeSchedule } from '../../temporal/schedules.ts';
-import { workflowStatus } from '../../temporal/workflows.ts';
+import { now } from '../../store/clock.ts';
 import { ids } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 import { owedTimes } from './owed-times.ts';
 
-interface ScheduleState {
+interface Inferred {
   /** Unknown where Temporal was not asked. */
   paused?: boolean;
   /** Whether a firing shows that the Schedule is at work up to now. */
@@ -30,33 +29,30 @@ export async function inferPauses(
   record: AlertRecord,
   schedule: Schedule,
   firedAt: number | undefined,
-): Promise<ScheduleState> {
-  const owed = take(owedTimes(record, schedule, Math.max(Date.now(), firedAt ?? 0)), 2);
+): Promise<Inferred> {
+  const owed = take(owedTimes(record, schedule, Math.max(await now(context.store), firedAt ?? 0)), 2);
   const routine = owed.length === 0 || (owed.length === 1 && (owed[0] === firedAt || schedule.countedFromLastRun));
   if (routine && (!record.paused || firedAt === undefined) && (firedAt !== undefined || owed.length === 0))
     return { live: firedAt !== undefined };
-  const described = await describeSchedule(context.temporal, ids.schedule(record.name));
+  const described = await context.workflows.schedules.describe(record.name);
   if (!described) return { live: true };
-  if (described.state.paused) return { paused: true, live: false };
+  if (described.paused) return { paused: true, live: false };
   const seen = record.seen_through.getTime();
   if (firedAt !== undefined && firedAt <= seen) return { paused: false, live: true };
   const spec = firingSpec(schedule);
-  const firings = described.info.recentActions
-    .map(({ scheduledAt }) => scheduledAt.getTime())
+  const firings = described.firings
+    .map(({ scheduledAt }) => scheduledAt)
     .filter((time) => time > seen && firesAt(spec, time));
   const first = Math.min(...firings, firedAt ?? Number.POSITIVE_INFINITY);
-  const began = described.info.createdAt.getTime();
-  if (!Number.isFinite(first))
-    return { paused: false, live: false, began, queued: Number(described.raw.info?.bufferSize) > 0 };
+  const began = described.createdAt;
+  if (!Number.isFinite(first)) return { paused: false, live: false, began, queued: described.queued };
   // While one firing waits its turn, Temporal drops the next ones. If it never came to claim, that is still no pause.
-  const waitedUntil = described.info.recentActions
-    .filter(({ scheduledAt }) => scheduledAt.getTime() <= seen)
-    .map(({ takenAt }) => takenAt.getTime());
+  const waitedUntil = described.firings.filter(({ scheduledAt }) => scheduledAt <= seen).map(({ takenAt }) => takenAt);
   const from = Math.max(seen, began, ...waitedUntil);
   // A rule counted from the last run is polled, so its due times lie just before their firings.
   const [unfired, another] = take(owedTimes(record, schedule, first - 1, from), 2);
   const polled = schedule.countedFromLastRun && another === undefined;
   // A Temporal that crashes just after a firing can lose its note of it, and keep the workflow.
-  const fired = unfired && (await workflowStatus(context.temporal, ids.fired(record.name, unfired))).status;
+  const fired = unfired && (await context.workflows.status(ids.fired(record.name, unfired))).status;
   return { paused: false, live: true, gap: polled || fired ? undefined : [from, first - 1] };
 }

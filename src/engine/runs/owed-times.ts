@@ -4,6 +4,7 @@ import type { Missed } from '../../rules/misfires.ts';
 import { take, upTo } from '../../rules/misfires.ts';
 import type { AlertRecord } from '../../store/alerts.ts';
 import { insertCheck } from '../../store/checks.ts';
+import { now } from '../../store/clock.ts';
 import type { Sql } from '../../store/database.ts';
 export function nextDueAt(schedule: Schedule | undefined, after: number, lastRun: number | undefined): Date | null {
   const [next] = schedule ? take(dueTimes(schedule, after, lastRun), 1) : [];
@@ -36,6 +37,6 @@ export async function recordMissed(
     scheduled_for: new Date(from),
     covers_through: count > 1 ? new Date(through) : null,
     due_times: count,
-    finished_at: new Date(),
+    finished_at: new Date(await now(sql)),
   });
 }

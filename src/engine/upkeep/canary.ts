@@ -3,7 +3,6 @@ import { listAlerts, queuesInUse } from '../../store/alerts.ts';
 import { proveWrite } from '../../store/database.ts';
 import { mailOutage } from '../../store/leases.ts';
 import { capturedSources } from '../../store/relays.ts';
-import { runCanary } from '../../temporal/workflows.ts';
 import { type Canary, type Finding, SYSTEM_QUEUE } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 import { admins } from '../notices.ts';
@@ -88,7 +87,7 @@ export async function sendCanaries(context: Context, full: boolean): Promise<Fin
       };
       const name = `queue ${queue}`;
       try {
-        const found = await runCanary(context.temporal, queue, canary, PATIENCE);
+        const found = await context.workflows.runCanary(queue, canary, PATIENCE);
         if (!found)
           return [
             {

@@ -1,16 +1,10 @@
-import {
-  checksWithStatus,
-  getCheck,
-  heldByMaintenance,
-  lockCheck,
-  type NamedCheck,
-  updateCheck,
-} from '../../store/checks.ts';
-import { lock, now } from '../../store/database.ts';
+import * as states from '../../store/check-states.ts';
+import { checksWithStatus, getCheck, heldByMaintenance, lockCheck, type NamedCheck } from '../../store/checks.ts';
+import { now } from '../../store/clock.ts';
+import { lock } from '../../store/database.ts';
 import { addLog } from '../../store/logs.ts';
 import { closeGate, openGate, openWindow, type Window } from '../../store/maintenance.ts';
 import { showTime } from '../../templates/formats.ts';
-import { cancelForWindow, resumeCancelled } from '../../temporal/reset.ts';
 import { reacquire } from '../checks/acquire.ts';
 import { restart } from '../checks/start-check.ts';
 import type { Context } from '../context.ts';
@@ -19,7 +13,6 @@ import { finishCheck } from '../runs/finish.ts';
 
 /** How long a cancelled workflow has to record its own abort. Its worker may be gone. */
 const CANCEL_TIME = 4000;
-const CALL_TIME = 2000;
 
 export interface WindowOptions {
   grace: number;
@@ -34,7 +27,7 @@ export function beginWindow(context: Context, options: WindowOptions, actor: str
 
 /** Once the grace is over, cancels what still runs. `maintenance start` and every `serve` repeat this, so either may die. */
 export async function enforceWindow(context: Context): Promise<void> {
-  const { store, temporal } = context;
+  const { store, workflows } = context;
   const window = await openWindow(store);
   if (!window) return;
   const time = await now(store);
@@ -56,28 +49,24 @@ export async function enforceWindow(context: Context): Promise<void> {
     await lock(tx, 'maintenance');
     const running = (await openWindow(tx))?.id === window.id ? await checksWithStatus(tx, 'running') : [];
     // One that a person has cancelled already is not to come back.
-    for (const { id, error } of running) if (!error) await markAborting(context, id, window.id, aborted);
+    for (const { id, cancel_reason } of running)
+      if (!cancel_reason) await markAborting(context, id, window.id, aborted);
     await Promise.allSettled(
-      running.map(({ workflow_id }) =>
-        temporal.withDeadline(Date.now() + CALL_TIME, () =>
-          cancelForWindow(temporal, workflow_id as string, window.id),
-        ),
-      ),
+      running.map(({ workflow_id }) => workflows.cancelForWindow(workflow_id as string, window.id)),
     );
     if (overdue > CANCEL_TIME)
       for (const { id } of running) await finishCheck(context, id, { aborted }, ({ status }) => status === 'running');
   });
 }
 
-/** Committed before the cancellation, whose `finish` reads it. */
-async function markAborting(context: Context, id: string, windowId: number, error: string): Promise<void> {
+async function markAborting(context: Context, id: string, windowId: number, reason: string): Promise<void> {
   await context.store.transaction(async (tx) => {
-    if ((await lockCheck(tx, id)).check.status === 'running')
-      await updateCheck(tx, id, { maintenance_id: windowId, error });
+    const { check } = await lockCheck(tx, id);
+    if (check.status === 'running') await states.requestCancel(tx, check, reason, windowId);
   });
 }
 
-/** Retakes each claim as the gate opens, so that no new check can get in ahead. Returns the checks to be resumed. */
+/** Reacquires each claim as the gate opens, so that no new check can get in ahead. Returns the checks to be resumed. */
 export function endWindow(context: Context, drop: string[], by: string): Promise<NamedCheck[]> {
   return context.store.transaction(async (tx) => {
     await lock(tx, 'maintenance');
@@ -86,7 +75,7 @@ export function endWindow(context: Context, drop: string[], by: string): Promise
       const { record, check } = await lockCheck(tx, held.id);
       if (!check.maintenance_id) continue;
       if (drop.includes(check.id) || record.dropped_at) {
-        await updateCheck(tx, check.id, { maintenance_id: null });
+        await states.release(tx, check);
         await addLog(tx, check.id, `Not resumed, as ${record.dropped_at ? 'its alert was dropped' : `${by} asked`}.`);
         continue;
       }
@@ -98,20 +87,20 @@ export function endWindow(context: Context, drop: string[], by: string): Promise
   });
 }
 
-/** Resets the workflow of each check that was retaken. Its mark goes last, so the sweep finishes what a crash left. */
+/** Resets the workflow of each check that was reacquired. Its mark goes last, so the sweep finishes what a crash left. */
 export async function resumeChecks(context: Context): Promise<void> {
-  const { store, temporal } = context;
+  const { store, workflows } = context;
   for (const held of await heldByMaintenance(store)) {
     await store.transaction(async (tx) => {
       // Reset is not idempotent: a second one would cut off the run that the first had made.
       await lock(tx, 'maintenance');
       if ((await openWindow(tx)) || !(await getCheck(tx, held.id)).maintenance_id) return;
-      const alive = await resumeCancelled(temporal, held.workflow_id as string);
+      const alive = await workflows.resumeCancelled(held.workflow_id as string);
       const { record, check } = await lockCheck(tx, held.id);
       if (!check.maintenance_id) return;
       // The cancelled run may have recorded its abort only now.
       if (check.status === 'aborted') await reacquire(tx, check, {});
-      if (alive) return updateCheck(tx, check.id, { maintenance_id: null });
+      if (alive) return void (await states.release(tx, check));
       await addLog(tx, check.id, 'Its workflow could not be reset, so it starts anew and skips what is done.');
       await restart(context, tx, record, check);
     });

@@ -1,13 +1,12 @@
 import { DAY } from '../../base/wall-clock.ts';
 import { listAlerts } from '../../store/alerts.ts';
 import { checksWithStatus } from '../../store/checks.ts';
-import { now } from '../../store/database.ts';
+import { now } from '../../store/clock.ts';
 import { idleBatches, nextWaiting } from '../../store/leases.ts';
 import { listeningSince } from '../../store/listening.ts';
 import { forgetTold } from '../../store/notices.ts';
 import { listRequests } from '../../store/requests.ts';
 import { showTime } from '../../templates/formats.ts';
-import { hasWorker } from '../../temporal/workflows.ts';
 import { checkBatch } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 import { tellAdmin } from '../notices.ts';
@@ -44,12 +43,13 @@ export async function queuesWithWork(context: Context, settling: number): Promis
       (await nextWaiting(store, checkBatch(check.id)))?.queue ?? (await context.revision(check.revision_id)).queue,
     );
   }
-  for (const batch of await idleBatches(store, settling)) waiting.add((await nextWaiting(store, batch))?.queue ?? '');
+  for (const { batch } of await idleBatches(store, settling))
+    waiting.add((await nextWaiting(store, batch))?.queue ?? '');
   return waiting;
 }
 
 export async function tellIdleQueue(context: Context, queue: string, hasWork: boolean): Promise<void> {
-  if (!hasWork || (await hasWorker(context.temporal, queue, await now(context.store)))) {
+  if (!hasWork || (await context.workflows.hasWorker(queue, await now(context.store)))) {
     await forgetTold(context.store, `queue/${queue}/`);
     return;
   }
@@ -62,11 +62,12 @@ export async function tellIdleQueue(context: Context, queue: string, hasWork: bo
 }
 
 export async function tellEndingCalendars(context: Context): Promise<void> {
+  const time = await now(context.store);
   for (const record of await listAlerts(context.store)) {
     const { calendars, timezone } = await context.revision(record.revision_id);
     for (const [name, calendar] of Object.entries(calendars)) {
       const end = calendar.runsOut;
-      if (end === undefined || end > Date.now() + 30 * DAY || end < Date.now() - 7 * DAY) continue;
+      if (end === undefined || end > time + 30 * DAY || end < time - 7 * DAY) continue;
       const text = `The last date that the calendar "${name}" lists ends at ${showTime(end, timezone)}. After it, every weekday counts as a business day. Add the dates to come, and run: rowbell apply`;
       await tellAdmin(context, `calendar/${name}`, `the calendar ${name} is running out`, text, 7 * DAY);
     }

@@ -1,5 +1,5 @@
+import { now } from '../../store/clock.ts';
 import { deletePlan, insertPlan, listPlans, type Plan, type PlanRecord } from '../../store/plans.ts';
-import { startPlan } from '../../temporal/workflows.ts';
 import type { Context } from '../context.ts';
 import { beginWindow } from './maintenance.ts';
 import { setPauses } from './schedules.ts';
@@ -7,7 +7,8 @@ import { setPauses } from './schedules.ts';
 export function makePlan(context: Context, at: number, plan: Plan, actor: string): Promise<PlanRecord> {
   return context.store.transaction(async (tx) => {
     const made = await insertPlan(tx, { at: new Date(at), plan, actor });
-    tx.afterCommit(() => startPlan(context.temporal, made.id, at, `${plan.kind}, for ${actor}`));
+    const delay = Math.max(0, at - (await now(tx)));
+    tx.afterCommit(() => context.workflows.startPlan(made.id, delay, `${plan.kind}, for ${actor}`));
     return made;
   });
 }

@@ -9,15 +9,8 @@ import {
   listDroppedWithSchedule,
   updateAlert,
 } from '../../store/alerts.ts';
-import {
-  type AlertSchedule,
-  deleteSchedule,
-  describeSchedule,
-  listSchedules,
-  putSchedule,
-} from '../../temporal/schedules.ts';
-import { toScheduleSpec } from '../../temporal/spec.ts';
-import { startCheck } from '../../temporal/workflows.ts';
+import { now } from '../../store/clock.ts';
+import type { AlertSchedule } from '../../workflows/client.ts';
 import { ids } from '../../workflows/contract.ts';
 import { dispatchChanges } from '../changes/dispatch.ts';
 import { changePause, markSeen } from '../checks/pauses.ts';
@@ -28,7 +21,7 @@ function scheduleFor(record: AlertRecord, { schedule, event, enabled, queue, pri
   const timed = enabled ? schedule : undefined;
   return {
     input: { alert: record.name, alertId: record.id, revision: record.revision_id },
-    spec: timed ? toScheduleSpec(firingSpec(timed)) : {},
+    spec: timed && firingSpec(timed),
     summary:
       `${record.name}: ${timed ? scheduleInWords(timed) : enabled ? (event ? `on changes to ${event.table}` : 'on demand') : 'not enabled'}`.slice(
         0,
@@ -41,30 +34,31 @@ function scheduleFor(record: AlertRecord, { schedule, event, enabled, queue, pri
 
 /** Makes Temporal's Schedules match the store, and returns how many it wrote. */
 export async function syncSchedules(context: Context, progress?: (name: string) => void): Promise<number> {
-  const { store, temporal } = context;
+  const { store, workflows } = context;
   let written = 0;
   for (const { id, name } of await listDroppedWithSchedule(store)) {
-    if (!(await findAlert(store, name))) await deleteSchedule(temporal, name);
+    if (!(await findAlert(store, name))) await workflows.schedules.delete(name);
     await updateAlert(store, id, { schedule_hash: null });
     written++;
   }
-  const listed = await listSchedules(temporal);
+  const listed = await workflows.schedules.list();
   for (const { id } of await listAlerts(store)) {
     const record = await getAlert(store, id);
     if (record.dropped_at) continue;
     const wanted = scheduleFor(record, await context.revision(record.revision_id));
     const hash = `${record.name}/${digest('sha256', JSON.stringify(wanted))}`;
     const [formerName = record.name] = record.schedule_hash?.split('/') ?? [];
-    if (hash === record.schedule_hash && listed.get(ids.schedule(record.name)) === record.paused) continue;
-    const described = record.schedule_hash ? await describeSchedule(temporal, ids.schedule(formerName)) : undefined;
-    const paused = described?.state.paused ?? record.paused;
+    if (hash === record.schedule_hash && listed.get(record.name) === record.paused) continue;
+    const described = record.schedule_hash ? await workflows.schedules.describe(formerName) : undefined;
+    const paused = described?.paused ?? record.paused;
     if (described && hash === record.schedule_hash) {
       if (paused !== record.paused) await updateAlert(store, id, { paused, paused_by_all: false });
       continue;
     }
     progress?.(record.name);
-    const kept = await putSchedule(temporal, wanted, paused);
-    if (formerName !== record.name && !(await findAlert(store, formerName))) await deleteSchedule(temporal, formerName);
+    const kept = await workflows.schedules.put(wanted, paused);
+    if (formerName !== record.name && !(await findAlert(store, formerName)))
+      await workflows.schedules.delete(formerName);
     await markSeen(context, id, kept, { schedule_hash: hash, paused: kept });
     written++;
   }
@@ -74,8 +68,7 @@ export async function syncSchedules(context: Context, progress?: (name: string) 
 /** For due times that no firing will come for. */
 export async function wakeAlert(context: Context, record: AlertRecord): Promise<void> {
   const alert = await context.revision(record.revision_id);
-  await startCheck(
-    context.temporal,
+  await context.workflows.startCheck(
     ids.wakeUp(record.name),
     { alert: record.name, alertId: record.id },
     alert,
@@ -90,17 +83,18 @@ export async function setPauses(
   paused: boolean,
   by: string,
 ): Promise<string[]> {
-  const { store, temporal } = context;
+  const { store, workflows } = context;
   const all = alertId === undefined;
   const changed: string[] = [];
   for (const record of (await listAlerts(store)).filter(({ id }) => all || id === alertId)) {
-    let described = await describeSchedule(temporal, ids.schedule(record.name));
+    let described = await workflows.schedules.describe(record.name);
     if (!described) {
       await syncSchedules(context);
-      described = await describeSchedule(temporal, ids.schedule(record.name));
+      described = await workflows.schedules.describe(record.name);
     }
-    if (!(await changePause(context, record, described?.state.paused, { paused, by, all }))) continue;
-    if (!paused && record.next_due_at && record.next_due_at.getTime() <= Date.now()) await wakeAlert(context, record);
+    if (!(await changePause(context, record, described?.paused, { paused, by, all }))) continue;
+    if (!paused && record.next_due_at && record.next_due_at.getTime() <= (await now(store)))
+      await wakeAlert(context, record);
     if (!paused && record.capture) await dispatchChanges(context, record.id);
     changed.push(record.name);
   }

@@ -1,24 +1,19 @@
 import { listAlerts, queuesInUse } from '../../store/alerts.ts';
 import { checksWithStatus, dueForRetry, lockCheck, type NamedCheck } from '../../store/checks.ts';
+import { now } from '../../store/clock.ts';
 import { evaluationsOf } from '../../store/evaluations.ts';
 import { idleBatches, nextWaiting } from '../../store/leases.ts';
 import { addLog } from '../../store/logs.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import { listPlans } from '../../store/plans.ts';
 import { neglectedRequests, unconcludedRequests } from '../../store/requests.ts';
-import {
-  terminatedResponses,
-  terminateWorkflow,
-  wakeDelivery,
-  wakeResponse,
-  workflowStatus,
-} from '../../temporal/workflows.ts';
 import { checkBatch } from '../../workflows/contract.ts';
 import { tellGroups } from '../checks/notices.ts';
 import { retryCheck } from '../checks/retry.ts';
 import { restart, startWorkflowOf } from '../checks/start-check.ts';
 import type { Context } from '../context.ts';
 import { concludeDelivery } from '../delivery/conclude.ts';
+import { wakeBatch } from '../ledger.ts';
 import { concludeResponse } from '../requests/outcome.ts';
 import { followUpUnasked } from '../requests/withdrawal.ts';
 import { finishCheck } from '../runs/finish.ts';
@@ -39,22 +34,22 @@ async function each<T>(context: Context, items: Iterable<T>, fix: (item: T) => P
 
 export async function wakeOverdue(context: Context, settling = SETTLING): Promise<void> {
   const busy = new Set((await checksWithStatus(context.store, 'running')).map(({ alert_id }) => alert_id));
+  const settled = (await now(context.store)) - settling;
   const overdue = (await listAlerts(context.store)).filter(
-    ({ id, paused, next_due_at }) =>
-      !paused && !busy.has(id) && next_due_at && next_due_at.getTime() <= Date.now() - settling,
+    ({ id, paused, next_due_at }) => !paused && !busy.has(id) && next_due_at && next_due_at.getTime() <= settled,
   );
   await each(context, overdue, (record) => wakeAlert(context, record));
 }
 
 export async function wakeDeliveries(context: Context, settling = SETTLING): Promise<void> {
-  await each(context, await idleBatches(context.store, settling), (batch) => wakeDelivery(context.temporal, batch));
+  await each(context, await idleBatches(context.store, settling), (batch) => wakeBatch(context, batch));
 }
 
 async function wakeRequests(context: Context): Promise<void> {
   await each(context, await unconcludedRequests(context.store), (id) => concludeResponse(context, id));
-  const terminated = (await terminatedResponses(context.temporal).catch(() => [])).filter((id) => /^\d+$/.test(id));
+  const terminated = (await context.workflows.terminatedResponses().catch(() => [])).filter((id) => /^\d+$/.test(id));
   await each(context, await neglectedRequests(context.store, SETTLING, terminated), (request) =>
-    wakeResponse(context.temporal, request),
+    context.workflows.wakeResponse(request),
   );
 }
 
@@ -64,33 +59,32 @@ function startAnew(context: Context, check: NamedCheck): Promise<void> {
     const { record, check: current } = await lockCheck(tx, check.id);
     if (current.status !== 'running' || current.attempt !== check.attempt) return;
     // It is being cancelled, and must stay so.
-    if (current.error || current.maintenance_id) return;
+    if (current.cancel_reason || current.maintenance_id) return;
     await addLog(tx, check.id, 'Its workflow could not go on, so it starts anew and skips what is done.');
     await restart(context, tx, record, current);
   });
 }
 
 async function repairChecks(context: Context): Promise<void> {
-  const { store, temporal } = context;
+  const { store, workflows } = context;
+  const time = await now(store);
   await each(context, await checksWithStatus(store, 'pending', 'running', 'delivering'), async (check) => {
     const alert = await context.revision(check.revision_id);
     if (check.status === 'delivering')
       return (await nextWaiting(store, checkBatch(check.id))) ?? concludeDelivery(context, checkBatch(check.id));
     if (check.status === 'pending')
-      return (
-        (check.run_at ?? check.created_at).getTime() > Date.now() + 60_000 || startWorkflowOf(context, check, alert)
-      );
+      return (check.run_at ?? check.created_at).getTime() > time + 60_000 || startWorkflowOf(context, check, alert);
     if (check.maintenance_id) return;
-    const { status, stuck } = await workflowStatus(temporal, check.workflow_id as string);
+    const { status, stuck } = await workflows.status(check.workflow_id as string);
     // Its history no longer replays, as may happen after an upgrade.
-    if (stuck) await terminateWorkflow(temporal, check.workflow_id as string, 'Its workflow tasks keep failing');
+    if (stuck) await workflows.terminate(check.workflow_id as string, 'Its workflow tasks keep failing');
     // A frozen worker can finish its claim after another has taken the workflow to its end.
-    if (stuck || (status === 'COMPLETED' && !check.error)) return startAnew(context, check);
+    if (stuck || (status === 'COMPLETED' && !check.cancel_reason)) return startAnew(context, check);
     if (status === 'RUNNING') return;
     // What it had recorded is still delivered. Only a query that never ran makes it fail.
     const evaluated = (await evaluationsOf(store, check.id)).length === alert.sets.length;
     const reason = `its workflow ${status ? `ended as ${status.toLowerCase()}` : 'is gone'}`;
-    const conclusion = check.error ? { aborted: check.error } : evaluated ? {} : { failed: reason };
+    const conclusion = check.cancel_reason ? { aborted: check.cancel_reason } : evaluated ? {} : { failed: reason };
     return finishCheck(
       context,
       check.id,
@@ -107,13 +101,14 @@ async function repairChecks(context: Context): Promise<void> {
 /** Whatever is committed first and then started or signalled may be missed. This repeats it. */
 export async function sweep(context: Context): Promise<void> {
   const { store } = context;
+  const settled = (await now(store)) - SETTLING;
   const always = [
     () => restoreNamespace(context),
     () => syncSchedules(context),
     async () =>
       each(
         context,
-        (await listPlans(store)).filter(({ at }) => at.getTime() < Date.now() - SETTLING),
+        (await listPlans(store)).filter(({ at }) => at.getTime() < settled),
         ({ id }) => carryOutPlan(context, id),
       ),
     () => repairChecks(context),

@@ -43,6 +43,7 @@ export const check = z.looseObject({
   exceptions: z.int(),
   actions: z.int(),
   error: z.string().nullable(),
+  cancel_reason: z.string().nullable(),
 });
 
 export const action = z.looseObject({

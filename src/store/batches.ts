@@ -1,0 +1,34 @@
+import { randomUUID } from 'node:crypto';
+import { checkBatch } from '../workflows/contract.ts';
+
+/**
+ * `check`: a check's own actions. `errors`: its error_actions. `response`: those of a request's answer. `request`: any
+ * other that follows from a request. `notice`: Rowbell's own mail, which goes first and passes the maintenance gate.
+ * `stream`: mail to subscribers.
+ */
+export type BatchKind = 'check' | 'errors' | 'response' | 'request' | 'notice' | 'stream';
+
+/** Actions that are performed together. The name is also that of its delivery workflow. */
+export interface BatchRef {
+  batch: string;
+  batch_kind: BatchKind;
+}
+
+export const batches = {
+  check: (id: string): BatchRef => ({ batch_kind: 'check', batch: checkBatch(id) }),
+  errors: (check: string): BatchRef => ({ batch_kind: 'errors', batch: `errors/${check}/${randomUUID().slice(0, 8)}` }),
+  response: (request: string): BatchRef => ({ batch_kind: 'response', batch: `request/${request}/response` }),
+  request: (id: string, purpose: string = randomUUID()): BatchRef => ({
+    batch_kind: 'request',
+    batch: `request/${id}/${purpose}`,
+  }),
+  notice: (): BatchRef => ({ batch_kind: 'notice', batch: `notice/${randomUUID()}` }),
+  stream: (): BatchRef => ({ batch_kind: 'stream', batch: `stream/${randomUUID()}` }),
+};
+
+/** What ends with a batch. A delivery knows only the name, and no index finds a batch that has nothing pending. */
+export function ownerOf(batch: string): { check?: string; request?: string } {
+  const id = batch.split('/')[1] ?? '';
+  if (batch === batches.check(id).batch) return { check: id };
+  return batch === batches.response(id).batch ? { request: id } : {};
+}
