@@ -11,6 +11,7 @@ import { projectCommands } from './project.ts';
 import { requestCommands } from './requests.ts';
 import { serveCommands } from './serve.ts';
 import { subscriptionCommands } from './subscriptions.ts';
+import { testCommands } from './test.ts';
 import { tokenCommands } from './tokens.ts';
 
 export function createProgram(): { program: Command; cli: Invocation } {
@@ -25,6 +26,7 @@ export function createProgram(): { program: Command; cli: Invocation } {
   const cli = new Invocation(program);
   for (const register of [
     projectCommands,
+    testCommands,
     applyCommands,
     serveCommands,
     checkCommands,

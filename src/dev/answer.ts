@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { type AddressObject, simpleParser } from 'mailparser';
-import { createTransport } from 'nodemailer';
+import { createTransport, type SendMailOptions } from 'nodemailer';
 import { NotFound, UsageError } from '../base/problem.ts';
 import { parseHostPort } from '../definitions/project/settings.ts';
 import type { LocalMail, LocalMailbox } from '../web/local-mailbox.ts';
@@ -10,7 +10,21 @@ function addresses(field: AddressObject | AddressObject[] | undefined): string[]
   return [field ?? []].flat().flatMap(({ value }) => value.flatMap(({ address }) => address ?? []));
 }
 
-/** Reads the local mailbox, and replies as a mail client would: quoting the mail, by SMTP, to the real gateway. */
+type Answered = Pick<LocalMail, 'at' | 'from' | 'replyTo' | 'messageId' | 'subject' | 'text'>;
+
+/** A reply as a mail client would write it, quoting the mail. */
+export function replyTo(mail: Answered, words: string, from?: string): SendMailOptions {
+  return {
+    from,
+    to: mail.replyTo,
+    subject: `Re: ${mail.subject}`,
+    inReplyTo: mail.messageId,
+    references: mail.messageId,
+    text: `${words}\n\nOn ${mail.at.toUTCString()}, ${mail.from} wrote:\n${mail.text.trimEnd().replace(/^/gm, '> ')}\n`,
+  };
+}
+
+/** Reads the local mailbox, and replies by SMTP to the real gateway. */
 export function localMailbox(dir: string, gateway: string | undefined): LocalMailbox {
   async function read(id: string): Promise<LocalMail> {
     if (!(await listMail(dir)).includes(id)) throw new NotFound(`There is no mail "${id}" in the local mailbox.`);
@@ -35,16 +49,11 @@ export function localMailbox(dir: string, gateway: string | undefined): LocalMai
     read,
     list: async (limit) => Promise.all((await listMail(dir)).slice(0, limit).map(read)),
     async reply(id, words, from) {
-      const { replyTo, to, subject, text, messageId, at, from: sender } = await read(id);
-      if (!replyTo || !gateway) throw new UsageError(`Mail ${id} is not a request, so it takes no answer.`);
-      await createTransport({ ...parseHostPort(gateway), ignoreTLS: true }).sendMail({
-        from: from || to[0],
-        to: replyTo,
-        subject: `Re: ${subject}`,
-        inReplyTo: messageId,
-        references: messageId,
-        text: `${words}\n\nOn ${at.toUTCString()}, ${sender} wrote:\n${text.trimEnd().replace(/^/gm, '> ')}\n`,
-      });
+      const mail = await read(id);
+      if (!mail.replyTo || !gateway) throw new UsageError(`Mail ${id} is not a request, so it takes no answer.`);
+      await createTransport({ ...parseHostPort(gateway), ignoreTLS: true }).sendMail(
+        replyTo(mail, words, from || mail.to[0]),
+      );
     },
   };
 }

@@ -14,7 +14,8 @@ import { type Serving, serve } from '../workers/serve.ts';
 import { localMailbox } from './answer.ts';
 import type { ArrivedMail } from './mailbox.ts';
 import { readMarker, removeMarker, withMarker, writeMarker } from './marker.ts';
-import { type Stack, standIns, startStack } from './stack.ts';
+import { type Stack, startStack } from './stack.ts';
+import { standIns } from './stand-ins.ts';
 import { ProjectWatcher } from './watch.ts';
 
 export interface DevOptions {

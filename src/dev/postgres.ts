@@ -14,8 +14,17 @@ const isRoot = process.getuid?.() === 0;
 
 export interface LocalPostgres {
   url(database: string): string;
+  /** In the database postgres. */
+  query<Row>(text: string, values?: unknown[]): Promise<Row[]>;
   port: number;
   stop(): Promise<void>;
+}
+
+interface PostgresOptions {
+  dir: string;
+  port?: number;
+  /** Its data is thrown away at its end, so it never waits for the disk. */
+  disposable?: boolean;
 }
 
 interface Account {
@@ -24,11 +33,11 @@ interface Account {
 }
 
 /** Starts a private PostgreSQL that keeps its data and its superuser's password in `dir`. */
-export function startPostgres(options: { dir: string; port?: number }): Promise<LocalPostgres> {
+export function startPostgres(options: PostgresOptions): Promise<LocalPostgres> {
   return retryingPorts(() => start(options));
 }
 
-async function start(options: { dir: string; port?: number }): Promise<LocalPostgres> {
+async function start(options: PostgresOptions): Promise<LocalPostgres> {
   const dir = resolve(options.dir);
   const cluster = join(dir, 'cluster');
   const passwordFile = join(dir, 'password');
@@ -37,15 +46,18 @@ async function start(options: { dir: string; port?: number }): Promise<LocalPost
 
   // PostgreSQL would believe its stale lock if another process now had that id.
   if (await endOrphan(dir)) await rm(join(cluster, 'data', 'postmaster.pid'), { force: true });
-  if (!existsSync(cluster)) await createCluster(bin, cluster, passwordFile);
+  if (!existsSync(cluster)) await createCluster(bin, cluster, passwordFile, options.disposable);
 
   const password = await readFile(passwordFile, 'utf8');
   const port = await choosePort(join(dir, 'port'), options.port);
   const url = (database: string): string =>
     `postgres://${SUPERUSER}:${password}@${LOOPBACK}:${port}/${encodeURIComponent(database)}`;
 
+  const query: LocalPostgres['query'] = (text, values) => queryOnce(url('postgres'), text, values);
+
   const { uid, gid } = await stat(cluster);
   const settings = [`listen_addresses=${LOOPBACK}`, `port=${port}`, 'unix_socket_directories=', 'max_connections=300'];
+  if (options.disposable) settings.push('fsync=off', 'full_page_writes=off');
   const { stop } = await handOver(cluster, (path, descriptor) =>
     startServer({
       name: 'PostgreSQL',
@@ -55,14 +67,14 @@ async function start(options: { dir: string; port?: number }): Promise<LocalPost
       account: isRoot ? { uid, gid } : undefined,
       descriptors: [descriptor],
       graceMs: 30_000,
-      ping: () => ping(url('postgres')),
+      ping: () => query('select'),
     }),
   );
-  return { url, port, stop };
+  return { url, query, port, stop };
 }
 
 /** Works aside, so that an interrupted first start leaves no half-made cluster. */
-async function createCluster(bin: string, cluster: string, passwordFile: string): Promise<void> {
+async function createCluster(bin: string, cluster: string, passwordFile: string, disposable = false): Promise<void> {
   const aside = `${cluster}.new`;
   await rm(aside, { recursive: true, force: true });
   await mkdir(aside, { mode: 0o700 });
@@ -85,6 +97,7 @@ async function createCluster(bin: string, cluster: string, passwordFile: string)
         `--pwfile=${join(path, 'password')}`,
         '--auth=scram-sha-256',
         '--encoding=UTF8',
+        ...(disposable ? ['--no-sync'] : []),
         `--locale=${process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8'}`,
       ],
       {
@@ -124,10 +137,12 @@ async function handOver<T>(folder: string, use: (path: string, descriptor: numbe
   }
 }
 
-async function ping(url: string): Promise<void> {
-  const client = new pg.Client({ connectionString: url, ssl: false, connectionTimeoutMillis: 5_000 });
+/** On a connection of its own. */
+export async function queryOnce<Row>(url: string, text: string, values?: unknown[]): Promise<Row[]> {
+  const client = new pg.Client({ connectionString: url, ssl: false, connectionTimeoutMillis: 20_000 });
   try {
     await client.connect();
+    return (await client.query(text, values)).rows;
   } finally {
     await client.end();
   }

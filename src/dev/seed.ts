@@ -11,7 +11,7 @@ import type { LocalPostgres } from './postgres.ts';
 const SCRATCH = 'rowbell_seeding';
 
 /** By psql, since a dump holds COPY data and commands that only it reads. Returns the database that the script ended in. */
-async function load(url: string, file: string, script: string): Promise<string> {
+async function load(url: string, file: string, script: string, zone?: string): Promise<string> {
   const { hostname, port, username, password, pathname } = new URL(url);
   const env = {
     PGHOST: hostname,
@@ -20,6 +20,7 @@ async function load(url: string, file: string, script: string): Promise<string> 
     PGPASSWORD: password,
     PGDATABASE: decodeURIComponent(pathname.slice(1)),
     PGCLIENTENCODING: 'UTF8',
+    PGTZ: zone,
   };
   const run = promisify(execFile)(
     join(postgresBin(), 'psql'),
@@ -37,31 +38,34 @@ async function load(url: string, file: string, script: string): Promise<string> 
   return stdout.trimEnd().split('\n').at(-1) as string;
 }
 
-/** A script may make a database of its own and connect to that, so whichever it ends in gets the name. */
-async function loadAs(
-  client: pg.Client,
+/** Makes the database. A script may make one of its own and connect to that, so whichever it ends in gets the name. */
+export async function loadSeed(
   postgres: LocalPostgres,
   name: string,
   seed: string,
   script: string,
+  zone?: string,
 ): Promise<void> {
   const databases = async (): Promise<string[]> =>
-    (await client.query('select datname from pg_database')).rows.map(({ datname }) => datname);
-  await client.query(`drop database if exists ${SCRATCH} with (force)`);
+    (await postgres.query<{ datname: string }>('select datname from pg_database')).map(({ datname }) => datname);
+  await dropDatabase(postgres, SCRATCH);
   const before = await databases();
-  await client.query(`create database ${SCRATCH}`);
+  await postgres.query(`create database ${SCRATCH}`);
   try {
-    const filled = await load(postgres.url(SCRATCH), seed, script);
+    const filled = await load(postgres.url(SCRATCH), seed, script, zone);
     if (before.includes(filled))
       throw new UsageError(
-        `The dev_seed ${seed} connects to the database ${filled}, which is not its own. Remove that line.`,
+        `The seed ${seed} connects to the database ${filled}, which is not its own. Remove that line.`,
       );
-    await client.query(`alter database ${pg.escapeIdentifier(filled)} rename to ${pg.escapeIdentifier(name)}`);
+    await postgres.query(`alter database ${pg.escapeIdentifier(filled)} rename to ${pg.escapeIdentifier(name)}`);
     before.push(name);
   } finally {
-    for (const left of (await databases()).filter((each) => !before.includes(each)))
-      await client.query(`drop database ${pg.escapeIdentifier(left)} with (force)`);
+    for (const left of (await databases()).filter((each) => !before.includes(each))) await dropDatabase(postgres, left);
   }
+}
+
+export async function dropDatabase(postgres: LocalPostgres, name: string): Promise<void> {
+  await postgres.query(`drop database if exists ${pg.escapeIdentifier(name)} with (force)`);
 }
 
 /** Makes the database, and fills it from the seed. It keeps its data for as long as the seed is unchanged. */
@@ -73,22 +77,16 @@ export async function ensureDatabase(postgres: LocalPostgres, name: string, seed
     throw new UsageError(`The dev_seed ${seed} cannot be read: ${(error as Error).message}`);
   }
   const stamp = hash('sha256', script);
-  const client = new pg.Client(postgres.url('postgres'));
-  await client.connect();
-  try {
-    const { rows } = await client.query(
-      "select shobj_description(oid, 'pg_database') as stamp from pg_database where datname = $1",
-      [name],
-    );
-    if (rows[0]?.stamp !== stamp) {
-      await client.query(`drop database if exists ${pg.escapeIdentifier(name)} with (force)`);
-      await (seed
-        ? loadAs(client, postgres, name, seed, script)
-        : client.query(`create database ${pg.escapeIdentifier(name)}`));
-      await client.query(`comment on database ${pg.escapeIdentifier(name)} is '${stamp}'`);
-    }
-  } finally {
-    await client.end();
+  const [found] = await postgres.query<{ stamp: string }>(
+    "select shobj_description(oid, 'pg_database') as stamp from pg_database where datname = $1",
+    [name],
+  );
+  if (found?.stamp !== stamp) {
+    await dropDatabase(postgres, name);
+    await (seed
+      ? loadSeed(postgres, name, seed, script)
+      : postgres.query(`create database ${pg.escapeIdentifier(name)}`));
+    await postgres.query(`comment on database ${pg.escapeIdentifier(name)} is '${stamp}'`);
   }
   return postgres.url(name);
 }

@@ -1,14 +1,9 @@
 import { rm } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { UsageError } from '../base/problem.ts';
-import type { Configuration } from '../definitions/project/project.ts';
-import type { Settings } from '../definitions/project/settings.ts';
 import { dataDir } from './data-dir.ts';
 import { type ArrivedMail, type Mailbox, startMailbox } from './mailbox.ts';
-import type { Marker } from './marker.ts';
-import { choosePort, LOOPBACK } from './ports.ts';
 import { type LocalPostgres, startPostgres } from './postgres.ts';
-import { ensureDatabase } from './seed.ts';
 import { type LocalTemporal, startTemporal } from './temporal.ts';
 
 export interface Stack {
@@ -46,58 +41,4 @@ export async function startStack(
     await stop();
     throw error;
   }
-}
-
-/** What stands in for the configured servers. */
-export async function standIns(
-  { dir: data, postgres, temporal, mailbox }: Stack,
-  { dir, settings }: Configuration,
-): Promise<Marker> {
-  const sources: Settings['sources'] = {};
-  for (const [name, source] of Object.entries(settings.sources)) {
-    const real = !mailbox && source.url !== undefined && !source.url.includes('${');
-    if (!source.dev_seed || real) continue;
-    const url = await ensureDatabase(
-      postgres,
-      ['postgres', 'rowbell'].includes(name) ? `${name}_source` : name,
-      resolve(dir, source.dev_seed),
-    );
-    sources[name] = { ...source, url, write_url: url };
-  }
-  const own: Partial<Settings> = {
-    store: await ensureDatabase(postgres, 'rowbell'),
-    temporal: { address: temporal.address, namespace: 'default', ui: temporal.uiUrl },
-    sources,
-  };
-  if (mailbox || !settings.web || settings.web.listen.includes('${')) {
-    own.web = { listen: `${LOOPBACK}:${await choosePort(join(data, 'web-port'))}`, operators: settings.web?.operators };
-  }
-  if (mailbox) {
-    const { from, connections, rate, max_size } = settings.mail;
-    own.mail = {
-      url: mailbox.url,
-      from: from && !from.includes('${') ? from : 'Rowbell <rowbell@localhost>',
-      connections,
-      rate,
-      max_size,
-    };
-    own.heartbeat_url = '';
-    if (settings.inbound) {
-      const { address, grace, plus_addressing, banners } = settings.inbound;
-      const smtp = `${LOOPBACK}:${await choosePort(join(data, 'inbound-port'))}`;
-      own.inbound = {
-        address: address.includes('${') ? 'replies@localhost' : address,
-        smtp,
-        grace,
-        plus_addressing,
-        banners,
-      };
-    }
-  }
-  return {
-    pid: process.pid,
-    local: { preview: mailbox !== undefined, sources: Object.keys(sources) },
-    settings: own,
-    mailbox: mailbox?.dir,
-  };
 }

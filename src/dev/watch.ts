@@ -1,9 +1,9 @@
 import { existsSync, type FSWatcher, readdirSync, statSync, watch } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { alertsFolder, type Configuration } from '../definitions/project/project.ts';
+import { type Configuration, folderNamed } from '../definitions/project/project.ts';
 
 function alertFolders(dir: string): string[] {
-  const name = alertsFolder(dir);
+  const name = folderNamed(dir, 'alerts');
   if (!name) return [];
   const inside = readdirSync(join(dir, name), { recursive: true, encoding: 'utf8' }).map((path) =>
     join(dir, name, path),

@@ -22,6 +22,8 @@ export interface ApplyOptions {
   printSql?: boolean;
   baseline?: boolean;
   reset?: boolean;
+  /** In place of all that the files hold. */
+  project?: Project;
   progress?: (message: string) => void;
 }
 
@@ -98,7 +100,7 @@ async function countAll(
 export async function apply(context: Context, options: ApplyOptions = {}): Promise<Applied> {
   const { store, workflows } = context;
   if (options.baseline && options.reset) throw new UsageError('Pass --baseline or --reset, not both.');
-  const project = validate(context.configuration);
+  const project = options.project ?? validate(context.configuration);
   const unset = context.local?.preview ? [] : lacking(project);
   if (unset.length > 0) throw new DefinitionError(unset);
   await requireUtf8(store);

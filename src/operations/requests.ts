@@ -71,7 +71,7 @@ export async function requestNumbered(context: Context, id: string): Promise<Req
   return withRecord(context, request);
 }
 
-const MEANING: Record<Outcome, string> = {
+export const MEANING: Record<Outcome, string> = {
   valid: 'a valid response',
   unconfirmed: 'not counted without a confirmation',
   invalid: 'invalid',

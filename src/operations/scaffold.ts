@@ -7,6 +7,7 @@ import { suggest, UsageError } from '../base/problem.ts';
 import { ALERT_NAME, alertSchema } from '../definitions/alert/alert-schema.ts';
 import type { Configuration } from '../definitions/project/project.ts';
 import { settingsSchema } from '../definitions/project/settings.ts';
+import { testSchema } from '../definitions/project/test-schema.ts';
 
 const STARTER = fileURLToPath(new URL('./starter/', import.meta.url));
 const RECIPES = fileURLToPath(new URL('./recipes/', import.meta.url));
@@ -14,15 +15,17 @@ const RECIPES = fileURLToPath(new URL('./recipes/', import.meta.url));
 /** Writes the JSON Schemas that editors use to complete and check the files. */
 export function writeSchemas(dir: string): string[] {
   mkdirSync(join(dir, 'schema'), { recursive: true });
-  return Object.entries({ 'schema/rowbell.json': settingsSchema, 'schema/alert.json': alertSchema }).map(
-    ([name, schema]) => {
-      writeFileSync(
-        join(dir, name),
-        `${JSON.stringify(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any', target: 'draft-7' }), null, 1)}\n`,
-      );
-      return name;
-    },
-  );
+  return Object.entries({
+    'schema/rowbell.json': settingsSchema,
+    'schema/alert.json': alertSchema,
+    'schema/test.json': testSchema,
+  }).map(([name, schema]) => {
+    writeFileSync(
+      join(dir, name),
+      `${JSON.stringify(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any', target: 'draft-7' }), null, 1)}\n`,
+    );
+    return name;
+  });
 }
 
 export function init(folder: string): string[] {

@@ -19,6 +19,7 @@ export class Session {
     private readonly client: pg.ClientBase,
     private readonly typeNames: Map<number, string>,
     private readonly signal: AbortSignal,
+    private readonly rewrite: (statement: string) => string,
     private readonly debug?: (message: string) => void,
   ) {}
 
@@ -26,7 +27,11 @@ export class Session {
   async run({ text, values }: Bound): Promise<pg.QueryResult> {
     this.signal.throwIfAborted();
     const began = performance.now();
-    const result = await this.client.query({ text, values, queryMode: 'extended' } as pg.QueryConfig);
+    const result = await this.client.query({
+      text: this.rewrite(text),
+      values,
+      queryMode: 'extended',
+    } as pg.QueryConfig);
     this.#note(text, began, result.rowCount ?? 0);
     return result;
   }
@@ -43,7 +48,12 @@ export class Session {
     const began = performance.now();
     let count = 0;
     let columns: Column[] | undefined;
-    for await (const { fields, rows } of pagesOf(this.client, { name, text, values, types: AS_TEXT })) {
+    for await (const { fields, rows } of pagesOf(this.client, {
+      name,
+      text: this.rewrite(text),
+      values,
+      types: AS_TEXT,
+    })) {
       this.signal.throwIfAborted();
       columns ??= this.#columns(fields);
       count += rows.length;

@@ -21,6 +21,8 @@ export interface SourceSettings {
   rowSecurity: boolean;
   /** What pg_stat_activity calls a session while it does this installation's work. */
   workName: () => Promise<string>;
+  /** Applied to each of the user's statements as it is sent. */
+  rewrite: (statement: string) => string;
 }
 
 export interface Use {
@@ -164,7 +166,7 @@ export class Source {
     });
     const run = async (): Promise<T> => {
       pid = await this.#begin(client, kind, use);
-      const session = new Session(client, this.#typeNames.names, stop.signal, use.debug);
+      const session = new Session(client, this.#typeNames.names, stop.signal, this.settings.rewrite, use.debug);
       const result = await work(session);
       if (!session.committing) await client.query('rollback');
       await client.query('discard all');

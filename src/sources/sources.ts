@@ -11,6 +11,7 @@ export class Sources {
   constructor(
     private readonly settings: Settings['sources'],
     private readonly findStoreId: () => Promise<string | undefined>,
+    private readonly rewrite = (statement: string): string => statement,
   ) {}
 
   get(name: string): Source {
@@ -27,6 +28,7 @@ export class Sources {
         writeUrl: () => required(settings.write_url ?? settings.url, `sources.${name}.write_url`),
         connections: settings.connections,
         rowSecurity: settings.row_security,
+        rewrite: this.rewrite,
         workName: () => this.#workName(),
       });
       this.#open.set(name, source);

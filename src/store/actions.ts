@@ -65,6 +65,9 @@ export interface ActionRecord extends NewAction {
   finished_at: Date | null;
 }
 
+/** The error of an action that was skipped. */
+export const AFTER_FAILURE = 'an earlier action failed';
+
 export const ALL = "a.*, encode(a.key_hash, 'hex') as key";
 
 export async function insertActions(sql: Sql, actions: NewAction[]): Promise<void> {
@@ -111,9 +114,9 @@ export async function outdateBatch(sql: Sql, batch: string): Promise<void> {
 /** Within its batch only: a resolution in a later one waits for the report, whatever becomes of it. Summaries are not skipped: they drop failed rows when they are performed. */
 export async function skipDependents(sql: Sql, { id, batch }: NewAction): Promise<void> {
   await sql.run(
-    `update rowbell.actions set status = 'skipped', error = 'an earlier action failed', finished_at = now()
+    `update rowbell.actions set status = 'skipped', error = $3, finished_at = now()
      where after_ids <> '{}' and after_ids @> array[$1::uuid] and batch = $2 and status || '' = 'pending' and payload #> '{facts,summary}' is null`,
-    [id, batch],
+    [id, batch, AFTER_FAILURE],
   );
 }
 

@@ -218,3 +218,10 @@ export async function lastScheduledStart(
 export function heldByMaintenance(sql: Sql): Promise<NamedCheck[]> {
   return sql.rows(`${NAMED} where maintenance_id is not null order by c.id`);
 }
+
+export async function nextRetryAt(sql: Sql): Promise<number | undefined> {
+  const row = await sql.one<{ at: Date | null }>(
+    'select min(retry_at) as at from rowbell.checks where retry_at > now()',
+  );
+  return row?.at?.getTime();
+}

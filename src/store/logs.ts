@@ -13,3 +13,18 @@ export function logOf(sql: Sql, checkId: string, requestId?: string): Promise<{ 
     [checkId, requestId],
   );
 }
+
+/** The last lines of all checks and requests, after the line with this id. */
+export function latestLogs(
+  sql: Sql,
+  after: string,
+  limit: number,
+): Promise<{ id: string; at: Date; alert: string; message: string }[]> {
+  return sql.rows(
+    `select * from (
+       select l.id, l.at, a.name as alert, message from rowbell.logs l join rowbell.checks c on c.id = l.check_id join rowbell.alerts a on a.id = c.alert_id
+       where l.id > $1 order by l.id desc limit $2) last
+     order by id`,
+    [after, limit],
+  );
+}

@@ -1,14 +1,12 @@
 import { monitorCapture } from '../engine/changes/capture-monitor.ts';
 import { dispatchChanges } from '../engine/changes/dispatch.ts';
-import { relayBatch } from '../engine/changes/relay.ts';
+import { openOutbox, relayBatch } from '../engine/changes/relay.ts';
 import type { Context } from '../engine/context.ts';
 import { tellAdmin } from '../engine/notices.ts';
 import { isMissingTable } from '../sources/errors.ts';
-import { Outbox } from '../sources/outbox.ts';
-import { OWN_WORK, ownerMark, presenceIn } from '../sources/set-up.ts';
+import type { Outbox } from '../sources/outbox.ts';
 import { eventAlertsOf } from '../store/alerts.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
-import { installationId } from '../store/migrate.ts';
 import { capturedSources } from '../store/relays.ts';
 import { loop, type Stoppable } from './loop.ts';
 
@@ -27,21 +25,9 @@ function relayOf(context: Context, source: string): Stoppable {
     outbox = undefined;
   };
 
-  async function connect(): Promise<Outbox | undefined> {
-    // Another store's changes are not ours to take.
-    if (
-      (await context.source(source).write(OWN_WORK, presenceIn)).owner !==
-      ownerMark(await installationId(context.store), source)
-    )
-      return undefined;
-    const client = context.source(source).client('write');
-    await client.connect();
-    return new Outbox(client);
-  }
-
   async function step(): Promise<boolean> {
     if (!(await gateIsOpen(context.store))) disconnect();
-    else outbox ??= await connect();
+    else outbox ??= await openOutbox(context, source);
     const { full, alerts } =
       outbox && !(await outbox.isEmpty()) ? await relayBatch(context, source, outbox) : { full: false, alerts: [] };
     if (alerts.length > 0)

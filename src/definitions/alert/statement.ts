@@ -31,30 +31,38 @@ function endOfComment(text: string, from: number): number {
   return text.length;
 }
 
+/** Without comments. A string is one token, also between dollar quotes. */
+export function* tokensIn(text: string): Generator<{ token: string; start: number; end: number }> {
+  const tokens = new RegExp(TOKEN);
+  for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
+    const [first] = match;
+    if (first === '/*') tokens.lastIndex = endOfComment(text, tokens.lastIndex);
+    if (first === '/*' || first.startsWith('--')) continue;
+    if (/^\$.*\$$/.test(first)) {
+      const close = text.indexOf(first, tokens.lastIndex);
+      tokens.lastIndex = close < 0 ? text.length : close + first.length;
+    }
+    yield { token: text.slice(match.index, tokens.lastIndex), start: match.index, end: tokens.lastIndex };
+  }
+}
+
 function scanStatement(text: string): Statement {
   const statement: Statement = { text, binds: [], words: [], count: 0, end: text.length, positional: false };
-  const tokens = new RegExp(TOKEN);
   const brackets: string[] = [];
   let previous = ';';
-  for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
-    const [token] = match;
-    if (token === '/*') tokens.lastIndex = endOfComment(text, tokens.lastIndex);
-    if (token === '/*' || token.startsWith('--')) continue;
+  for (const { token, start, end } of tokensIn(text)) {
     if (previous === ';' && token !== ';') statement.count++;
-    if (token === ';' && previous !== ';') statement.end = match.index;
+    if (token === ';' && previous !== ';') statement.end = start;
     if (token === '(' || token === '[') brackets.push(token);
     else if (token === ')' || token === ']') brackets.pop();
     else if (/^\$\d/.test(token)) statement.positional = true;
-    else if (token.length > 1 && token.startsWith('$')) {
-      const close = text.indexOf(token, tokens.lastIndex);
-      tokens.lastIndex = close < 0 ? text.length : close + token.length;
-    } else if (/^:[^:]/.test(token)) {
+    else if (/^:[^:]/.test(token)) {
       const slice = brackets.at(-1) === '[' && /[\p{L}\p{N}_)\]"]$/u.test(previous);
       const name = token
         .slice(1)
         .replace(/^(new|old)\./i, (side) => side.toLowerCase())
         .replace(/"(.+)"$/s, (_, quoted: string) => quoted.replaceAll('""', '"'));
-      if (!slice) statement.binds.push({ name, start: match.index, end: tokens.lastIndex });
+      if (!slice) statement.binds.push({ name, start, end });
     } else if (brackets.length === 0 && /^[a-z_]+$/i.test(token)) statement.words.push(token.toLowerCase());
     previous = token;
   }

@@ -4,7 +4,7 @@ import { type CheckAction, isRequest } from '../alert/action.ts';
 import { type Alert, missingInputs, readInputs } from '../alert/alert.ts';
 import type { Project } from './project.ts';
 
-function checksOf(alert: Alert): CheckAction[] {
+export function checksOf(alert: Alert): CheckAction[] {
   return [...alert.actions.values()].filter((action) => action.type === 'check');
 }
 

@@ -36,7 +36,8 @@ export interface Project extends Configuration {
 
 type Raw = Record<string, unknown>;
 
-function reading<T>(mistake: AlertInFile['mistake'], step: () => T): T {
+/** Runs a step, and turns its problems into mistakes with their file and line. */
+export function reading<T>(mistake: AlertInFile['mistake'], step: () => T): T {
   try {
     return step();
   } catch (error) {
@@ -123,12 +124,13 @@ function sourceOf(file: unknown, { settings, environment }: Configuration): stri
   return String(written);
 }
 
-export function alertsFolder(dir: string): string | undefined {
-  return readdirSync(dir).find((name) => name.toLowerCase() === 'alerts');
+/** Its name as it is spelt on disk. */
+export function folderNamed(dir: string, name: string): string | undefined {
+  return readdirSync(dir).find((each) => each.toLowerCase() === name);
 }
 
-function alertFiles(dir: string): string[] {
-  const folder = alertsFolder(dir);
+/** At any depth, without what editors leave. */
+export function yamlFilesIn(dir: string, folder: string | undefined): string[] {
   if (!folder) return [];
   return readdirSync(resolve(dir, folder), { recursive: true, encoding: 'utf8' })
     .filter((name) => YAML.test(name) && !/(^|[/\\])[.~#]/.test(name))
@@ -169,7 +171,7 @@ export function loadProject(configuration: Configuration): Project {
       }
     });
 
-  for (const name of alertFiles(dir)) {
+  for (const name of yamlFilesIn(dir, folderNamed(dir, 'alerts'))) {
     collect(() => {
       const file = new YamlFile(dir, name);
       add(basename(name).replace(YAML, ''), file.value, file.mistake.bind(file), () =>

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { join } from 'node:path';
+import { resolve } from 'node:path';
 import {
   type Document,
   isAlias,
@@ -72,7 +72,7 @@ export class YamlFile {
   ) {
     const fail = (offset: number | undefined, message: string): DefinitionError =>
       new DefinitionError([{ file: name, line: offset ? this.#lines.linePos(offset).line : 1, message }]);
-    const file = join(dir, name);
+    const file = resolve(dir, name);
     if (statSync(file).size > MAX_BYTES) throw fail(0, 'the file is larger than 1 MB.');
     let source: string;
     try {

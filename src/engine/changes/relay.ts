@@ -1,9 +1,11 @@
 import { fires, LONGEST_CHAIN, readOrigin } from '../../rules/changes.ts';
-import { type Captured, markOf, type Outbox } from '../../sources/outbox.ts';
+import { type Captured, markOf, Outbox } from '../../sources/outbox.ts';
+import { OWN_WORK, ownerMark, presenceIn } from '../../sources/set-up.ts';
 import { eventAlertsOf } from '../../store/alerts.ts';
 import { insertChanges, type NewChange } from '../../store/changes.ts';
 import type { Transaction } from '../../store/database.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
+import { installationId } from '../../store/migrate.ts';
 import { lockRelay, updateRelay } from '../../store/relays.ts';
 import { audience } from '../checks/notices.ts';
 import type { Context } from '../context.ts';
@@ -85,4 +87,13 @@ export async function relayBatch(
   });
   await outbox.end('commit');
   return result;
+}
+
+/** Nothing, where the outbox is another store's, whose changes are not ours to take. */
+export async function openOutbox(context: Context, source: string): Promise<Outbox | undefined> {
+  const { owner } = await context.source(source).write(OWN_WORK, presenceIn);
+  if (owner !== ownerMark(await installationId(context.store), source)) return undefined;
+  const client = context.source(source).client('write');
+  await client.connect();
+  return new Outbox(client);
 }

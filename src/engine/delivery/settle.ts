@@ -1,7 +1,7 @@
 import type { Outcome } from '../../actions/job.ts';
 import { DAY } from '../../base/wall-clock.ts';
 import { backOff } from '../../rules/back-off.ts';
-import { type ActionRecord, abortBatch, outdateBatch, skipDependents } from '../../store/actions.ts';
+import { type ActionRecord, AFTER_FAILURE, abortBatch, outdateBatch, skipDependents } from '../../store/actions.ts';
 import * as states from '../../store/check-states.ts';
 import { now } from '../../store/clock.ts';
 import type { Transaction } from '../../store/database.ts';
@@ -33,7 +33,7 @@ export function settlingOf(context: Context, outcome: Outcome, interrupted: bool
     ...outcome.result,
     summary: outcome.result.summary && context.redact(outcome.result.summary),
   };
-  if (outcome.status === 'skipped') return { status: 'skipped', error: 'an earlier action failed' };
+  if (outcome.status === 'skipped') return { status: 'skipped', error: AFTER_FAILURE };
   const error = 'error' in outcome && outcome.error ? context.explain(new Error(outcome.error)) : undefined;
   if (outcome.status !== 'pending') return { status: outcome.status, error, result };
   return {

@@ -1,0 +1,54 @@
+import { type FiringSpec, firesAt } from '../rules/calendar/index.ts';
+import type { AlertSchedule, ScheduleStatus, Schedules } from '../workflows/client.ts';
+import type { Scheduler } from './scheduler.ts';
+
+/** Where a rule is polled, that is the first poll after it. */
+function firingFor(spec: FiringSpec, due: number): number {
+  if (firesAt(spec, due)) return due;
+  return Math.min(...spec.intervals.map(({ every, offset }) => Math.ceil((due - offset) / every) * every + offset));
+}
+
+/** Schedules in this process. They leave out the firings that would find nothing due. */
+export class LocalSchedules implements Schedules {
+  readonly #all = new Map<string, ScheduleStatus & { schedule: AlertSchedule }>();
+
+  constructor(private readonly scheduler: Scheduler) {}
+
+  async describe(alert: string): Promise<ScheduleStatus | undefined> {
+    return this.#all.get(alert);
+  }
+
+  async put(schedule: AlertSchedule, paused: boolean): Promise<boolean> {
+    const { alert } = schedule.input;
+    const kept = this.#all.get(alert) ?? { paused, createdAt: this.scheduler.now, firings: [], queued: false };
+    this.#all.set(alert, { ...kept, schedule });
+    return kept.paused;
+  }
+
+  async delete(alert: string): Promise<void> {
+    this.#all.delete(alert);
+  }
+
+  async setPaused(alert: string, paused: boolean): Promise<void> {
+    const found = this.#all.get(alert);
+    if (!found) throw new Error(`${alert} has no Schedule`);
+    found.paused = paused;
+  }
+
+  async list(): Promise<Map<string, boolean>> {
+    return new Map([...this.#all].map(([alert, { paused }]) => [alert, paused]));
+  }
+
+  /** When an alert's Schedule fires for this due time. Never, where it is paused or has done so. */
+  nextFiring(alert: string, due: number): number {
+    const { schedule, paused, firings = [] } = this.#all.get(alert) ?? {};
+    const at = schedule?.spec && !paused ? firingFor(schedule.spec, due) : Number.POSITIVE_INFINITY;
+    return at === firings.at(-1)?.scheduledAt ? Number.POSITIVE_INFINITY : at;
+  }
+
+  noteFiring(alert: string, scheduledAt: number): AlertSchedule {
+    const found = this.#all.get(alert) as ScheduleStatus & { schedule: AlertSchedule };
+    found.firings = [...found.firings.slice(-9), { scheduledAt, takenAt: this.scheduler.now }];
+    return found.schedule;
+  }
+}

@@ -1,0 +1,227 @@
+import MailComposer from 'nodemailer/lib/mail-composer';
+import type { Logger } from 'pino';
+import type { Path } from '../base/problem.ts';
+import { UsageError } from '../base/problem.ts';
+import { arrayLiteral } from '../base/types.ts';
+import type { Configuration } from '../definitions/project/project.ts';
+import { replyTo } from '../dev/answer.ts';
+import type { Context } from '../engine/context.ts';
+import { receive } from '../engine/requests/gateway.ts';
+import { letterSubject, letterText } from '../mail/layout.ts';
+import type { Mail } from '../mail/mailer.ts';
+import { pauseOrResume } from '../operations/alerts.ts';
+import { apply } from '../operations/apply.ts';
+import { submitCheck } from '../operations/checks.ts';
+import { personNamed } from '../operations/find.ts';
+import { MEANING } from '../operations/requests.ts';
+import { OWN_WORK } from '../sources/set-up.ts';
+import { findAction } from '../store/actions.ts';
+import { failuresSince } from '../store/failures.ts';
+import { latestLogs } from '../store/logs.ts';
+import { repliesTo } from '../store/replies.ts';
+import { showTime } from '../templates/formats.ts';
+import { onVirtualTime } from './clock.ts';
+import { differences, type Entry, hasPart, listed } from './match.ts';
+import { rowDifferences } from './match-rows.ts';
+import type { Happening, Kind } from './outside.ts';
+import { callOf, mailFields, RecordingMailer } from './outside.ts';
+import type { Step, Test } from './read-test.ts';
+import { Simulation } from './simulation.ts';
+
+const USER = 'rowbell test';
+const LOG_LINES = 8;
+
+export interface StepFailure {
+  /** Within the step. */
+  path: Path;
+  lines: string[];
+}
+
+/** Plays the steps of one test, and keeps what would have left the machine. */
+export class Player {
+  readonly #simulation: Simulation;
+  readonly #answerable: { mail: Mail; at: number }[] = [];
+  readonly #failures = new Set<string>();
+  #happened: Happening[] = [];
+  #began: { time: number; log: string };
+  /** What became of this step's reply. */
+  #remark: string[] = [];
+
+  /** `configuration` names the test's own databases. */
+  constructor(
+    private readonly test: Test,
+    configuration: Configuration,
+    { log, signal }: { log: Logger; signal: AbortSignal },
+  ) {
+    this.#began = { time: test.start, log: '0' };
+    this.#simulation = new Simulation(configuration, test.start, {
+      log,
+      signal,
+      local: { preview: true, sources: [...test.seeds.keys()] },
+      mailer: new RecordingMailer(configuration.settings.mail, (mail) => this.#noteMail(mail)),
+      fetch: () => Promise.reject(new Error('nothing leaves the machine in a test')),
+      standIn: async (job) => {
+        this.#happened.push({ ...callOf(job), at: this.now });
+        return { status: 'done' };
+      },
+      beforeSweep: () => this.#noteFailures(),
+    });
+  }
+
+  get now(): number {
+    return this.#simulation.now;
+  }
+
+  get #context(): Context {
+    return this.#simulation.context;
+  }
+
+  async apply(): Promise<void> {
+    const { configuration } = this.#context;
+    await apply(this.#context, { project: { ...this.test.project, ...configuration } });
+  }
+
+  /** Nothing, where all went as the step expects. */
+  async play(step: Step): Promise<StepFailure | undefined> {
+    const { store } = this.#context;
+    this.#happened = [];
+    this.#remark = [];
+    this.#began = { time: this.now, log: (await latestLogs(store, '0', 1))[0]?.id ?? '0' };
+    let path: Path = [step.verb];
+    try {
+      await this.#do(step);
+      await this.#noteFailures();
+      const { rows = [], ...sent } = step.expect ?? {};
+      const unmet = Object.entries({ failures: [], ...sent }).flatMap(([kind, entries]) => {
+        const lines = differences(kind as Kind, (entries ?? []) as Entry[], this.#happened, this.#context.settings);
+        return lines.length > 0 ? { path: kind in sent ? ['expect', kind] : path, lines } : [];
+      });
+      for (const [index, wanted] of rows.entries()) {
+        path = ['expect', 'rows', index];
+        const lines = await rowDifferences(this.#context, wanted);
+        if (lines.length > 0) unmet.push({ path, lines });
+      }
+      const [first] = unmet;
+      return first && { path: first.path, lines: [...unmet.flatMap(({ lines }) => lines), ...(await this.#story())] };
+    } catch (error) {
+      return { path, lines: [this.#context.explain(error)] };
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#simulation.close();
+  }
+
+  async #do({ verb, end, ...step }: Step): Promise<void> {
+    const [simulation, context] = [this.#simulation, this.#context];
+    switch (verb) {
+      case 'wait':
+      case 'until':
+        return simulation.runUntil(end);
+      case 'downtime':
+        return simulation.stopUntil(end);
+      case 'sql':
+        await simulation.runUntil(end);
+        await context
+          .source(step.source as string)
+          .write({ ...OWN_WORK, timezone: context.settings.timezone }, async (session) => {
+            for (const text of step.sql ?? []) await session.rows(onVirtualTime(text));
+            await session.commit();
+          });
+        return simulation.settleAfterWrite();
+      case 'check': {
+        const inputs = Object.entries(step.inputs ?? {}).map(([name, value]) => [
+          name,
+          Array.isArray(value) ? arrayLiteral(value) : value,
+        ]);
+        await submitCheck(context, step.check as string, { inputs: Object.fromEntries(inputs) }, USER);
+        break;
+      }
+      case 'pause':
+      case 'resume':
+        await pauseOrResume(context, verb, { alert: step[verb] }, USER);
+        break;
+      case 'reply':
+        return this.#reply(step.reply as NonNullable<Step['reply']>);
+    }
+    await simulation.settle();
+  }
+
+  async #reply({ from, text, subject = '', forwarded_by }: NonNullable<Step['reply']>): Promise<void> {
+    const context = this.#context;
+    const person = personNamed(forwarded_by ?? from);
+    const theirs = this.#answerable.filter(({ mail }) => mail.recipients.includes(person));
+    const subjectOf = ({ mail }: { mail: Mail }): string => letterSubject(mail.letter);
+    const found = theirs.findLast((each) => hasPart(subjectOf(each), subject));
+    if (!found) {
+      const others = (theirs.length > 0 ? theirs : this.#answerable).map(
+        (each) => `to ${each.mail.recipients}: ${subjectOf(each)}`,
+      );
+      const known = listed('These can be answered:', others.reverse());
+      throw new UsageError(
+        [`${person} has had no request${subject && ` with "${subject}" in its subject`}.`, ...known].join('\n'),
+      );
+    }
+    const { mail, at } = found;
+    const { mailer, settings } = context;
+    const answered = {
+      at: new Date(at),
+      from: mailer.from.address,
+      replyTo: mail.replyTo,
+      messageId: mailer.messageId(mail.id),
+      subject: subjectOf(found),
+      text: letterText(mail.letter),
+    };
+    // As the company's own mail server would pass it on.
+    const server = settings.inbound?.trusted_server;
+    const headers = server
+      ? { 'Authentication-Results': `${server}; dmarc=pass header.from=${personNamed(from).split('@')[1]}` }
+      : undefined;
+    const raw = await new MailComposer({ ...replyTo(answered, text, from), headers }).compile().build();
+    const { request, reply } = await receive(context, 'smtp', raw, {
+      from: personNamed(from),
+      to: [mail.replyTo as string],
+    });
+    await this.#simulation.settle();
+    const { outcome, detail } =
+      (await repliesTo(context.store, request as string, false)).find(({ id }) => id === reply) ?? {};
+    this.#remark = [
+      `The reply to "${answered.subject}" was ${outcome ? MEANING[outcome] : 'not judged'}. ${detail ?? ''}`.trim(),
+    ];
+  }
+
+  async #noteMail(mail: Mail): Promise<void> {
+    if (mail.replyTo) this.#answerable.push({ mail, at: this.now });
+    else if (await this.#isReceipt(mail)) return;
+    this.#happened.push({ kind: 'mail', at: this.now, fields: mailFields(mail) });
+  }
+
+  /** Mail that takes no answer has the id of its action. */
+  async #isReceipt({ id }: Mail): Promise<boolean> {
+    const action = await findAction(this.#context.store, id);
+    return action?.batch_kind === 'notice' && action.name === 'receipt';
+  }
+
+  async #noteFailures(): Promise<void> {
+    for (const { id, at, ...fields } of await failuresSince(this.#context.store, new Date(this.#began.time))) {
+      if (!this.#failures.has(id)) this.#happened.push({ kind: 'failures', at: at.getTime(), fields });
+      this.#failures.add(id);
+    }
+  }
+
+  /** What Rowbell did in this step, which often says why. */
+  async #story(): Promise<string[]> {
+    const { store, settings } = this.#context;
+    const lines = (await latestLogs(store, this.#began.log, LOG_LINES)).map(
+      ({ at, alert, message }) => `${showTime(at, settings.timezone)}  ${alert}: ${message}`,
+    );
+    return [
+      ...this.#remark,
+      ...(lines.length > 0
+        ? listed("The end of this step's log:", lines)
+        : this.#remark.length > 0
+          ? []
+          : ['No check ran in this step.']),
+    ];
+  }
+}
