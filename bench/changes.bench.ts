@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { postgresBin } from '../scripts/programs.mjs';
-import { run } from '../test/harness/project.ts';
+import { run } from '../test/harness/base-project.ts';
 import {
   freshWorker,
   inTurns,

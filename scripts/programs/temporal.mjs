@@ -24,7 +24,9 @@ export function emulateTemporal() {
     }
     const temporal = join(folder, 'bin/temporal');
     renameSync(temporal, `${temporal}-x86_64`);
-    writeFileSync(temporal, `#!/bin/sh\nexec ${EMULATOR} -L ${X86_LIBRARIES} "$0-x86_64" "$@"\n`, { mode: 0o755 });
+    writeFileSync(temporal, `#!/bin/sh\nGOGC=400 exec ${EMULATOR} -L ${X86_LIBRARIES} "$0-x86_64" "$@"\n`, {
+      mode: 0o755,
+    });
     return true;
   });
 }

@@ -43,6 +43,8 @@ async function start(options: TemporalOptions): Promise<LocalTemporal> {
       `--ip=${LOOPBACK}`,
       `--port=${port}`,
       uiPort ? `--ui-port=${uiPort}` : '--headless',
+      // One process needs no partitions, and each costs it polls.
+      ...['Read', 'Write'].map((side) => `--dynamic-config-value=matching.numTaskqueue${side}Partitions=1`),
       ...(options.dir ? [`--db-filename=${join(dir, 'temporal.db')}`] : []),
     ],
     dir,

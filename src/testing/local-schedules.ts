@@ -39,11 +39,14 @@ export class LocalSchedules implements Schedules {
     return new Map([...this.#all].map(([alert, { paused }]) => [alert, paused]));
   }
 
-  /** When an alert's Schedule fires for this due time. Never, where it is paused or has done so. */
-  nextFiring(alert: string, due: number): number {
-    const { schedule, paused, firings = [] } = this.#all.get(alert) ?? {};
-    const at = schedule?.spec && !paused ? firingFor(schedule.spec, due) : Number.POSITIVE_INFINITY;
-    return at === firings.at(-1)?.scheduledAt ? Number.POSITIVE_INFINITY : at;
+  /** When an alert's Schedule fires for this due time. Never, where it is paused. */
+  firingFor(alert: string, due: number): number {
+    const { schedule, paused } = this.#all.get(alert) ?? {};
+    return schedule?.spec && !paused ? firingFor(schedule.spec, due) : Number.POSITIVE_INFINITY;
+  }
+
+  lastFiring(alert: string): number | undefined {
+    return this.#all.get(alert)?.firings.at(-1)?.scheduledAt;
   }
 
   noteFiring(alert: string, scheduledAt: number): AlertSchedule {

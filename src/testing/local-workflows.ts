@@ -56,8 +56,8 @@ export class LocalWorkflows implements WorkflowClient {
 
   /** As under BUFFER_ONE, a firing waits for the one before it. False where it has to. */
   async fire(alert: string, firedAt: number): Promise<boolean> {
-    const last = (await this.schedules.describe(alert))?.firings.at(-1);
-    if (last && this.#running.has(ids.fired(alert, last.scheduledAt))) return false;
+    const last = this.schedules.lastFiring(alert);
+    if (last !== undefined && this.#running.has(ids.fired(alert, last))) return false;
     const { input, queue } = this.schedules.noteFiring(alert, firedAt);
     this.#start({ workflowId: ids.fired(alert, firedAt), queue, firedAt }, checkWorkflow, input);
     return true;

@@ -54,7 +54,9 @@ export class Player {
     { log, signal }: { log: Logger; signal: AbortSignal },
   ) {
     this.#began = { time: test.start, log: '0' };
+    const { store, sources } = configuration.settings;
     this.#simulation = new Simulation(configuration, test.start, {
+      databases: [store, ...Object.values(sources).map(({ url }) => url)] as string[],
       log,
       signal,
       local: { preview: true, sources: [...test.seeds.keys()] },

@@ -9,6 +9,7 @@ import { openOutbox, relayBatch } from '../engine/changes/relay.ts';
 import { tellSlowChecks } from '../engine/checks/notices.ts';
 import type { Context, Parts } from '../engine/context.ts';
 import { inboundChannels } from '../engine/requests/deadline.ts';
+import { nextDueAt } from '../engine/runs/owed-times.ts';
 import { sweep } from '../engine/upkeep/sweep.ts';
 import { connect } from '../operations/connect.ts';
 import type { Outbox } from '../sources/outbox.ts';
@@ -28,6 +29,8 @@ const FAR_FUTURE = new Date('9999-01-01');
 const MOST_MOMENTS = 50_000;
 
 export interface SimulationOptions extends Partial<Pick<Parts, 'log' | 'local' | 'mailer' | 'fetch' | 'standIn'>> {
+  /** The URLs of all that have the clock of clock.ts, as a superuser: the store and the sources. */
+  databases: string[];
   /** The sweep retries and purges, and so may hide what had failed. */
   beforeSweep?(): Promise<void>;
   signal?: AbortSignal;
@@ -35,7 +38,7 @@ export interface SimulationOptions extends Partial<Pick<Parts, 'log' | 'local' |
 
 /**
  * What `serve` does, on a virtual clock: the same workflows, steps and relay, with time standing still until it is
- * moved on. The store and the sources must have the clock of clock.ts.
+ * moved on.
  */
 export class Simulation {
   readonly context: Context;
@@ -50,10 +53,10 @@ export class Simulation {
   constructor(
     configuration: Configuration,
     time: number,
-    private readonly options: SimulationOptions = {},
+    private readonly options: SimulationOptions,
   ) {
     const { settings } = configuration;
-    const { beforeSweep: _, signal: __, ...parts } = options;
+    const { databases, beforeSweep: _, signal: __, ...parts } = options;
     this.#scheduler = new Scheduler(time);
     this.#workflows = new LocalWorkflows(this.#scheduler, () => this.context);
     this.#nextSweep = time + MINUTE;
@@ -63,10 +66,7 @@ export class Simulation {
       sources: new Sources(settings.sources, async () => undefined, onVirtualTime),
       sleep: async () => {},
     });
-    const urls = [settings.store, ...Object.values(settings.sources).map(({ url, write_url }) => write_url ?? url)];
-    this.#clocks = [...new Set(urls)].map((connectionString) =>
-      new pg.Pool({ connectionString }).on('error', () => {}),
-    );
+    this.#clocks = databases.map((connectionString) => new pg.Pool({ connectionString }).on('error', () => {}));
   }
 
   get now(): number {
@@ -168,8 +168,15 @@ export class Simulation {
   async #fire(): Promise<boolean> {
     let fired = false;
     this.#nextFiring = NEVER;
-    for (const { name, next_due_at } of await listAlerts(this.context.store)) {
-      const at = next_due_at ? this.#workflows.schedules.nextFiring(name, next_due_at.getTime()) : NEVER;
+    const { schedules } = this.#workflows;
+    for (const { name, next_due_at, revision_id, last_run } of await listAlerts(this.context.store)) {
+      const last = schedules.lastFiring(name) ?? -NEVER;
+      // A due time that is held, as by maintenance, does not keep the Schedule from firing for the next.
+      const due =
+        next_due_at && next_due_at.getTime() <= last
+          ? nextDueAt((await this.context.revision(revision_id)).schedule, last, last_run?.getTime())
+          : next_due_at;
+      const at = due ? schedules.firingFor(name, due.getTime()) : NEVER;
       if (at > this.now) this.#nextFiring = Math.min(this.#nextFiring, at);
       else if (await this.#workflows.fire(name, at)) fired = true;
     }

@@ -27,3 +27,9 @@ export async function recordHistories(client) {
     writeFileSync(file, `${JSON.stringify(JSON.parse(historyToJSON(history)), scrub)}\n`);
   }
 }
+
+/** With its payloads decoded, so that what they hold can be searched for. */
+export async function historyText({ temporal }, workflowId) {
+  const { events } = await temporal.workflow.getHandle(workflowId).fetchHistory();
+  return JSON.stringify(events, (key, value) => (key === 'data' ? Buffer.from(value, 'base64').toString() : value));
+}

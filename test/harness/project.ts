@@ -1,136 +1,60 @@
-import { execFile, spawn } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { Client, Connection } from '@temporalio/client';
-import pg from 'pg';
 import { expect, inject, vi } from 'vitest';
 import { temporalPath } from '../../scripts/programs.mjs';
 import { loadConfiguration } from '../../src/definitions/project/project.ts';
-import { apply } from '../../src/operations/apply.ts';
-import { awaitCheck, submitCheck } from '../../src/operations/checks.ts';
 import { connect } from '../../src/operations/connect.ts';
-import { history, showCheck } from '../../src/operations/history.ts';
-import { writeFiles } from './files.ts';
+import { BaseProject, BIN, run } from './base-project.ts';
 import { recordHistories } from './histories.ts';
-import { Mailbox } from './mailbox.ts';
 
-export const BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-
-export function run(program, args, { input = '', ...options } = {}) {
-  return new Promise((resolve) => {
-    const child = execFile(program, args, { maxBuffer: 2 ** 28, ...options }, (error, stdout, stderr) =>
-      resolve({ code: error?.code ?? 0, stdout, stderr }),
-    );
-    child.stdin.on('error', () => {}).end(input);
-  });
-}
-
-/** A project folder with its own source, store, namespace and mail server, and the processes that serve it. */
-export class Project {
-  mailbox = new Mailbox();
+/** A project with a namespace on a real Temporal, and the processes that serve it. */
+export class Project extends BaseProject {
   servers = new Set();
-  // A zone far from any project's, so that a value which follows the machine's shows up.
-  env = { ...process.env, TZ: 'Pacific/Kiritimati', ROWBELL_USER: 'tess@example.com' };
 
-  static async create({
-    seed = '',
-    settings = {},
-    alerts = {},
-    files = {},
-    postgresUrl = inject('postgresUrl'),
-    temporalAddress = inject('temporalAddress'),
-    /** One that exists already. */
-    namespace,
-  } = {}) {
-    const project = new Project();
-    const name = `t${randomBytes(5).toString('hex')}`;
-    project.dir = mkdtempSync(join(inject('scratch'), 'project-'));
-    project.namespace = namespace ?? name;
-    project.temporalAddress = temporalAddress;
-    project.temporal = new Client({
+  /** `namespace` is one that exists already. */
+  async prepare({ temporalAddress = inject('temporalAddress'), namespace }) {
+    this.namespace = namespace ?? this.name;
+    this.temporalAddress = temporalAddress;
+    this.temporal = new Client({
       connection: await Connection.connect({ address: temporalAddress }),
-      namespace: project.namespace,
+      namespace: this.namespace,
     });
     if (!namespace)
-      await project.temporal.workflowService.registerNamespace({
-        namespace: name,
+      await this.temporal.workflowService.registerNamespace({
+        namespace: this.name,
         workflowExecutionRetentionPeriod: { seconds: 86_400 },
       });
-
-    const admin = new pg.Client(postgresUrl);
-    await admin.connect();
-    await admin.query(`create database ${name}`);
-    await admin.query(`create database ${name}_store`);
-    await admin.end();
-    [project.sourceUrl, project.storeUrl] = [name, `${name}_store`].map(
-      (database) => Object.assign(new URL(postgresUrl), { pathname: database }).href,
-    );
-    [project.source, project.store] = [project.sourceUrl, project.storeUrl].map((connectionString) =>
-      new pg.Pool({ connectionString }).on('error', () => {}),
-    );
-    await project.source.query(seed);
-    await project.mailbox.start();
-
-    project.settings = {
-      admin: 'admin@example.com',
-      store: project.storeUrl,
-      temporal: { address: temporalAddress, namespace: project.namespace },
-      sources: { shop: { url: project.sourceUrl } },
-      ...settings,
-      mail: { url: `smtp://127.0.0.1:${project.mailbox.port}`, from: 'Alerts <alerts@example.com>', ...settings.mail },
-    };
-    writeFiles(project.dir, files);
-    await project.configure({});
-    project.write(alerts);
-    return project;
+    return { temporal: { address: temporalAddress, namespace: this.namespace } };
   }
 
-  /** Created, applied and served. */
-  static async start(options) {
-    const project = await Project.create(options);
-    try {
-      await project.apply();
-      await project.serve();
-    } catch (error) {
-      await project.close();
-      throw error;
-    }
-    return project;
-  }
-
-  /** Changes rowbell.yaml. A running `serve` keeps what it read. */
-  async configure(settings) {
-    Object.assign(this.settings, settings);
-    writeFiles(this.dir, { 'rowbell.yaml': this.settings });
+  async reconnect() {
     await this.context?.close();
     this.context = connect(loadConfiguration(this.dir, this.env));
   }
 
-  /** Alerts by name, as YAML text or as values. Null removes one. */
-  write(alerts) {
-    writeFiles(
-      this.dir,
-      Object.fromEntries(Object.entries(alerts).map(([name, alert]) => [`alerts/${name}.yaml`, alert])),
-    );
+  /**
+   * Applies alerts that begin at a time to come, and returns that time. Where it has come by then, as on a busy machine,
+   * they are applied again for a later one, so none of them may have run.
+   */
+  async applyAhead(alertsFrom, then = () => {}) {
+    for (let lead = 3000; ; lead *= 2) {
+      const starts = Math.ceil((Date.now() + lead) / 1000) * 1000;
+      const alerts = alertsFrom(starts);
+      await this.apply(alerts);
+      // A Schedule answers only once it has begun its work.
+      for (const name of Object.keys(alerts)) await this.context.workflows.schedules.describe(name);
+      await then(starts);
+      if (Date.now() < starts) return starts;
+      await this.apply(Object.fromEntries(Object.keys(alerts).map((name) => [name, null])), { reset: true });
+      await this.store.query('truncate rowbell.checks');
+    }
   }
 
-  apply(alerts = {}, options = {}) {
-    this.write(alerts);
-    return apply(this.context, options);
-  }
-
-  cli(...args) {
-    const options = typeof args.at(-1) === 'object' ? args.pop() : {};
-    return run(process.execPath, [BIN, '-C', this.dir, ...args], { env: this.env, ...options });
-  }
-
-  async json(...args) {
-    const { stdout, stderr } = await this.cli('--json', ...args);
-    const value = JSON.parse(stdout || expect.fail(stderr));
-    return value.error && !value.id ? expect.fail(value.error) : value;
+  /** Brings a request's deadline forward, so that no test has to get things done before one. */
+  async setDeadline(id, time = Date.now()) {
+    await this.store.query('update rowbell.requests set deadline = $2 where id = $1', [id, new Date(time)]);
+    await this.context.workflows.wake(`response/${id}`);
   }
 
   async temporalCli(...args) {
@@ -174,46 +98,6 @@ export class Project {
     return Promise.all([...this.servers].map((server) => server.stop()));
   }
 
-  ask(alert, request = {}) {
-    return submitCheck(this.context, alert, request, 'tess');
-  }
-
-  async check(alert, request = {}) {
-    return awaitCheck(this.context, (await this.ask(alert, request)).id);
-  }
-
-  show(id) {
-    return showCheck(this.context, id, 1000);
-  }
-
-  history(alert, status) {
-    return history(this.context, { alert, status: status && [status].flat(), limit: 10_000 });
-  }
-
-  async waitForStatus(id, status) {
-    await expect.poll(async () => (await this.show(id)).status).toBe(status);
-    return this.show(id);
-  }
-
-  async sql(text, values) {
-    return [await this.source.query(text, values)].flat().at(-1).rows;
-  }
-
-  /** How many of Rowbell's statements are running in the source. */
-  async activeQueries() {
-    const [{ count }] = await this.sql(
-      "select count(*)::int from pg_stat_activity where datname = current_database() and application_name like 'rowbell work%' and state = 'active' ",
-    );
-    return count;
-  }
-
-  /** Holds an advisory lock in the source, which stalls any statement that calls pg_advisory_xact_lock_shared on it. */
-  async hold(key) {
-    const client = await this.source.connect();
-    await client.query('select pg_advisory_lock($1)', [key]);
-    return () => client.release(true);
-  }
-
   async close() {
     await this.kill();
     if (process.env.RECORD_HISTORIES) await recordHistories(this.temporal);
@@ -229,9 +113,7 @@ export class Project {
       .getHandle('rowbell/sweep')
       .delete()
       .catch(() => {});
-    await Promise.all([this.context.close(), this.mailbox.stop(), this.temporal.connection.close()]);
-    void this.source.end();
-    void this.store.end();
+    await Promise.all([this.context.close(), this.temporal.connection.close(), super.close()]);
   }
 }
 

@@ -1,8 +1,8 @@
 // A shop whose orders need a decision, for the tests of what counts as one.
 import { expect } from 'vitest';
 import { requests, showRequest } from '../../src/operations/requests.ts';
-import { Project } from './project.ts';
 import { freePort, replyTo, requestIdOf, sendRaw } from './replies.ts';
+import { VirtualProject } from './virtual-project.ts';
 
 const SEED = `create table orders (id int primary key, alert text, approver text, total numeric default 100,
   status text default 'requested', who text, note text, margin int default 5, days_open int default 0, placed timestamptz default now())`;
@@ -28,10 +28,10 @@ export const asking = (name, { email, columns = 'total', where = 'true', alert, 
 export class Shop {
   #lastId = 0;
 
-  static async start(alerts, { seed = '', inbound, ...settings } = {}) {
+  static async start(alerts, { seed = '', inbound, ...settings } = {}, Kind = VirtualProject) {
     const shop = new Shop();
     shop.port = await freePort();
-    shop.project = await Project.start({
+    shop.project = await Kind.start({
       seed: `${SEED}; ${seed}`,
       settings: {
         inbound: { address: 'replies@example.com', smtp: `127.0.0.1:${shop.port}`, ...inbound },
@@ -76,16 +76,21 @@ export class Shop {
     };
   }
 
-  /** Places an order, and waits until its approver has been asked. */
-  async ask(alert, approver = 'ann@example.com') {
-    const order = await this.place(alert, approver);
+  /** Places orders, and waits until their approver has been asked and their deadlines are set. */
+  async askAll(alert, count, approver = 'ann@example.com') {
+    const orders = [];
+    while (orders.length < count) orders.push(await this.place(alert, approver));
     await this.project.check(alert);
-    const first = await order.mail('', { to: approver });
-    return {
-      ...order,
-      first,
-      requestId: requestIdOf(first),
-      outcomes: async () => (await order.request()).replies.map(({ outcome }) => outcome),
-    };
+    return Promise.all(
+      orders.map(async (order) => {
+        const first = await order.mail('', { to: approver });
+        const outcomes = async () => (await order.request()).replies.map(({ outcome }) => outcome);
+        return { ...order, first, requestId: requestIdOf(first), outcomes };
+      }),
+    );
+  }
+
+  async ask(alert, approver) {
+    return (await this.askAll(alert, 1, approver))[0];
   }
 }

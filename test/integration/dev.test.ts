@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import pg from 'pg';
 import { expect, inject, onTestFinished, test } from 'vitest';
+import { BIN, run } from '../harness/base-project.ts';
 import { folder, writeFiles } from '../harness/files.ts';
-import { BIN, run } from '../harness/project.ts';
 
 test('init and dev mail the sample, apply each save, touch nothing real, and leave no process', async () => {
   const dir = folder();

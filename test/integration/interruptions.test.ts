@@ -1,23 +1,14 @@
-// Unlucky moments that the fault test meets only now and then, each arranged on purpose.
-
-import { setTimeout as lasting } from 'node:timers/promises';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { sweep } from '../../src/engine/upkeep/sweep.ts';
-import { takeInMail } from '../../src/operations/inbound.ts';
-import { requests } from '../../src/operations/requests.ts';
 import { insertCheck } from '../../src/store/checks.ts';
 import { Project } from '../harness/project.ts';
-import { freePort, replyTo, sendRaw } from '../harness/replies.ts';
 import { QuietProxy } from '../soak/proxy.ts';
 
 let project;
 let proxy;
-let port;
 beforeAll(async () => {
-  port = await freePort();
   project = await Project.create({
     seed: 'create table payments (id int)',
-    settings: { inbound: { address: 'replies@example.com', smtp: `127.0.0.1:${port}`, grace: '10s' } },
     alerts: {
       pay: {
         timeout: '2s',
@@ -27,13 +18,6 @@ beforeAll(async () => {
       slow: { query: 'select 1 as id', actions: { timeout: '1s', sql: 'select pg_sleep(600)' } },
       many: { query: 'select 1 as id', actions: { timeout: '1s', sql: Array(1000).fill('select pg_sleep(0.002)') } },
       stalled: { query: 'select pg_advisory_xact_lock_shared(2)::text as id', actions: [] },
-      ask: {
-        query: 'select 1 as id',
-        actions: {
-          email: { to: 'ann@example.com', subject: 'Decide' },
-          responses: { within: '4s', valid: { APPROVE: { actions: [] } } },
-        },
-      },
     },
   });
   const url = new URL(project.sourceUrl);
@@ -69,50 +53,6 @@ test('so does one of many short statements, none of which the cancel catches', a
   expect((await project.waitForStatus(id, 'failed')).error).toContain('timeout of 1s');
 });
 
-test('a reply sent in time counts, though the gateway stood still for a few seconds across the deadline', async () => {
-  await project.check('ask');
-  const [mail] = await project.mailbox.waitFor('Decide');
-  const [{ child }] = project.servers;
-  child.kill('SIGSTOP');
-  const sent = sendRaw(port, await replyTo(mail, 'APPROVE'));
-  await lasting(7000);
-  child.kill('SIGCONT');
-  await sent;
-  const status = async () => (await project.json('requests'))[0].status;
-  await expect.poll(status).not.toBe('open');
-  expect(await status()).toBe('answered');
-});
-
-test('where a mail server hands replies over, a deadline that passed while no worker ran gets its grace too', async () => {
-  const handed = await Project.start({
-    settings: { inbound: { address: 'replies@example.com', grace: '15s' } },
-    alerts: {
-      ask: {
-        query: 'select generate_series(1, 2) as id',
-        actions: {
-          email: { to: 'ann@example.com', subject: 'Decide {{ id }}' },
-          responses: { within: '10s', valid: { APPROVE: null } },
-        },
-      },
-    },
-  });
-  onTestFinished(() => handed.close());
-  await handed.check('ask');
-  await handed.kill();
-  const [mail] = await handed.mailbox.waitFor('Decide 1');
-  const all = () => requests(handed.context, { limit: 2 });
-  const deadline = Math.max(...(await all()).map((request) => request.deadline));
-  await expect.poll(() => Date.now() > deadline).toBe(true);
-
-  await handed.serve();
-  await takeInMail(handed.context, 'http', await replyTo(mail, 'APPROVE'), {});
-  await expect.poll(async () => (await all()).filter(({ status }) => status === 'open')).toEqual([]);
-  expect(Object.fromEntries((await all()).map(({ subject, status }) => [subject, status]))).toEqual({
-    'Decide 1': 'answered',
-    'Decide 2': 'expired',
-  });
-});
-
 /** What a worker commits that thaws in the middle of a claim, after another has taken the workflow to its end. */
 async function claimLate(fields) {
   await project.sql('truncate payments');
@@ -133,7 +73,7 @@ async function claimLate(fields) {
 
 test.each([
   ['is run, and not failed', {}, { status: 'succeeded', paid: 1 }],
-  ['stays cancelled, if it was', { error: 'cancelled by tess' }, { status: 'aborted', paid: 0 }],
+  ['stays cancelled, if it was', { cancel_reason: 'cancelled by tess' }, { status: 'aborted', paid: 0 }],
   ['goes no further after on_error: abort', { stop: true }, { paid: 0 }],
 ])('a check that was claimed for a workflow that had ended %s', async (_, fields, outcome) => {
   expect(await claimLate(fields)).toMatchObject(outcome);

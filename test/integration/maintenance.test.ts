@@ -3,12 +3,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { endWindow } from '../../src/engine/upkeep/maintenance.ts';
+import { beginWindow, endWindow } from '../../src/engine/upkeep/maintenance.ts';
 import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { alertLines, pauseOrResume } from '../../src/operations/alerts.ts';
 import { doctor } from '../../src/operations/doctor.ts';
 import { endMaintenance, maintenanceStatus, startMaintenance } from '../../src/operations/maintenance.ts';
-import { showRequest } from '../../src/operations/requests.ts';
 import { isAlive, Project } from '../harness/project.ts';
 import { freePort, replyTo, requestIdOf, sendRaw } from '../harness/replies.ts';
 
@@ -46,7 +45,7 @@ beforeAll(async () => {
         actions: {
           email: { to: 'ann@example.com', subject: 'Decide' },
           responses: {
-            within: '20s',
+            within: '1h',
             valid: { APPROVE: { actions: note("'approved'") } },
             no_response: note("'escalated'"),
           },
@@ -77,20 +76,16 @@ test('a window lets a check finish, aborts the rest, holds all new work, and the
     )
     .toHaveLength(4);
   await expect.poll(() => existsSync(join(project.dir, 'pid'))).toBe(true);
-  await project.apply({
-    ticking: {
-      schedule: { every: '2s', misfire: { strategy: 'skip', threshold: '3s' } },
-      query: 'select 1 where false',
-      actions: [],
-    },
-  });
   await project.check('asking');
   const [request] = project.mailbox.about('Decide');
 
-  const starting = project.json('maintenance', 'start', '--grace', '12s', '--reason', 'patching', '--for', '5s');
+  const starting = project.json('maintenance', 'start', '--grace', '1h', '--reason', 'patching', '--for', '1s');
   await expect.poll(() => maintenanceStatus(project.context)).toMatchObject({ active: true });
   await sendRaw(port, await replyTo(request, 'APPROVE'));
   releases[1]();
+  await project.waitForStatus(checks.finishing, 'succeeded');
+  // Starting again shortens the grace.
+  await beginWindow(project.context, { grace: 0 }, 'tess');
   const started = await starting;
   expect(started).toMatchObject({ active: true, quiet: true, running: 0 });
   expect(started.aborted).toMatchObject([
@@ -119,8 +114,7 @@ test('a window lets a check finish, aborts the rest, holds all new work, and the
       .map(({ name }) => name)
       .sort(),
   ).toEqual(['mail', 'queue checks', 'queue events', 'queue system', 'source shop', 'store']);
-  const { deadline } = await showRequest(project.context, requestIdOf(request));
-  await expect.poll(() => Date.now() > deadline).toBe(true);
+  await project.setDeadline(requestIdOf(request));
   expect(await notes()).toEqual(['after 2', 'row 1']);
   expect((await project.show(held.id)).status).toBe('pending');
 
@@ -132,10 +126,7 @@ test('a window lets a check finish, aborts the rest, holds all new work, and the
   await expect.poll(notes).toEqual(['after 1', 'after 2', 'after 2', 'approved', 'order 7', 'row 1', 'row 2', 'row 3']);
   expect(await project.show(checks.writing)).toMatchObject({ workflow_id, actor: 'boss@example.com' });
   expect((await project.show(checks.dropped)).status).toBe('aborted');
-  await expect.poll(async () => (await project.history('ticking', 'misfired')).length).toBeGreaterThan(0);
-  expect(await project.history('ticking', 'skipped')).toEqual([]);
   expect(await alertLines(project.context, true, 'resting')).toMatchObject([{ paused: true }]);
-  await pauseOrResume(project.context, 'pause', { alert: 'ticking' }, 'tess');
 });
 
 test("a frozen worker's query is ended, and the sweep completes an end that was killed halfway", async () => {
@@ -179,7 +170,7 @@ test("a frozen worker's query is ended, and the sweep completes an end that was 
 });
 
 test('a planned window begins by itself', async () => {
-  const at = new Date(Date.now() + 4000);
+  const at = new Date(Date.now() + 3000);
   await project.json('maintenance', 'start', '--at', at.toISOString());
   await expect.poll(() => maintenanceStatus(project.context)).toMatchObject({ active: true, planned: [] });
   expect((await maintenanceStatus(project.context)).started_at >= at).toBe(true);

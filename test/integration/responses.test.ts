@@ -1,341 +1,134 @@
-import { readFileSync } from 'node:fs';
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { sweep } from '../../src/engine/upkeep/sweep.ts';
-import { requests, showRequest } from '../../src/operations/requests.ts';
-import { reassign, respond, withdraw } from '../../src/operations/respond.ts';
+// What a request owes to its workflow, and to a gateway in a process that can die.
+import { setTimeout as lasting } from 'node:timers/promises';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startDovecot } from '../harness/dovecot.ts';
-import { refusal } from '../harness/mailbox.ts';
+import { historyText } from '../harness/histories.ts';
 import { Project } from '../harness/project.ts';
-import { freePort, replyTo, requestIdOf, sendRaw } from '../harness/replies.ts';
+import { replyTo, sendRaw } from '../harness/replies.ts';
+import { asking, Shop } from '../harness/shop.ts';
 
-const decide = (verdict, note = 'null') => ({
-  sql: `insert into decisions values (:id, '${verdict}', :responder, ${note})`,
-});
-const silence = { sql: "insert into decisions values (:id, 'silence')" };
-const asking = (name, responses = {}, more = {}) => ({
-  owner: 'owen@example.com',
-  query: `select id, approver from orders where alert = '${name}'`,
-  key: 'id',
-  actions: {
-    email: { to: ['{{ approver }}'], cc: 'carl@example.com', subject: 'Decide on {{ id }}.' },
-    responses: {
-      within: '1h',
-      responders: ['raj@example.com', '*@finance.example.com'],
-      except: 'eve@finance.example.com',
-      valid: {
-        APPROVE: { aliases: 'ja', actions: decide('yes') },
-        REJECT: { variables: { reason: { required: true } }, actions: decide('no', ':reason') },
-      },
-      no_response: silence,
-      ...responses,
-    },
-  },
-  ...more,
-});
+const no_response = { sql: "update orders set status = 'silence' where id = :id" };
 
+let shop;
 let project;
-let port;
-let lastId = 0;
+let dovecot;
 beforeAll(async () => {
-  port = await freePort();
-  const second = {
-    email: { to: 'cfo@example.com', subject: 'Countersign {{ id }}, approved by {{ responder }}' },
-    responses: {
-      within: '2 business days',
-      responders: '*@example.com',
-      except: '{{ responder }}',
-      valid: { APPROVE: { actions: decide('twice', ':previous_responder') } },
-    },
-  };
-  project = await Project.start({
-    seed: 'create table orders (id int, alert text, approver text); create table decisions (id int, verdict text, who text, note text)',
-    settings: { inbound: { address: 'replies@example.com', smtp: `127.0.0.1:${port}`, grace: '8s' } },
-    alerts: {
-      plain: asking('plain'),
-      quick: asking('quick', { within: '12s', remind: '2s' }),
-      nagging: asking('nagging', { withdraw_when_resolved: true }, { repeat: 'always' }),
-      double: asking('double', { valid: { APPROVE: { actions: second } } }, { repeat: 'always' }),
-      stale: asking('stale', {
-        valid: { APPROVE: { actions: { sql: 'update orders set approver = :responder where id = -1' } } },
-      }),
-    },
-  });
-});
-afterAll(() => project.close());
-
-/** With `arrives` false, it waits only for the request to be made. */
-async function ask(alert, approver = 'ann@example.com', arrives = true) {
-  const order = ++lastId;
-  await project.sql('insert into orders values ($1, $2, $3)', [order, alert, approver]);
-  await project.ask(alert);
-  const made = async () =>
-    (await requests(project.context, { alert, limit: 99 })).find(({ subject }) => subject === `Decide on ${order}.`);
-  const [mail] = arrives ? await project.mailbox.waitFor(`Decide on ${order}.`) : [];
-  const id = mail ? requestIdOf(mail) : (await vi.waitUntil(made, { timeout: 90_000 })).id;
-  return {
-    id,
-    order,
-    mail,
-    reply: async (words, options) => sendRaw(port, await replyTo(mail, words, options)),
-    show: () => showRequest(project.context, id),
-    outcomes: async () => (await showRequest(project.context, id)).replies.map(({ outcome }) => outcome),
-    decisions: () => project.sql('select verdict, who, note from decisions where id = $1', [order]),
-    answers: () => project.mailbox.about(`Re: Decide on ${order}.`),
-  };
-}
-
-const fixture = (name, mail) =>
-  readFileSync(new URL(`../fixtures/replies/${name}.eml`, import.meta.url), 'latin1').replace(
-    /\{\{(\w+)\}\}/g,
-    (_, key) =>
-      ({ FROM: 'ann@example.com', SUBJECT: mail.subject, MESSAGE_ID: mail.messageId })[key] ?? mail.replyTo.text,
+  dovecot = await startDovecot();
+  shop = await Shop.start(
+    { plain: asking('plain', { no_response }), reminding: asking('reminding', { no_response, remind: '1s' }) },
+    { inbound: { imap: dovecot.url, grace: '1h' } },
+    Project,
   );
+  ({ project } = shop);
+});
+afterAll(() => project.close().finally(() => dovecot.stop()));
 
-test('an invalid reply is told how to answer, a valid one runs its SQL, and a later one is told who decided', async () => {
-  const request = await ask('plain');
-  expect(request.mail.replyTo.text).toMatch(/^replies\+\d+-[\da-f]{32}@example.com$/);
-  expect(request.mail.html).toContain('href="mailto:replies%2B');
-  expect(request.mail.text).not.toMatch(/^\s*(APPROVE|REJECT)\s*$/m);
-  const waiting = () =>
-    project.temporal.workflow.getHandle(`response/${request.id}`).query('__temporal_workflow_metadata');
+const workflowOf = ({ requestId }) => project.temporal.workflow.getHandle(`response/${requestId}`);
+const statusOf = (order) => async () => (await order.row()).status;
+
+test('its history reads as what happened: for whom it waits and until when, a reminder, a reply, the deadline', async () => {
+  const order = await shop.ask('reminding');
+  await order.mail('Reminder: ');
   await expect
-    .poll(waiting)
-    .toMatchObject({ currentDetails: expect.stringContaining('Waiting for APPROVE or REJECT until 20') });
-
-  await request.reply('REJECT');
-  await expect.poll(request.answers).toHaveLength(1);
-  expect(request.answers()[0].text).toContain('reason');
-  await sendRaw(port, await replyTo(request.answers()[0], `reject reason="it's dear; drop table orders"`));
-  await expect
-    .poll(request.decisions)
-    .toEqual([{ verdict: 'no', who: 'ann@example.com', note: "it's dear; drop table orders" }]);
-
-  await request.reply('APPROVE', { from: 'raj@example.com' });
-  await expect.poll(() => request.answers()[1]?.text).toContain('ann@example.com answered REJECT');
-  const { stdout } = await project.cli('show', (await request.show()).check);
-  expect(stdout).toMatch(
-    /Asked ann@example.com[\s\S]*invalid[\s\S]*ann@example.com decided: REJECT[\s\S]*raj@example.com by smtp: too late[\s\S]*INSERT 1/,
+    .poll(() => workflowOf(order).query('__temporal_workflow_metadata'))
+    .toMatchObject({
+      currentDetails: expect.stringMatching(/^Waiting for ann@example.com until \w+day .*, to answer APPROVE\.$/),
+    });
+  await shop.reply(order.first, 'Perhaps');
+  await order.mail('Re: ');
+  await project.setDeadline(order.requestId, Date.now() + 2000);
+  await workflowOf(order).result();
+  const { events } = await workflowOf(order).fetchHistory();
+  const steps = events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
+  // On a busy machine, a time that has passed already is dealt with by the step before.
+  expect(
+    steps
+      .join(' ')
+      .replace(/advance ?/g, '')
+      .trim(),
+  ).toMatch(/^(sendReminder )?judgeReply( closeAtDeadline)*$/);
+  expect(await historyText(project, `response/${order.requestId}`)).toMatch(
+    /"summary":.{0,200}Waiting for ann@example.com until/,
   );
-  expect(await request.decisions()).toHaveLength(1);
+  await expect.poll(statusOf(order)).toBe('silence');
 });
 
-test('robots, strangers, the excepted and unknown tokens run nothing; a bounce tells the owner', async () => {
-  const request = await ask('plain');
-  await sendRaw(port, fixture('ooo-subject-only', request.mail), { to: request.mail.replyTo.text });
-  await request.reply('APPROVE', { headers: { 'Auto-Submitted': 'auto-replied' } });
-  for (const from of ['mallory@example.org', 'carl@example.com', 'eve+x@finance.example.com'])
-    await request.reply('APPROVE', { from });
-  await request.reply('APPROVE', { to: `replies+${request.id}-${'0'.repeat(32)}@example.com`, inReplyTo: undefined });
-  await sendRaw(port, fixture('dsn-failed', request.mail), { from: '' });
-  await expect.poll(request.outcomes).toEqual(['robot', 'robot', 'unconfirmed', 'unconfirmed', 'stranger', 'bounce']);
-  expect((await project.mailbox.waitFor(`request ${request.id} bounced`))[0].recipients).toContain('owen@example.com');
-  await expect
-    .poll(async () => (await request.show()).ledger.map(({ name, to }) => `${name} ${to}`))
-    .toEqual(['confirmation ann@example.com', 'confirmation ann@example.com', 'not counted eve+x@finance.example.com']);
-  expect(await request.show()).toMatchObject({ status: 'open' });
-
-  const raw = await replyTo(request.mail, 'Ja.', { from: 'Ann <ANN@example.com>' });
-  await sendRaw(port, raw);
-  expect(await project.json('inbound', { input: raw })).toMatchObject({ status: 'duplicate' });
-  await expect.poll(request.decisions).toEqual([{ verdict: 'yes', who: 'ann@example.com', note: null }]);
-});
-
-test('our answers to one sender are capped', async () => {
-  const request = await ask('plain');
-  for (let ticket = 0; ticket < 8; ticket++) await request.reply(`We have opened ticket ${ticket}`);
-  await expect.poll(request.outcomes).toEqual(Array(8).fill('invalid'));
-  expect((await request.show()).ledger).toHaveLength(5);
-});
-
-test('two people who answer at once make one ending', async () => {
-  const request = await ask('plain');
-  const byCommand = respond(project.context, request.id, {
-    keyword: 'approve',
-    variables: {},
-    responder: 'tess',
-    operator: 'tess',
-    channel: 'command',
-  }).catch(() => {});
-  await Promise.all([
-    request.reply('APPROVE'),
-    project.json('respond', request.id, 'REJECT', 'reason=no', '--as', 'raj@example.com').catch(() => {}),
-    byCommand,
-  ]);
-  await expect.poll(async () => (await request.outcomes()).sort()).toEqual(['late', 'late', 'valid']);
-  await expect.poll(request.decisions).toMatchObject([{ who: (await request.show()).responder }]);
-});
-
-test('silence is reminded and then escalates, and a reply that races the deadline makes one ending', async () => {
-  const [silent, ...racers] = await Promise.all([1, 2, 3, 4].map(() => ask('quick')));
+test('a reply that races the deadline makes one ending', async () => {
+  const racers = await shop.askAll('plain', 3);
+  const deadline = Date.now() + 2000;
   await Promise.all(
     racers.map(async (racer, index) => {
-      await expect.poll(async () => (await racer.show()).deadline).toBeInstanceOf(Date);
-      const at = (await racer.show()).deadline.getTime() + (index - 1) * 1500;
-      await expect.poll(() => Date.now() >= at, { interval: 10 }).toBe(true);
-      await racer.reply('APPROVE');
+      await project.setDeadline(racer.requestId, deadline);
+      await expect.poll(() => Date.now() >= deadline + (index - 1) * 700, { interval: 10 }).toBe(true);
+      await shop.reply(racer.first, 'APPROVE');
     }),
   );
-  await expect.poll(silent.decisions).toMatchObject([{ verdict: 'silence' }]);
-  expect(project.mailbox.about(`Reminder: Decide on ${silent.order}.`).map(({ recipients }) => recipients)).toEqual([
-    ['ann@example.com'],
-  ]);
   for (const racer of racers) {
-    await project.temporal.workflow.getHandle(`response/${racer.id}`).result();
-    const { status, replies, deadline } = await racer.show();
-    await expect.poll(racer.decisions).toMatchObject([{ verdict: status === 'answered' ? 'yes' : 'silence' }]);
+    await expect.poll(statusOf(racer)).not.toBe('requested');
+    const { status, replies, ledger } = await racer.request();
+    expect(ledger.filter(({ type }) => type === 'sql')).toHaveLength(1);
+    expect(await statusOf(racer)()).toBe(status === 'answered' ? 'approved' : 'silence');
     if (replies[0].received_at <= deadline) expect(status).toBe('answered');
   }
 });
 
-test('a follow-up is a request itself, and while either is open no second one is made', async () => {
-  const request = await ask('double');
-  expect(await project.check('double')).toMatchObject({ actions: 0 });
-  await request.reply('APPROVE');
-  const [second] = await project.mailbox.waitFor(`Countersign ${request.order}, approved by ann@example.com`);
-  expect(await project.check('double')).toMatchObject({ actions: 0 });
-  await sendRaw(port, await replyTo(second, 'APPROVE', { from: 'ann@example.com' }));
-  await sendRaw(port, await replyTo(second, 'APPROVE'));
-  await expect.poll(request.decisions).toEqual([{ verdict: 'twice', who: 'cfo@example.com', note: 'ann@example.com' }]);
+test('cancelling its workflow withdraws it', async () => {
+  const order = await shop.ask('plain');
+  await workflowOf(order).cancel();
+  await expect.poll(order.request).toMatchObject({ status: 'withdrawn', note: 'its workflow was cancelled' });
 });
 
-test('a request is withdrawn when its exception resolves, or by a person, or by cancelling its workflow', async () => {
-  const all = [await ask('nagging'), await ask('nagging'), await ask('nagging')];
-  await withdraw(project.context, all[0].id, 'tess');
-  await project.temporal.workflow.getHandle(`response/${all[1].id}`).cancel();
-  await expect.poll(all[1].show).toMatchObject({ status: 'withdrawn' });
-  await project.sql("delete from orders where alert = 'nagging'");
-  await project.check('nagging');
-  expect((await requests(project.context, { alert: 'nagging', limit: 9 })).map(({ note }) => note)).toEqual([
-    'its exception resolved',
-    'its workflow was cancelled',
-    'tess withdrew it',
-  ]);
-  expect(await project.cli('respond', all[2].id, 'APPROVE')).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining('withdrawn'),
-  });
+test('a reply sent in time counts, though the gateway stood still for a few seconds across the deadline', async () => {
+  const [order] = await shop.askAll('plain', 1);
+  const [{ child }] = project.servers;
+  child.kill('SIGSTOP');
+  const sent = shop.reply(order.first, 'APPROVE');
+  await lasting(2000);
+  await project.setDeadline(order.requestId);
+  await lasting(2000);
+  child.kill('SIGCONT');
+  await sent;
+  await expect.poll(statusOf(order)).not.toBe('requested');
+  expect(await statusOf(order)()).toBe('approved');
 });
 
-test('after reassign only the new person can answer', async () => {
-  const request = await ask('plain');
-  await expect(async () => reassign(project.context, request.id, 'eve@finance.example.com', 'tess')).rejects.toThrow(
-    'may not answer',
-  );
-  await project.json('reassign', request.id, 'zoe@example.com');
-  await request.reply('APPROVE');
-  expect(await project.json('respond', request.id, 'reject', 'reason=a=b', '--as', 'zoe@example.com')).toMatchObject({
-    status: 'answered',
-    responder: 'zoe@example.com',
-    variables: { reason: 'a=b' },
-  });
-  expect(await request.outcomes()).toEqual(['stranger', 'valid']);
-});
+test('with no worker, replies in time count after the deadline, and one that could not come in gets its grace', async () => {
+  const all = await shop.askAll('plain', 4);
+  const [piped, signalled, blocked, wordy] = all;
+  await project.kill();
+  await project.json('inbound', { input: await replyTo(piped.first, 'APPROVE') });
+  await project.json('inbound', { input: await replyTo(wordy.first, 'APPROVE\nHead of Purchasing') });
+  const signal = ['--name', 'emailReply', '--input', '{"from":"ann@example.com","text":"APPROVE"}'];
+  await project.temporalCli('workflow', 'signal', '-w', `response/${signalled.requestId}`, ...signal);
+  const deadline = Date.now();
+  for (const { requestId } of all) await project.setDeadline(requestId, deadline);
+  // Until then, a reply has lost too little time to be given any back.
+  await expect.poll(() => Date.now() - deadline).toBeGreaterThan(10_000);
 
-test('an approval that touches no row fails, and the responder and the owner are told', async () => {
-  const request = await ask('stale');
-  await request.reply('APPROVE');
-  const [told] = await project.mailbox.waitFor('Not carried out');
-  expect([told.recipients, told.text]).toEqual([['ann@example.com'], expect.stringContaining('touched no row')]);
-  expect((await project.mailbox.waitFor('stale: the action "sql" failed'))[0].recipients).toContain('owen@example.com');
-});
-
-test('undeliverable mail ends its request, and a retry opens it again', async () => {
-  project.mailbox.onRecipient = (address) =>
-    address === 'gone@example.com' ? refusal(550, 'no such user') : undefined;
-  const request = await ask('plain', 'gone@example.com', false);
-  await expect.poll(request.show).toMatchObject({ status: 'withdrawn', note: expect.stringContaining('no such user') });
-  const { check } = await request.show();
-  await project.waitForStatus(check, 'failed');
-  project.mailbox.onRecipient = () => undefined;
-  await project.json('retry', check);
-  expect(await request.show()).toMatchObject({ status: 'open', deadline: expect.any(Date) });
-});
-
-test('one mail to the addresses of two requests answers the one that it quotes, and has the other confirmed', async () => {
-  const both = [await ask('plain'), await ask('plain')];
-  await sendRaw(port, await replyTo(both[0].mail, 'APPROVE'), { to: both.map(({ mail }) => mail.replyTo.text) });
-  await expect.poll(both[0].decisions).toMatchObject([{ verdict: 'yes' }]);
-  await expect.poll(both[1].outcomes).toEqual(['unconfirmed']);
-});
-
-test('a request whose mail was cancelled before anyone had it is withdrawn, and asked anew', async () => {
-  project.mailbox.onRecipient = (address) => (address === 'grey@example.com' ? refusal(451, 'later') : undefined);
-  const request = await ask('plain', 'grey@example.com', false);
-  const { check } = await request.show();
-  await project.waitForStatus(check, 'delivering');
-  await project.json('cancel', check);
-  await expect
-    .poll(() => sweep(project.context).then(request.show), { interval: 2000 })
-    .toMatchObject({ status: expect.not.stringMatching('open') });
-  project.mailbox.onRecipient = () => undefined;
-  expect(await project.check('plain')).toMatchObject({ actions: 1 });
-});
-
-describe('with no worker', () => {
-  test('replies in time count after the deadline, and one that could not come in gets its grace', async () => {
-    await project.apply({ slow: asking('slow', { within: '20s' }) });
-    const [piped, signalled, blocked, silent, wordy] = await Promise.all([1, 2, 3, 4, 5].map(() => ask('slow')));
-    for (const request of [piped, signalled, blocked, silent, wordy])
-      await expect.poll(async () => (await request.show()).deadline).toBeInstanceOf(Date);
-    await project.kill();
-    await project.json('inbound', { input: await replyTo(piped.mail, 'APPROVE') });
-    await project.json('inbound', { input: await replyTo(wordy.mail, 'APPROVE\nHead of Purchasing') });
-    await project.temporalCli(
-      'workflow',
-      'signal',
-      '-w',
-      `response/${signalled.id}`,
-      '--name',
-      'emailReply',
-      '--input',
-      '{"from":"ann@example.com","text":"APPROVE"}',
-    );
-    const { deadline } = await silent.show();
-    const last = Math.max(
-      ...(await requests(project.context, { alert: 'slow', limit: 9 })).map((request) => request.deadline),
-    );
-    await expect.poll(() => Date.now() > last).toBe(true);
-
-    await project.serve();
-    await blocked.reply('APPROVE');
-    const [confirmation] = await project.mailbox.waitFor(`Please confirm: Decide on ${wordy.order}.`);
-    await sendRaw(port, await replyTo(confirmation, 'APPROVE'));
-    expect((await wordy.show()).deadline.getTime()).toBeGreaterThan(last);
-    for (const request of [piped, signalled, blocked, wordy])
-      await expect.poll(request.decisions).toMatchObject([{ verdict: 'yes' }]);
-    await expect.poll(silent.decisions).toMatchObject([{ verdict: 'silence' }]);
-    expect((await silent.show()).ended_at - deadline).toBeGreaterThan(8000);
-    await expect(
-      project.temporal.workflow
-        .getHandle(`response/${signalled.id}`)
-        .result()
-        .then(() => project.temporal.workflow.getHandle(`response/${signalled.id}`).signal('emailReply', {})),
-    ).rejects.toThrow();
-  });
+  await project.serve();
+  await shop.reply(blocked.first, 'APPROVE');
+  await shop.reply(await wordy.mail('Please confirm: '), 'APPROVE');
+  expect((await wordy.request()).deadline.getTime()).toBeGreaterThan(deadline);
+  for (const order of all) await expect.poll(statusOf(order)).toBe('approved');
+  await workflowOf(signalled).result();
+  await expect(workflowOf(signalled).signal('emailReply', {})).rejects.toThrow();
 });
 
 test('with the store down, SMTP defers and IMAP leaves the mail unread; both arrive afterwards', async () => {
-  const dovecot = await startDovecot();
-  try {
-    await project.kill();
-    await project.configure({ inbound: { ...project.settings.inbound, imap: dovecot.url } });
-    const server = await project.serve();
-    const request = await ask('plain');
-    const raw = await replyTo(request.mail, 'APPROVE');
-    const database = `${project.namespace}_store`;
-    await project.sql(`alter database ${database} allow_connections false`);
-    await project.sql('select pg_terminate_backend(pid) from pg_stat_activity where datname = $1', [database]);
-    await dovecot.deliver(raw);
-    await expect(sendRaw(port, raw)).rejects.toMatchObject({ responseCode: 451 });
-    expect((await project.cli('inbound', { input: raw })).code).toBe(75);
-    await expect.poll(() => server.output).toContain('reading the IMAP mailbox failed');
-    expect(await dovecot.unread()).toBe(1);
+  const order = await shop.ask('plain');
+  const raw = await replyTo(order.first, 'APPROVE');
+  const database = `${project.name}_store`;
+  const [server] = project.servers;
+  await project.sql(`alter database ${database} allow_connections false`);
+  await project.sql('select pg_terminate_backend(pid) from pg_stat_activity where datname = $1', [database]);
+  await expect.poll(() => server.output).toContain('reading the IMAP mailbox failed');
+  await dovecot.deliver(raw);
+  await expect(sendRaw(shop.port, raw)).rejects.toMatchObject({ responseCode: 451 });
+  expect((await project.cli('inbound', { input: raw })).code).toBe(75);
+  expect(await dovecot.unread()).toBe(1);
 
-    await project.sql(`alter database ${database} allow_connections true`);
-    await expect.poll(request.decisions).toMatchObject([{ verdict: 'yes' }]);
-    expect((await request.show()).replies).toMatchObject([{ channel: 'imap' }]);
-    await expect.poll(() => dovecot.unread()).toBe(0);
-  } finally {
-    await dovecot.stop();
-  }
+  await project.sql(`alter database ${database} allow_connections true`);
+  await expect.poll(statusOf(order)).toBe('approved');
+  expect((await order.request()).replies).toMatchObject([{ channel: 'imap' }]);
+  await expect.poll(() => dovecot.unread()).toBe(0);
 });

@@ -1,4 +1,5 @@
 // Databases, proxies and Temporal as installations really have them.
+
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chmodSync, chownSync, statSync, writeFileSync } from 'node:fs';
@@ -18,6 +19,7 @@ import { probe } from '../../src/engine/upkeep/canary.ts';
 import { doctor } from '../../src/operations/doctor.ts';
 import { health } from '../../src/operations/figures.ts';
 import { rotateRefreshToken } from '../../src/store/refresh-tokens.ts';
+import { ids } from '../../src/workflows/contract.ts';
 import { folder } from '../harness/files.ts';
 import { Project } from '../harness/project.ts';
 import { freePort } from '../harness/replies.ts';
@@ -241,18 +243,14 @@ describe('a server of its own', () => {
 
 test('a due time is not taken for paused because its Schedule has no note of the firing', async () => {
   const project = await created();
-  const first = Math.ceil(Date.now() / 1000) * 1000 + 10_000;
-  const starts = new Date(first).toISOString();
-  await project.apply({
-    ticks: mailing('select 1 as one', { schedule: { every: '5s', starts, misfire: { strategy: 'all' } } }),
-  });
-  // What a crash of Temporal can leave: the firing's workflow, and a Schedule that does not list it.
   const schedule = project.temporal.schedule.getHandle('alert/ticks');
-  await schedule.pause();
-  await project.temporal.workflow.start('check', {
-    workflowId: `check/ticks-${starts.slice(0, 19)}Z`,
-    taskQueue: 'unserved',
-  });
+  const ticks = (time) => ({ every: '4s', starts: new Date(time).toISOString(), misfire: { strategy: 'all' } });
+  const first = await project.applyAhead(
+    (time) => ({ ticks: { query: 'select 1', actions: [], schedule: ticks(time) } }),
+    () => schedule.pause(),
+  );
+  // What a crash of Temporal can leave: the firing's workflow, and a Schedule that does not list it.
+  await project.temporal.workflow.start('check', { workflowId: ids.fired('ticks', first), taskQueue: 'unserved' });
   await expect.poll(() => Date.now()).toBeGreaterThan(first + 1000);
   await schedule.unpause();
   await project.serve();

@@ -44,7 +44,7 @@ beforeAll(async () => {
         },
         responders: 'raj@example.com',
       }),
-      always: asking('always', { confirmation: 'always', within: '8s' }),
+      always: asking('always', { confirmation: 'always', within: '1h' }),
       double: asking('double', { valid: { APPROVE: { actions: countersign } } }),
     },
     { inbound: { trusted_server: 'mx.example.com' } },
@@ -116,9 +116,11 @@ describe('a seat', () => {
     const { id: check } = await project.check('plain');
     await reassign(project.context, (await order.request()).id, 'new@example.com', 'tess');
     deferred.delete('old@example.com');
+    await project.wait('1m');
     await project.waitForStatus(check, 'succeeded');
     await sweep(project.context);
     deferred.clear();
+    await project.wait('1m');
     await reply(await order.mail('', { to: 'new@example.com' }), 'APPROVE');
     await expect.poll(order.row).toMatchObject({ who: 'new@example.com' });
     expect(order.mails('.*', 'old@example.com')).toEqual([]);
@@ -217,6 +219,7 @@ describe('a confirmation', () => {
     const order = await shop.ask('always');
     await reply(order.first, 'APPROVE');
     await order.mail('Please confirm: ');
+    await project.wait('1h');
     expect((await order.mail('Not counted: ')).text).toContain('The deadline passed');
     expect(await order.row()).toMatchObject({ status: 'requested' });
   });
@@ -225,8 +228,7 @@ describe('a confirmation', () => {
 describe('a command', () => {
   test('that is refused stays in the trail, and a login name cannot stand where an address must', async () => {
     const order = await shop.ask('double');
-    const env = { ...project.env, ROWBELL_USER: 'tess' };
-    expect(await project.cli('respond', order.requestId, 'APPROVE', { env })).toMatchObject({
+    expect(await project.cli('respond', order.requestId, 'APPROVE', { user: 'tess' })).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('ROWBELL_USER'),
     });
@@ -266,7 +268,7 @@ test('a dry run shows the request as it would be sent, and what each choice woul
 });
 
 test('the record is what was sent, without secrets, and outlasts "keep" until "keep_requests"', async () => {
-  await project.kill();
+  await shop.ask('plain');
   project.env.BANK = 'Lombard Street 9';
   await project.configure({ web: { listen: 0, url: 'https://alerts.example.com' } });
   const email = { body: 'Pay {{ total }} at ${BANK}.' };
@@ -291,9 +293,9 @@ test('the record is what was sent, without secrets, and outlasts "keep" until "k
   project.env.BANK = 'elsewhere';
   await project.configure({});
   await project.apply({ kept: asking('kept', { email: { body: 'Other words.' }, alert: { keep: '1s' } }) });
-  await expect
-    .poll(() => purge(project.context).then(() => project.show(before.check)))
-    .toMatchObject({ purged_at: expect.any(Date) });
+  await project.wait('2s');
+  await purge(project.context);
+  expect(await project.show(before.check)).toMatchObject({ purged_at: expect.any(Date) });
   expect(await order.request()).toEqual(before);
   expect((await showAction(project.context, action)).message.text).toBe(before.messages[0].text);
 

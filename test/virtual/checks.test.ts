@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { refusal } from '../harness/mailbox.ts';
-import { Project } from '../harness/project.ts';
+import { VirtualProject } from '../harness/virtual-project.ts';
 
 const mail = (subject, more = {}) => [{ email: { to: '{{ rep }}', subject, ...more } }];
 const people = (...reps) =>
@@ -8,7 +8,7 @@ const people = (...reps) =>
 
 let project;
 beforeAll(async () => {
-  project = await Project.start({
+  project = await VirtualProject.start({
     settings: { timezone: 'America/New_York' },
     seed: `
       create table orders (id int primary key, rep text, late boolean default true);
@@ -16,12 +16,6 @@ beforeAll(async () => {
       create table divisor (n int); insert into divisor values (1);
       create function sneaky() returns int language sql as 'update orders set late = false returning id';`,
     alerts: {
-      late: {
-        schedule: { every: '2s' },
-        query: 'select id, rep from orders where late',
-        key: 'id',
-        actions: mail('Late order {{ id }}'),
-      },
       levels: {
         inputs: { most: { type: 'integer', default: 0 } },
         query: 'select g as id from generate_series(1, :most) g',
@@ -66,68 +60,6 @@ beforeAll(async () => {
 });
 afterAll(() => project.close());
 
-describe('a scheduled alert', () => {
-  test('mails each exception to its owner once, and a new one when it appears', async () => {
-    const first = await project.mailbox.waitFor('Late order', 3);
-    expect(first.map((each) => `${each.subject} ${each.recipients}`).sort()).toEqual([
-      'Late order 1 ann@example.com',
-      'Late order 2 ann@example.com',
-      'Late order 3 raj@example.com',
-    ]);
-    await expect.poll(async () => (await project.history('late', 'succeeded')).length).toBeGreaterThan(2);
-    await project.sql("insert into orders values (4, 'zoe@example.com')");
-    await project.mailbox.waitFor('Late order 4');
-    expect(project.mailbox.about('Late order')).toHaveLength(4);
-  });
-
-  test("is paused by Temporal's own toggle, keeps that through apply, and has no misfires for it", async () => {
-    const toggle = (flag) => project.temporalCli('schedule', 'toggle', '-s', 'alert/late', flag, '--reason', 'test');
-    await toggle('--pause');
-    const pausedAt = new Date();
-    await project.apply({
-      late: {
-        description: 'edited',
-        schedule: { every: '2s', misfire: { threshold: '30s' } },
-        query: 'select id, rep from orders where late',
-        key: 'id',
-        actions: mail('Late order {{ id }}'),
-      },
-    });
-    expect((await project.json('alerts')).find(({ name }) => name === 'late')).toMatchObject({
-      state: 'paused',
-      next: [],
-    });
-
-    await project.temporalCli('schedule', 'trigger', '-s', 'alert/levels');
-    await expect.poll(() => project.history('levels')).toMatchObject([{ status: 'succeeded', cause: 'trigger' }]);
-
-    const resumedAt = new Date();
-    await toggle('--unpause');
-    await expect.poll(() => project.history('late', 'skipped')).toMatchObject([{ error: 'the alert was paused' }]);
-    expect(await project.json('pause', 'late')).toEqual({ alerts: ['late'] });
-    await expect.poll(() => project.history('late', ['running', 'pending'])).toEqual([]);
-
-    const lines = (await project.history('late')).toSorted((a, b) => a.scheduled_for - b.scheduled_for);
-    // On a busy machine, due times from before the pause are still owed, and may rightly misfire.
-    const inPause = lines.filter(({ scheduled_for }) => scheduled_for > pausedAt && scheduled_for < resumedAt);
-    expect(inPause.filter(({ status }) => status !== 'skipped')).toEqual([]);
-    const span = (lines.at(-1).covers_through ?? lines.at(-1).scheduled_for) - lines[0].scheduled_for;
-    expect(lines.reduce((sum, { due_times }) => sum + due_times, 0)).toBe(span / 2000 + 1);
-  });
-
-  test('can be found in Temporal by its alert and its check', async () => {
-    const [{ id }] = await project.history('late', 'succeeded');
-    const find = async () =>
-      (
-        await project.temporal.workflow
-          .list({ query: `RowbellAlert = 'late' and RowbellCheck = '${id}'` })
-          [Symbol.asyncIterator]()
-          .next()
-      ).value?.workflowId;
-    await expect.poll(find).toMatch(/^check\/late/);
-  });
-});
-
 describe('a check', () => {
   test('sends a summary as a table, with every row attached when there are more than 100', async () => {
     expect(await project.json('check', 'levels', '--input', 'most=150')).toMatchObject({
@@ -139,19 +71,8 @@ describe('a check', () => {
     expect(summary.html.match(/<tr\b/g)).toHaveLength(101);
     expect(summary.text).toContain('first 100 of 150');
     expect(summary.attachments[0].content.toString().trim().split('\r\n')).toHaveLength(151);
+    await project.check('levels');
     expect(project.mailbox.about('Levels: all clear')).toHaveLength(1);
-  });
-
-  test('has a Temporal history of the same length for 10 rows as for 10,000, with no row in it', async () => {
-    const histories = [];
-    for (const most of ['10', '10000']) {
-      const { workflow_id } = await project.show((await project.check('levels', { inputs: { most } })).id);
-      const handle = project.temporal.workflow.getHandle(workflow_id);
-      await handle.result();
-      histories.push((await handle.fetchHistory()).events);
-    }
-    expect(histories[1].length).toBe(histories[0].length);
-    expect(JSON.stringify(histories[1]).length).toBeLessThan(JSON.stringify(histories[0]).length + 200);
   });
 
   test('keeps values exact, and text as text in headers and HTML', async () => {
@@ -179,8 +100,6 @@ describe('a check', () => {
       ['admin@example.com', 'owen@example.com', 'tess@example.com'],
     ]);
     expect(project.mailbox.about('Fragile 1')).toHaveLength(1);
-    const events = await project.temporal.workflow.getHandle(second.workflow_id).fetchHistory();
-    expect(JSON.stringify(events)).not.toContain('division');
   });
 
   test('that outlasts its timeout is cancelled in the database, and told to the owner', async () => {
@@ -264,6 +183,7 @@ describe('mail', () => {
     expect(status).toBe('delivering');
     expect(await project.check('grey')).toMatchObject({ status: 'succeeded', actions: 0 });
     project.mailbox.onRecipient = () => undefined;
+    await project.wait('1m');
     await project.waitForStatus(id, 'succeeded');
     expect(project.mailbox.about('Grey 1').map(({ recipients }) => recipients)).toEqual([
       ['raj@example.com'],
@@ -285,6 +205,7 @@ describe('mail', () => {
     const { id, status } = await project.check('outage');
     expect(status).toBe('delivering');
     await project.mailbox.start();
+    await project.wait('1m');
     await project.waitForStatus(id, 'succeeded');
     expect(project.mailbox.about('Outage')).toHaveLength(2);
   });
@@ -301,7 +222,7 @@ describe('apply', () => {
     ['commit', 'COMMIT is not allowed'],
   ])('refuses the query: %s', async (query, message) => {
     await expect(project.apply({ bad: { query, actions: [] } })).rejects.toThrow(message);
-    expect(await project.sql('select count(*)::int from orders where late')).toEqual([{ count: 4 }]);
+    expect(await project.sql('select count(*)::int from orders where late')).toEqual([{ count: 3 }]);
   });
 
   test('names file, line and fix, and changes nothing, not even the good alerts', async () => {
@@ -310,7 +231,7 @@ describe('apply', () => {
       bad: 'query: select id, rep as rep_email from orders where false\nactions:\n  - email:\n      to: "{{ rep_mail }}"\n',
       worse: 'query: |\n  select id\n  from orders\n  where lat\nactions: []\n',
     });
-    const { code, stderr } = await project.cli('apply');
+    const { code, stderr } = await project.command('apply');
     expect(code).toBe(2);
     expect(stderr).toContain('alerts/bad.yaml:4: the query has no column "rep_mail". Did you mean "rep_email"?');
     expect(stderr).toContain('alerts/worse.yaml:4: column "lat" does not exist');
@@ -322,17 +243,11 @@ describe('apply', () => {
     expect(applied.alerts).toContainEqual(expect.objectContaining({ name: 'good', change: 'new', exceptions: 1 }));
     expect(await project.apply()).toMatchObject({ schedules: 0 });
   });
-
-  test("refuses a namespace that is another store's", async () => {
-    const other = await Project.create({ settings: { temporal: project.settings.temporal } });
-    await expect(other.apply()).rejects.toThrow('belongs to another Rowbell store');
-    await other.close();
-  });
 });
 
 test("a role named like our schema still reads the user's tables", async () => {
   await project.sql(
-    `create schema rowbell; create table rowbell.divisor (n int); alter database ${project.namespace} set search_path = rowbell, public`,
+    `create schema rowbell; create table rowbell.divisor (n int); alter database ${project.name} set search_path = rowbell, public`,
   );
   const { action_sets } = await project.json('check', 'fragile', '--dry-run');
   expect(action_sets[0].exceptions).toBe(1);

@@ -3,7 +3,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { pauseOrResume, silence } from '../../src/operations/alerts.ts';
 import { cancel, retry } from '../../src/operations/checks.ts';
 import { refusal } from '../harness/mailbox.ts';
-import { Project } from '../harness/project.ts';
+import { VirtualProject } from '../harness/virtual-project.ts';
 
 const rows = (name, where = 'true') => `select id, who from items where alert = '${name}' and ${where} order by id`;
 const mail = (subject, more = {}) => ({ email: { to: '{{ who }}', subject }, ...more });
@@ -11,7 +11,7 @@ const fee = (name) => ({ sql: `insert into fees values ('${name}', :id)` });
 
 let project;
 beforeAll(async () => {
-  project = await Project.start({
+  project = await VirtualProject.start({
     seed: `create table items (alert text, id int, who text, told boolean default false, at timestamptz default now());
       create table fees (alert text, id int check (id <> 13))`,
     alerts: {
@@ -69,7 +69,7 @@ const answer = (code, address = 'bob@example.com') => {
   project.mailbox.onRecipient = (to) => (code && to === address ? refusal(code, 'no') : undefined);
 };
 afterEach(() => answer());
-const put = (alert, id, who = 'bob@example.com', at = 'now') =>
+const put = (alert, id, who = 'bob@example.com', at = new Date(project.now)) =>
   project.sql('insert into items values ($1, $2, $3, false, $4)', [alert, id, who, at]);
 const fees = async (alert) =>
   (await project.sql('select id from fees where alert = $1 order by id', [alert])).map(({ id }) => id);
@@ -123,19 +123,14 @@ test('a check of an earlier due time resolves nothing, and so repeats nothing', 
 });
 
 test(':last_checked stands still after a check that failed or was cancelled', async () => {
+  await project.wait('1m');
   await put('recent', 1);
+  await project.wait('1m');
   answer(550);
   await project.check('recent');
   answer(451);
   const { id } = await project.check('recent');
   await project.check('recent');
-  await expect
-    .poll(
-      async () =>
-        (await project.store.query('select from rowbell.actions where check_id = $1 and lease_until is null', [id]))
-          .rowCount,
-    )
-    .toBe(1);
   await cancel(project.context, id, 'tess');
   answer();
   await project.check('recent');
@@ -146,10 +141,10 @@ test(':last_checked stands still after a check that failed or was cancelled', as
 test('without a key, a row gets no more actions while its own are pending', async () => {
   await put('keyless', 21);
   answer(451);
-  const { id } = await project.check('keyless');
+  await project.check('keyless');
   expect(await project.check('keyless')).toMatchObject({ exceptions: 1, actions: 0 });
   answer();
-  await project.waitForStatus(id, 'succeeded');
+  await project.wait('1m');
   expect(await fees('keyless')).toEqual([21]);
 });
 
@@ -160,7 +155,8 @@ test('a resolution waits for its report, and is sent though a part of that faile
   await project.sql("delete from items where alert = 'paged'");
   expect(await project.check('paged')).toMatchObject({ status: 'delivering' });
   answer(550);
-  await project.mailbox.waitFor('Page resolved');
+  await project.wait('1m');
+  expect(subjects('Page resolved')).toHaveLength(1);
 });
 
 test('a check action waits while its alert is paused, and an action that keeps being deferred is told', async () => {
@@ -169,9 +165,25 @@ test('a check action waits while its alert is paused, and an action that keeps b
   expect(await project.check('parent')).toMatchObject({ status: 'delivering' });
   answer(451, 'ann@example.com');
   await pauseOrResume(project.context, 'resume', { alert: 'child' }, 'tess');
-  await expect.poll(() => project.history('child', 'delivering')).toHaveLength(1);
+  await project.wait('14m');
+  const notices = () => project.mailbox.about('child: the action "email" cannot get through');
+  expect([await project.history('child', 'delivering'), notices()]).toMatchObject([[{}], []]);
+  await project.wait('10m');
+  expect(notices()).toMatchObject([{ text: expect.stringContaining('451') }]);
+});
+
+test('an action that is deferred for three days is given up, and told', async () => {
+  const [{ id }] = await project.history('child', 'delivering');
+  answer(451, 'ann@example.com');
   await project.store.query(
-    "update rowbell.actions set first_tried_at = first_tried_at - interval '20 minutes' where status = 'pending'",
+    "update rowbell.actions set first_tried_at = first_tried_at - interval '71 hours' where status = 'pending'",
   );
-  expect((await project.mailbox.waitFor('child: the action "email" cannot get through'))[0].text).toContain('451');
+  await project.wait('20m');
+  expect((await project.show(id)).status).toBe('delivering');
+  await project.wait('1h');
+  expect(await project.show(id)).toMatchObject({
+    status: 'failed',
+    error: expect.stringContaining('given up after 3 days'),
+  });
+  expect(subjects('child failed')).toHaveLength(1);
 });

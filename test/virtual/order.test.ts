@@ -3,15 +3,14 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { retryCheck } from '../../src/engine/checks/retry.ts';
-import { cancelCheck } from '../../src/engine/runs/finish.ts';
 import { purge } from '../../src/engine/upkeep/purge.ts';
 import { subscribe } from '../../src/operations/subscriptions.ts';
 import { lockCheck } from '../../src/store/checks.ts';
 import { refusal } from '../harness/mailbox.ts';
-import { Project } from '../harness/project.ts';
+import { VirtualProject } from '../harness/virtual-project.ts';
 
-const LOCK = 1414;
 let project;
+const reader = () => `${project.name}_reader`;
 let isDown = (_change) => false;
 const hooks = [];
 const endpoint = createServer(async (request, response) => {
@@ -32,14 +31,13 @@ beforeAll(async () => {
   const tables = ['mirrored', 'hooked', 'mailed', 'watched'].map(
     (name) => `create table ${name} (id int primary key, price int); insert into ${name} values (1, 0), (2, 0);`,
   );
-  project = await Project.start({
+  project = await VirtualProject.create({
     seed: `${tables.join('')}
       create table journal (seq serial, entry text); create table stuck (price int); insert into stuck values (1);
       create function note(id int, price int, step text) returns void language plpgsql as $$ begin
         if id = 1 and step = 'b' and price in (select * from stuck) then raise deadlock_detected; end if;
         insert into journal (entry) values (id || step || price); end $$`,
     settings: {
-      suites: { suite: { alerts: ['member', 'member-too'] } },
       watches: { watched: { table: 'watched', columns: ['price'] } },
     },
     alerts: {
@@ -51,13 +49,6 @@ beforeAll(async () => {
         webhook: { url: `http://127.0.0.1:${endpoint.address().port}`, json: { to: '{{ id }}:{{ price }}' } },
       }),
       mail: onUpdate('mailed', { email: { to: 'row{{ id }}@example.com', subject: 'Price {{ id }}:{{ price }}' } }),
-      member: { query: `select pg_advisory_xact_lock_shared(${LOCK})::text`, actions: [] },
-      'member-too': { query: 'select 1 as one', actions: [] },
-      later: {
-        inputs: { stall: { type: 'boolean', default: false } },
-        query: `select 1 as one from (select case when :stall then pg_advisory_xact_lock_shared(${LOCK}) end offset 0) held`,
-        actions: { email: { to: 'later@example.com' } },
-      },
       brief: {
         keep: '1s',
         query: 'select 1 as one',
@@ -65,6 +56,11 @@ beforeAll(async () => {
       },
     },
   });
+  await project.sql(`create role ${reader()} superuser login password 'reader'`);
+  const url = Object.assign(new URL(project.sourceUrl), { username: reader(), password: 'reader' }).href;
+  await project.configure({ sources: { shop: { url, write_url: project.sourceUrl } } });
+  await project.apply();
+  await project.serve();
 });
 afterAll(() => Promise.all([project.close(), endpoint.close()]));
 
@@ -82,6 +78,7 @@ test("a row's statements wait for one that met a deadlock, and another row's do 
   await changeInTurn('mirrored', 'mirror');
   await expect.poll(journal).toEqual(['1a1', '2a9', '2b9']);
   await project.sql('delete from stuck');
+  await project.wait('1m');
   await expect.poll(async () => (await journal()).slice(3)).toEqual(['1b1', '1a2', '1b2', '1a3', '1b3']);
 
   await project.sql(
@@ -95,6 +92,7 @@ test('so do its webhooks', async () => {
   await changeInTurn('hooked', 'hook');
   await expect.poll(() => hooks.map(({ to }) => to)).toEqual(['2:9']);
   isDown = () => false;
+  await project.wait('1m');
   await expect.poll(() => hooks.map(({ to }) => to)).toEqual(['2:9', '1:1', '1:2', '1:3']);
 });
 
@@ -122,6 +120,7 @@ function putOff(matches) {
   };
   return () => {
     project.mailbox.onMail = async () => {};
+    return project.wait('1m');
   };
 }
 
@@ -130,7 +129,7 @@ test('so does its mail', async () => {
   const accept = putOff(({ subject }) => subject === 'Price 1:1');
   await changeInTurn('mailed', 'mail');
   await expect.poll(subjects).toEqual(['2:9']);
-  accept();
+  await accept();
   await expect.poll(subjects).toEqual(['2:9', '1:1', '1:2', '1:3']);
 });
 
@@ -149,7 +148,7 @@ test("so does a subscriber's mail", async () => {
   ])
     await project.sql(`update watched set price = ${price} where id = ${id}`);
   await expect.poll(prices).toEqual([709]);
-  accept();
+  await accept();
   await expect.poll(prices).toEqual([709, 701, 702]);
 });
 
@@ -161,50 +160,14 @@ test('changes that the source was down for come before later ones', async () => 
     .toBe(1);
   await project.sql('update hooked set price = 4 where id = 1');
   await expect.poll(async () => (await project.store.query('select from rowbell.changes')).rowCount).toBe(1);
-  const database = new URL(project.sourceUrl).pathname.slice(1);
-  await project.store.query(`alter database ${database} allow_connections false`);
-  await project.store.query('select pg_terminate_backend(pid) from pg_stat_activity where datname = $1', [database]);
+  await project.sql(
+    `alter role ${reader()} nologin; select pg_terminate_backend(pid) from pg_stat_activity where usename = '${reader()}'`,
+  );
   await holdChecks(false);
   await expect.poll(() => project.history('hook', 'failed')).toHaveLength(1);
-  await project.store.query(`alter database ${database} allow_connections true`);
+  await project.sql(`alter role ${reader()} login`);
   await project.sql('update hooked set price = 5 where id = 1');
   await expect.poll(() => hooks.slice(4).map(({ to }) => to)).toEqual(['1:4', '1:5']);
-});
-
-test('a suite holds no slot while it waits for a member, and starts the next only after it', async () => {
-  const release = await project.hold(LOCK);
-  const { id } = await project.ask('suite');
-  await expect.poll(() => project.activeQueries()).toBe(1);
-  const workflow = project.temporal.workflow.getHandle(`check/suite/${id}`);
-  await expect.poll(async () => (await workflow.describe()).raw.pendingActivities).toEqual([]);
-  expect([(await project.show(id)).status, await project.history('member-too')]).toEqual(['running', []]);
-  release();
-  await project.waitForStatus(id, 'succeeded');
-  expect(await project.history('member-too', 'succeeded')).toHaveLength(1);
-});
-
-test('cancelling a check that is delivering leaves alone the next one of its workflow', async () => {
-  project.mailbox.onRecipient = (address) => (address === 'later@example.com' ? refusal(451, 'Try later') : undefined);
-  const first = await project.ask('later');
-  await project.waitForStatus(first.id, 'delivering');
-  const release = await project.hold(LOCK);
-  const second = await project.ask('later', { inputs: { stall: 'true' } });
-  await project.waitForStatus(second.id, 'running');
-  // As with misfire: all, where one workflow continues as new for each.
-  await project.store.query(
-    'update rowbell.checks set workflow_id = (select workflow_id from rowbell.checks where id = $2) where id = $1',
-    [first.id, second.id],
-  );
-  await cancelCheck(project.context, first.id, 'tess');
-  const { workflow_id } = (
-    await project.store.query('select workflow_id from rowbell.checks where id = $1', [second.id])
-  ).rows[0];
-  const { events } = await project.temporal.workflow.getHandle(workflow_id).fetchHistory();
-  expect(events.filter((event) => event.workflowExecutionCancelRequestedEventAttributes)).toEqual([]);
-  project.mailbox.onRecipient = () => undefined;
-  release();
-  await project.waitForStatus(second.id, 'succeeded');
-  expect((await project.show(first.id)).status).toBe('aborted');
 });
 
 test('a purge passes over a check that is being retried, and a retry refuses one that was purged', async () => {

@@ -193,7 +193,8 @@ describe('a row that has changed', () => {
     await shop.reply(order.first, 'APPROVE');
     await expect.poll(() => calls).toContain(`/${order.id}`);
     await order.set('total = 9000');
-    await expect.poll(order.request).toMatchObject({ carried_out: false, note: 'total had changed' });
+    await project.wait('1m');
+    expect(await order.request()).toMatchObject({ carried_out: false, note: 'total had changed' });
   });
 
   test('after its event is not approved, and is asked about anew', async () => {
@@ -206,7 +207,9 @@ describe('a row that has changed', () => {
 });
 
 test('the query runs again with the :last_checked that it had', async () => {
+  await project.wait('1m');
   const order = await shop.ask('recent');
+  await project.wait('1m');
   expect(await project.check('recent')).toMatchObject({ exceptions: 0 });
   expect(await approve(order)).toMatchObject({ carried_out: true });
 });
@@ -286,6 +289,7 @@ describe('a change between the look and the UPDATE', () => {
       .toHaveLength(1);
     await order.set('total = 90000');
     release();
+    await project.wait('1m');
     await expect.poll(order.request).toMatchObject({ carried_out: false, note: 'total had changed' });
     expect(await order.row()).toMatchObject({ status: 'requested', who: null });
     expect(await approve(order, await order.mail('', { nth: 2 }))).toMatchObject({ carried_out: true });
@@ -294,12 +298,13 @@ describe('a change between the look and the UPDATE', () => {
   test('stops the UPDATE', undoesTheUpdate);
 
   test('does so too where the writer may not read the query', async () => {
-    const writer = `${project.namespace}_writer`;
+    const writer = `${project.name}_writer`;
     await project.sql(`create role ${writer} login password 'writer'; grant usage on schema rowbell to ${writer};
-      grant all on all tables in schema rowbell to ${writer}; grant select (id), update on orders to ${writer}`);
+      grant all on all tables in schema rowbell to ${writer}; grant select (id, margin), update on orders to ${writer}`);
     await project.kill();
     const write_url = Object.assign(new URL(project.sourceUrl), { username: writer, password: 'writer' }).href;
     await project.configure({ sources: { shop: { url: project.sourceUrl, write_url } } });
+    await project.apply();
     await project.serve();
     await undoesTheUpdate();
   });

@@ -3,7 +3,7 @@ import { purge } from '../../src/engine/upkeep/purge.ts';
 import { silence } from '../../src/operations/alerts.ts';
 import { why } from '../../src/operations/why.ts';
 import { refusal } from '../harness/mailbox.ts';
-import { Project } from '../harness/project.ts';
+import { VirtualProject } from '../harness/virtual-project.ts';
 
 const say = (subject, more = {}) => ({ email: { to: 'ann@example.com', subject }, ...more });
 const over = (name, more = {}) => ({
@@ -16,7 +16,7 @@ const day = (number) => ({ asOf: `2026-03-${String(number).padStart(2, '0')} 06:
 
 let project;
 beforeAll(async () => {
-  project = await Project.start({
+  project = await VirtualProject.start({
     settings: { timezone: 'America/New_York' },
     seed: "create table items (alert text, id int, line int default 1, note text default 'first', at timestamptz default now())",
     alerts: {
@@ -73,7 +73,7 @@ test('an exception is confirmed, reported, resolved with its last row, and new w
   await remove('life');
   expect(await sent('life', day(4))).toEqual([]);
   expect(await sent('life', day(6))).toEqual(['life gone 1 last']);
-  expect((await project.cli('why', 'life', 'id=1')).stdout).toMatch(
+  expect((await project.command('why', 'life', 'id=1')).stdout).toMatch(
     /Status: +resolved[\s\S]*it was new, so it was reported/,
   );
   await put('life', 1);
@@ -115,6 +115,7 @@ test('an exception whose actions all failed is due again, and the new ones repla
 });
 
 test(':last_checked reaches back for a row that committed late, but not to before the alert was applied', async () => {
+  await project.wait('1m');
   await project.sql(
     "insert into items (alert, id, at) values ('recent', 1, now() - interval '30 minutes'), ('recent', 2, now())",
   );
@@ -154,7 +155,7 @@ describe('changing an alert causes no flood', () => {
     await project.apply({ renamed: renamed({ query: "select note, id, line from items where alert = 'moved'" }) });
     await project.sql("delete from items where alert = 'moved' and id = 2");
     expect(await sent('renamed')).toEqual(['moved gone 2 first']);
-    await expect(project.temporal.schedule.getHandle('alert/moved').describe()).rejects.toThrow();
+    expect(await project.context.workflows.schedules.describe('moved')).toBeUndefined();
   });
 
   test('when its key changes, with --baseline, after which what it took resolves in silence', async () => {
@@ -168,7 +169,7 @@ describe('changing an alert causes no flood', () => {
 
   test('and purging leaves the summary lines and the open exceptions', async () => {
     const [{ id }] = await project.history('renamed');
-    await project.store.query("update rowbell.checks set finished_at = finished_at - interval '2 hours'");
+    await project.wait('2h');
     await purge(project.context);
     expect(await project.show(id)).toMatchObject({
       exceptions: 1,
@@ -183,9 +184,8 @@ describe('changing an alert causes no flood', () => {
 });
 
 test('history is filtered by date, and says who asked', async () => {
-  const today = new Date().toLocaleDateString('sv', { timeZone: 'America/New_York' });
   await project.json('check', 'sets', '--as', 'boss@example.com');
-  expect((await project.json('history', 'sets', '--to', today))[0]).toMatchObject({
+  expect((await project.json('history', 'sets', '--to', '2027-03-01'))[0]).toMatchObject({
     actor: 'boss@example.com',
     submitted_by: 'tess@example.com',
   });

@@ -5,8 +5,8 @@ import { describe, expect, test } from 'vitest';
 import { formatDay } from '../../src/base/wall-clock.ts';
 import { readIcs } from '../../src/definitions/schedule/ics.ts';
 import { Environment } from '../../src/definitions/yaml/environment.ts';
+import { BIN, run } from '../harness/base-project.ts';
 import { folder, writeFiles } from '../harness/files.ts';
-import { BIN, run } from '../harness/project.ts';
 
 const FIXTURES = join(import.meta.dirname, '../fixtures/hard-files');
 const fixture = (name) => readFileSync(join(FIXTURES, name));

@@ -1,17 +1,14 @@
-import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { pauseOrResume } from '../../src/operations/alerts.ts';
-import { Project } from '../harness/project.ts';
+import { VirtualProject } from '../harness/virtual-project.ts';
 
 const log = (alert, value) => ({ sql: `insert into seen (alert, value) values ('${alert}', ${value})` });
 
 let project;
 beforeAll(async () => {
-  project = await Project.start({
+  project = await VirtualProject.start({
     seed: `
       create table seen (n serial, alert text, value text);
-      create table counters (id int primary key, count int default 0); insert into counters select generate_series(1, 4);
-      create table bulk (id int primary key, price int default 1); insert into bulk select generate_series(1, 100000);
       create schema "Sales";
       create table "Sales"."Order Lines" (id bigint, region text, "Unit Price" numeric, at timestamptz, secret text, doc json, primary key (id, region)) partition by list (region);
       create table "Sales".north partition of "Sales"."Order Lines" for values in ('north');
@@ -20,25 +17,6 @@ beforeAll(async () => {
       create table shifting (id int, name text, extra text); create table ratios (id int, n int);
       create table ping (n int); create table pong (n int); create table fragile (id int)`,
     alerts: {
-      counters: {
-        event: { table: 'counters', on: 'update' },
-        query: 'select :new.id as id, :new.count as count',
-        actions: {
-          level: 'summary',
-          sql: "insert into seen (alert, value) select 'counters', i || ':' || c from unnest(:id, :count) as t(i, c)",
-        },
-      },
-      bulk: {
-        event: { table: 'bulk', on: 'update', columns: 'price' },
-        query: 'select :new.id as id',
-        actions: {
-          threshold: {
-            above: 10,
-            detail: log('bulk', '1'),
-            summary: { email: { to: 'ann@example.com', subject: 'Bulk {{ count }}' } },
-          },
-        },
-      },
       lines: {
         event: { table: '"Sales"."Order Lines"', columns: 'Unit Price' },
         query:
@@ -82,7 +60,7 @@ const seen = async (alert) =>
   (await project.sql('select value from seen where alert = $1 order by n', [alert])).map(({ value }) => value);
 
 test('an alert sees exact old and new values through partitions and quoted names, from a writer with no permissions on our schema', async () => {
-  const clerk = `${project.namespace}_clerk`;
+  const clerk = `${project.name}_clerk`;
   await project.sql(
     `create role ${clerk}; grant usage on schema "Sales" to ${clerk}; grant all on "Sales"."Order Lines" to ${clerk}`,
   );
@@ -113,55 +91,6 @@ test('a row that moves to another partition is one update, and a replicated writ
   expect(subjects).toEqual(['insert 5 →1', 'insert 6 →1', 'update 5 1→5', 'update 6 1→6', 'delete 5 5→', 'insert 7 →']);
 });
 
-test('with 8 writers, rollbacks, late commits and a killed relay, each committed change is seen once and in order', async () => {
-  const write = async (writer) => {
-    const client = new pg.Client(project.sourceUrl);
-    await client.connect();
-    for (let round = 0; round < 150; round++) {
-      await client.query(
-        `begin; update counters set count = count + 1 where id = ${((writer + round) % 3) + 1}; select pg_sleep(0.005)`,
-      );
-      await client.query(round % 5 === 0 ? 'rollback' : 'commit');
-    }
-    await client.end();
-  };
-  // The relay is killed after the store has committed a batch, while the source's commit is stalled and then lost.
-  await project.sql(`create function stall() returns trigger language plpgsql as 'begin perform pg_advisory_xact_lock_shared(3); return null; end';
-    create constraint trigger stall after delete on rowbell.outbox initially deferred for each row execute function stall()`);
-  const release = await project.hold(3);
-  const late = await project.source.connect();
-  await late.query('begin; update counters set count = 1 where id = 4');
-  const writers = Promise.all(Array.from({ length: 8 }, (_, writer) => write(writer)));
-  const stalled =
-    "from pg_stat_activity where datname = current_database() and query = 'commit' and wait_event = 'advisory'";
-  await expect.poll(() => project.sql(`select ${stalled}`)).toHaveLength(1);
-  await project.kill();
-  await expect.poll(() => project.sql(`select pg_terminate_backend(pid) ${stalled}`)).toEqual([]);
-  release();
-  await project.serve();
-  await writers;
-  await expect.poll(async () => (await seen('counters')).length).toBeGreaterThanOrEqual(960);
-  await late.query('commit');
-  late.release();
-  await expect.poll(() => seen('counters')).toContain('4:1');
-  await project.sql('drop function stall cascade');
-
-  const all = await seen('counters');
-  for (const { id, count } of await project.sql('select * from counters')) {
-    expect(all.filter((value) => value.startsWith(`${id}:`))).toEqual(
-      Array.from({ length: count }, (_, index) => `${id}:${index + 1}`),
-    );
-  }
-});
-
-test('an update of 100,000 rows is worked off by a few checks, and a threshold counts them together', async () => {
-  await project.sql('update bulk set price = 2');
-  const told = () => project.mailbox.about('Bulk').reduce((sum, { subject }) => sum + Number(subject.slice(5)), 0);
-  await expect.poll(told, { timeout: 170_000, interval: 1000 }).toBe(100_000);
-  expect((await project.history('bulk')).length).toBeLessThan(20);
-  expect((await project.store.query('select from rowbell.changes')).rowCount).toBe(0);
-});
-
 test('ALTER TABLE and a huge value fail no write: a rename or a new type is followed, and a loss is told', async () => {
   const writer = await project.source.connect();
   await writer.query("insert into shifting values (1, 'one', 'x')");
@@ -185,7 +114,8 @@ test('ALTER TABLE and a huge value fail no write: a rename or a new type is foll
 
 test('a change that the query fails on is set aside for retry, and the rest of its batch goes on', async () => {
   for (const values of ['(1, 2)', '(2, 0)', '(3, 5)']) await project.sql(`insert into ratios values ${values}`);
-  await expect.poll(() => seen('ratios')).toEqual(['5', 'none for 3']);
+  await project.wait('2s');
+  expect(await seen('ratios')).toEqual(['5', 'none for 3']);
   expect((await project.mailbox.waitFor('ratios failed'))[0].text).toContain('division by zero');
   const [aside] = await project.history('ratios', 'failed');
   await project.apply({
@@ -227,7 +157,7 @@ test('a batch that passes a limit is halved, and a retry gives a change only to 
 });
 
 test('two sources on one database cannot both capture', async () => {
-  const other = await Project.create();
+  const other = await VirtualProject.create();
   await other.configure({ sources: { a: other.settings.sources.shop, b: other.settings.sources.shop } });
   await other.sql('create table t (id int)');
   const on = (source) => ({ source, event: { table: 't' }, query: 'select 1', actions: [] });
@@ -262,24 +192,17 @@ describe('admin hears of', () => {
       .map(({ text }) => text)
       .join();
   test('a TRUNCATE, and a trigger that is disabled or dropped, which apply fixes', async () => {
+    await project.settle();
     await project.sql('truncate fragile');
+    await project.settle();
     await expect.poll(notices).toContain('emptied by TRUNCATE');
     await project.sql('alter table fragile disable trigger rowbell_insert; drop trigger rowbell_delete on fragile');
+    await project.settle();
     await expect.poll(notices).toMatch(/is disabled/);
     await project.apply();
     expect(
       await project.sql("select from pg_trigger where tgrelid = 'fragile'::regclass and tgenabled = 'A'"),
     ).toHaveLength(3);
-  });
-
-  test('an outbox that is growing', async () => {
-    const relay = await project.source.connect();
-    await relay.query(
-      "select pg_advisory_lock(1919907682, 2); insert into fragile values (1); update rowbell.outbox set at = at - interval '1 hour'",
-    );
-    await project.mailbox.waitFor('the outbox of shop is growing');
-    relay.release(true);
-    await expect.poll(() => project.sql('select from rowbell.outbox')).toEqual([]);
   });
 });
 
@@ -298,8 +221,8 @@ test("apply does not stall writers while it waits for a table's lock", async () 
 });
 
 test('without the permission, apply names the GRANT and prints the SQL for a DBA; uninstall removes it all', async () => {
-  const limited = await Project.create({ seed: 'create table orders (id int primary key)' });
-  const role = `${limited.namespace}_role`;
+  const limited = await VirtualProject.create({ seed: 'create table orders (id int primary key)' });
+  const role = `${limited.name}_role`;
   await limited.sql(`create role ${role} login password 'secret-of-the-role'; grant select on orders to ${role}`);
   const settings = limited.settings.sources;
   await limited.configure({
@@ -323,7 +246,8 @@ test('without the permission, apply names the GRANT and prints the SQL for a DBA
   await limited.sql('insert into orders values (7)');
   await limited.mailbox.waitFor('New 7');
 
-  const other = await Project.create({ settings: { sources: settings }, alerts: alert() });
+  await limited.kill();
+  const other = await VirtualProject.create({ settings: { sources: settings }, alerts: alert() });
   await expect(other.apply()).rejects.toThrow('belong to another Rowbell store');
   await other.json('uninstall', 'shop');
   expect(

@@ -5,8 +5,8 @@ import { showRequest } from '../../src/operations/requests.ts';
 import { ENDPOINTS } from '../../src/web/api/endpoints.ts';
 import { createApp } from '../../src/web/app.tsx';
 import { launchBrowser } from '../harness/browser.ts';
-import { Project } from '../harness/project.ts';
 import { freePort, replyTo, requestIdOf } from '../harness/replies.ts';
+import { VirtualProject } from '../harness/virtual-project.ts';
 
 const NASTY = '<img src=x onerror=alert(1)>';
 let project;
@@ -18,7 +18,7 @@ beforeAll(async () => {
   const port = await freePort();
   base = `http://127.0.0.1:${port}`;
   const decide = (status) => ({ sql: `update orders set status = '${status} by ' || :responder where id = :id` });
-  project = await Project.start({
+  project = await VirtualProject.start({
     seed: "create table orders (id int primary key, customer text, approver text, status text default 'new')",
     settings: {
       inbound: { address: 'replies@example.com' },

@@ -1,8 +1,11 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
 import { stream } from '../../src/operations/stream.ts';
 import { subscribe, subscriptions, unsubscribe } from '../../src/operations/subscriptions.ts';
 import { addToStream } from '../../src/store/stream.ts';
-import { Project } from '../harness/project.ts';
+import { VirtualProject } from '../harness/virtual-project.ts';
 
 const WIDE = Array.from({ length: 21 }, (_, index) => `c${index}`);
 const say = (subject, more) => ({ email: { to: 'ops@example.com', subject }, ...more });
@@ -10,7 +13,7 @@ const SERIES = 'select name as series, seen as last_seen, period from sensors';
 
 let project;
 beforeAll(async () => {
-  project = await Project.start({
+  project = await VirtualProject.start({
     seed: `create table lines (id int, line int, freight numeric, shipped timestamptz, note text, secret text, primary key (id, line));
       insert into lines (id, line, freight) values (1, 1, 1000), (1, 2, 5), (2, 1, 7);
       create table wide (id int primary key, ${WIDE.map((name) => `${name} int`)}); insert into wide (id) values (1); create table keyless (id int);
@@ -62,6 +65,8 @@ describe('subscribing', () => {
     await project.configure({ watches: { ...watches, keyless: { table: 'keyless', columns: 'id' } } });
     await expect(project.apply()).rejects.toThrow('ADD PRIMARY KEY');
     await project.configure({ watches });
+    await project.apply();
+    await project.serve();
   });
 
   test('tells each person of their own columns, in their language, locale and zone, by two triggers', async () => {
@@ -110,7 +115,8 @@ describe('subscribing', () => {
       .toBe('Order 3/1 was deleted. Your subscription has ended.');
     await project.mailbox.waitFor('Order 3/1 wurde gelöscht');
     expect(await subscriptions(project.context, undefined, 10)).toEqual([]);
-    await expect.poll(triggers).toEqual([]);
+    await project.settle();
+    expect(await triggers()).toEqual([]);
   });
 
   test('to a change of more than 20 columns only says that the row changed, in the language that it is read in', async () => {
@@ -120,6 +126,18 @@ describe('subscribing', () => {
     await subscribe(project.context, 'wide', '1', { user: 'luz@example.com', locale: 'fr' });
     expect(await texts('luz@example.com')).toEqual(['wide 1 a changé.']);
   });
+});
+
+test("the examples' watch tells a subscriber of an order's change", async () => {
+  const read = (name) => readFileSync(join(import.meta.dirname, '../../examples', name), 'utf8');
+  const { watches, locale } = parse(read('rowbell.yaml'));
+  const example = await VirtualProject.start({ seed: read('purchasing.sql'), settings: { watches, locale } });
+  onTestFinished(() => example.close());
+  await example.json('subscribe', 'orders', '4705', '--user', 'raj@example.com', '--email');
+  await example.sql('update orders set total = 1050 where order_id = 4705');
+  expect((await example.mailbox.waitFor('Order 4705 has changed'))[0].text).toContain(
+    'Total changed from €980.00 to €1,050.00.',
+  );
 });
 
 describe('a lapse', () => {
@@ -132,7 +150,7 @@ describe('a lapse', () => {
   test('is twice its own period of silence, or never having reported; a dry run moves nothing', async () => {
     const { action_sets } = await project.json('check', 'silent', '--dry-run');
     expect(action_sets[0].rows.map(({ values }) => [values.series, values.silent_for])).toEqual([
-      ['fast', expect.stringMatching(/^2\dm/)],
+      ['fast', '25m'],
       ['mute', null],
     ]);
     await project.check('silent');
@@ -149,12 +167,14 @@ describe('a lapse', () => {
     await project.sql("update sensors set seen = 'infinity' where name <> 'slow'");
     await project.apply({
       paced: {
-        schedule: { every: '2s' },
+        schedule: { every: '1h' },
         lapse: { query: SERIES, since: 'last-check' },
         actions: say('Paced {{ series }}'),
       },
     });
-    await project.mailbox.waitFor('Paced');
+    await project.wait('1h');
+    expect(subjects('Paced')).toEqual([]);
+    await project.wait('1h');
     expect(subjects('Paced')).toEqual(['Paced slow']);
     expect((await project.history('paced', 'succeeded')).at(-1)).toMatchObject({ exceptions: 0 });
     await project.check('paced');

@@ -1,12 +1,11 @@
 // What a mail shows of a row, and how large either may be.
 import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { strFromU8, unzipSync } from 'fflate';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { silence } from '../../src/operations/alerts.ts';
 import { dryRunApplied } from '../../src/operations/dry-run.ts';
 import { refusal } from '../harness/mailbox.ts';
-import { Project } from '../harness/project.ts';
+import { VirtualProject } from '../harness/virtual-project.ts';
 
 let project;
 const summary = (query, email) => ({
@@ -18,7 +17,7 @@ const SECRETS = "select n as id, 'internal' as kickback from generate_series(1, 
 const WIDE = `select ${Array.from({ length: 10 }, (_, n) => `md5(n::text) as c${n}`)} from generate_series(1, 100) n`;
 
 beforeAll(async () => {
-  project = await Project.start({
+  project = await VirtualProject.start({
     seed: 'create table late (id int); create table texts (line text); create table divisor as select 0 as n',
     settings: { mail: { max_size: '300 KB' } },
     alerts: {
@@ -54,10 +53,6 @@ beforeAll(async () => {
         body: '{% for a in (1..100000) %}{% for b in (1..100000) %}{% endfor %}{% endfor %}',
       }),
       huge: detail("select repeat('x', :size) as note", {}, { inputs: { size: { type: 'integer', default: 1 } } }),
-      heavy: {
-        key: 'id',
-        ...summary("select n as id, repeat('x', 1000000) as note from generate_series(1, 500) n", { subject: 'Heavy' }),
-      },
       late: {
         query: 'select id from late',
         key: 'id',
@@ -123,7 +118,7 @@ describe('an attachment', () => {
     await project.sql('insert into texts values ($1)', [randomBytes(400_000).toString('hex')]);
     const { text, attachments } = await mailOf('large', 'Large');
     expect(attachments).toEqual([]);
-    const { stdout } = await project.cli('attachment', /rowbell attachment (\S+)/.exec(text)[1]);
+    const { stdout } = await project.command('attachment', /rowbell attachment (\S+)/.exec(text)[1]);
     expect(stdout).toContain((await project.sql('select line from texts'))[0].line);
   });
 
@@ -161,12 +156,6 @@ test.each([9e6, 100e6])('a row of %d bytes is refused', async (size) => {
   );
 });
 
-test.runIf(process.platform === 'linux')('500 rows of 1 MB leave a worker under 700 MB', async () => {
-  expect((await mailOf('heavy', 'Heavy')).text).toContain('of 500 rows');
-  const [{ child }] = project.servers;
-  expect(Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1])).toBeLessThan(700_000);
-});
-
 test.each(['550 5.4.5 Daily user sending limit exceeded', '554 5.7.1 Relay access denied'])(
   'mail is kept after "%s"',
   async (answer) => {
@@ -174,6 +163,7 @@ test.each(['550 5.4.5 Daily user sending limit exceeded', '554 5.7.1 Relay acces
     const { id } = await project.ask('own');
     await project.waitForStatus(id, 'delivering');
     project.mailbox.onRecipient = () => undefined;
+    await project.wait('1m');
     await project.waitForStatus(id, 'succeeded');
   },
 );

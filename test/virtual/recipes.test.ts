@@ -1,16 +1,27 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { loadConfiguration } from '../../src/definitions/project/project.ts';
+import { connect } from '../../src/operations/connect.ts';
 import { dryRunFile } from '../../src/operations/dry-run.ts';
 import { newAlert, recipes } from '../../src/operations/scaffold.ts';
-import { Project } from '../harness/project.ts';
+import { BaseProject } from '../harness/base-project.ts';
+
+/** On the real clock, since the times in pg_stat_activity are real. Nothing serves it. */
+class Unserved extends BaseProject {
+  prepare() {}
+
+  reconnect() {
+    this.context = connect(loadConfiguration(this.dir, this.env));
+  }
+}
 
 let project;
 beforeAll(async () => {
-  project = await Project.create({
+  project = await Unserved.create({
     seed: "create table things (id int); create sequence wide; create table narrow (id int default nextval('wide'), roomy bigserial)",
   });
   for (const name of recipes()) newAlert(project.context.configuration, name, { from: name });
 });
-afterAll(() => project.close());
+afterAll(() => Promise.all([project.context.close(), project.close()]));
 
 async function found(name, inputs) {
   const { action_sets, messages } = await dryRunFile(project.context, name, { inputs }, 100);
@@ -51,7 +62,7 @@ test.each([
   ['database-size', { larger_than: '1 MB' }],
 ])('%s is quiet, and fires on a lowered input', async (name, inputs) => {
   expect(await found(name)).toEqual([]);
-  expect(await found(name, inputs)).toContainEqual(expect.objectContaining({ database: project.namespace }));
+  expect(await found(name, inputs)).toContainEqual(expect.objectContaining({ database: project.name }));
 });
 
 test('those dry runs needed no apply, and left the store empty', async () => {
