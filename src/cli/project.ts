@@ -10,10 +10,8 @@ import { clock, counted, paragraphs, table } from './output.ts';
 export const projectCommands: Register = (program, cli) => {
   command(program, 'init', 'start a project, with a sample that runs as it stands', '-C my-alerts init').action(() => {
     const files = init(cli.dir);
-    cli.print(
-      { files },
-      () => `Wrote ${files.join(', ')}.\nNext: rowbell ${cli.dir === '.' ? '' : `-C ${cli.dir} `}dev`,
-    );
+    const rowbell = cli.dir === '.' ? 'rowbell' : `rowbell -C ${cli.dir}`;
+    cli.print({ files }, () => `Wrote ${files.join(', ')}.\nNext: ${rowbell} dev to watch it run, or ${rowbell} test`);
   });
 
   command(program, 'new <alert>', 'start an alert', 'new locks --from blocked-locks')

@@ -15,8 +15,9 @@ const pages = [
     .map((name) => `docs/${name}`),
 ];
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
+// A test in the manual is played by test-command.test.ts.
 const examples = pages.flatMap((page) =>
-  [...read(page).matchAll(/^```yaml\n([\s\S]*?)^```/gm)].map(([, text]) => ({
+  [...read(page).matchAll(/^```yaml\n(?!# tests\/)([\s\S]*?)^```/gm)].map(([, text]) => ({
     page,
     text,
     first: text.split('\n')[0],
