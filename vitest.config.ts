@@ -12,9 +12,18 @@ class LongestFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     maxWorkers: 4,
+    tags: [{ name: 'exhaustive' }],
     sequence: { sequencer: LongestFirst },
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], isolate: false, testTimeout: 120_000 } },
+      {
+        test: {
+          name: 'unit',
+          include: ['test/unit/**/*.test.ts'],
+          isolate: false,
+          testTimeout: 120_000,
+          tags: [{ name: 'exhaustive' }],
+        },
+      },
       {
         test: {
           name: 'virtual',

@@ -38,6 +38,8 @@ describe.each(FORMATS)('what format %s left open', (format) => {
     );
     const { alerts } = await project.json('apply');
     expect(alerts.filter(({ change }) => change !== 'unchanged')).toMatchObject([{ name: 'claimed' }]);
+    const kinds = await project.store.query('select distinct batch_kind, batch from rowbell.actions');
+    for (const { batch_kind, batch } of kinds.rows) expect(batch.split('/')).toContain(batch_kind);
     const { runId } = await project.temporal.workflow.getHandle('response/1').describe();
     await project.serve();
     expect(await project.json('maintenance', 'status')).toMatchObject({ active: true, aborted: [{ alert: 'report' }] });

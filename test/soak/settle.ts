@@ -1,7 +1,11 @@
 import { expect } from 'vitest';
+import { pauseOrResume } from '../../src/operations/alerts.ts';
+
+const CAUGHT_UP =
+  "exists (select from rowbell.checks where alert_id = a.id and status = 'succeeded' and scheduled_for > $1)";
 
 const UNFINISHED = `
-  select 'check ' || id || ' is ' || status || coalesce(': ' || error, '') as what from rowbell.checks
+  select concat('check ', id, ' (', workflow_id, ', due ', now() - scheduled_for, ' ago, begun ', now() - started_at, ' ago) is ', status, ': ' || error) as what from rowbell.checks
     where status in ('pending', 'running', 'delivering')
       or status = 'failed' and error ~ $2
   union all select type || ' in ' || batch || ' is pending' || coalesce(': ' || error, '') from rowbell.actions where status = 'pending'
@@ -9,8 +13,7 @@ const UNFINISHED = `
   union all select 'reply ' || id || ' is not judged' from rowbell.replies where outcome is null
   union all select 'change ' || id || ' waits' from rowbell.changes
   union all select name || ' has not been checked since the load stopped' from rowbell.alerts a
-    where next_due_at is not null and not exists (
-      select from rowbell.checks where alert_id = a.id and status = 'succeeded' and scheduled_for > $1)`;
+    where next_due_at is not null and not ${CAUGHT_UP}`;
 
 /** These are tried again only daily. Any other failure is not the faults' to excuse. */
 const NEVER_QUERIED = /^(its workflow ended as terminated|the query failed)/;
@@ -29,6 +32,10 @@ export async function settle(project, load, timeout) {
       await project.json('retry', check.id, '--no-wait');
       retried.push(check);
     }
+    // On a busy machine, their further checks would keep an alert that has a backlog from ever working it off.
+    const caughtUp = `select name from rowbell.alerts a where next_due_at is not null and not paused and ${CAUGHT_UP}`;
+    for (const { name } of (await project.store.query(caughtUp, [new Date(load.stoppedAt)])).rows)
+      await pauseOrResume(project.context, 'pause', { alert: name }, 'tess');
     // In the order in which work flows, so that none slips between two looks.
     const replies = load.sending > 0 ? [`${load.sending} buyers are still replying`] : [];
     const outbox = await project.sql("select 'the outbox holds ' || seq as what from rowbell.outbox");

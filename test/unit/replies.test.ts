@@ -354,29 +354,33 @@ describe('no word that is added acts without a confirmation', () => {
   /** Every place between two words, and either end. In HTML, those outside the tags. */
   const gaps = (text, isHtml) => [...text.matchAll(isHtml ? /<[^>]*>|\s/g : /^|\s|$/g)].map(({ index }) => index);
 
-  test.each(clients)('in the subject, the signature, the heading or the quote of %s, in one part or both', (client) => {
-    const reply = { subject: `Re: ${SUBJECT}`, ...CLIENTS[client](signed, REQUEST) };
-    const outcomeOfReply = ({ subject, ...parts }) => outcome(partsOf(parts), { subject, signature });
-    expect(outcomeOfReply(reply)).toBe('APPROVE');
-    const addition = fc.tuple(
-      fc.constantFrom(...Object.keys(reply)),
-      fc.nat(),
-      word,
-      fc.constantFrom(' ', '\n', '\n> '),
-    );
-    fc.assert(
-      fc.property(addition, ([part, place, added, space]) => {
-        const places = gaps(reply[part], part === 'html');
-        const at = places[place % places.length];
-        const around = part === 'text' ? space : part === 'html' && space !== ' ' ? '<br>' : ' ';
-        const changed = `${reply[part].slice(0, at)}${around}${added}${around}${reply[part].slice(at)}`;
-        const alone = { subject: reply.subject, text: part === 'subject' ? reply.text : undefined, [part]: changed };
-        for (const each of [{ ...reply, [part]: changed }, alone])
-          expect(outcomeOfReply(each), changed).not.toMatch(/^[A-Z]/);
-      }),
-      { seed: 13, numRuns: 1500 },
-    );
-  });
+  test.each(clients)(
+    'in the subject, the signature, the heading or the quote of %s, in one part or both',
+    { tags: 'exhaustive' },
+    (client) => {
+      const reply = { subject: `Re: ${SUBJECT}`, ...CLIENTS[client](signed, REQUEST) };
+      const outcomeOfReply = ({ subject, ...parts }) => outcome(partsOf(parts), { subject, signature });
+      expect(outcomeOfReply(reply)).toBe('APPROVE');
+      const addition = fc.tuple(
+        fc.constantFrom(...Object.keys(reply)),
+        fc.nat(),
+        word,
+        fc.constantFrom(' ', '\n', '\n> '),
+      );
+      fc.assert(
+        fc.property(addition, ([part, place, added, space]) => {
+          const places = gaps(reply[part], part === 'html');
+          const at = places[place % places.length];
+          const around = part === 'text' ? space : part === 'html' && space !== ' ' ? '<br>' : ' ';
+          const changed = `${reply[part].slice(0, at)}${around}${added}${around}${reply[part].slice(at)}`;
+          const alone = { subject: reply.subject, text: part === 'subject' ? reply.text : undefined, [part]: changed };
+          for (const each of [{ ...reply, [part]: changed }, alone])
+            expect(outcomeOfReply(each), changed).not.toMatch(/^[A-Z]/);
+        }),
+        { seed: 13, numRuns: 1500 },
+      );
+    },
+  );
 });
 
 const ATTRIBUTIONS = [
