@@ -32,7 +32,7 @@ export default defineConfig({
           isolate: false,
           testTimeout: 120_000,
           hookTimeout: 120_000,
-          expect: { poll: { timeout: 60_000, interval: 15 } },
+          expect: { poll: { timeout: 30_000, interval: 15 } },
         },
       },
       {

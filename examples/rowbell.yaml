@@ -18,6 +18,7 @@ web:
   url: ${ROWBELL_URL}
 lists:
   accounts: [payables@example.com]
+  directors: [dana@example.com, ines@example.com, omar@example.com]
 watches:
   orders:
     table: orders

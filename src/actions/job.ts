@@ -1,9 +1,9 @@
 import type { Fetch } from '../base/http.ts';
 import { type Row, sizeOfRow, typedRow } from '../base/rows.ts';
-import type { Action } from '../definitions/alert/action.ts';
+import type { Channel } from '../channels/channel.ts';
+import type { Action, ChannelName } from '../definitions/alert/action.ts';
 import { needsOf } from '../definitions/alert/action-templates.ts';
 import type { Alert } from '../definitions/alert/alert.ts';
-import type { Mailer } from '../mail/mailer.ts';
 import { localsOf } from '../rules/facts.ts';
 import type { Facts } from '../rules/payload.ts';
 import type { Source } from '../sources/source.ts';
@@ -33,7 +33,7 @@ export interface Job<A extends Action = Action> {
 /** What performing needs from the process around it. */
 export interface ActionDeps {
   dir: string;
-  mailer: Pick<Mailer, 'send' | 'settings'>;
+  channels: Record<ChannelName, Omit<Channel, 'connections'>>;
   workflows: Pick<WorkflowClient, 'startUsers'>;
   fetch: Fetch;
   source(name: string): Source;

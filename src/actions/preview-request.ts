@@ -6,8 +6,9 @@ import { consoleUrl, type Settings } from '../definitions/project/settings.ts';
 import { MASK, replyPath } from '../mail/request-letter.ts';
 import { addDuration } from '../rules/calendar/index.ts';
 import { localsOf } from '../rules/facts.ts';
-import type { Draft } from './email.ts';
+import { standing, whyUnsendable } from '../rules/votes.ts';
 import type { Job } from './job.ts';
+import type { Draft } from './message.ts';
 import { addAnswerOptions, askedOpenly, copiedTo, seatingOf } from './request.ts';
 
 /** The copy of the first person who would be asked. */
@@ -15,21 +16,29 @@ export function firstCopy(
   job: Job<RequestAction>,
   draft: Draft,
   settings: Settings,
-): { draft: Draft; asked: string[] } {
+): { draft: Draft; asked: string[]; lacking?: string } {
   const { alert, action } = job;
-  const { seats } = seatingOf(job, draft);
+  const seating = seatingOf(job, draft);
+  const { seats, rooms } = seating;
   const { open, blind } = copiedTo(draft, seats);
   const letter = addAnswerOptions(draft.letter, action, {
     request: MASK,
-    path: settings.inbound ? replyPath(settings.inbound, MASK, MASK) : { reference: MASK, replyTo: MASK },
+    ...(action.type === 'slack'
+      ? { buttons: job.id }
+      : { path: settings.inbound ? replyPath(settings.inbound, MASK, MASK) : { reference: MASK, replyTo: MASK } }),
+    standing: standing(seating),
     deadline: addDuration(job.facts.check.scheduledFor, action.responses.within, alert),
     zone: alert.timezone,
     others: { asked: askedOpenly(seats).filter((person) => person !== seats[0]?.person), copied: open },
     link: action.responses.link ? `${consoleUrl(settings) ?? ''}/answer/${MASK}` : undefined,
   });
   const asked = seats.map(({ person }) => person);
-  const [to = [], cc, bcc] = [asked, open, blind].map((people) => people.map((address) => ({ name: '', address })));
-  return { draft: { ...draft, letter, to, cc, bcc }, asked };
+  const [to = [], cc, bcc] = [
+    [...rooms, ...seats.flatMap(({ person, role }) => (role === 'member' ? [] : person))],
+    open,
+    blind,
+  ].map((people) => people.map((address) => ({ name: '', address })));
+  return { draft: { ...draft, letter, to, cc, bcc }, asked, lacking: whyUnsendable(seating) };
 }
 
 /** What each ending would perform, with a stand-in for all that only a reply can give. */

@@ -1,18 +1,18 @@
+import { letterHtml, letterSubject, letterText } from '../channels/layout.ts';
 import type {
   CheckAction,
   CommandAction,
-  EmailAction,
+  MessageAction,
   RequestAction,
   SqlAction,
   WebhookAction,
   WorkflowAction,
 } from '../definitions/alert/action.ts';
 import type { Settings } from '../definitions/project/settings.ts';
-import { letterHtml, letterSubject, letterText } from '../mail/layout.ts';
 import { draftInputs } from './check.ts';
 import { draftCommand } from './command.ts';
-import { type Draft, draftEmail } from './email.ts';
 import type { Job } from './job.ts';
+import { type Draft, draftMessage } from './message.ts';
 import { endingsOf, firstCopy } from './preview-request.ts';
 import { boundStatements } from './sql.ts';
 import { draftCall } from './webhook.ts';
@@ -49,8 +49,8 @@ export function previewDraft({ letter, to, cc = [], bcc = [], bad, attachment }:
 }
 
 async function previewRequest(job: Job<RequestAction>, settings: Settings): Promise<Preview> {
-  const own = await draftEmail(job);
-  const { draft, asked } = firstCopy(job, own, settings);
+  const own = await draftMessage(job);
+  const { draft, asked, lacking } = firstCopy(job, own, settings);
   const endings: Preview['endings'] = [];
   for (const { when, jobs } of endingsOf(job, asked[0] ?? 'someone@example.com')) {
     const previews = jobs.map(async (next) => ({
@@ -60,16 +60,16 @@ async function previewRequest(job: Job<RequestAction>, settings: Settings): Prom
     }));
     endings.push({ when, actions: await Promise.all(previews) });
   }
-  const nobody = asked.length === 0 &&
-    own.to.length > 0 && { problem: '"except" keeps out everyone that it is addressed to' };
+  const nobody = lacking && own.to.length > 0 && { problem: lacking };
   return { ...previewDraft(draft), ...nobody, endings };
 }
 
 export async function preview(job: Job, settings: Settings): Promise<Preview> {
   switch (job.action.type) {
     case 'email':
+    case 'slack':
       if (job.action.responses) return previewRequest(job as Job<RequestAction>, settings);
-      return previewDraft(await draftEmail(job as Job<EmailAction>));
+      return previewDraft(await draftMessage(job as Job<MessageAction>));
     case 'sql': {
       const statements = boundStatements(job as Job<SqlAction>);
       return {

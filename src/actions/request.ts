@@ -1,15 +1,18 @@
-// The copies of a request's mail, as they are sent and as a preview shows them.
+// The copies of a request's message, as they are sent and as a preview shows them.
 
 import { expandLists } from '../base/addresses.ts';
+import { letterSubject } from '../channels/layout.ts';
 import type { RequestAction } from '../definitions/alert/action.ts';
-import { letterSubject } from '../mail/layout.ts';
+import { isRoom } from '../definitions/alert/action.ts';
 import { howToAnswer, type ReplyPath } from '../mail/request-letter.ts';
 import type { Block, Letter } from '../rules/letter.ts';
 import type { DefinedPayload } from '../rules/payload.ts';
-import { type Seat, type Seating, seatsFor } from '../rules/seats.ts';
+import { type Seat, seatsFor } from '../rules/seats.ts';
+import type { Voting } from '../rules/votes.ts';
+import { quorumOf } from '../rules/votes.ts';
 import { showTime } from '../templates/formats.ts';
-import { bare, type Draft, renderAddresses } from './email.ts';
 import type { Job } from './job.ts';
+import { bare, type Draft, renderAddresses } from './message.ts';
 
 /** Only the file may name a whole domain: a row's value never widens who can answer. */
 function peopleNamed(entries: string[], job: Job): { people: string[]; bad: string[] } {
@@ -25,28 +28,54 @@ function peopleNamed(entries: string[], job: Job): { people: string[]; bad: stri
 
 type Seated = Pick<Seat, 'person' | 'role'>;
 
-/** Who is asked, who else may answer, and who may not. */
-export function seatingOf(job: Job<RequestAction>, draft: Draft): Omit<Seating, 'seats'> & { seats: Seated[] } {
+/** Who is asked, who else may answer, who may not, and how many it takes. */
+export function seatingOf(job: Job<RequestAction>, draft: Draft): Voting {
   const except = peopleNamed(job.action.responses.except, job);
   if (except.bad.length > 0)
     throw new Error(`"except" gives "${except.bad[0]}", which is not an address, so it would keep nobody out`);
   const rules = { responders: peopleNamed(job.action.responses.responders, job).people, excepted: except.people };
-  return { ...rules, seats: seatsFor({ to: bare(draft.to), cc: bare(draft.cc), bcc: bare(draft.bcc) }, rules) };
+  const rooms = bare(draft.to).filter(isRoom);
+  const to = bare(draft.to).filter((each) => !isRoom(each));
+  const member = rooms.length > 0 ? rules.responders : [];
+  const unasked = {
+    action_id: job.id,
+    asked: false,
+    lost: false,
+    vote: null,
+    deputy_for: null,
+    channel: draft.channel,
+  };
+  const seats = seatsFor({ to, cc: bare(draft.cc), bcc: bare(draft.bcc), member }, rules).map((seat) => ({
+    id: '',
+    ...unasked,
+    ...seat,
+  }));
+  const { message, responses } = job.action;
+  const named = expandLists([...message.to, ...(rooms.length > 0 ? responses.responders : [])], job.alert.lists);
+  const vacant = (entries: string[]): number =>
+    entries
+      .filter((entry) => !isRoom(entry) && !entry.startsWith('*@'))
+      .map((entry) => renderAddresses([entry], job))
+      .reduce((sum, { good, bad }) => sum + (bad.length || Number(good.length === 0)), 0);
+  const all = responses.choices.some(({ needs }) => needs === 'all') ? seats.length + vacant(named) : 0;
+  return { ...rules, seats, rooms, quorum: quorumOf(responses.choices, all) };
 }
 
 /** Those of the mail's recipients who never had a seat. A blind copy is named to nobody. */
 export function copiedTo(draft: Draft, seats: Seated[]): Record<'open' | 'blind', string[]> {
   const others = (addresses: string[]): string[] =>
-    addresses.filter((address) => !seats.some(({ person }) => person === address));
+    addresses.filter((address) => !isRoom(address) && !seats.some(({ person }) => person === address));
   return { open: others(bare([...draft.to, ...(draft.cc ?? [])])), blind: others(bare(draft.bcc)) };
 }
 
 export const askedOpenly = (seats: Seated[]): string[] =>
-  seats.flatMap(({ person, role }) => (role === 'to' || role === 'cc' ? person : []));
+  seats.flatMap(({ person, role }) => (role === 'to' || role === 'cc' || role === 'member' ? person : []));
 
 export interface SeatCopy {
   request: string;
-  path: ReplyPath;
+  /** Where a reply goes, or the id that buttons carry. With neither, only the link answers it. */
+  path?: ReplyPath;
+  buttons?: string;
   deadline: number;
   /** The reader's own. */
   zone: string;
@@ -54,28 +83,38 @@ export interface SeatCopy {
   /** A seat's mail names nobody else in its headers, since reply-all would hand them the token. */
   others?: { asked: string[]; copied: string[] };
   link?: string;
+  /** How it stands, where one answer does not decide. */
+  standing?: string;
+  deputyFor?: string | null;
 }
 
 const withRequest = ({ footer }: Letter, request: string): string | undefined =>
   footer?.replace(/\.$/, `, request ${request}.`);
 
-const INTROS = {
+const INTROS: Record<string, string> = {
   reminder: 'This request is still waiting for an answer.',
   reassigned: 'This request has been passed on to you.',
 };
 
-/** Adds to a request's own mail what is needed to answer it. */
+/** Adds to a request's own message what is needed to answer it. */
 export function addAnswerOptions(letter: Letter, { responses }: RequestAction, copy: SeatCopy): Letter {
-  const { again, others, link, zone } = copy;
+  const { again, others, link, zone, path, buttons, standing, deputyFor } = copy;
+  const keywords = responses.choices.map(({ keyword }) => keyword);
   const named = [
-    others?.asked.length && `Also asked: ${others.asked.join(', ')}. The first answer decides.`,
+    others?.asked.length && `Also asked: ${others.asked.join(', ')}.${standing ? '' : ' The first answer decides.'}`,
     others?.copied.length && `Copied: ${others.copied.join(', ')}.`,
   ];
-  const notes = [again && INTROS[again], named.filter(Boolean).join(' ')];
+  const notes = [
+    again && INTROS[again],
+    deputyFor && `You are asked as the deputy of ${deputyFor}, and answer on their behalf.`,
+    named.filter(Boolean).join(' '),
+    standing,
+  ];
   const blocks: Block[] = [
     ...letter.blocks,
     ...notes.flatMap((note) => (note ? { note } : [])),
-    ...howToAnswer(responses.choices, letterSubject(letter), copy.path, zone),
+    ...(path ? howToAnswer(responses.choices, letterSubject(letter), path, zone) : []),
+    ...(buttons ? [{ choices: { request: buttons, keywords } }] : []),
     { note: `Please answer by ${showTime(copy.deadline, zone, false)}.` },
     ...(link ? [{ link: { label: 'Answer on the web', href: link } }] : []),
   ];

@@ -1,7 +1,7 @@
 // How a mail shows rows, where its template does not.
 
 import type { Row } from '../base/rows.ts';
-import { letterHtml } from '../mail/layout.ts';
+import { letterHtml } from '../channels/layout.ts';
 import type { Block } from '../rules/letter.ts';
 import { isNumeric } from '../templates/formats.ts';
 import { show, toLiquid } from '../templates/values.ts';

@@ -2,20 +2,26 @@ import type { Dispatcher, RequestInit, Response } from 'undici';
 
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
+type Variables = Record<string, string | undefined>;
+
 /** Node's own fetch ignores HTTPS_PROXY, and gives up after five minutes whatever the caller's timeout. */
-export function httpClient(variables: Record<string, string | undefined>): Fetch {
-  let dispatcher: Dispatcher | undefined;
+export async function proxyAgent(variables: Variables): Promise<Dispatcher> {
+  // Most commands make no call, and need not load it.
+  const { EnvHttpProxyAgent } = await import('undici');
   const setting = (name: string): string => variables[name.toLowerCase()] ?? variables[name] ?? '';
+  return new EnvHttpProxyAgent({
+    httpProxy: setting('HTTP_PROXY'),
+    httpsProxy: setting('HTTPS_PROXY'),
+    noProxy: setting('NO_PROXY'),
+    headersTimeout: 0,
+    bodyTimeout: 0,
+  });
+}
+
+export function httpClient(variables: Variables): Fetch {
+  let dispatcher: Promise<Dispatcher> | undefined;
   return async (url, init) => {
-    // Most commands make no call, and need not load it.
-    const { EnvHttpProxyAgent, fetch } = await import('undici');
-    dispatcher ??= new EnvHttpProxyAgent({
-      httpProxy: setting('HTTP_PROXY'),
-      httpsProxy: setting('HTTPS_PROXY'),
-      noProxy: setting('NO_PROXY'),
-      headersTimeout: 0,
-      bodyTimeout: 0,
-    });
-    return fetch(url, { ...init, dispatcher });
+    dispatcher ??= proxyAgent(variables);
+    return (await import('undici')).fetch(url, { ...init, dispatcher: await dispatcher });
   };
 }

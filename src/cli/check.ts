@@ -86,7 +86,7 @@ export const checkCommands: Register = (program, cli) => {
       const request = requestIn(id);
       if (request === undefined) return report(cli, await retry(await cli.open(), id, cli.user, action), wait);
       if (action) throw new UsageError('--action goes with the number of a check.');
-      return reportOutcome(cli, await retryActions(await cli.open(), request, cli.user), wait);
+      return reportOutcome(cli, await retryActions(await cli.open(), request, cli.user), wait, true);
     });
 
   command(program, 'pending', 'list the checks that were asked for and have not run', 'pending --user ann@example.com')

@@ -128,6 +128,10 @@ function describeRequest(cli: Invocation, request: RequestDetail, withMessages: 
     Status: stateOf(request),
     Why: request.note,
     Asked: to.join(', '),
+    Deputies: request.seats
+      .flatMap(({ person, deputy_for, lost }) => (deputy_for && !lost ? `${person} for ${deputy_for}` : []))
+      .join(', '),
+    Votes: request.standing?.replaceAll('\n', ' '),
     'May answer too': responders.join(', '),
     'May not': except.join(', '),
     Deadline: cli.time(deadline),

@@ -3,11 +3,13 @@ import { Command } from 'commander';
 import { alertCommands } from './alerts.ts';
 import { applyCommands } from './apply.ts';
 import { checkCommands } from './check.ts';
+import { delegationCommands } from './delegations.ts';
 import { historyCommands } from './history.ts';
 import { Invocation } from './invocation.ts';
 import { mailboxCommands } from './mailbox.ts';
 import { maintenanceCommands } from './maintenance.ts';
 import { projectCommands } from './project.ts';
+import { recordCommands } from './records.ts';
 import { requestCommands } from './requests.ts';
 import { serveCommands } from './serve.ts';
 import { subscriptionCommands } from './subscriptions.ts';
@@ -33,6 +35,8 @@ export function createProgram(): { program: Command; cli: Invocation } {
     alertCommands,
     historyCommands,
     requestCommands,
+    delegationCommands,
+    recordCommands,
     subscriptionCommands,
     maintenanceCommands,
     tokenCommands,

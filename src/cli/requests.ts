@@ -5,7 +5,7 @@ import { awaitOutcome, reassign, respond, withdraw } from '../operations/respond
 import { signature } from '../operations/signatures.ts';
 import { REQUEST_STATUSES } from '../store/requests.ts';
 import { collect, collectPair, command, type Invocation, type Register, wholeNumber } from './invocation.ts';
-import { indent, paragraphs, table } from './output.ts';
+import { counted, indent, paragraphs, table } from './output.ts';
 
 async function readInput(limit: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
@@ -24,7 +24,12 @@ const EX_TEMPFAIL = 75;
 /** Long enough for a worker that is running, and short enough where none is. */
 const OUTCOME_PATIENCE = 10_000;
 
-export async function reportOutcome(cli: Invocation, answered: RequestLine, wait: boolean): Promise<void> {
+export async function reportOutcome(
+  cli: Invocation,
+  answered: RequestLine,
+  wait: boolean,
+  retried = false,
+): Promise<void> {
   const line = wait ? await awaitOutcome(cli.connect(), answered, OUTCOME_PATIENCE) : answered;
   const { id, status, response, responder, carried_out, note } = line;
   const outcome =
@@ -36,8 +41,13 @@ export async function reportOutcome(cli: Invocation, answered: RequestLine, wait
   const state =
     status === 'answered'
       ? `Request ${id} is answered: ${response} by ${responder}. ${outcome}`
-      : `The actions of request ${id} are being retried.`;
-  cli.print(line, () => `${state}\nFor what ran: rowbell show request/${id}`);
+      : retried
+        ? `The actions of request ${id} are being retried.`
+        : `The vote is recorded, and request ${id} stays open.\n${line.standing}`;
+  cli.print(
+    line,
+    () => `${state}\nFor ${status === 'open' && !retried ? 'more' : 'what ran'}: rowbell show request/${id}`,
+  );
   if (carried_out === false) process.exitCode = 1;
 }
 
@@ -54,7 +64,11 @@ export const requestCommands: Register = (program, cli) => {
         stateOf(line),
         line.to.join(', '),
         cli.time(line.deadline),
-        line.response && `${line.response} by ${line.responder}`,
+        line.response
+          ? `${line.response} by ${line.responder}`
+          : line.votes.length > 0
+            ? counted(line.votes.length, 'vote')
+            : '',
         line.subject,
       ]);
       cli.print(lines, () =>
@@ -87,16 +101,16 @@ export const requestCommands: Register = (program, cli) => {
       await reportOutcome(cli, line, wait === true);
     });
 
-  command(program, 'reassign <request> <address>', 'ask someone else instead', 'reassign 7 raj@example.com').action(
-    async (id, address) => {
-      const line = await reassign(await cli.open(), id, address, cli.user);
+  command(program, 'reassign <request> <address>', 'ask someone else instead', 'reassign 7 raj@example.com')
+    .option('--seat <person>', "with several seats, move only this person's")
+    .action(async (id, address, { seat }) => {
+      const line = await reassign(await cli.open(), id, address, cli.user, seat);
       cli.print(
         line,
         () =>
           `Request ${id} now waits for ${line.to.join(', ')}${line.deadline ? `, until ${cli.time(line.deadline)}` : ''}.`,
       );
-    },
-  );
+    });
 
   command(program, 'withdraw <request>', 'end a request, and run nothing', 'withdraw 7').action(async (id) => {
     cli.print(await withdraw(await cli.open(), id, cli.user), () => `Request ${id} is withdrawn.`);

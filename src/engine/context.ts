@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { Job, Outcome } from '../actions/job.ts';
 import type { Fetch } from '../base/http.ts';
+import type { Channel, Channels } from '../channels/channel.ts';
 import { type Alert, compileAlert } from '../definitions/alert/alert.ts';
 import type { Configuration } from '../definitions/project/project.ts';
 import type { Mailer } from '../mail/mailer.ts';
@@ -30,7 +31,7 @@ export const MOST_DEATHS = 3;
 
 /** Set under `rowbell dev` and `rowbell test`. */
 export interface Local {
-  /** Whether webhooks, commands and workflows, and SQL in other sources than these, are left to `standIn`. */
+  /** Whether Slack is only shown, and webhooks, commands and workflows, and SQL in other sources than these, are left to `standIn`. */
   preview: boolean;
   /** Sources that were made from a seed. */
   sources: string[];
@@ -45,6 +46,7 @@ export interface Parts {
   sources: Sources;
   workflows: WorkflowClient;
   mailer: Mailer;
+  slack: Channel;
   fetch: Fetch;
   /** Waits between two tries at a query. */
   sleep(delay: number, signal: AbortSignal): Promise<void>;
@@ -61,6 +63,7 @@ export class Context implements Parts {
   readonly sources: Sources;
   readonly workflows: WorkflowClient;
   readonly mailer: Mailer;
+  readonly slack: Channel;
   readonly fetch: Fetch;
   readonly sleep: Parts['sleep'];
   readonly standIn: Parts['standIn'];
@@ -76,6 +79,7 @@ export class Context implements Parts {
     this.sources = parts.sources;
     this.workflows = parts.workflows;
     this.mailer = parts.mailer;
+    this.slack = parts.slack;
     this.fetch = parts.fetch;
     this.sleep = parts.sleep;
     this.standIn = parts.standIn;
@@ -83,6 +87,10 @@ export class Context implements Parts {
 
   get settings(): Configuration['settings'] {
     return this.configuration.settings;
+  }
+
+  get channels(): Channels {
+    return { email: this.mailer, slack: this.slack };
   }
 
   source(name: string): Source {

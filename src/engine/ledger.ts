@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { Action } from '../definitions/alert/action.ts';
+import type { Action, ChannelName } from '../definitions/alert/action.ts';
 import type { Alert } from '../definitions/alert/alert.ts';
-import type { ChangePayload, DefinedPayload, LetterPayload } from '../rules/payload.ts';
+import type { DefinedPayload, OwnPayload } from '../rules/payload.ts';
 import { insertActions, type NewAction } from '../store/actions.ts';
 import type { BatchRef } from '../store/batches.ts';
 import type { Transaction } from '../store/database.ts';
@@ -40,6 +40,7 @@ export async function recordActions(
     actions,
     facts,
     again,
+    listed,
     look,
   }: { alert: Alert; actions: Action[]; look?: boolean } & Omit<DefinedPayload, 'action'>,
 ): Promise<string[]> {
@@ -48,7 +49,7 @@ export async function recordActions(
     name: again ?? action.name,
     queue: action.queue ?? alert.queue,
     on_error: action.onError,
-    payload: { revision, action: action.id, facts, again },
+    payload: { revision, action: action.id, facts, again, listed },
   }));
   const [first] = steps;
   if (look && first)
@@ -68,19 +69,20 @@ export async function recordActions(
   return ids;
 }
 
-/** Records mail in Rowbell's own words, and has it sent. */
+/** Records messages in Rowbell's own words, and has them sent. */
 export function recordLetters(
   context: Context,
   tx: Transaction,
   belonging: Belonging,
   name: string,
-  letters: ((LetterPayload | ChangePayload) & Pick<NewAction, 'order'>)[],
+  letters: (OwnPayload & Pick<NewAction, 'order'>)[],
+  type: ChannelName = 'email',
 ): Promise<void> {
   const common = {
     ...belonging,
     step: 0,
     after_ids: [] as string[],
-    type: 'email',
+    type,
     name,
     queue: SYSTEM_QUEUE,
     on_error: 'continue',

@@ -1,5 +1,5 @@
 import { Zip, ZipDeflate } from 'fflate';
-import type { Mail } from './mailer.ts';
+import type { Message } from '../channels/channel.ts';
 
 export interface Attachment {
   filename: string;
@@ -43,7 +43,7 @@ export async function fitAttachment(
   attachment: Attachment,
   room: number,
   least: Form = 'plain',
-): Promise<{ form: Form; file?: Mail['attachment'] }> {
+): Promise<{ form: Form; file?: Message['attachment'] }> {
   // Base64 in lines of 76 turns 57 bytes into 78.
   const most = (room * 57) / 78;
   const { filename } = attachment;

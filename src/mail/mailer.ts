@@ -5,41 +5,14 @@ import { createTransport, type NodemailerError, type Transporter } from 'nodemai
 import PQueue from 'p-queue';
 import { type Address, readAddresses } from '../base/addresses.ts';
 import { isLoopback } from '../base/postgres-client.ts';
+import type { Channel, Limits, Message, Sent } from '../channels/channel.ts';
+import { nothingSent } from '../channels/channel.ts';
+import { letterHtml, letterSubject, letterText } from '../channels/layout.ts';
 import type { Settings } from '../definitions/project/settings.ts';
 import { required } from '../definitions/yaml/environment.ts';
 import type { Letter } from '../rules/letter.ts';
-import { letterHtml, letterSubject, letterText } from './layout.ts';
 import type { AccessTokens } from './oauth.ts';
 import { type Composed, inOnePiece } from './whole.ts';
-
-export interface Mail {
-  /** The part of the Message-ID before the @. It stays the same over every attempt. */
-  id: string;
-  letter: Letter;
-  to: Address[];
-  cc?: Address[];
-  /** Who this attempt goes to, blind copies included. */
-  recipients: string[];
-  replyTo?: string;
-  /** Where bounces go, if not to the sender. */
-  bounceTo?: string;
-  references?: string[];
-  inReplyTo?: string;
-  attachment?: { filename: string; contentType: string; content: Buffer };
-}
-
-export interface Sent {
-  accepted: string[];
-  /** By address, what the server said. */
-  refused: Record<string, string>;
-  deferred: Record<string, string>;
-  /** The server could not be used at all, so other mail would fare no better. */
-  outage?: string;
-  /** The connection broke off, so the server may have the mail. */
-  doubtful?: boolean;
-  /** It was refused for its size. */
-  tooLarge?: boolean;
-}
 
 const NEVER_BEGUN = /^E(DNS|AUTH|TLS|OAUTH2)|\b(connect|getaddrinfo) E|Connection timeout|Greeting never received/;
 
@@ -49,16 +22,19 @@ const ABOUT_OUR_ACCOUNT =
 
 const isAboutAccount = ({ response }: NodemailerError): boolean => ABOUT_OUR_ACCOUNT.test(response ?? '');
 
-export class Mailer {
-  /** One place for each connection. A sender keeps its place until it has recorded the outcome. */
+export class Mailer implements Channel {
+  readonly server = 'the mail server';
+  readonly limits: Limits;
   readonly connections: PQueue;
   #transport?: Transporter;
   #from?: Address;
 
   constructor(
-    readonly settings: Settings['mail'],
+    private readonly settings: Settings['mail'],
     private readonly tokens?: AccessTokens,
   ) {
+    const { connections, rate, max_size } = settings;
+    this.limits = { connections, rate, max_size };
     this.connections = new PQueue({ concurrency: settings.connections });
   }
 
@@ -71,8 +47,8 @@ export class Mailer {
     return `<${id}@${this.from.address.split('@')[1]}>`;
   }
 
-  async send(mail: Mail): Promise<Sent> {
-    const sent: Sent = { accepted: [], refused: {}, deferred: {} };
+  async send(mail: Message): Promise<Sent> {
+    const sent = nothingSent();
     const sort = (error: NodemailerError, addresses: string[]): void => {
       const permanent = (error.responseCode ?? 500) >= 500 && !isAboutAccount(error);
       for (const address of addresses)
@@ -130,7 +106,7 @@ export class Mailer {
     this.#transport?.close();
   }
 
-  #compose({ id, letter, to, cc, recipients, replyTo, bounceTo, references, inReplyTo }: Mail): Composed {
+  #compose({ id, letter, to, cc, recipients, replyTo, bounceTo, references, inReplyTo }: Message): Composed {
     return {
       from: this.from,
       to,

@@ -46,14 +46,18 @@ function spell({ keyword, variables }: Choice): string {
 
 export const isTime = ({ type }: { type: string }): boolean => type.startsWith('timestamp');
 
-/** No keyword stands alone on a line, so no quoting or rewrapping of this can be read as an answer. */
-export function howToAnswer(choices: Choice[], subject: string, path: ReplyPath, zone?: string): Block[] {
+export function answerButtons(choices: Choice[], subject: string, path: ReplyPath): Block {
   const buttons = choices.map(({ keyword, variables }) =>
     button(keyword, [keyword, ...Object.keys(variables).map((name) => `${name}: `)], subject, path),
   );
+  return { buttons };
+}
+
+/** No keyword stands alone on a line, so no quoting or rewrapping of this can be read as an answer. */
+export function howToAnswer(choices: Choice[], subject: string, path: ReplyPath, zone?: string): Block[] {
   const takesTime = zone && choices.some(({ variables }) => Object.values(variables).some(isTime));
   return [
-    { buttons },
+    answerButtons(choices, subject, path),
     {
       text: `To answer, reply with one of these as your first line:\n${choices.map((choice) => `  • ${spell(choice)}`).join('\n')}`,
     },

@@ -6,6 +6,7 @@ import { zoneOf } from '../engine/requests/locked.ts';
 import type { Block } from '../rules/letter.ts';
 import { mayAnswer, seatOf } from '../rules/seats.ts';
 import { hashSecret } from '../rules/secrets.ts';
+import { standing, votedSeats, voterOf } from '../rules/votes.ts';
 import { findLink, type RequestRecord } from '../store/requests.ts';
 import { requestNumbered } from './requests.ts';
 
@@ -17,6 +18,10 @@ export interface Question extends Pick<RequestRecord, 'id' | 'subject' | 'status
   zone: string;
   /** How it ended, where it has. */
   ending?: string;
+  standing?: string;
+  /** What this person has voted, and whom they stand in for. */
+  voted?: string;
+  deputyFor?: string;
   /** Whether it names this person, and whether they may answer it. */
   addressed: boolean;
   answerable: boolean;
@@ -37,6 +42,9 @@ export async function questionFor(context: Context, id: string, person: string):
     choices: (alert.actions.get(payload.action) as RequestAction).responses.choices,
     zone,
     ending: status === 'open' ? undefined : describeEnd(request, zone),
+    standing: standing(request),
+    voted: votedSeats(request).find((seat) => voterOf(seat) === person)?.vote.response,
+    deputyFor: seatOf(person, request)?.deputy_for ?? undefined,
     addressed: seatOf(person, request) !== undefined || request.responders.includes(person),
     answerable: mayAnswer(person, request),
   };

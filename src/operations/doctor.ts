@@ -15,6 +15,7 @@ import { openWindow } from '../store/maintenance.ts';
 import { installationId, isMigrated, requireUtf8 } from '../store/migrate.ts';
 import { type Finding, SYSTEM_QUEUE } from '../workflows/contract.ts';
 import { accessTokens } from './connect.ts';
+import { examineSlack } from './doctor-slack.ts';
 import { lacking, validate } from './validate.ts';
 
 function must(condition: unknown, problem: string): void {
@@ -202,6 +203,7 @@ export async function doctor(context: Context): Promise<{ ok: boolean; findings:
       'Check mail.url and mail.from.',
     ),
     examineInbound(context, store.ok),
+    examineSlack(context),
     ...Object.keys(context.settings.sources).map((name) => examineSource(context, name, project, store.ok)),
   ]);
   const findings = [files, store, ...groups.flat()];

@@ -1,10 +1,10 @@
-import { attachmentOf } from '../actions/email.ts';
 import type { Job } from '../actions/job.ts';
+import { attachmentOf } from '../actions/message.ts';
 import { type Preview, preview, previewDraft } from '../actions/preview.ts';
 import { NotFound } from '../base/problem.ts';
 import { plainRow, type Value } from '../base/rows.ts';
 import { formatDuration } from '../base/time.ts';
-import type { EmailAction } from '../definitions/alert/action.ts';
+import type { MessageAction } from '../definitions/alert/action.ts';
 import type { Context } from '../engine/context.ts';
 import { jobOf, ownDraft } from '../engine/delivery/attempt.ts';
 import { mask } from '../engine/requests/record.ts';
@@ -202,7 +202,7 @@ export async function safePreview(context: Context, render: () => Promise<Previe
 }
 
 /** A request's mail as it went out. Anything else is rendered from its revision and its facts. */
-async function messageOf(context: Context, { id, request_id, payload }: ActionRecord): Promise<Preview> {
+async function messageOf(context: Context, { id, type, request_id, payload }: ActionRecord): Promise<Preview> {
   const { store, settings } = context;
   const request = (await requestOfAction(store, id))?.id ?? request_id;
   const sent = request ? (await messagesOf(store, request)).find(({ action_id }) => action_id === id) : undefined;
@@ -214,9 +214,11 @@ async function messageOf(context: Context, { id, request_id, payload }: ActionRe
       html: sent.html,
       attachment: sent.attachment ?? undefined,
     };
-  return 'to' in payload
-    ? previewDraft(await ownDraft(context, id, payload))
-    : preview(await jobOf(context, store, id, payload), settings);
+  if (payload.erased) return { text: 'Its data has been erased.' };
+  if (!('to' in payload)) return preview(await jobOf(context, store, id, payload), settings);
+  if ('update' in payload) return { text: "Brings the request's Slack messages up to date." };
+  const draft = await ownDraft(context, { id, type }, payload);
+  return draft ? previewDraft(draft) : { text: 'A list of requests, which have ended since.' };
 }
 
 async function actionNamed({ store }: Context, id: string): Promise<ActionRecord> {
@@ -231,7 +233,7 @@ export async function attachmentFor(context: Context, id: string): Promise<Attac
   if (type !== 'email' || 'to' in payload) throw new NotFound(`The action ${id} is no mail with rows.`);
   if (payload.facts.summary && (await checkNumbered(context, check_id ?? '')).purged_at)
     throw new NotFound(`Check ${check_id} was purged.`);
-  return attachmentOf((await jobOf(context, context.store, id, payload)) as Job<EmailAction>);
+  return attachmentOf((await jobOf(context, context.store, id, payload)) as Job<MessageAction>);
 }
 
 /** An action as it was or will be performed. */

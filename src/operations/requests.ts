@@ -5,6 +5,7 @@ import { withRequest } from '../engine/requests/locked.ts';
 import { restoreRecord } from '../engine/requests/restore.ts';
 import type { Outcome } from '../rules/judge-reply.ts';
 import { addressees, heldSeats, type Seat, type Vote } from '../rules/seats.ts';
+import { standing } from '../rules/votes.ts';
 import { actionsOfRequest } from '../store/actions.ts';
 import { logOf } from '../store/logs.ts';
 import { type MessageRecord, messagesOf } from '../store/messages.ts';
@@ -31,7 +32,10 @@ const LISTED = [
 
 export interface RequestLine extends Pick<RequestRecord, (typeof LISTED)[number]> {
   to: string[];
+  /** `person` is whose seat it is. A deputy's has `by`. */
   votes: (Vote & { person: string })[];
+  /** How it stands, where one answer does not decide. */
+  standing: string | null;
   check: string;
   follows: string | null;
 }
@@ -42,7 +46,8 @@ export function requestLine(request: RequestRecord): RequestLine {
       RequestRecord,
       (typeof LISTED)[number]
     >),
-    to: addressees(request),
+    to: [...request.rooms, ...addressees(request)],
+    standing: standing(request) ?? null,
     votes: heldSeats(request).flatMap(({ person, vote }) => (vote ? { person, ...vote } : [])),
     check: request.check_id,
     follows: request.parent_id,
@@ -102,7 +107,7 @@ export function messageLine({
 export interface RequestDetail extends RequestLine {
   /** As it was asked about. */
   row: Record<string, Value>;
-  seats: Pick<Seat, 'person' | 'role' | 'asked' | 'lost'>[];
+  seats: Pick<Seat, 'person' | 'role' | 'asked' | 'lost' | 'deputy_for'>[];
   responders: string[];
   except: string[];
   /** As they went out. */
@@ -131,7 +136,13 @@ async function detailOf({ store }: Context, request: RequestRecord): Promise<Req
   return {
     ...requestLine(request),
     row: plainRow(columns, row),
-    seats: request.seats.map(({ person, role, asked, lost }) => ({ person, role, asked, lost })),
+    seats: request.seats.map(({ person, role, asked, lost, deputy_for }) => ({
+      person,
+      role,
+      asked,
+      lost,
+      deputy_for,
+    })),
     responders: request.responders,
     except: request.excepted,
     messages: (await messagesOf(store, request.id)).map(messageLine),

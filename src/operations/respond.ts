@@ -3,16 +3,19 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { UsageError } from '../base/problem.ts';
 import type { Context } from '../engine/context.ts';
+import { seatDeputies } from '../engine/requests/deputies.ts';
 import type { DirectReply } from '../engine/requests/direct-reply.ts';
 import { answerDirectly } from '../engine/requests/direct-reply.ts';
 import { judgeReplies } from '../engine/requests/judge.ts';
 import { describeEnd } from '../engine/requests/letters.ts';
 import { addToTrail, type LockedRequest, withRequest } from '../engine/requests/locked.ts';
-import { reassignTo } from '../engine/requests/reassign.ts';
+import { reassignTo, seatsToMove } from '../engine/requests/reassign.ts';
 import { retryRequest } from '../engine/requests/retry.ts';
 import { withdrawIfOpen } from '../engine/requests/withdrawal.ts';
 import { isExcepted } from '../rules/seats.ts';
+import { now } from '../store/clock.ts';
 import { ids } from '../workflows/contract.ts';
+import type { Question } from './answering.ts';
 import { Conflict, personNamed } from './find.ts';
 import { type RequestLine, requestLine, requestNumbered } from './requests.ts';
 
@@ -31,7 +34,8 @@ async function attempt(
 ): Promise<RequestLine> {
   await requestNumbered(context, id);
   const refusal = await withRequest(context, id, async (locked) => {
-    await judgeReplies(locked);
+    const { closesAt } = await judgeReplies(locked);
+    if (closesAt && locked.request.status === 'open') await seatDeputies(locked, await now(locked.tx));
     locked.tx.afterCommit(() => context.workflows.wake(ids.response(id)));
     return step(locked);
   });
@@ -49,11 +53,14 @@ export function respond(context: Context, id: string, direct: DirectReply): Prom
   });
 }
 
-export function reassign(context: Context, id: string, to: string, by: string): Promise<RequestLine> {
+export function reassign(context: Context, id: string, to: string, by: string, seat?: string): Promise<RequestLine> {
   const address = personNamed(to);
+  const from = seat && personNamed(seat);
   return attempt(context, id, async (locked) => {
     if (locked.request.status !== 'open') return ended(locked);
-    if (!isExcepted(address, locked.request)) return void (await reassignTo(locked, address, by));
+    const moved = seatsToMove(locked.request, address, from);
+    if (typeof moved === 'string') return new UsageError(moved);
+    if (!isExcepted(address, locked.request)) return void (await reassignTo(locked, address, moved, by));
     await addToTrail(locked, `${by} tried to reassign it to ${address}, whom "except" keeps out.`);
     return new UsageError(`"except" says that ${address} may not answer request ${id}.`);
   });
@@ -63,6 +70,27 @@ export function withdraw(context: Context, id: string, by: string): Promise<Requ
   return attempt(context, id, async (locked) =>
     (await withdrawIfOpen(locked, `${by} withdrew it`)) ? undefined : ended(locked),
   );
+}
+
+/** Gives one person's answer to each of these. One that is refused holds up no other; the result says why, by request. */
+export async function respondToEach(
+  context: Context,
+  questions: Question[],
+  direct: DirectReply,
+): Promise<Map<string, string>> {
+  const problems = new Map<string, string>();
+  for (const { id, choices } of questions) {
+    const declared = choices.find(({ keyword }) => keyword === direct.keyword)?.variables ?? {};
+    const variables = Object.fromEntries(
+      Object.entries(direct.variables).filter(([name]) => Object.hasOwn(declared, name)),
+    );
+    await respond(context, id, { ...direct, variables }).catch((error) => {
+      if (!(error instanceof UsageError || error instanceof Ended)) throw error;
+      // How it ended is shown anyway, and the form may have been sent twice.
+      if (!(error instanceof Ended)) problems.set(id, error.message);
+    });
+  }
+  return problems;
 }
 
 /** Performs what is not done of its actions, after a second look where none has taken effect. */

@@ -1,6 +1,6 @@
+import { letterText } from '../channels/layout.ts';
 import { filledIn, readerFor } from '../engine/changes/subscriptions.ts';
 import type { Context } from '../engine/context.ts';
-import { letterText } from '../mail/layout.ts';
 import { type ShownChange, showChange } from '../rules/row-message.ts';
 import { countUnread, markRead, streamOf } from '../store/stream.ts';
 import { personNamed } from './find.ts';

@@ -1,5 +1,5 @@
 import type { Typed, Value } from '../base/rows.ts';
-import { actionsOf } from '../definitions/alert/action.ts';
+import { actionsOf, isMessage } from '../definitions/alert/action.ts';
 import { MAX_LISTED_ROWS, needsOf } from '../definitions/alert/action-templates.ts';
 import type { Alert } from '../definitions/alert/alert.ts';
 import type { Operation } from '../definitions/alert/alert-schema.ts';
@@ -42,12 +42,12 @@ export function rowsChanged({ event }: Alert, change: Change, primaryKey: string
   return [...new Set(names)];
 }
 
-/** Whether a change may be tried again by itself, after later ones to its row. Anything but mail could undo those. */
+/** Whether a change may be tried again by itself, after later ones to its row. Anything but a message could undo those. */
 export function mayComeLate({ event, sets }: Alert): boolean {
   return (
     !event ||
     event.on.every((operation) => operation === 'insert') ||
-    sets.every(({ entries }) => actionsOf(entries).every(({ type }) => type === 'email'))
+    sets.every(({ entries }) => actionsOf(entries).every(isMessage))
   );
 }
 

@@ -7,6 +7,8 @@ export type Block =
   | { fields: [string, string][] }
   | { table: { columns: { name: string; numeric: boolean }[]; rows: string[][] } }
   | { buttons: { label: string; href: string }[] }
+  /** Buttons that answer at once, on a channel that has them. `request` is the id of the action that asks. */
+  | { choices: { request: string; keywords: string[] } }
   | { link: { label: string; href: string } };
 
 export interface Letter {

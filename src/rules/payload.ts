@@ -41,7 +41,9 @@ export interface DefinedPayload {
   action: string;
   facts: Facts;
   /** Where this sends a request that is open already to its present recipients. */
-  again?: 'reminder' | 'reassigned';
+  again?: 'reminder' | 'reassigned' | 'deputy' | 'delayed';
+  /** Those whom a reminder is not for, since a list has reminded them. */
+  listed?: string[];
 }
 
 /** A message in Rowbell's own words. */
@@ -58,4 +60,18 @@ export interface ChangePayload {
   change: RowMessage;
 }
 
-export type Payload = DefinedPayload | LetterPayload | ChangePayload;
+/** One reminder of several requests. */
+export interface ListPayload {
+  to: [string];
+  requests: string[];
+}
+
+/** Brings a request's messages up to date, on a channel that can. */
+export interface UpdatePayload {
+  to: [];
+  update: string;
+}
+
+export type OwnPayload = LetterPayload | ChangePayload | ListPayload | UpdatePayload;
+/** One from which something was `erased` can no longer be performed. */
+export type Payload = (DefinedPayload | OwnPayload) & { erased?: true };

@@ -1,5 +1,12 @@
 import type { Column, Row } from '../base/rows.ts';
-import { type Action, actionsOf, isRequest, type RequestAction } from '../definitions/alert/action.ts';
+import {
+  type Action,
+  actionsOf,
+  isChannel,
+  isMessage,
+  isRequest,
+  type RequestAction,
+} from '../definitions/alert/action.ts';
 import { MAX_LISTED_ROWS, needsOf } from '../definitions/alert/action-templates.ts';
 import type { ActionSet, Alert } from '../definitions/alert/alert.ts';
 import { holds } from '../templates/render.ts';
@@ -115,14 +122,14 @@ export class Planner {
         if (only && !only.includes(ask)) continue;
         let id: string | undefined;
         if (action.level === 'summary') {
-          id = this.#join(action, found, action.type === 'email' ? notMail : report.ids);
+          id = this.#join(action, found, isMessage(action) ? notMail : report.ids);
           if (action.groupBy.length > 0) report.groups.push(id);
         } else if (action.level === 'detail') {
           id = open.includes(ask) ? undefined : this.#single(action, found, report.ids, ask);
           if (!id) declined ??= open.includes(ask) ? 'asked' : 'unmet';
         }
         if (id) report.ids.push(id);
-        if (id && action.type !== 'email') notMail.push(id);
+        if (id && !isMessage(action)) notMail.push(id);
       }
     }
     return report.ids.length === 0 && declined ? { ...report, declined } : report;
@@ -238,10 +245,10 @@ export class Planner {
     const { alert, set } = this.options;
     for (const [index, entry] of set.entries.entries()) {
       const branches: Action[][] =
-        alert.event && entry.type === 'threshold' && action.type !== 'email' ? [entry.detail, entry.summary] : [];
+        alert.event && entry.type === 'threshold' && !isMessage(action) ? [entry.detail, entry.summary] : [];
       const place = branches
         .find((branch) => branch.includes(action))
-        ?.filter(({ type }) => type !== 'email')
+        ?.filter(({ type }) => !isChannel(type))
         .indexOf(action);
       if (place !== undefined) return [`threshold ${index} ${place}`];
     }

@@ -1,4 +1,5 @@
 import { isAmong } from '../base/addresses.ts';
+import type { ChannelName } from '../definitions/alert/action.ts';
 import type { Variables } from './reply/index.ts';
 
 export interface Vote {
@@ -10,17 +11,24 @@ export interface Vote {
   channel: string;
   /** The address that it came from, which may be an alias. */
   from: string;
+  /** The deputy who gave it. */
+  by?: string;
 }
 
 /** Someone who may vote. A channel only delivers to a seat, and brings back its vote. */
 export interface Seat {
   id: string;
   person: string;
-  /** Where the mail names them; or a `responder` who came forward; or an `operator`, who need not have been asked. */
-  role: 'to' | 'cc' | 'bcc' | 'responder' | 'operator';
+  /**
+   * Where the message names them. Or a `member`, whom `responders` names for a Slack channel; a `responder` who came
+   * forward; an `operator`, who need not have been asked; or a `deputy`, whose vote goes to another's seat.
+   */
+  role: 'to' | 'cc' | 'bcc' | 'member' | 'responder' | 'operator' | 'deputy';
+  deputy_for: string | null;
   action_id: string | null;
-  /** The mail server has taken their copy. */
+  /** Their copy has been accepted, by this channel. */
   asked: boolean;
+  channel: ChannelName;
   /** The request was passed on to someone else. */
   lost: boolean;
   vote: Vote | null;
@@ -32,13 +40,20 @@ export interface Seating {
   excepted: string[];
 }
 
+/** ann+x@ is still Ann. */
+export const untagged = (address: string): string => address.replace(/\+[^@]*@/, '@');
+
 export function isExcepted(address: string, { excepted }: Pick<Seating, 'excepted'>): boolean {
-  // ann+x@ is still Ann.
-  const plain = (each: string): string => each.replace(/\+[^@]*@/, '@');
-  return isAmong(plain(address), excepted.map(plain));
+  return isAmong(untagged(address), excepted.map(untagged));
 }
 
 export const heldSeats = ({ seats }: Pick<Seating, 'seats'>): Seat[] => seats.filter(({ lost }) => !lost);
+
+/** Those whom the alert chose, as against those who came forward or stand in. */
+export const isChosen = ({ role, lost }: Pick<Seat, 'role' | 'lost'>): boolean =>
+  !lost && ['to', 'cc', 'bcc', 'member'].includes(role);
+
+export const chosenSeats = ({ seats }: Pick<Seating, 'seats'>): Seat[] => seats.filter(isChosen);
 
 export function seatOf(person: string, seating: Pick<Seating, 'seats'>): Seat | undefined {
   return heldSeats(seating).find((seat) => seat.person === person);
@@ -46,23 +61,28 @@ export function seatOf(person: string, seating: Pick<Seating, 'seats'>): Seat | 
 
 /** Those that it is addressed to now. */
 export function addressees(seating: Pick<Seating, 'seats'>): string[] {
-  return heldSeats(seating).flatMap(({ role, person }) => (role === 'to' ? person : []));
+  return heldSeats(seating).flatMap(({ role, person }) => (role === 'to' || role === 'member' ? person : []));
+}
+
+/** The seat that this one votes for: its own, or a deputy's principal's. */
+export function principalOf(seat: Seat, seating: Pick<Seating, 'seats'>): Seat {
+  return (seat.deputy_for && seatOf(seat.deputy_for, seating)) || seat;
 }
 
 /** Whoever lost their seat does not get it back through `responders`. */
 export function mayAnswer(address: string, seating: Seating): boolean {
-  const own = seating.seats.filter(({ person }) => person === address);
+  const own = seating.seats.filter(({ person, role, lost }) => person === address && !(lost && role === 'deputy'));
   const allowed = own.length > 0 ? own.some(({ lost }) => !lost) : isAmong(address, seating.responders);
   return allowed && !isExcepted(address, seating);
 }
 
-/** Which of a mail's recipients get a seat. The others get a copy that takes no answer. */
+/** Which of a message's recipients get a seat. The others get a copy that takes no answer. */
 export function seatsFor(
-  recipients: Record<'to' | 'cc' | 'bcc', string[]>,
+  recipients: Record<'to' | 'cc' | 'bcc' | 'member', string[]>,
   rules: Omit<Seating, 'seats'>,
 ): Pick<Seat, 'person' | 'role'>[] {
   const seats = new Map<string, Seat['role']>();
-  for (const role of ['to', 'cc', 'bcc'] as const) {
+  for (const role of ['to', 'cc', 'bcc', 'member'] as const) {
     for (const person of recipients[role]) {
       const named = role === 'to' || isAmong(person, rules.responders);
       if (named && !person.startsWith('*@') && !isExcepted(person, rules) && !seats.has(person))
@@ -70,17 +90,4 @@ export function seatsFor(
     }
   }
   return [...seats].map(([person, role]) => ({ person, role }));
-}
-
-export interface Decision {
-  /** The vote that decided it. */
-  vote: Vote;
-  /** All who chose it, with the one who decided last. */
-  responders: string[];
-}
-
-/** One of them decides. */
-export function decide(seating: Pick<Seating, 'seats'>): Decision | undefined {
-  const seat = heldSeats(seating).find(({ vote }) => vote);
-  return seat?.vote ? { vote: seat.vote, responders: [seat.person] } : undefined;
 }

@@ -49,11 +49,11 @@ export async function countAttempt(sql: Sql, key: string): Promise<number> {
   return row?.count ?? 0;
 }
 
-/** Whether anything here is addressed to this person. */
+/** Whether anything here is or was addressed to this person. */
 export async function isAddressee(sql: Sql, address: string): Promise<boolean> {
   const found = await sql.one(
     `select where exists (select from rowbell.requests where status = 'open' and responders @> array[$1])
-       or exists (select from rowbell.seats s join rowbell.requests r on r.id = s.request_id where person = $1 and not lost and status = 'open')
+       or exists (select from rowbell.seats where person = $1 and not lost)
        or exists (select from rowbell.stream where person = $1) or exists (select from rowbell.subscriptions where person = $1)
        or exists (select from rowbell.checks where status = 'pending' and $1 in (lower(actor), lower(submitted_by)))`,
     [address],

@@ -36,6 +36,8 @@ export interface ActionResult {
   /** Recipients who have the mail, and those who were refused for good. */
   delivered?: string[];
   refused?: Record<string, string>;
+  /** Those whom its channel does not know, and who are mailed instead. */
+  mailed?: string[];
   /** Those whom the server deferred, in the order in which they get their next turn. */
   deferred?: string[];
   /** An attempt ended with its outcome unknown, so only this very action may settle it. */
@@ -184,7 +186,7 @@ export async function spendLook(sql: Sql, requestId: string): Promise<boolean> {
 export function overtakenAction(sql: Sql, checkId: string): Promise<Pick<ActionRecord, 'id' | 'name'> | undefined> {
   return sql.one(
     `select a.id, a.name from rowbell.actions a join rowbell.actions b on b.order_key = a.order_key and b.seq > a.seq and b.status = 'done' and b.name = a.name
-     where a.check_id = $1 and a.status = 'pending' and a.type <> 'email' and a.key_hash is not null and a.order_key is not null limit 1`,
+     where a.check_id = $1 and a.status = 'pending' and a.type not in ('email', 'slack') and a.key_hash is not null and a.order_key is not null limit 1`,
     [checkId],
   );
 }

@@ -28,10 +28,17 @@ export interface Transaction extends Sql {
 }
 
 class Statements implements Sql {
-  constructor(private readonly target: pg.Pool | pg.PoolClient) {}
+  constructor(
+    private readonly target: pg.Pool | pg.PoolClient,
+    private readonly patience = PATIENCE,
+  ) {}
+
+  #query(text: string, values?: unknown[], name?: string): Promise<pg.QueryResult> {
+    return this.target.query({ text, values, name, query_timeout: this.patience } as pg.QueryConfig);
+  }
 
   async rows<T>(text: string, values?: unknown[], name?: string): Promise<T[]> {
-    return (await this.target.query({ text, values, name })).rows;
+    return (await this.#query(text, values, name)).rows;
   }
 
   async one<T>(text: string, values?: unknown[]): Promise<T | undefined> {
@@ -39,7 +46,7 @@ class Statements implements Sql {
   }
 
   async run(text: string, values?: unknown[]): Promise<number> {
-    return (await this.target.query(text, values)).rowCount ?? 0;
+    return (await this.#query(text, values)).rowCount ?? 0;
   }
 }
 
@@ -66,13 +73,17 @@ export class Store extends Statements {
     pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
   }
 
-  async transaction<T>(work: (tx: Transaction) => Promise<T>, end: 'commit' | 'rollback' = 'commit'): Promise<T> {
+  async transaction<T>(
+    work: (tx: Transaction) => Promise<T>,
+    end: 'commit' | 'rollback' = 'commit',
+    patience = PATIENCE,
+  ): Promise<T> {
     const steps: (() => Promise<unknown>)[] = [];
     const client = await this.pool.connect();
     let result: T;
     try {
       await client.query('begin isolation level read committed');
-      result = await work(Object.assign(new Statements(client), { afterCommit: steps.push.bind(steps) }));
+      result = await work(Object.assign(new Statements(client, patience), { afterCommit: steps.push.bind(steps) }));
       await client.query(end);
       client.release();
     } catch (error) {

@@ -21,6 +21,8 @@ export interface StoredException extends ExceptionState {
   key: string;
   rowHash: string;
   row: Row;
+  /** Then its row has no values. */
+  erased?: boolean;
   checkId: string;
 }
 
@@ -28,7 +30,7 @@ export interface StoredException extends ExceptionState {
 export type ExceptionLine = Omit<StoredException, 'row'> & { size: number };
 
 const millis = (column: string): string => `(extract(epoch from ${column}) * 1000)::float8`;
-const FIELDS = `encode(key_hash, 'hex') as key, encode(row_hash, 'hex') as "rowHash", size, ${millis('first_seen')} as "firstSeen",
+const FIELDS = `encode(key_hash, 'hex') as key, encode(row_hash, 'hex') as "rowHash", size, erased, ${millis('first_seen')} as "firstSeen",
   streak, reports, ${millis('reported_at')} as "reportedAt", action_ids as "actionIds", reason, check_id as "checkId",
   ${millis('missing_since')} as "missingSince", ${millis('resolved_at')} as "resolvedAt"`;
 
@@ -111,13 +113,13 @@ export async function saveExceptions(sql: Sql, scopeId: number, exceptions: Stor
   await sql.run(
     `insert into rowbell.exceptions
      select $1, decode(key, 'hex'), decode("rowHash", 'hex'), "row", to_timestamp("firstSeen" / 1000), streak, reports,
-       to_timestamp("reportedAt" / 1000), "actionIds", reason, "checkId", to_timestamp("missingSince" / 1000), to_timestamp("resolvedAt" / 1000), size
+       to_timestamp("reportedAt" / 1000), "actionIds", reason, "checkId", to_timestamp("missingSince" / 1000), to_timestamp("resolvedAt" / 1000), size, coalesce(erased, false)
      from jsonb_to_recordset($2) as e(key text, "rowHash" text, "row" jsonb, "firstSeen" float8, streak integer, reports integer,
-       "reportedAt" float8, "actionIds" uuid[], reason text, "checkId" bigint, "missingSince" float8, "resolvedAt" float8, size integer)
+       "reportedAt" float8, "actionIds" uuid[], reason text, "checkId" bigint, "missingSince" float8, "resolvedAt" float8, size integer, erased boolean)
      on conflict (scope_id, key_hash) do update set
-       (row_hash, "row", first_seen, streak, reports, reported_at, action_ids, reason, check_id, missing_since, resolved_at, size) =
+       (row_hash, "row", first_seen, streak, reports, reported_at, action_ids, reason, check_id, missing_since, resolved_at, size, erased) =
        (excluded.row_hash, excluded."row", excluded.first_seen, excluded.streak, excluded.reports, excluded.reported_at,
-        excluded.action_ids, excluded.reason, excluded.check_id, excluded.missing_since, excluded.resolved_at, excluded.size)`,
+        excluded.action_ids, excluded.reason, excluded.check_id, excluded.missing_since, excluded.resolved_at, excluded.size, excluded.erased)`,
     [scopeId, JSON.stringify(exceptions.map((each) => ({ ...each, size: sizeOfRow(each.row) })))],
   );
 }

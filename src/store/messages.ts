@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Address } from '../base/addresses.ts';
+import type { ChannelName } from '../definitions/alert/action.ts';
 import { insert, type Sql, update } from './database.ts';
 
 export interface NewMessage {
@@ -8,6 +9,7 @@ export interface NewMessage {
   token_id: string | null;
   /** Such as "request", "reminder" or "confirmation". */
   kind: string;
+  channel: ChannelName;
   sender: Address;
   recipients: string[];
   subject: string;
@@ -20,6 +22,7 @@ export interface MessageRecord extends NewMessage {
   id: string;
   at: Date;
   accepted: boolean;
+  place: string | null;
 }
 
 /** The one that is there already, where the same is sent again. */
@@ -36,8 +39,8 @@ export async function storeMessage(
   return { id: (known as MessageRecord).id, fresh: stored !== undefined };
 }
 
-export function markAccepted(sql: Sql, id: string, recipients: string[]): Promise<void> {
-  return update(sql, 'messages', id, { accepted: true, recipients });
+export function markAccepted(sql: Sql, id: string, recipients: string[], place?: string): Promise<void> {
+  return update(sql, 'messages', id, { accepted: true, recipients, place });
 }
 
 export async function deleteMessage(sql: Sql, id: string): Promise<void> {

@@ -2,14 +2,14 @@ import type { Outcome, Reply } from '../rules/judge-reply.ts';
 import type { Reading } from '../rules/reply/index.ts';
 import { insert, type Sql, update } from './database.ts';
 
-export type Channel = 'smtp' | 'imap' | 'http' | 'stdin' | 'signal' | 'command' | 'console' | 'link';
+export type ReplyChannel = 'smtp' | 'imap' | 'http' | 'stdin' | 'signal' | 'command' | 'console' | 'link' | 'slack';
 
 export interface NewReply extends Omit<Reply, 'token'> {
   request_id: string | null;
   /** The token that a mail carried. */
   token_id?: string | null;
   fingerprint: string;
-  channel: Channel;
+  channel: ReplyChannel;
   /** `unread` has the parts of one that is read only when it is judged, and `name` its sender's. `vouched`: inbound.trusted_server passed it. */
   content: (Reading | { words: string; unread?: string[]; name?: string }) & { vouched?: boolean };
   received_at: Date;
@@ -27,7 +27,7 @@ export interface ReplyRecord extends NewReply {
 
 /** A form or a command shows its outcome by itself. Anything else hears of it by mail. */
 export const isWritten = ({ channel, submitted_by }: NewReply): boolean =>
-  !submitted_by && channel !== 'console' && channel !== 'link';
+  !submitted_by && !['console', 'link', 'slack'].includes(channel);
 
 /** The one that is there already, where it is delivered a second time. */
 export async function storeReply(

@@ -2,13 +2,13 @@ import type { Block } from '../rules/letter.ts';
 import type { DefinedPayload } from '../rules/payload.ts';
 import type { Variables } from '../rules/reply/index.ts';
 import type { OpenAsk } from '../rules/row-changes.ts';
-import type { Seating } from '../rules/seats.ts';
+import type { Voting } from '../rules/votes.ts';
 import { insert, type Sql, type Transaction, update } from './database.ts';
 
 export const REQUEST_STATUSES = ['open', 'answered', 'expired', 'withdrawn'] as const;
 export type RequestStatus = (typeof REQUEST_STATUSES)[number];
 
-export interface RequestRecord extends Seating {
+export interface RequestRecord extends Voting {
   id: string;
   action_id: string;
   alert_id: number;
@@ -27,6 +27,7 @@ export interface RequestRecord extends Seating {
   sent_at: Date | null;
   deadline: Date | null;
   reminders: number;
+  remind_at: Date | null;
   wake_at: Date | null;
   response: string | null;
   responder: string | null;
@@ -44,8 +45,10 @@ export interface RequestRecord extends Seating {
 
 export type RequestFields = Partial<Omit<RequestRecord, 'seats' | 'alert'>>;
 
-const NAMED = `select r.*, a.name as alert,
-  (select coalesce(jsonb_agg(to_jsonb(s) || jsonb_build_object('id', s.id::text) order by s.id), '[]') from rowbell.seats s where s.request_id = r.id) as seats
+export const SEATS = `(select coalesce(jsonb_agg(to_jsonb(s) || jsonb_build_object('id', s.id::text) order by s.id), '[]')
+  from rowbell.seats s where s.request_id = r.id) as seats`;
+
+const NAMED = `select r.*, a.name as alert, ${SEATS}
   from rowbell.requests r join rowbell.alerts a on a.id = r.alert_id`;
 
 const KEYS = "array(select decode(key, 'hex') from unnest($2::text[]) key)";
@@ -143,7 +146,7 @@ export function openAsks(
     `with wanted as (select ${KEYS} as keys, ${SAME_ACTION_SET} as scopes)
      select encode(key_hash, 'hex') as key, (payload #>> '{facts,ask}')::int as ask, scope_id <> $1 as elsewhere, payload -> 'facts' as facts from (
        select key_hash, scope_id, payload from rowbell.requests r, wanted where scope_id = any(scopes) and key_hash = any(keys) and (status = 'open' or ended_at > $3
-         or exists (select from rowbell.actions a where a.request_id = r.id and a.finished_at > $3 and a.type <> 'email'))
+         or exists (select from rowbell.actions a where a.request_id = r.id and a.finished_at > $3 and a.type not in ('email', 'slack')))
        union all
        select key_hash, scope_id, payload from rowbell.actions, wanted
        where scope_id = any(scopes) and status = 'pending' and key_hash = any(keys) and check_id is distinct from $4) asked
@@ -226,6 +229,6 @@ export function unaskedRequests(sql: Sql): Promise<RequestRecord[]> {
     `${NAMED} join rowbell.checks c on c.id = r.check_id
      where r.status = 'open' and r.wake_at is null and r.sent_at is null and c.maintenance_id is null and not exists (
        select from rowbell.actions x where x.status = 'pending'
-         and x.id = any(r.action_id || array(select action_id from rowbell.seats where request_id = r.id and not lost)))`,
+         and x.id = any(r.action_id || array(select id from rowbell.actions where request_id = r.id and payload ? 'again')))`,
   );
 }

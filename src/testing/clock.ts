@@ -16,8 +16,11 @@ const LITERALS: Record<string, string> = {
   tomorrow: '("current_date"() + 1)',
   yesterday: '("current_date"() - 1)',
 };
-const MENTION = /current_(date|time)|localtime|'(now|today|tomorrow|yesterday)'/i;
-const TIME_TYPE = /^(date|timestamp(tz)?)$/i;
+const MENTION = /current_(date|time)|localtime|'(now|today|tomorrow|yesterday)\b/i;
+const LITERAL = /^'(now|today|tomorrow|yesterday)(?: +(\d[\d:]*))?'$/;
+/** What makes a literal a time, in the tokens after it and in those before it. */
+const CAST_AFTER = /^(::|as|:: text \) ::) (date|time(stamp)?(tz)?)\b/;
+const TYPE_BEFORE = /\b(date|time(stamp)?(tz| with(out)? time zone)?)$/;
 
 const define = (signature: string, type: string, value: string): string =>
   `create function pg_catalog.${signature} returns ${type} language sql stable as $$ select (${value})::${type} $$`;
@@ -42,6 +45,7 @@ export function installClock(time: number): string {
     'grant select on rowbell_clock.millis to public',
     setClock(time).replace('select', 'perform'),
     ...FUNCTIONS.flatMap((name) => replace(name, '', 'timestamptz', READING)),
+    ...replace('timeofday', '', 'text', "to_char(now(), 'Dy Mon DD HH24:MI:SS.US YYYY TZ')"),
     ...Object.entries(KEYWORDS).map(([name, type]) => define(`"${name}"(digits int default 6)`, type, 'now()')),
     ...['timestamp', 'timestamptz'].flatMap((type) =>
       replace('age', type, 'interval', `age(now()::date::${type}, $1)`),
@@ -57,17 +61,24 @@ export function onVirtualTime(sql: string): string {
   let rewritten = '';
   let from = 0;
   for (const [index, { token, start, end }] of tokens.entries()) {
-    const [before = '', after = '', type = ''] = [-1, 1, 2].map((step) => tokens[index + step]?.token);
+    const [before = '', after = ''] = [-1, 1].map((step) => tokens[index + step]?.token);
     const swap = (text: string, at = start): void => {
       rewritten += sql.slice(from, at) + text;
       from = end;
     };
     const word = token.toLowerCase();
-    const literal = /^'(now|today|tomorrow|yesterday)'$/.test(word) && LITERALS[word.slice(1, -1)];
+    const [, day = '', time] = LITERAL.exec(word) ?? [];
+    const literal = time ? `(${LITERALS[day]} + time '${time}')` : LITERALS[day];
+    const words = (from: number, to: number): string =>
+      tokens
+        .slice(Math.max(0, index + from), index + to)
+        .map((each) => each.token.toLowerCase())
+        .join(' ');
+    const type = literal && TYPE_BEFORE.exec(words(-4, 0))?.[0];
     const body = /^(as|do)$/i.test(before) && /^(\$[^$]*\$)(.*)\1$/s.exec(token);
     if (Object.hasOwn(KEYWORDS, word) && !/^(\.|as)$/i.test(before)) swap(`"${word}"${after === '(' ? '' : '()'}`);
-    else if (literal && after === '::' && TIME_TYPE.test(type)) swap(literal);
-    else if (literal && TIME_TYPE.test(before)) swap(`(${literal}::${before})`, tokens[index - 1]?.start);
+    else if (literal && CAST_AFTER.test(words(1, 6))) swap(literal);
+    else if (type) swap(`(${literal}::${type})`, tokens[index - type.split(' ').length]?.start);
     else if (body) swap(body[1] + onVirtualTime(body[2] as string) + body[1]);
   }
   return rewritten + sql.slice(from);

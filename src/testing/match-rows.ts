@@ -7,6 +7,7 @@ import { bind } from '../sources/binds.ts';
 import type { Session } from '../sources/session.ts';
 import { OWN_WORK } from '../sources/set-up.ts';
 import { toDecimal } from '../templates/values.ts';
+import { onVirtualTime } from './clock.ts';
 import { listed } from './match.ts';
 
 type Wanted = NonNullable<Expectation['rows']>[number];
@@ -24,8 +25,12 @@ async function asColumn(
   { type }: Column = { name: '', type: 'text' },
 ): Promise<Value> {
   const text = textOf(value, type);
-  if (text === null || type === 'text') return text;
-  const read = (): Promise<{ value: string }[]> => session.rows(`select $1::${type} as value`, [text]);
+  // PostgreSQL would drop the time of day in silence.
+  if (text === null || type === 'text' || (type === 'date' && text.includes(':'))) return text;
+  const read = (): Promise<{ value: string }[]> =>
+    /^(now|today|tomorrow|yesterday)$/i.test(text)
+      ? session.rows(onVirtualTime(`select '${text}'::${type} as value`))
+      : session.rows(`select $1::${type} as value`, [text]);
   return session.readOnly(read).then(
     ([row]) => row?.value ?? text,
     () => text,
@@ -38,7 +43,8 @@ function canonical(row: Row, columns: Column[]): string {
     row.map((value, index) => {
       const type = columns[index]?.type ?? '';
       if (value !== null && type === 'numeric') return toDecimal(value)?.toString() ?? value;
-      return type === 'json' || type === 'bpchar' ? value?.replace(type === 'json' ? /\s+/g : / +$/, '') : value;
+      if (type === 'json') return value?.replace(/("(?:[^"\\]|\\.)*")|\s+/g, '$1');
+      return type === 'bpchar' ? value?.replace(/ +$/, '') : value;
     }),
   );
 }

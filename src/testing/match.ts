@@ -20,6 +20,7 @@ const LONGEST_SHOWN = 1000;
 /** Formats put no-break spaces into numbers, and a body's lines break where they will. */
 const plain = (text: unknown): string =>
   String(text ?? '')
+    .normalize()
     .replace(/\s+/g, ' ')
     .trim();
 
@@ -41,6 +42,7 @@ function matcher({ at, count: _, ...fields }: Entry, { timezone, lists }: Place)
   const tests = Object.entries(fields).map(([name, wanted]) => (actual: Happening['fields']) => {
     const value = actual[name];
     if (wanted === undefined) return true;
+    if (name === 'to' && typeof wanted === 'string') return wanted.toLowerCase() === value;
     if (PEOPLE.includes(name))
       return (
         peopleIn(wanted as string[], lists)
@@ -115,7 +117,9 @@ export function differences(kind: Kind, entries: Entry[], all: Happening[], plac
     }),
   );
   const none =
-    missing.length > 0 && happened.length === 0 ? [`There were no ${kind === 'mail' ? 'mails' : kind}.`] : [];
+    missing.length > 0 && happened.length === 0
+      ? [`There were no ${{ mail: 'mails', slack: 'Slack messages' }[kind as string] ?? kind}.`]
+      : [];
   return [
     ...listed(`Expected under "${kind}", and missing:`, missing),
     ...listed(`Not expected under "${kind}":`, extra),

@@ -1,19 +1,15 @@
-import MailComposer from 'nodemailer/lib/mail-composer';
 import type { Logger } from 'pino';
 import type { Path } from '../base/problem.ts';
-import { UsageError } from '../base/problem.ts';
 import { arrayLiteral } from '../base/types.ts';
+import type { Message } from '../channels/channel.ts';
 import type { Configuration } from '../definitions/project/project.ts';
-import { replyTo } from '../dev/answer.ts';
 import type { Context } from '../engine/context.ts';
-import { receive } from '../engine/requests/gateway.ts';
-import { letterSubject, letterText } from '../mail/layout.ts';
-import type { Mail } from '../mail/mailer.ts';
 import { pauseOrResume } from '../operations/alerts.ts';
 import { apply } from '../operations/apply.ts';
 import { submitCheck } from '../operations/checks.ts';
-import { personNamed } from '../operations/find.ts';
 import { MEANING } from '../operations/requests.ts';
+import { fullText } from '../slack/blocks.ts';
+import { SlackStandIn } from '../slack/stand-in.ts';
 import { OWN_WORK } from '../sources/set-up.ts';
 import { findAction } from '../store/actions.ts';
 import { failuresSince } from '../store/failures.ts';
@@ -21,11 +17,13 @@ import { latestLogs } from '../store/logs.ts';
 import { repliesTo } from '../store/replies.ts';
 import { showTime } from '../templates/formats.ts';
 import { onVirtualTime } from './clock.ts';
-import { differences, type Entry, hasPart, listed } from './match.ts';
+import { differences, type Entry, listed } from './match.ts';
 import { rowDifferences } from './match-rows.ts';
 import type { Happening, Kind } from './outside.ts';
 import { callOf, mailFields, RecordingMailer } from './outside.ts';
 import type { Step, Test } from './read-test.ts';
+import type { Answerable } from './replies.ts';
+import { sendReply } from './replies.ts';
 import { Simulation } from './simulation.ts';
 
 const USER = 'rowbell test';
@@ -40,12 +38,13 @@ export interface StepFailure {
 /** Plays the steps of one test, and keeps what would have left the machine. */
 export class Player {
   readonly #simulation: Simulation;
-  readonly #answerable: { mail: Mail; at: number }[] = [];
+  readonly #answerable: Answerable[] = [];
   readonly #failures = new Set<string>();
   #happened: Happening[] = [];
   #began: { time: number; log: string };
   /** What became of this step's reply. */
   #remark: string[] = [];
+  #outcome?: string | null;
 
   /** `configuration` names the test's own databases. */
   constructor(
@@ -61,6 +60,7 @@ export class Player {
       signal,
       local: { preview: true, sources: [...test.seeds.keys()] },
       mailer: new RecordingMailer(configuration.settings.mail, (mail) => this.#noteMail(mail)),
+      slack: new SlackStandIn((message) => this.#noteSlack(message)),
       fetch: () => Promise.reject(new Error('nothing leaves the machine in a test')),
       standIn: async (job) => {
         this.#happened.push({ ...callOf(job), at: this.now });
@@ -93,18 +93,28 @@ export class Player {
     try {
       await this.#do(step);
       await this.#noteFailures();
-      const { rows = [], ...sent } = step.expect ?? {};
+      const { rows = [], outcome, ...sent } = step.expect ?? {};
       const unmet = Object.entries({ failures: [], ...sent }).flatMap(([kind, entries]) => {
         const lines = differences(kind as Kind, (entries ?? []) as Entry[], this.#happened, this.#context.settings);
         return lines.length > 0 ? { path: kind in sent ? ['expect', kind] : path, lines } : [];
       });
+      if (outcome && outcome !== this.#outcome)
+        unmet.unshift({
+          path: ['expect', 'outcome'],
+          lines: [`Expected the outcome ${outcome}, and it was ${this.#outcome}.`],
+        });
       for (const [index, wanted] of rows.entries()) {
         path = ['expect', 'rows', index];
         const lines = await rowDifferences(this.#context, wanted);
         if (lines.length > 0) unmet.push({ path, lines });
       }
       const [first] = unmet;
-      return first && { path: first.path, lines: [...unmet.flatMap(({ lines }) => lines), ...(await this.#story())] };
+      return (
+        first && {
+          path: first.path,
+          lines: [...unmet.flatMap(({ lines }) => lines), ...(step.verb === 'expect' ? [] : await this.#story())],
+        }
+      );
     } catch (error) {
       return { path, lines: [this.#context.explain(error)] };
     }
@@ -149,57 +159,33 @@ export class Player {
     await simulation.settle();
   }
 
-  async #reply({ from, text, subject = '', forwarded_by }: NonNullable<Step['reply']>): Promise<void> {
+  async #reply(reply: NonNullable<Step['reply']>): Promise<void> {
     const context = this.#context;
-    const person = personNamed(forwarded_by ?? from);
-    const theirs = this.#answerable.filter(({ mail }) => mail.recipients.includes(person));
-    const subjectOf = ({ mail }: { mail: Mail }): string => letterSubject(mail.letter);
-    const found = theirs.findLast((each) => hasPart(subjectOf(each), subject));
-    if (!found) {
-      const others = (theirs.length > 0 ? theirs : this.#answerable).map(
-        (each) => `to ${each.mail.recipients}: ${subjectOf(each)}`,
-      );
-      const known = listed('These can be answered:', others.reverse());
-      throw new UsageError(
-        [`${person} has had no request${subject && ` with "${subject}" in its subject`}.`, ...known].join('\n'),
-      );
-    }
-    const { mail, at } = found;
-    const { mailer, settings } = context;
-    const answered = {
-      at: new Date(at),
-      from: mailer.from.address,
-      replyTo: mail.replyTo,
-      messageId: mailer.messageId(mail.id),
-      subject: subjectOf(found),
-      text: letterText(mail.letter),
-    };
-    // As the company's own mail server would pass it on.
-    const server = settings.inbound?.trusted_server;
-    const headers = server
-      ? { 'Authentication-Results': `${server}; dmarc=pass header.from=${personNamed(from).split('@')[1]}` }
-      : undefined;
-    const raw = await new MailComposer({ ...replyTo(answered, text, from), headers }).compile().build();
-    const { request, reply } = await receive(context, 'smtp', raw, {
-      from: personNamed(from),
-      to: [mail.replyTo as string],
-    });
+    const { request, subject } = await sendReply(context, this.#answerable, reply);
     await this.#simulation.settle();
     const { outcome, detail } =
-      (await repliesTo(context.store, request as string, false)).find(({ id }) => id === reply) ?? {};
+      (await repliesTo(context.store, request, false)).sort((a, b) => Number(a.id) - Number(b.id)).at(-1) ?? {};
+    this.#outcome = outcome;
     this.#remark = [
-      `The reply to "${answered.subject}" was ${outcome ? MEANING[outcome] : 'not judged'}. ${detail ?? ''}`.trim(),
+      `The reply to "${subject}" was ${outcome ? MEANING[outcome] : 'not judged'}. ${detail ?? ''}`.trim(),
     ];
   }
 
-  async #noteMail(mail: Mail): Promise<void> {
-    if (mail.replyTo) this.#answerable.push({ mail, at: this.now });
+  #noteSlack(message: Message): void {
+    const { letter, recipients } = message;
+    if (letter.blocks.filter((block) => 'choices' in block).length === 1)
+      this.#answerable.push({ message, at: this.now });
+    this.#happened.push({ kind: 'slack', at: this.now, fields: { to: recipients[0], text: fullText(letter) } });
+  }
+
+  async #noteMail(mail: Message): Promise<void> {
+    if (mail.replyTo) this.#answerable.push({ message: mail, at: this.now });
     else if (await this.#isReceipt(mail)) return;
     this.#happened.push({ kind: 'mail', at: this.now, fields: mailFields(mail) });
   }
 
   /** Mail that takes no answer has the id of its action. */
-  async #isReceipt({ id }: Mail): Promise<boolean> {
+  async #isReceipt({ id }: Message): Promise<boolean> {
     const action = await findAction(this.#context.store, id);
     return action?.batch_kind === 'notice' && action.name === 'receipt';
   }

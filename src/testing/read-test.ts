@@ -7,13 +7,13 @@ import { type Path, Problem, suggest } from '../base/problem.ts';
 import { parseTime } from '../base/time.ts';
 import { DAY, SECOND } from '../base/wall-clock.ts';
 import { missingInputs, readInputs } from '../definitions/alert/alert.ts';
-import { checkRecipients } from '../definitions/alert/read-actions.ts';
+import { checkRecipients } from '../definitions/alert/setting.ts';
 import { bindsName, parseStatement } from '../definitions/alert/statement.ts';
 import { checksOf } from '../definitions/project/links.ts';
 import { type AlertInFile, type Project, reading } from '../definitions/project/project.ts';
 import { type Expectation, type TestFile, testSchema, type WrittenStep } from '../definitions/project/test-schema.ts';
 import { parseWith, within } from '../definitions/yaml/parse.ts';
-import { YamlFile } from '../definitions/yaml/yaml-file.ts';
+import { DefinitionError, YamlFile } from '../definitions/yaml/yaml-file.ts';
 import { personNamed } from '../operations/find.ts';
 import { addDuration, dueTimes } from '../rules/calendar/index.ts';
 import { take, upTo } from '../rules/misfires.ts';
@@ -111,6 +111,8 @@ function verbOf(step: WrittenStep): Step['verb'] {
     throw new Problem([], `this step does nothing. Give it one of: ${VERBS.join(', ')}, expect.`);
   if (step.inputs && verb !== 'check') throw new Problem(['inputs'], '"inputs" goes with "check".');
   if (step.source && verb !== 'sql') throw new Problem(['source'], '"source" goes with "sql", or under "rows".');
+  if (step.expect?.outcome && verb !== 'reply')
+    throw new Problem(['expect', 'outcome'], '"outcome" goes with "reply".');
   const sent = Object.keys(step.expect ?? {}).find((key) => key !== 'rows');
   if (!verb && sent)
     throw new Problem(
@@ -147,13 +149,13 @@ function refuseLongWait(alerts: AlertInFile[], verb: Step['verb'], from: number,
   );
 }
 
-function readExpectation(project: Project, all: AlertInFile[], { rows, ...sent }: Expectation): Expectation {
+function readExpectation(project: Project, all: AlertInFile[], { rows, outcome, ...sent }: Expectation): Expectation {
   const { timezone, lists } = project.settings;
   for (const [kind, entries] of Object.entries(sent)) {
     for (const [index, entry] of (entries ?? []).entries()) {
       if (entry.at !== undefined) at([kind, index, 'at'], () => parseTime(entry.at as string, timezone));
       if ('alert' in entry && entry.alert) alertIn(project.alerts, entry.alert, [kind, index, 'alert'], all);
-      for (const field of ['to', 'cc', 'bcc'] as const)
+      for (const field of kind === 'mail' ? (['to', 'cc', 'bcc'] as const) : [])
         checkRecipients(Reflect.get(entry, field) ?? [], [kind, index, field], lists);
     }
   }
@@ -161,7 +163,7 @@ function readExpectation(project: Project, all: AlertInFile[], { rows, ...sent }
     at(['rows', index, 'query'], () => parseStatement(each.query));
     return { ...each, source: sourceIn(project, each.source, ['rows', index, 'source']) };
   });
-  return { ...sent, rows: checked };
+  return { ...sent, outcome, rows: checked };
 }
 
 function readStep(project: Project, all: AlertInFile[], step: WrittenStep, from: number, paused: Set<string>): Step {
@@ -201,8 +203,15 @@ function readStep(project: Project, all: AlertInFile[], step: WrittenStep, from:
 export function readTest(dir: string, name: string, projectWith: (env: Record<string, string>) => Project): Test {
   const file = new YamlFile(dir, name);
   const mistake = file.mistake.bind(file);
-  const written = reading(mistake, () => parseWith(testSchema, file.value));
-  const whole = projectWith(written.env);
+  const { env } = reading(mistake, () => parseWith(testSchema, file.value));
+  let whole: Project;
+  try {
+    whole = projectWith(env);
+  } catch (error) {
+    if (!(error instanceof DefinitionError) || Object.keys(env).length === 0) throw error;
+    throw new DefinitionError([mistake(['env'], `with these values: ${error.message}`)]);
+  }
+  const written = reading(mistake, () => parseWith(testSchema, whole.environment.expand(file.value)));
   return reading(mistake, () => {
     const project = { ...whole, alerts: takingPart(whole, written.alerts) };
     const { now } = written;

@@ -97,6 +97,7 @@ function onDatabases(
     store,
     sources: Object.fromEntries(sources),
     watches: {},
+    slack: settings.slack && { bot_token: 'none', app_token: 'none' },
     mail: { from: orElse(mail.from, LOCAL_SENDER), connections: 1, max_size: mail.max_size },
     inbound: inbound && { ...inbound, address: orElse(inbound.address, LOCAL_REPLIES) },
     web: web && { ...web, listen: orElse(web.listen, '8080'), url: orElse(web.url, '') || undefined },
@@ -148,7 +149,12 @@ async function runTest(postgres: LocalPostgres, test: Test, options: RunOptions)
     player = new Player(test, onDatabases(project, postgres.url(store), urls), options);
     failure = await play(test, player);
   } catch (error) {
-    failure = { step: 0, line: 1, message: `before its first step\n${explainError(error)}` };
+    const cause = explainError(error);
+    const fix =
+      !player && /role .* does not exist|utf-8/.test(cause)
+        ? '\nIf the seed is a dump, make it with: pg_dump --format=plain --no-owner --no-acl'
+        : '';
+    failure = { step: 0, line: 1, message: `before its first step\n${cause}${fix}` };
   } finally {
     await player?.close();
     for (const name of [store, ...sources]) await dropDatabase(postgres, name);

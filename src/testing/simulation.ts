@@ -28,7 +28,8 @@ const FAR_FUTURE = new Date('9999-01-01');
 /** A delivery that waits for a paused alert looks again every few seconds, for as long as that lasts. */
 const MOST_MOMENTS = 50_000;
 
-export interface SimulationOptions extends Partial<Pick<Parts, 'log' | 'local' | 'mailer' | 'fetch' | 'standIn'>> {
+export interface SimulationOptions
+  extends Partial<Pick<Parts, 'log' | 'local' | 'mailer' | 'slack' | 'fetch' | 'standIn'>> {
   /** The URLs of all that have the clock of clock.ts, as a superuser: the store and the sources. */
   databases: string[];
   /** The sweep retries and purges, and so may hide what had failed. */

@@ -16,6 +16,7 @@ import { page } from './layout.tsx';
 import { alertPages } from './pages/alerts.tsx';
 import { answerPages } from './pages/answer.tsx';
 import { checkPages } from './pages/checks.tsx';
+import { deputyPages } from './pages/deputy.tsx';
 import { mailboxPages } from './pages/mailbox.tsx';
 import { maintenancePages } from './pages/maintenance.tsx';
 import { myPages } from './pages/me.tsx';
@@ -24,6 +25,7 @@ import { requestPages } from './pages/requests.tsx';
 import { signInPages } from './pages/sign-in.tsx';
 import { streamPages } from './pages/stream.tsx';
 import { subscriptionPages } from './pages/subscriptions.tsx';
+import { togetherPages } from './pages/together.tsx';
 import { Card, Heading } from './parts.tsx';
 import { atMost, headers, sameOrigin } from './security.ts';
 import { type DevConsole, type Env, identify, operatorsOnly, routes, signedIn, type Visit } from './visit.ts';
@@ -84,7 +86,7 @@ export function createApp(context: Context, dev?: DevConsole): Hono<Env> {
   app.use(atMost(256 * 1024, '256 KB')).route('/', answerPages);
   app.use(sameOrigin, identify).route('/', signInPages);
   app.use(signedIn);
-  for (const pages of [myPages, streamPages, subscriptionPages]) app.route('/', pages);
+  for (const pages of [myPages, togetherPages, deputyPages, streamPages, subscriptionPages]) app.route('/', pages);
   app.use(operatorsOnly);
   for (const pages of [overviewPages, alertPages, checkPages, requestPages, maintenancePages, mailboxPages])
     app.route('/', pages);

@@ -11,6 +11,7 @@ function links(c: Visit): [string, string][] {
   const { visitor, dev } = c.var;
   const own: [string, string][] = [
     ['/me', 'For me'],
+    ['/me/deputy', 'Deputy'],
     ['/me/stream', 'Stream'],
     ['/me/subscriptions', 'Subscriptions'],
   ];

@@ -22,6 +22,57 @@ export interface Attempt {
 export const isUnderWay = ({ status, carried_out }: Question): boolean => status === 'answered' && carried_out === null;
 
 /** A form for each choice, so that only its own fields are required and Enter cannot pick another. */
+export const ChoiceForms: FC<{ of: Pick<Question, 'choices' | 'zone'>; action: string; typed?: Attempt['typed'] }> = ({
+  of: { choices, zone },
+  action,
+  typed,
+}) => (
+  <div class="choices">
+    {choices.map(({ keyword, variables }, index) => (
+      <form method="post" action={action} class="inline">
+        <input type="hidden" name="keyword" value={keyword} />
+        {Object.entries(variables).map(([name, { type, required, max_length, default: usual }]) => (
+          <Field
+            label={`${name}${isTime({ type }) ? ` (${zone} time)` : ''}, for ${keyword}${required ? '' : ' (optional)'}`}
+            name={`variable.${name}`}
+            type={INPUT_TYPES[type] ?? 'text'}
+            value={typed?.[name]}
+            hint={usual}
+            required={required && usual === undefined}
+            maxlength={max_length}
+          />
+        ))}
+        <button type="submit" class={index === 0 ? 'primary' : undefined}>
+          {keyword}
+        </button>
+      </form>
+    ))}
+  </div>
+);
+
+/** How it ended, or what became of this person's answer. */
+export const Verdict: FC<{ of: Question; problem?: string }> = ({ of: question, problem }) => (
+  <>
+    {question.ending && (
+      <p class={`banner ${question.carried_out === null ? '' : question.carried_out ? 'good' : 'bad'}`} role="status">
+        {question.ending}
+        {isUnderWay(question) && ' It is being carried out.'}
+        {question.carried_out && ' It was carried out.'}
+      </p>
+    )}
+    {question.status === 'open' && question.voted && (
+      <p class="banner good" role="status">
+        Your vote {question.voted} is recorded. You can change it while the request is open.
+      </p>
+    )}
+    {problem && (
+      <p class="banner bad" role="alert">
+        {problem}
+      </p>
+    )}
+  </>
+);
+
 export const QuestionCard: FC<{ question: Question; action: string; as?: string; attempt?: Attempt }> = ({
   question,
   action,
@@ -29,44 +80,16 @@ export const QuestionCard: FC<{ question: Question; action: string; as?: string;
   attempt,
 }) => (
   <>
-    {question.ending && (
-      <p class={`banner ${question.carried_out === null ? '' : question.carried_out ? 'good' : 'bad'}`} role="status">
-        {question.ending}
-        {isUnderWay(question) && ' It is being carried out.'}
-      </p>
-    )}
-    {attempt && (
-      <p class="banner bad" role="alert">
-        {attempt.problem}
-      </p>
-    )}
+    <Verdict of={question} problem={attempt?.problem} />
     <Card>
       <Blocks of={question.blocks} />
+      {question.standing && <p class="text muted">{question.standing}</p>}
       {question.status === 'open' && as && (
         <>
-          <div class="choices">
-            {question.choices.map(({ keyword, variables }, index) => (
-              <form method="post" action={action} class="inline">
-                <input type="hidden" name="keyword" value={keyword} />
-                {Object.entries(variables).map(([name, { type, required, max_length, default: usual }]) => (
-                  <Field
-                    label={`${name}${isTime({ type }) ? ` (${question.zone} time)` : ''}, for ${keyword}${required ? '' : ' (optional)'}`}
-                    name={`variable.${name}`}
-                    type={INPUT_TYPES[type] ?? 'text'}
-                    value={attempt?.typed[name]}
-                    hint={usual}
-                    required={required && usual === undefined}
-                    maxlength={max_length}
-                  />
-                ))}
-                <button type="submit" class={index === 0 ? 'primary' : undefined}>
-                  {keyword}
-                </button>
-              </form>
-            ))}
-          </div>
+          <ChoiceForms of={question} action={action} typed={attempt?.typed} />
           <p class="muted">
-            You answer as {as}.
+            You answer as {as}
+            {question.deputyFor && `, on behalf of ${question.deputyFor}`}.
             {question.deadline && (
               <>
                 {' '}

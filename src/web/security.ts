@@ -28,9 +28,14 @@ export function sandboxed(c: Visit, html: string): Response {
 }
 
 /** Never shown in the browser, whatever it holds. */
-export function download(c: Visit, filename: string, content: ReadableStream | Uint8Array<ArrayBuffer>): Response {
+export function download(
+  c: Visit,
+  filename: string,
+  content: ReadableStream | Uint8Array<ArrayBuffer>,
+  type = 'application/octet-stream',
+): Response {
   return c.body(content, 200, {
-    'Content-Type': 'application/octet-stream',
+    'Content-Type': type,
     'Content-Disposition': `attachment; filename*=UTF-8''${encodeURIComponent(filename).replaceAll("'", '%27')}`,
   });
 }

@@ -5,7 +5,7 @@ import { Facts } from './parts.tsx';
 import type { Visit } from './visit.ts';
 
 /** With `frame`, its HTML is shown from that address, in a sandbox. */
-export const Message: FC<{ of: Preview & { if?: string }; frame?: string }> = ({ of, frame }) => (
+export const MessageView: FC<{ of: Preview & { if?: string }; frame?: string }> = ({ of, frame }) => (
   <>
     <Facts
       of={[
@@ -35,7 +35,7 @@ export const Message: FC<{ of: Preview & { if?: string }; frame?: string }> = ({
           {when}: {actions.map(({ name }) => name).join(', ') || 'nothing'}
         </summary>
         {actions.map((action) => (
-          <Message of={action} />
+          <MessageView of={action} />
         ))}
       </details>
     ))}

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { bareAddresses } from '../base/addresses.ts';
@@ -11,53 +10,12 @@ import { type Envelope, hasValidToken, receive } from '../engine/requests/gatewa
 import { ImapInbox } from '../mail/imap.ts';
 import { startListener } from '../mail/listener.ts';
 import { accessTokens } from '../operations/connect.ts';
-import { now } from '../store/clock.ts';
 import { isOutage } from '../store/database.ts';
-import { noteListening } from '../store/listening.ts';
+import { keepBeating, Listening, PUSHED_PATIENCE } from './listening.ts';
 import { loop, type Stoppable, takePort } from './loop.ts';
+import { listenToSlack } from './slack.ts';
 
 type Inbound = NonNullable<Settings['inbound']>;
-
-/** Keeps the record of when replies could come in. A failure, or a process that stood still, begins a new span. */
-class Listening {
-  #id = randomUUID();
-  #last = Date.now();
-
-  constructor(
-    private readonly context: Context,
-    private readonly channel: string,
-    /** The longest time between two beats that is no break. */
-    private readonly patience: number,
-  ) {}
-
-  broken(): void {
-    this.#id = randomUUID();
-  }
-
-  async beat(takeIn?: () => Promise<void>): Promise<void> {
-    const { store } = this.context;
-    try {
-      const began = Date.now();
-      const through = new Date(await now(store));
-      if (Date.now() - this.#last > this.patience) this.broken();
-      await takeIn?.();
-      await noteListening(store, this.#id, this.channel, through);
-      // Taking mail in is listening, however long it lasts. Waiting for the store is not.
-      this.#last = takeIn ? Date.now() : began;
-    } catch (error) {
-      this.broken();
-      throw error;
-    }
-  }
-}
-
-/** A reply that is pushed to us is dated when it is stored, so even a short standstill can make it late. */
-const PUSHED_PATIENCE = 3000;
-
-async function keepBeating(context: Context, listening: Listening): Promise<Stoppable> {
-  await listening.beat().catch(() => {});
-  return loop(context, 'noting that replies can come in', 1000, () => listening.beat());
-}
 
 function listenBySmtp(context: Context, { smtp, address, tls }: Inbound): Promise<Stoppable> {
   const listening = new Listening(context, 'smtp', PUSHED_PATIENCE);
@@ -99,12 +57,13 @@ function listenByImap(context: Context, { imap, oauth2 }: Inbound): Stoppable {
   return { stop: () => Promise.all([polls.stop(), inbox.close()]).then(() => inbox.close()) };
 }
 
-/** Nothing listens unless `inbound` names it. */
+/** Nothing listens unless `inbound` or `slack` names it. */
 export async function startGateway(context: Context): Promise<Stoppable[]> {
   const { inbound } = context.settings;
   return [
     ...(inbound?.smtp ? [await listenBySmtp(context, inbound)] : []),
     ...(inbound?.imap ? [listenByImap(context, inbound)] : []),
+    ...(context.settings.slack?.app_token ? [await listenToSlack(context)] : []),
     ...(inboundChannels(context).includes(HANDED_OVER)
       ? [await keepBeating(context, new Listening(context, HANDED_OVER, PUSHED_PATIENCE))]
       : []),

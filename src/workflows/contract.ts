@@ -75,7 +75,7 @@ export interface RequestState {
   open: boolean;
   /** When to look again, if nothing comes, and what falls due then. Without `next`, it is not waiting for an answer. */
   wakeAt?: number;
-  next?: 'reminder' | 'deadline';
+  next?: 'reminder' | 'deadline' | 'deputy';
   /** For Temporal's UI: for whom it waits and until when, or how it ended. */
   details: string;
 }

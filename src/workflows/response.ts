@@ -45,7 +45,7 @@ export async function responseWorkflow(host: Host, request: string): Promise<voi
       if (state.next && inbox.replied) state = await step('judgeReply');
       else if (state.next === 'reminder' && !inbox.woken) state = await step('sendReminder');
       else if (state.next === 'deadline' && !inbox.woken) state = await step('closeAtDeadline');
-      // Its mail has been accepted, or someone has answered, reassigned or withdrawn it by a command or a form.
+      // Its message has been accepted, a deputy begins or ends, or someone has acted by a command, a form or a button.
       else state = await step('advance');
     }
   } catch (error) {

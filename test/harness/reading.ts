@@ -1,9 +1,9 @@
 // A request, and replies to it in the manner of real mail programs. All of it is model-written.
 import { convert } from 'html-to-text';
 import { addAnswerOptions } from '../../src/actions/request.ts';
+import { letterHtml, letterText } from '../../src/channels/layout.ts';
 import { parseIncoming } from '../../src/mail/incoming.ts';
 import { htmlLines, quotedForms } from '../../src/mail/incoming-html.ts';
-import { letterHtml, letterText } from '../../src/mail/layout.ts';
 import { maskTokens, replyPath } from '../../src/mail/request-letter.ts';
 import { readReply, readVariables } from '../../src/rules/reply/index.ts';
 

@@ -57,7 +57,7 @@ export class Shop {
         .filter(({ recipients }) => !to || recipients.includes(to));
     const all = async () =>
       (await requests(project.context, { alert, limit: 999 }))
-        .filter(({ subject }) => subject.endsWith(`Order ${id}.`))
+        .filter(({ subject }) => subject.includes(`Order ${id}.`))
         .reverse();
     return {
       id,

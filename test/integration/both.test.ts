@@ -9,8 +9,10 @@ const ALERTS = {
   late: {
     query: "select id from orders where alert = 'late' and status = 'requested'",
     key: 'id',
-    actions: mail('ann@example.com', 'Order {{ id }}. Late'),
-    resolved: mail('ann@example.com', 'Order {{ id }}. On time'),
+    actions: [
+      mail('ann@example.com', 'Order {{ id }}. Late'),
+      { ...mail('ann@example.com', 'Order {{ id }}. On time'), level: 'resolved' },
+    ],
   },
   repriced: {
     event: { table: 'orders', on: 'update', columns: 'total' },

@@ -119,6 +119,7 @@ describe('in a browser', () => {
     expect(page.problems).toEqual([]);
   });
 
+
   test('an operator previews, checks, reads the mail in a sandbox, pauses, and holds maintenance', async () => {
     const page = await signedInPage('olga@example.com');
     await project.sql('insert into orders values ($1, $2, $3)', [++lastOrder, NASTY, 'raj@example.com']);
@@ -141,6 +142,39 @@ describe('in a browser', () => {
     await page.getByRole('button', { name: 'End maintenance' }).click();
     await page.getByRole('heading', { name: 'Start a window' }).waitFor();
     expect(page.problems).toEqual([]);
+  });
+
+  test('a person ticks several requests and answers them together, each with its own second look', async () => {
+    const mine = [];
+    while (mine.length < 4) mine.push(await ask('mia@example.com'));
+    const page = await signedInPage('mia@example.com');
+    for (const { order } of mine.slice(0, 3)) await page.getByLabel(`Tick Approve ${order}?`).check();
+    await page.getByRole('button', { name: 'Answer the ticked ones' }).click();
+    await page.getByRole('heading', { name: 'Answer 3 at once' }).waitFor();
+    await project.sql("update orders set customer = 'Another' where id = $1", [mine[1].order]);
+    await page.getByRole('button', { name: 'APPROVE' }).click();
+    await page.getByText('It was not carried out: customer had changed').waitFor();
+    await project.settle();
+    const approved = 'approved by mia@example.com';
+    expect(await Promise.all(mine.map(({ status }) => status()))).toEqual([approved, 'new', approved, 'new']);
+    const others = await ask();
+    const path = `/me/together?id=${mine[3].id}&id=${others.id}`;
+    expect((await post(path, { keyword: 'APPROVE' }, as('mia@example.com'))).status).toBe(404);
+    expect([await mine[3].status(), await others.status(), page.problems]).toEqual(['new', 'new', []]);
+
+    await page.getByRole('link', { name: 'Deputy' }).click();
+    await page.getByLabel("Deputy's address").fill('max@example.org');
+    await page.getByLabel('Last day').fill('2027-03-05');
+    await page.keyboard.press('Enter');
+    await page.getByText('Choose someone with an address at example.com').waitFor();
+    await page.getByLabel("Deputy's address").fill('max@example.com');
+    await page.keyboard.press('Enter');
+    await page.getByRole('button', { name: 'End' }).waitFor();
+    await expect
+      .poll(() => project.mailbox.about(`Approve ${mine[3].order}?`).at(-1).recipients)
+      .toEqual(['max@example.com']);
+    await post('/me/deputy/end', { person: 'mia@example.com' }, as('max@example.com'));
+    expect(await project.json('delegations')).toHaveLength(1);
   });
 });
 

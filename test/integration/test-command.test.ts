@@ -39,6 +39,7 @@ const SHOP = {
     // Nothing listens on these.
     store: 'postgres://127.0.0.1:1/store',
     mail: { url: 'smtp://127.0.0.1:1', from: 'alerts@example.com' },
+    slack: { bot_token: 'xoxb-1', app_token: 'xapp-1', api_url: 'http://127.0.0.1:1/' },
     sources: { shop: { url: 'postgres://127.0.0.1:1/shop', dev_seed: 'shop.sql' } },
   },
   'shop.sql': `create table bills (id int, due date default current_date + 2, paid boolean default false);
@@ -77,6 +78,33 @@ steps:
       commands: { command: touch bill-1 }
       workflows: { type: dun, task_queue: billing, args: [1] }
       rows: { query: "select id, paid from bills", are: [[1, true]] }`,
+    'alerts/chat.yaml': {
+      query: 'select id from bills',
+      key: 'id',
+      actions: {
+        slack: { to: '#bills', text: 'Pay {{ id }}?' },
+        responses: {
+          within: '1d',
+          responders: 'ann@example.com',
+          valid: {
+            PAY: {
+              variables: { days: { type: 'integer' } },
+              actions: { sql: "update bills set due = cast('today' as date) + :days" },
+            },
+          },
+        },
+      },
+    },
+    'tests/chat.yaml': `
+now: 2031-03-20
+alerts: chat
+steps:
+  - check: chat
+    expect: { mail: [], slack: { to: "#bills", text: Pay 1? } }
+  - reply: { from: eve@example.com, text: PAY }
+    expect: { outcome: stranger }
+  - reply: { from: ann@example.com, text: PAY days=1 }
+    expect: { rows: { query: "select due, due from bills", are: [[2031-03-21, tomorrow]] } }`,
     'tests/month.yaml': `
 now: 2031-03-20 12:00
 alerts: overdue
@@ -104,6 +132,9 @@ test('a test that fails says where, what it expected and what happened, also as 
     'tests/a.yaml': waiting('mail: { to: raj@example.com }'),
     'tests/b.yaml': waiting('rows: { query: select days from overdue, are: [3] }'),
     'tests/c.yaml': "steps:\n  - sql: insert into bills values (0, '2001-01-01')\n  - check: overdue\n",
+    'alerts/unset.yaml': { query: 'select 1', actions: { webhook: { url: `\${ROWBELL_NO_SUCH}` } } },
+    'tests/e.yaml': 'steps:\n  - check: unset',
+    'tests/f.yaml': waiting("rows: { query: select date '2031-03-01', are: [2031-03-01 23:59] }"),
     'tests/d.yaml': waiting('mail: { to: ann@example.com }'),
   });
   const report = join(dir, 'out/report.xml');
@@ -112,8 +143,8 @@ test('a test that fails says where, what it expected and what happened, also as 
   expect(stdout).toMatch(/tests\/a.yaml:5: step 1.*missing.*raj@example.com.*Not expected.*Bill 1 is 1 days late/s);
   expect(stdout).toMatch(/tests\/b.yaml:5: .*Expected:\s+- \[3\]\s+Found:\s+- \[2\]/s);
   expect(stdout).toMatch(/tests\/c.yaml:3: step 2.*"failures".*division by zero/s);
-  expect(stdout).toContain('4 tests: 1 passed, 3 failed.');
-  expect(readFileSync(report, 'utf8')).toMatch(/<testsuite name="rowbell" tests="4" failures="3".*raj@example.com/s);
+  expect(stdout).toContain('6 tests: 1 passed, 5 failed.');
+  expect(readFileSync(report, 'utf8')).toMatch(/<testsuite name="rowbell" tests="6" failures="5".*raj@example.com/s);
 });
 
 test('a mistake in a test file is bad usage', async () => {

@@ -1,7 +1,7 @@
 // What must be true afterwards, seen as a user sees it: in the mailbox, in the source and from commands.
 // Each check returns what it counted. They are soft, so that one run shows all that is wrong.
 import { expect } from 'vitest';
-import { CONDUCTS, NOTE, REASON } from './load.ts';
+import { CONDUCTS, DIRECTORS, NOTE, REASON } from './load.ts';
 
 /** A mail that arrived this long before a fault may still have been unrecorded. */
 const SLACK = 3000;
@@ -73,8 +73,10 @@ async function changes({ project, load }) {
 }
 
 async function requests({ project, load }) {
-  const orders = await project.sql('select id::text, conduct from orders');
-  const decisions = await project.sql('select id::text, verdict, who, reason, at from decisions');
+  const orders = await project.sql("select id::text, conduct from orders where conduct <> 'voted'");
+  const decisions = await project.sql(
+    "select id::text, verdict, who, reason, at from decisions join orders using (id) where conduct <> 'voted'",
+  );
   const listed = await project.json('requests');
   const ids = orders.map(({ id }) => id);
   same(mailed(project, 'Order'), ids, 'one request for each order');
@@ -106,6 +108,24 @@ async function requests({ project, load }) {
     if (verdict === 'silence') expect.soft(at.getTime(), `the expiry of order ${id}`).toBeGreaterThanOrEqual(deadline);
   }
   return { requests: orders.length, answered: orders.length - silences.length, 'answered too late': late };
+}
+
+async function quorums({ project, installation: { slack } }) {
+  const ids = await column(project, "select id from orders where conduct = 'voted'");
+  const decisions = await project.sql(
+    "select id::text, who from decisions join orders using (id) where conduct = 'voted'",
+  );
+  same(
+    decisions.map(({ id, who }) => `${id}: ${who.split(' ').sort()}`),
+    ids.map((id) => `${id}: ${[DIRECTORS.mails, DIRECTORS.clicks]}`),
+    'one ending for each vote, by two different people',
+  );
+  // A post whose answer was lost cannot be found again, and is followed by one that can.
+  const last = new Map(slack.posts.map((post) => [`${post.text} to ${post.to}`, post]));
+  const open = [...last].filter(([, post]) => post.buttons().length > 0).map(([name]) => name);
+  same(open, [], 'no Slack message keeps its buttons');
+  for (const id of ids) expect.soft([...last.keys()]).toContain(`Vote ${id} to ${DIRECTORS.silent}`);
+  return { votes: ids.length, 'Slack messages': last.size, 'posted twice': slack.posts.length - last.size };
 }
 
 /** Each repeat needs a cause: its earlier copy was dropped, or in flight in a fault that has not used up its bound. */
@@ -148,7 +168,7 @@ function failures({ project, installation, load, retried }) {
 export async function checkPromises(run) {
   const history = await run.project.json('history');
   const counts = {};
-  for (const check of [dueTimes, exceptions, changes, requests, duplicates, failures])
+  for (const check of [dueTimes, exceptions, changes, requests, quorums, duplicates, failures])
     Object.assign(counts, await check({ ...run, history }));
   return counts;
 }

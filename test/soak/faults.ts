@@ -150,6 +150,16 @@ const KINDS = {
       mail.deferring = false;
     },
   },
+  'take Slack away': {
+    weight: 3,
+    holds: 'slack',
+    async cause({ slack, random }) {
+      slack.onCall = (_, response) => response.destroy();
+      slack.disconnect();
+      await lasting(random.between(3000, 10_000));
+      slack.onCall = () => false;
+    },
+  },
   'silence the store': quiet('store', BOTH_WORKERS),
   'silence the source': quiet('source'),
   'silence Temporal': quiet('temporal'),

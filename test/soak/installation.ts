@@ -5,6 +5,7 @@ import { startPostgres } from '../../src/dev/postgres.ts';
 import { startTemporal } from '../../src/dev/temporal.ts';
 import { Project } from '../harness/project.ts';
 import { freePort } from '../harness/replies.ts';
+import { FakeSlack } from '../harness/slack.ts';
 import { QuietProxy } from './proxy.ts';
 
 export const MAIL_CONNECTIONS = 2;
@@ -31,6 +32,7 @@ export class Installation {
     this.project = project;
     // A connection that is in use when its server stops would otherwise end the test.
     project.source.on('connect', (client) => client.on('error', () => {}));
+    this.slack = await new FakeSlack().start();
     const ports = { store: postgres.port, source: postgres.port, temporal: temporal.port, mail: project.mailbox.port };
     for (const [name, port] of Object.entries(ports)) this.proxies[name] = await QuietProxy.to(port);
     const through = (name, url) => Object.assign(new URL(url), { port: this.proxies[name].port }).href;
@@ -42,6 +44,7 @@ export class Installation {
       temporal: { address: `127.0.0.1:${this.proxies.temporal.port}`, namespace: project.namespace },
       mail: { ...mail, url: through('mail', mail.url), connections: MAIL_CONNECTIONS },
       inbound: { address: 'replies@example.com', smtp: `127.0.0.1:${this.inboundPort}`, grace: '5s' },
+      slack: this.slack.settings,
       watches,
     });
     await project.apply();
@@ -74,6 +77,7 @@ export class Installation {
 
   async stop() {
     await this.project?.close();
+    this.slack?.stop();
     for (const proxy of Object.values(this.proxies)) proxy.stop();
     await Promise.all(Object.values(this.servers).map((server) => server.stop()));
   }

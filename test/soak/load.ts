@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { expect } from 'vitest';
 import { replyTo, sendRaw } from '../harness/replies.ts';
 import { persist } from './installation.ts';
 import { Random } from './random.ts';
@@ -38,6 +39,9 @@ const decide = (values) => sql(`insert into decisions select :id, ${values}`);
 
 export const SHOP = { seed, watches: { gauges: { table: 'gauges', title: 'Gauge', columns: ['level'] } } };
 
+/** Slack knows the first two. */
+export const DIRECTORS = { clicks: 'ines@example.com', silent: 'omar@example.com', mails: 'dana@example.com' };
+
 function alertsFrom(starts, tick) {
   const every = (first, strategy) => ({
     schedule: {
@@ -63,17 +67,28 @@ function alertsFrom(starts, tick) {
       ...every(starts.orders, 'once'),
       query: `select id, conduct from orders where ${STALLED}`,
       key: 'id',
-      actions: {
-        ...mail('Order {{ id }} {{ conduct }}', 'buyer{{ id }}@example.com'),
-        responses: {
-          within: '15s',
-          valid: {
-            APPROVE: { actions: decide("'APPROVE', :responder") },
-            REJECT: { variables: { reason: { required: true } }, actions: decide("'REJECT', :responder, :reason") },
+      actions: [
+        {
+          ...mail('Order {{ id }} {{ conduct }}', 'buyer{{ id }}@example.com'),
+          if: "conduct != 'voted'",
+          responses: {
+            within: '15s',
+            valid: {
+              APPROVE: { actions: decide("'APPROVE', :responder") },
+              REJECT: { variables: { reason: { required: true } }, actions: decide("'REJECT', :responder, :reason") },
+            },
+            no_response: [decide("'silence'"), mail('Unanswered {{ id }}')],
           },
-          no_response: [decide("'silence'"), mail('Unanswered {{ id }}')],
         },
-      },
+        {
+          slack: { to: Object.values(DIRECTORS), text: 'Vote {{ id }}' },
+          if: "conduct == 'voted'",
+          responses: {
+            within: '1h',
+            valid: { APPROVE: { needs: 2, actions: decide("'APPROVE', array_to_string(:responders, ' ')") } },
+          },
+        },
+      ],
     },
     moves: {
       event: { table: 'moves', on: 'insert', batch: `${tick / 2000}s` },
@@ -105,8 +120,10 @@ export class Load {
   #writers = [];
 
   /** `slowness` stretches every interval. */
-  constructor({ project, inboundPort }, seed, slowness) {
-    Object.assign(this, { project, inboundPort, seed, slowness, tick: 10_000 * slowness });
+  constructor({ project, inboundPort, slack }, seed, slowness) {
+    for (const person of [DIRECTORS.clicks, DIRECTORS.silent]) slack.addUser(person);
+    slack.onPost = (post) => post.to === DIRECTORS.clicks && this.#click(post);
+    Object.assign(this, { project, inboundPort, slack, seed, slowness, tick: 10_000 * slowness });
   }
 
   async start() {
@@ -116,7 +133,7 @@ export class Load {
     this.starts = { ticks: first, orders: first + this.tick * 0.2, invoices: first + this.tick * 0.6 };
     await project.apply(alertsFrom(this.starts, this.tick));
     await project.json('subscribe', 'gauges', '1', '--user', 'sue@example.com', '--email');
-    const conducts = new Random(this.seed, 'conducts').shuffled(Object.keys(CONDUCTS));
+    const conducts = new Random(this.seed, 'conducts').shuffled([...Object.keys(CONDUCTS), 'voted']);
     let orders = 0;
     this.#repeat('invoices', 2000, () => project.sql('insert into invoices default values'));
     this.#repeat('payments', 5000, () => project.sql(PAY));
@@ -158,9 +175,19 @@ export class Load {
     this.#writers.push(writer());
   }
 
+  /** Twice at once, and again for as long as Slack shows no acknowledgement. One that was acknowledged must count. */
+  async #click(post) {
+    this.sending++;
+    const twice = () => Promise.all([1, 2].map(() => this.slack.click(post, 'APPROVE', post.to, 3000)));
+    await persist(async () => expect((await twice()).some(Boolean)).toBe(true)).catch((error) => {
+      this.refused ??= error;
+    });
+    this.sending--;
+  }
+
   /** Answers a request, once, however often it arrives. */
   async read(mail) {
-    const [, id, conduct] = /^Order (\d+) (\w+)$/.exec(mail.subject) ?? [];
+    const [, id, conduct = 'approves'] = /^(?:Order|Vote) (\d+)(?: (\w+))?$/.exec(mail.subject) ?? [];
     if (!id || this.acknowledged.has(id)) return;
     const times = [];
     this.acknowledged.set(id, times);

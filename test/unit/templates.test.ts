@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { draftCommand } from '../../src/actions/command.ts';
+import { csv } from '../../src/base/csv.ts';
 import { parseStatement } from '../../src/definitions/alert/statement.ts';
-import { csv } from '../../src/mail/csv.ts';
 import { bind } from '../../src/sources/binds.ts';
 import { render } from '../../src/templates/render.ts';
 import { toLiquidRecord } from '../../src/templates/values.ts';

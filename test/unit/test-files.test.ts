@@ -29,6 +29,8 @@ test.each([
   ['steps:\n  - sql: select 1\n    source: shpo', 3, /no source "shpo"/],
   ['steps:\n  - wait: 1m\n  - wait: 10001m', 3, /more than 10000 checks, most of them of late/],
   ['steps:\n  - pause: late\n  - wait: 4000d', 3, /ten years/],
+  ['alerts: []\nsteps:\n  - wait: 1m', 1, /leave this out for all/],
+  ['steps:\n  - wait: 1m\n    expect: { outcome: valid }', 3, /goes with "reply"/],
   ['steps: []', 1, /at least one step/],
 ])('%j is refused at line %i, with its fix', (text, line, fix) => {
   expect(() => read(text)).toThrow(new RegExp(`^tests/a.yaml:${line}: .*${fix.source}`, 's'));
@@ -46,6 +48,8 @@ describe('the clock', () => {
   test.each([
     ['select CURRENT_DATE - 1, localtimestamp(0)', 'select "current_date"() - 1, "localtimestamp"(0)'],
     ["select 'today'::date, date 'yesterday'", 'select "current_date"()::date, (("current_date"() - 1)::date)'],
+    ["cast('today' as date), ('now'::text)::date", 'cast("current_date"() as date), (now()::text)::date'],
+    ["timestamp with time zone 'today 09:00'", `(("current_date"() + time '09:00')::timestamp with time zone)`],
     ['do $$ begin perform current_date; end $$', 'do $$ begin perform "current_date"(); end $$'],
   ])('reaches %s', (sql, rewritten) => expect(onVirtualTime(sql)).toBe(rewritten));
 

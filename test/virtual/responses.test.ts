@@ -164,7 +164,7 @@ test('two people who answer at once make one ending', async () => {
 });
 
 test('silence is reminded at each time and escalates at the deadline, and a reply counts until then', async () => {
-  const [silent, timely, late] = [await ask('quick'), await ask('quick'), await ask('quick')];
+  const [silent, timely, late] = [await ask('quick'), await ask('quick', 'raj@example.com'), await ask('quick')];
   const reminded = () =>
     project.mailbox.about(`Reminder: Decide on ${silent.order}.`).map(({ recipients }) => recipients);
   await project.wait('23h59m59s');

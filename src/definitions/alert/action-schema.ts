@@ -31,6 +31,14 @@ const email = z.strictObject({
     .optional() as z.ZodOptional<z.ZodType<{ columns?: string[]; filename?: string; delimiter?: string }>>,
 });
 
+const slack = z.strictObject({
+  to: list(text).describe('Addresses, templates, names of lists, or "#channel" in quotes.'),
+  text: text.optional().describe('Plain text. Without it, the message shows the row.'),
+  subject: text
+    .optional()
+    .describe('What lists call it, and a mail in its place. Default: the first line of the text.'),
+});
+
 /** As the reference libraries of Standard Webhooks read it: base64, with or without the prefix. */
 export const WEBHOOK_SECRET = /^(whsec_)?(?=.)([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;
 
@@ -48,17 +56,22 @@ const variable = z.strictObject({
   required: flag.default(false),
   default: text.optional(),
   max_length: whole(1, 100_000).default(2000),
+  agree: flag.optional().describe('False: votes add up even where they differ in this.'),
 });
 
 const actions = z.lazy((): z.ZodType<ActionFile[]> => list(actionSchema));
 
 const responses = z.strictObject({
-  within: duration.describe('How long to wait for a response, from when the mail is accepted.'),
+  within: duration.describe('How long to wait for a response, from when the message is accepted.'),
   valid: z.record(
     z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N}_-]*$/u, 'a keyword is one word.'),
     z
       .strictObject({
         aliases: list(text).default([]),
+        needs: z
+          .union([whole(1, 1000), word('all')])
+          .default(1)
+          .describe('How many people must choose it, or all.'),
         variables: z.record(identifier, variable.nullable()).default({}),
         actions: actions.optional(),
       })
@@ -70,6 +83,7 @@ const responses = z.strictObject({
   responders: list(text).default([]).describe('Who may answer besides "to".'),
   except: list(text).default([]).describe('Who may not answer.'),
   link: flag.default(false).describe('Adds a link to a page to answer on.'),
+  operators_may_answer: flag.default(true).describe('False: only those who were asked, by their own hand.'),
   withdraw_when_resolved: flag.default(false),
   recheck: z
     .union([
@@ -92,6 +106,7 @@ const plainKeys = {
   group_by: list(text).optional(),
   on_error: word('stop', 'continue', 'abort').optional(),
   email: email.optional(),
+  slack: slack.optional(),
   sql: list(statement).optional().describe('A statement, or a list in one transaction, with binds such as :order_id.'),
   expect_rows: z.union([whole(0), word('any')]).optional(),
   webhook: webhook.optional(),
@@ -120,7 +135,7 @@ export interface ActionFile extends z.output<z.ZodObject<typeof plainKeys>> {
 
 export const actionSchema: z.ZodType<ActionFile> = z.strictObject({
   ...plainKeys,
-  responses: responses.optional().describe('Makes this mail a request.'),
+  responses: responses.optional().describe('Makes this message a request.'),
   escalate: z
     .array(z.union([actions, z.string().toLowerCase().pipe(z.literal('stop'))]))
     .min(1)

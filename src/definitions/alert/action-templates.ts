@@ -6,7 +6,7 @@ import type { Action } from './action.ts';
 export interface TemplateAt {
   path: Path;
   source: string;
-  /** Whether it says who receives the mail. */
+  /** Whether it says who receives the message. */
   addresses: boolean;
 }
 
@@ -19,12 +19,16 @@ function strings(value: unknown, path: Path, addresses = false): TemplateAt[] {
 function ownTemplates(action: Action): TemplateAt[] {
   const at = (...steps: string[]): Path => [...action.path, ...steps];
   switch (action.type) {
-    case 'email': {
-      const { to, cc, bcc, subject, body, html, attach } = action.email;
+    case 'email':
+    case 'slack': {
+      const { to, cc, bcc, subject, body, html, attach } = action.message;
       const { responders, except } = action.responses ?? {};
       return [
-        ...strings({ to, cc, bcc }, at('email'), true),
-        ...strings({ subject, body, html, attach: { filename: attach?.filename } }, at('email')),
+        ...strings({ to, cc, bcc }, at(action.type), true),
+        ...strings(
+          { subject, [action.type === 'slack' ? 'text' : 'body']: body, html, attach: { filename: attach?.filename } },
+          at(action.type),
+        ),
         ...strings({ responders, except }, at('responses'), true),
       ];
     }

@@ -22,6 +22,7 @@ export interface Common {
 export interface Choice {
   keyword: string;
   aliases: string[];
+  needs: number | 'all';
   variables: Record<string, VariableFile>;
   actions: Action[];
 }
@@ -44,14 +45,19 @@ export interface Responses {
   responders: string[];
   except: string[];
   link: boolean;
+  operatorsMayAnswer: boolean;
   withdrawWhenResolved: boolean;
   /** Null where it is off. */
   recheck: Recheck | null;
   confirmation: 'in-doubt' | 'always';
 }
 
-export type EmailAction = Common & { type: 'email'; email: Email; responses?: Responses };
-export type RequestAction = EmailAction & { responses: Responses };
+export const CHANNELS = ['email', 'slack'] as const;
+export type ChannelName = (typeof CHANNELS)[number];
+
+/** A Slack message has the parts of a mail too, since it is mailed to whoever Slack does not know. */
+export type MessageAction = Common & { type: ChannelName; message: Email; responses?: Responses };
+export type RequestAction = MessageAction & { responses: Responses };
 export type SqlAction = Common & { type: 'sql'; statements: Statement[]; expectRows?: number | 'any'; timeout: number };
 export type WebhookAction = Common & { type: 'webhook'; webhook: Webhook; timeout: number };
 export type CommandAction = Common & {
@@ -62,7 +68,7 @@ export type CommandAction = Common & {
 };
 export type CheckAction = Common & { type: 'check'; alert: string; inputs: Record<string, string>; wait: boolean };
 export type WorkflowAction = Common & { type: 'workflow'; workflow: NonNullable<ActionFile['workflow']> };
-export type Action = EmailAction | SqlAction | WebhookAction | CommandAction | CheckAction | WorkflowAction;
+export type Action = MessageAction | SqlAction | WebhookAction | CommandAction | CheckAction | WorkflowAction;
 
 /** An entry of `actions`: an action, or a choice among actions that the planner makes. */
 export type Entry =
@@ -78,16 +84,23 @@ export function actionsOf(entries: Entry[]): Action[] {
   });
 }
 
+export const isChannel = (type: string | undefined): type is ChannelName => CHANNELS.includes(type as ChannelName);
+
+export const isMessage = (action: Action | undefined): action is MessageAction => isChannel(action?.type);
+
+/** A Slack channel, as against a person. */
+export const isRoom = (recipient: string): boolean => recipient.startsWith('#') && !recipient.includes('@');
+
 export function isRequest(action: Action | undefined): action is RequestAction {
-  return action?.type === 'email' && action.responses !== undefined;
+  return isMessage(action) && action.responses !== undefined;
 }
 
-export function isPlainMail(action: Action): boolean {
-  return action.type === 'email' && !action.responses;
+export function isPlainMessage(action: Action): boolean {
+  return isMessage(action) && !action.responses;
 }
 
 /** What a response's actions see too, unless a column, an input or a variable has that name. */
-export const RESPONSE_NAMES: Record<string, string> = { comment: 'text', responders: 'text[]' };
+export const RESPONSE_NAMES: Record<string, string> = { comment: 'text', responders: 'text[]', on_behalf_of: 'text' };
 
 /** Those of `RESPONSE_NAMES` that an action sees, where no column hides them. */
 export function responseNames({ extras }: Action, inputs: object): Record<string, string> {

@@ -10,7 +10,8 @@ import type { Environment, Unset } from '../yaml/environment.ts';
 import { parseWith, within } from '../yaml/parse.ts';
 import { type Action, actionsOf, type Entry, isRequest } from './action.ts';
 import { type AlertFile, alertSchema, OPERATIONS } from './alert-schema.ts';
-import { checkRecipients, readActions, readEntries } from './read-actions.ts';
+import { readActions, readEntries } from './read-actions.ts';
+import { checkRecipients } from './setting.ts';
 import { sharedSchema } from './shared.ts';
 import { bindsName } from './statement.ts';
 
@@ -194,7 +195,7 @@ function checkEvent(file: AlertFile, alert: Alert): void {
   }
   for (const action of alert.actions.values()) {
     if (action.level === 'resolved') refuse([...action.path, 'level'], 'the level "resolved"');
-    if (action.type === 'email' && action.responses?.withdrawWhenResolved)
+    if (isRequest(action) && action.responses.withdrawWhenResolved)
       refuse([...action.path, 'responses', 'withdraw_when_resolved'], '"withdraw_when_resolved"');
   }
 }

@@ -1,27 +1,16 @@
-import { readAddresses } from '../../base/addresses.ts';
-import { type Path, Problem, suggest } from '../../base/problem.ts';
-import { parseValue } from '../../base/types.ts';
+import { type Path, Problem } from '../../base/problem.ts';
 import { isTemplate } from '../../templates/render.ts';
-import type { Action, Choice, Common, Entry, Level, Responses } from './action.ts';
-import type { ActionFile, ResponsesFile, Webhook } from './action-schema.ts';
+import type { Action, Common, Entry, Level, MessageAction } from './action.ts';
+import { CHANNELS, isRoom } from './action.ts';
+import type { ActionFile, Webhook } from './action-schema.ts';
+import { readResponses } from './read-responses.ts';
+import type { Setting } from './setting.ts';
+import { checkRecipients } from './setting.ts';
 
-/** What surrounds an action in its file. */
-export interface Setting {
-  lists: Record<string, string[]>;
-  timezone: string;
-  /** Collects every action that is read, by id. */
-  all: Map<string, Action>;
-  /** The level that its place dictates, and that place's name. */
-  fixed?: { level: Level; place: string };
-  inherited?: Pick<ActionFile, 'if' | 'queue' | 'on_error' | 'name' | 'group_by'>;
-  extras?: Record<string, string>;
-  /** That of the request which it follows. */
-  recheck?: Responses['recheck'];
-}
-
-const TYPES = ['email', 'sql', 'webhook', 'command', 'check', 'workflow', 'escalate', 'threshold'] as const;
+const TYPES = [...CHANNELS, 'sql', 'webhook', 'command', 'check', 'workflow', 'escalate', 'threshold'] as const;
+const MOST_BUTTONS = 25;
 const ONLY_WITH: Partial<Record<keyof ActionFile, string[]>> = {
-  responses: ['email'],
+  responses: [...CHANNELS],
   expect_rows: ['sql'],
   env: ['command'],
   timeout: ['sql', 'webhook', 'command'],
@@ -41,16 +30,6 @@ function typeOf(file: ActionFile, path: Path): (typeof TYPES)[number] {
   return type;
 }
 
-export function checkRecipients(entries: string[], path: Path, lists: Record<string, string[]>): void {
-  for (const [index, entry] of entries.entries()) {
-    if (isTemplate(entry) || entry.includes('${') || Object.hasOwn(lists, entry)) continue;
-    const { good, bad } = readAddresses(entry);
-    if (good.length > 0 && bad.length === 0) continue;
-    const fix = entry.includes('@') || Object.keys(lists).length === 0 ? '' : ` ${suggest(entry, Object.keys(lists))}`;
-    throw new Problem([...path, index], `"${entry}" is neither an address nor the name of a list.${fix}`);
-  }
-}
-
 function checkWebhook({ url }: Webhook, path: Path): void {
   const fixed = url.split(/\{\{|\{%/)[0] as string;
   if (isTemplate(url) && !/^https?:\/\/[^/?#\\]+[/?#]|^\$\{\w+\}[/?]/i.test(fixed)) {
@@ -62,85 +41,6 @@ function checkWebhook({ url }: Webhook, path: Path): void {
   if (!fixed.includes('${') && !(/^https?:\/\//i.test(fixed) && URL.canParse(fixed))) {
     throw new Problem([...path, 'url'], 'this is not a URL that begins with https:// or http://.');
   }
-}
-
-/** What people write for these keywords without being told. "OK" and "yes" may only mean "I have seen it". */
-const USUAL_ALIASES = new Map(
-  Object.entries({
-    approve: 'approved',
-    reject: 'rejected',
-    accept: 'accepted',
-    decline: 'declined',
-    confirm: 'confirmed',
-    deny: 'denied',
-  }).map(([verb, past]) => [verb, [past, `i ${verb}`]]),
-);
-
-function readRecheck({ recheck }: ResponsesFile, path: Path, setting: Setting): Responses['recheck'] {
-  if (typeof recheck === 'object') return { ...recheck, path: [...path, 'recheck'] };
-  if (recheck === undefined && setting.recheck !== undefined) return setting.recheck;
-  return recheck === false ? null : { ignore: [], path };
-}
-
-function readResponses(file: ResponsesFile, path: Path, setting: Setting): Responses {
-  const recheck = readRecheck(file, path, setting);
-  const followUps = (files: ActionFile[] | undefined, at: Path, extras: Record<string, string>): Action[] =>
-    readActions(files ?? [], [...path, ...at], {
-      ...setting,
-      fixed: { level: 'detail', place: 'responses' },
-      inherited: {},
-      recheck,
-      extras: { ...setting.extras, ...extras },
-    });
-  const seen = new Set<string>();
-  const choices = Object.entries(file.valid).map(([keyword, choice]): Choice => {
-    const aliases = choice?.aliases ?? [];
-    for (const word of new Set([keyword, ...aliases].map((each) => each.toLowerCase()))) {
-      if (seen.has(word)) throw new Problem([...path, 'valid', keyword], `"${word}" would stand for two responses.`);
-      seen.add(word);
-    }
-    const variables: Choice['variables'] = {};
-    const extras: Record<string, string> = {
-      responder: 'text',
-      response: 'text',
-      ...(setting.extras?.responder && { previous_responder: 'text' }),
-    };
-    for (const [name, given] of Object.entries(choice?.variables ?? {})) {
-      const variable = given ?? { type: 'text', required: false, max_length: 2000 };
-      const at = [...path, 'valid', keyword, 'variables', name];
-      if (name in extras) throw new Problem(at, `"${name}" is set by Rowbell. Choose another name.`);
-      try {
-        if (variable.default !== undefined) parseValue(variable.type, variable.default, setting.timezone);
-      } catch (error) {
-        throw new Problem([...at, 'default'], (error as Error).message);
-      }
-      variables[name] = variable;
-      extras[name] = variable.type;
-    }
-    return { keyword, aliases, variables, actions: followUps(choice?.actions, ['valid', keyword, 'actions'], extras) };
-  });
-  for (const choice of choices.filter(({ aliases }) => aliases.length === 0))
-    choice.aliases = (USUAL_ALIASES.get(choice.keyword.toLowerCase()) ?? []).filter((word) => !seen.has(word));
-  if (choices.length === 0) throw new Problem([...path, 'valid'], '"valid" needs at least one keyword.');
-  if ('ms' in file.within && file.within.ms <= 0)
-    throw new Problem([...path, 'within'], '"within" must be longer than 0.');
-  if (file.remind.some((after) => 'ms' in after && 'ms' in file.within && after.ms >= file.within.ms)) {
-    throw new Problem([...path, 'remind'], 'a reminder must come before the deadline that "within" sets.');
-  }
-  for (const key of ['responders', 'except'] as const) checkRecipients(file[key], [...path, key], setting.lists);
-  return {
-    within: file.within,
-    remind: file.remind,
-    choices,
-    invalid: file.invalid && followUps(file.invalid, ['invalid'], { responder: 'text', problem: 'text' }),
-    noResponse: followUps(file.no_response, ['no_response'], {}),
-    responders: file.responders,
-    except: file.except,
-    link: file.link,
-    withdrawWhenResolved: file.withdraw_when_resolved,
-    recheck,
-    confirmation: file.confirmation,
-  };
 }
 
 function readAction(file: ActionFile, path: Path, setting: Setting): Action {
@@ -156,7 +56,7 @@ function readAction(file: ActionFile, path: Path, setting: Setting): Action {
   if (file.group_by && level !== 'summary')
     throw new Problem([...path, 'group_by'], '"group_by" needs "level: summary".');
   if (file.responses && level !== 'detail')
-    throw new Problem([...path, 'responses'], 'only a detail mail can be a request.');
+    throw new Problem([...path, 'responses'], 'only a detail message can be a request.');
   const common: Common = {
     path,
     id: path.join('.'),
@@ -173,14 +73,49 @@ function readAction(file: ActionFile, path: Path, setting: Setting): Action {
   return action;
 }
 
+function readMessage(file: ActionFile, action: MessageAction, setting: Setting): MessageAction {
+  const { path, type, message } = action;
+  if (message.to.length === 0) throw new Problem([...path, type, 'to'], '"to" needs an address.');
+  const rooms = type === 'slack' ? message.to.filter(isRoom) : [];
+  const bare =
+    type === 'slack' && message.to.find((entry) => /^[\w-]+$/.test(entry) && !Object.hasOwn(setting.lists, entry));
+  if (bare)
+    throw new Problem(
+      [...path, type, 'to'],
+      `"${bare}" is neither an address nor a list. Write a channel as "#${bare}", in quotes.`,
+    );
+  for (const key of ['to', 'cc', 'bcc'] as const)
+    checkRecipients(
+      message[key].filter((entry) => !rooms.includes(entry)),
+      [...path, type, key],
+      setting.lists,
+    );
+  const responses = file.responses && readResponses(file.responses, [...path, 'responses'], setting, readActions);
+  if (responses?.responders.length === 0 && rooms.length === message.to.length)
+    throw new Problem(
+      [...path, 'responses'],
+      `being in ${rooms[0]} lets nobody answer. Say who may, as in "responders: [ann@example.com, raj@example.com]".`,
+    );
+  if (responses && type === 'slack' && responses.choices.length > MOST_BUTTONS)
+    throw new Problem(
+      [...path, 'responses', 'valid'],
+      `Slack shows at most ${MOST_BUTTONS} buttons. Use a variable for the rest.`,
+    );
+  return { ...action, responses };
+}
+
 function readTyped(file: ActionFile, common: Common, setting: Setting): Action {
   const { path } = common;
   if (file.email) {
-    if (file.email.to.length === 0) throw new Problem([...path, 'email', 'to'], '"to" needs an address.');
-    for (const key of ['to', 'cc', 'bcc'] as const)
-      checkRecipients(file.email[key], [...path, 'email', key], setting.lists);
-    const responses = file.responses && readResponses(file.responses, [...path, 'responses'], setting);
-    return { ...common, type: 'email', email: file.email, responses };
+    return readMessage(file, { ...common, type: 'email', message: file.email }, setting);
+  }
+  if (file.slack) {
+    const { to, text, subject } = file.slack;
+    return readMessage(
+      file,
+      { ...common, type: 'slack', message: { to, cc: [], bcc: [], subject, body: text } },
+      setting,
+    );
   }
   if (file.sql)
     return {

@@ -6,7 +6,8 @@ import {
   type Action,
   actionsOf,
   followUpsOf,
-  isPlainMail,
+  isMessage,
+  isPlainMessage,
   isRequest,
   type Recheck,
   type RequestAction,
@@ -48,7 +49,7 @@ export function recheckOf(alert: Alert, request: RequestAction): Recheck | undef
 export function recheckProblems(alert: Alert): Problem[] {
   return [...alert.actions.values()].filter(isRequest).flatMap((request) => {
     const { recheck, choices } = request.responses;
-    const needed = choices.some(({ actions }) => !actions.every(isPlainMail));
+    const needed = choices.some(({ actions }) => !actions.every(isPlainMessage));
     if (!recheck || !needed || recheckOf(alert, request)) return [];
     return new Problem(
       [...request.path, 'responses'],
@@ -71,7 +72,7 @@ export function columnsUsed(action: Action, columns: string[]): string[] {
   const used = templatesOf(action).map(({ source }) => namesUsed(source));
   const globals = used.flatMap((names) => names.globals);
   const ofRow = globals.filter(({ name }) => ['row', 'rows', 'sum'].includes(name));
-  const email = action.type === 'email' ? action.email : undefined;
+  const email = isMessage(action) ? action.message : undefined;
   const all =
     ofRow.some(({ name, field }) => name === 'rows' || !field) ||
     (email && !email.attach?.columns && (email.attach || (email.body ?? email.html) === undefined)) ||

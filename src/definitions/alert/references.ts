@@ -1,6 +1,6 @@
 import { type Path, Problem, suggest } from '../../base/problem.ts';
 import { namesUsed } from '../../templates/names.ts';
-import { type Action, actionsOf, followUpsOf, isRequest, responseNames } from './action.ts';
+import { type Action, actionsOf, followUpsOf, isMessage, isRequest, responseNames } from './action.ts';
 import { WEBHOOK_SECRET } from './action-schema.ts';
 import { type TemplateAt, templatesOf } from './action-templates.ts';
 import { type Alert, CHECK_BINDS } from './alert.ts';
@@ -102,8 +102,8 @@ function actionProblems(alert: Alert, action: Action, columns: Columns): Problem
       'a secret is in base64, after an optional whsec_. To go on with this one: printf %s "$SECRET" | base64';
     problems.push(new Problem([...action.path, 'webhook', 'secret'], message));
   }
-  if (action.type === 'email') {
-    needColumns(action.email.attach?.columns ?? [], ['email', 'attach', 'columns']);
+  if (isMessage(action)) {
+    needColumns(action.message.attach?.columns ?? [], ['email', 'attach', 'columns']);
     for (const { keyword, variables } of action.responses?.choices ?? []) {
       // A reply must not be able to change which row its SQL touches.
       for (const name of Object.keys(variables).filter((each) => columns?.includes(each) || each in alert.inputs)) {

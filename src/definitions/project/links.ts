@@ -51,8 +51,22 @@ export function linkProblems(alert: Alert, { alerts: all, settings }: Project): 
     if (message) problems.push(new Problem([...action.path, 'check'], message));
   }
   for (const action of alert.actions.values()) {
+    if (action.type === 'slack' && !settings.slack)
+      problems.push(
+        new Problem(
+          [...action.path, 'slack'],
+          'Slack needs its tokens. Add "slack: {bot_token: …, app_token: …}" to rowbell.yaml.',
+        ),
+      );
     if (!isRequest(action)) continue;
-    if (!settings.inbound)
+    if (action.type === 'slack' && settings.slack && !settings.slack.app_token)
+      problems.push(
+        new Problem(
+          [...action.path, 'responses'],
+          'clicks come in by Socket Mode. Add "app_token" to "slack" in rowbell.yaml.',
+        ),
+      );
+    if (action.type === 'email' && !settings.inbound)
       problems.push(
         new Problem(
           [...action.path, 'responses'],

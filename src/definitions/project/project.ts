@@ -3,7 +3,7 @@ import { basename, resolve } from 'node:path';
 import { type Path, Problem, suggest, UsageError } from '../../base/problem.ts';
 import { type Alert, compileAlert, type Definition } from '../alert/alert.ts';
 import { ALERT_NAME } from '../alert/alert-schema.ts';
-import { checkRecipients } from '../alert/read-actions.ts';
+import { checkRecipients } from '../alert/setting.ts';
 import { sharedSchema } from '../alert/shared.ts';
 import { type Calendar, resolveCalendars } from '../schedule/calendar.ts';
 import { resolveSchedule } from '../schedule/schedule.ts';

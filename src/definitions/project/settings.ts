@@ -54,6 +54,8 @@ const oauth2 = z.strictObject({
   scope: text.optional(),
 });
 
+export const DEFAULT_GRACE = 900_000;
+
 export const settingsSchema = z.strictObject({
   ...sharedSchema.shape,
   admin: list(text).default([]).describe('Hears of every failure.'),
@@ -96,13 +98,22 @@ export const settingsSchema = z.strictObject({
       tls: z.strictObject({ key: text, cert: text }).optional().describe('PEM files for STARTTLS.'),
       imap: url('imaps', 'imap').optional(),
       oauth2: oauth2.optional(),
-      grace: elapsed.default(900_000),
+      grace: elapsed.default(DEFAULT_GRACE),
       plus_addressing: flag.default(true),
       bounces: flag
         .optional()
         .describe('Whether bounces of requests come here. Default: yes, unless mail.url has a login.'),
       banners: list(text).default([]).describe('Text that your mail system adds to mail.'),
       trusted_server: text.optional().describe("A reply without this server's dmarc=pass needs a confirmation."),
+    })
+    .optional(),
+  slack: z
+    .strictObject({
+      bot_token: text.describe("The app's bot token, which begins with xoxb-."),
+      app_token: text
+        .optional()
+        .describe('For requests: an app-level token with connections:write, which begins with xapp-.'),
+      api_url: url('https', 'http').optional().describe('Default: https://slack.com/api/.'),
     })
     .optional(),
   web: z

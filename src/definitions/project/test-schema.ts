@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { list, parsed, text, whole } from '../../base/fields.ts';
+import { list, parsed, text, whole, word } from '../../base/fields.ts';
 import { duration } from '../../base/time.ts';
 
 /** Read once the project's zone is known. */
@@ -24,10 +24,12 @@ const rows = z.strictObject({
 
 const expectation = z.strictObject({
   mail: entries({ to: parts, cc: parts, bcc: parts, subject: parts, body: parts, attachment: parts }),
+  slack: entries({ to: text.optional(), text: parts }),
   webhooks: entries({ url: parts, method: parts, body: parts, json: z.unknown().optional() }),
   commands: entries({ command: parts }),
   workflows: entries({ type: parts, task_queue: parts, args: z.unknown().optional() }),
   failures: entries({ alert: text.optional(), error: parts }),
+  outcome: word('valid', 'unconfirmed', 'invalid', 'late', 'stranger').optional().describe("Of this step's reply."),
   rows: list(rows).optional(),
 });
 
@@ -55,7 +57,10 @@ const step = z.strictObject({
 export const testSchema = z.strictObject({
   description: text.optional(),
   now: time.optional().describe('When it begins. Default: the real time.'),
-  alerts: list(text).optional().describe('The alerts that take part, with those that they check. Default: all.'),
+  alerts: list(text)
+    .refine(({ length }) => length > 0, 'name an alert, or leave this out for all.')
+    .optional()
+    .describe('The alerts that take part, with those that they check. Default: all.'),
   seed: z
     .union([z.record(z.string(), text), text])
     .optional()

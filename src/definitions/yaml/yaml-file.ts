@@ -57,7 +57,8 @@ function sizeOf(node: unknown, anchors: Map<string, number>): number {
 function isCutByComment(key: unknown, value: unknown): boolean {
   if (!isScalar(value) || value.type !== 'PLAIN' || !value.comment) return false;
   const isProse = isScalar(key) && /^(subject|body|html|description|title|text|summary)$/.test(String(key.value));
-  return /^(\s?\{[{%]|\d)/.test(value.comment) || (isProse && /^[^\s#]/.test(value.comment));
+  const isChannel = isScalar(key) && key.value === 'to' && value.value === null;
+  return /^(\s?\{[{%]|\d)/.test(value.comment) || ((isProse || isChannel) && /^[^\s#]/.test(value.comment));
 }
 
 /** A project's YAML file: its value, and the line of any path within it. */
@@ -99,7 +100,7 @@ export class YamlFile {
           if (
             isScalar(each) &&
             isCutByComment(key, each) &&
-            /^[ \t]+#/.test(source.slice(each.range?.[1], each.range?.[2]))
+            (each.value === null || /^[ \t]+#/.test(source.slice(each.range?.[1], each.range?.[2])))
           )
             throw fail(
               each.range?.[0],

@@ -1,24 +1,27 @@
 import { performCommand } from '../../actions/command.ts';
-import { type Draft, draftEmail, draftLetter, sendDraft } from '../../actions/email.ts';
 import type { Outcome } from '../../actions/job.ts';
 import { type ActionDeps, type Job, loadJob } from '../../actions/job.ts';
+import { type Draft, draftLetter, draftMessage } from '../../actions/message.ts';
 import { preview } from '../../actions/preview.ts';
+import { sendDraft } from '../../actions/send.ts';
 import { performSql } from '../../actions/sql.ts';
 import { performWebhook } from '../../actions/webhook.ts';
 import { performWorkflow } from '../../actions/workflow.ts';
 import type {
   Action,
+  ChannelName,
   CheckAction,
   CommandAction,
-  EmailAction,
+  MessageAction,
   RequestAction,
   SqlAction,
   WebhookAction,
   WorkflowAction,
 } from '../../definitions/alert/action.ts';
+import { isMessage } from '../../definitions/alert/action.ts';
 import { unsetIn } from '../../definitions/alert/alert.ts';
 import { unsetMessage } from '../../definitions/yaml/environment.ts';
-import type { ChangePayload, DefinedPayload, LetterPayload } from '../../rules/payload.ts';
+import type { DefinedPayload, OwnPayload, UpdatePayload } from '../../rules/payload.ts';
 import { changeLetter } from '../../rules/row-message.ts';
 import { type ActionRecord, stoppersAmong, updatePayload } from '../../store/actions.ts';
 import { isOutage, type Sql } from '../../store/database.ts';
@@ -27,19 +30,41 @@ import type { Lease } from '../../store/leases.ts';
 import { holds } from '../../templates/render.ts';
 import { filledIn, readerFor } from '../changes/subscriptions.ts';
 import { type Context, MOST_DEATHS } from '../context.ts';
-import { recordingMailer } from '../requests/record.ts';
+import { recordingChannels } from '../requests/record.ts';
+import { reminderList } from '../requests/reminders.ts';
 import { secondLookFor } from '../requests/second-look.ts';
 import { performCheck } from './check-action.ts';
-import { sendRequest } from './request-mail.ts';
+import { sendRequest } from './send-request.ts';
 import type { Attempted } from './settle.ts';
+import { updateMessages } from './updates.ts';
 
-/** Mail in Rowbell's own words. */
-export async function ownDraft(context: Context, id: string, payload: LetterPayload | ChangePayload): Promise<Draft> {
+/** A message in Rowbell's own words. Nothing, where it has nothing left to say. */
+export async function ownDraft(
+  context: Context,
+  { id, type }: Pick<ActionRecord, 'id' | 'type'>,
+  payload: Exclude<OwnPayload, UpdatePayload>,
+): Promise<Draft | undefined> {
+  const { to } = payload;
   if ('letter' in payload) return draftLetter(id, payload);
-  return draftLetter(id, {
-    to: payload.to,
-    letter: changeLetter(filledIn(context, payload.change), await readerFor(context, context.store, payload.to[0])),
-  });
+  if ('requests' in payload) {
+    const letter = await reminderList(context, payload, type as ChannelName);
+    return letter && { ...draftLetter(id, { to, letter }), channel: type as ChannelName };
+  }
+  const reader = await readerFor(context, context.store, payload.to[0]);
+  return draftLetter(id, { to, letter: changeLetter(filledIn(context, payload.change), reader) });
+}
+
+async function sendOwn(
+  context: Context,
+  record: ActionRecord,
+  payload: OwnPayload,
+  deps: ActionDeps,
+): Promise<Outcome> {
+  if ('update' in payload) return updateMessages(context, payload.update, deps);
+  const draft = await ownDraft(context, record, payload);
+  return draft
+    ? sendDraft(draft, deps)
+    : { status: 'done', result: { summary: 'not sent, since all had been answered' } };
 }
 
 export async function jobOf(
@@ -71,7 +96,7 @@ async function withoutStoppedRows(
 }
 
 function onlyShown(context: Context, { alert, action }: Job): boolean {
-  if (action.type === 'email' || action.type === 'check') return false;
+  if (isMessage(action) || action.type === 'check') return false;
   return action.type === 'sql' ? !context.mayWrite(alert.source as string) : context.local?.preview === true;
 }
 
@@ -95,18 +120,19 @@ async function performJob(
   const objection = onlyLooks || action.type !== 'sql' || onlyShown(context, job) ? await look?.before() : undefined;
   if (objection) return { outcome: objection };
   if (onlyLooks) return { outcome: { status: 'done', result: { summary: 'the row is as it was' } } };
-  if (onlyShown(context, job)) return { outcome: await (context.standIn?.(job) ?? show(context, job)) };
+  // `dev` shows what it would do with the name in place of the value. A test must fail as `serve` would.
+  if (onlyShown(context, job) && !context.standIn) return { outcome: await show(context, job) };
   const unset = unsetIn(
     alert,
-    action.type === 'email'
-      ? [action.email, action.responses?.responders, action.responses?.except, alert.lists]
-      : action,
+    isMessage(action) ? [action.message, action.responses?.responders, action.responses?.except, alert.lists] : action,
   );
   if (unset) return { outcome: { status: 'failed', error: unsetMessage(unset) } };
+  if (onlyShown(context, job) && context.standIn) return { outcome: await context.standIn(job) };
   switch (action.type) {
     case 'email':
+    case 'slack':
       if (action.responses) return sendRequest(context, record, job as Job<RequestAction>, deps);
-      return { outcome: await sendDraft(await draftEmail(job as Job<EmailAction>), deps) };
+      return { outcome: await sendDraft(await draftMessage(job as Job<MessageAction>), deps) };
     case 'sql':
       return { outcome: await performSql(job as Job<SqlAction>, deps, look?.within) };
     case 'webhook':
@@ -130,7 +156,7 @@ export async function attempt(
   const { payload, id, check_id, request_id, name } = record;
   const deps: ActionDeps = {
     dir: context.configuration.dir,
-    mailer: request_id ? recordingMailer(context, { request_id, action_id: id, kind: name }) : context.mailer,
+    channels: request_id ? recordingChannels(context, { request_id, action_id: id, kind: name }) : context.channels,
     workflows: context.workflows,
     fetch: context.fetch,
     source: (name) => context.source(name),
@@ -138,7 +164,8 @@ export async function attempt(
     previousResult: lease.result ?? {},
   };
   try {
-    if ('to' in payload) return { outcome: await sendDraft(await ownDraft(context, id, payload), deps) };
+    if (payload.erased) return { outcome: { status: 'failed', error: 'its data has been erased' } };
+    if ('to' in payload) return { outcome: await sendOwn(context, record, payload, deps) };
     // A statement may have committed, which only another try can tell.
     if ((lease.result?.crashes ?? 0) >= MOST_DEATHS && record.type !== 'sql')
       return {

@@ -1,5 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import DataLoader from 'dataloader';
+import { isChannel } from '../../definitions/alert/action.ts';
 import type { ActionRecord } from '../../store/actions.ts';
 import { retryOnOutage } from '../../store/database.ts';
 import {
@@ -113,17 +114,17 @@ class Performer {
   }
 
   /**
-   * Mail goes out on every connection at once. Anything else goes one at a time, in the order of the rows, and so stops
+   * Messages go out on every connection of their channel at once. Anything else goes one at a time, in the order of the rows, and so stops
    * at an action that cannot be leased, unless an ordering key says which others must wait: then the result is false.
    */
   async #performAll(actions: ActionRecord[]): Promise<boolean> {
-    const { mailer, settings } = this.context;
-    const mail = actions[0]?.type === 'email';
+    const { type, payload } = actions[0] as ActionRecord;
+    const channel = isChannel(type) ? this.context.channels[type] : undefined;
+    const { connections = 1, rate } = channel?.limits ?? {};
     const priority = this.#notice ? 1 : 0;
-    // Mail about changes must arrive in their order.
-    const { payload } = actions[0] as ActionRecord;
+    // Messages about changes must arrive in their order.
     const ordered =
-      !mail || 'change' in payload || ('facts' in payload && payload.facts.extras?.operation !== undefined);
+      connections === 1 || 'change' in payload || ('facts' in payload && payload.facts.extras?.operation !== undefined);
     const all = actions.values();
     const queue: IterableIterator<ActionRecord> = {
       [Symbol.iterator]: () => queue,
@@ -133,32 +134,27 @@ class Performer {
         return next;
       },
     };
-    // A connection goes straight on to its next mail, unless other mail waits for one, or the rate must be asked.
+    // A connection goes straight on to its next message, unless another waits for one, or the rate must be asked.
     const following = (action: ActionRecord): ActionRecord | undefined =>
-      action.step === this.#deferred || (mail && (settings.mail.rate || mailer.connections.size > 0))
-        ? undefined
-        : queue.next().value;
+      action.step === this.#deferred || rate || channel?.connections.size ? undefined : queue.next().value;
     const lane = async (): Promise<boolean> => {
       for (const action of queue) {
-        if (action.step === this.#deferred || (mail && !(await this.#awaitRate(action)))) break;
+        if (action.step === this.#deferred || (rate && !(await this.#awaitRate(action, rate)))) break;
         const performing = (): Promise<boolean> => this.#performFrom(action, following);
-        const leased = await (mail ? mailer.connections.add(performing, { priority }) : performing());
+        const leased = await (channel ? channel.connections.add(performing, { priority }) : performing());
         if (ordered && !leased) return false;
       }
       return true;
     };
-    const lanes = await Promise.allSettled(
-      Array.from({ length: ordered || settings.mail.rate ? 1 : settings.mail.connections }, lane),
-    );
+    const lanes = await Promise.allSettled(Array.from({ length: ordered || rate ? 1 : connections }, lane));
     for (const ended of lanes) if (ended.status === 'rejected') throw this.#signal.reason ?? ended.reason;
     return lanes.every((ended) => ended.status === 'fulfilled' && ended.value);
   }
 
   /** A long wait for `mail.rate` passes to the delivery workflow, so that it holds up no check. */
-  async #awaitRate(action: ActionRecord): Promise<boolean> {
-    const { store, settings } = this.context;
-    if (!settings.mail.rate) return true;
-    const { taken, wait } = await takeMailTurn(store, settings.mail.rate, this.#notice ? GIVE_UP_AFTER : 1500);
+  async #awaitRate(action: ActionRecord, rate: number): Promise<boolean> {
+    const { store } = this.context;
+    const { taken, wait } = await takeMailTurn(store, rate, this.#notice ? GIVE_UP_AFTER : 1500);
     if (taken) await pause(wait, undefined, { signal: this.#signal });
     else await deferStep(store, action, wait - 1000, 'waiting for mail.rate');
     return taken;

@@ -132,7 +132,9 @@ export class Recorder {
       if (before && sameState(before, state) && (before.rowHash === rowHash || this.judging.past)) continue;
       // Only a verdict reached in this check may speak for its later rows.
       const checkId = reason === 'known' && before ? before.checkId : check.id;
-      saves.set(key, { ...state, key, row, rowHash, checkId });
+      // A row that was erased, and is as it was, is not written back.
+      const erased = before?.erased && before.rowHash === rowHash && !isDueReason(reason);
+      saves.set(key, { ...state, key, row: erased ? [] : row, rowHash, checkId, erased });
     }
     await replaceActions(this.tx, [...replaced]);
     await settleOwed(this.tx, scope.id, paid);
@@ -166,7 +168,7 @@ export class Recorder {
       );
       this.#count(reason);
       if (!sameState(before, state)) saves.push({ ...before, ...state, checkId: this.target.check.id });
-      if (reason !== 'resolved') continue;
+      if (reason !== 'resolved' || before.erased) continue;
       const report = before.actionIds.filter((id) => this.judging.undelivered.get(id));
       const ids = this.gathered.planner.resolve({ n: this.#n, key, row, firstSeen }, report);
       if (ids.length > 0) rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: ids, groups: [] });

@@ -1,16 +1,17 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { bareAddresses, readAddresses } from '../../base/addresses.ts';
-import { addressees } from '../../rules/seats.ts';
+import { addressees, seatOf } from '../../rules/seats.ts';
 import { now } from '../../store/clock.ts';
 import { type NewReply, storeReply } from '../../store/replies.ts';
 import type { RequestRecord } from '../../store/requests.ts';
 import { showTime } from '../../templates/formats.ts';
 import type { RequestState, Seen } from '../../workflows/contract.ts';
 import type { Context, Run } from '../context.ts';
-import { remind } from './deadline.ts';
+import { seatDeputies } from './deputies.ts';
 import { judgeReplies } from './judge.ts';
 import { amend, lockRequest } from './locked.ts';
+import { remind } from './reminders.ts';
 import { withdrawRequest } from './withdrawal.ts';
 
 const directReply = z.object({
@@ -55,7 +56,7 @@ async function directReplies(
 }
 
 function awaited(request: RequestRecord): string {
-  const people = addressees(request);
+  const people = [...request.rooms, ...addressees(request).filter((person) => !seatOf(person, request)?.vote)];
   return people.length > 3 ? `${people.slice(0, 2).join(', ')} and ${people.length - 2} others` : people.join(', ');
 }
 
@@ -73,11 +74,14 @@ export async function advanceRequest(context: Context, run: Run, id: string, see
 
     const keywords = locked.responses.choices.map(({ keyword }) => keyword).join(' or ');
     if (closesAt === undefined)
-      return { open: true, details: `Waiting for its mail to be accepted, and then for ${keywords}.` };
+      return { open: true, details: `Waiting for its message to be accepted, and then for ${keywords}.` };
     const time = await now(tx);
-    const reminder = (await remind(locked, time)) ?? closesAt;
-    const wakeAt = Math.max(time + 500, Math.min(closesAt, reminder));
-    await amend(locked, { wake_at: new Date(wakeAt) });
+    const deputies = await seatDeputies(locked, time);
+    const remindAt = await remind(locked, time);
+    const reminder = remindAt ?? closesAt;
+    const wakeAt = Math.max(time + 500, Math.min(closesAt, reminder, deputies));
+    await amend(locked, { wake_at: new Date(wakeAt), remind_at: remindAt ? new Date(remindAt) : null });
+    const next = deputies < Math.min(closesAt, reminder) ? 'deputy' : reminder < closesAt ? 'reminder' : 'deadline';
     const shown = (at: Date | number): string => showTime(at, locked.alert.timezone, false);
     const then =
       closesAt > (deadline as Date).getTime()
@@ -86,7 +90,7 @@ export async function advanceRequest(context: Context, run: Run, id: string, see
           ? ` A reminder follows on ${shown(reminder)}.`
           : '';
     const details = `Waiting for ${context.redact(awaited(locked.request))} until ${shown(deadline as Date)}, to answer ${keywords}.${then}`;
-    return { open: true, wakeAt, next: reminder < closesAt ? 'reminder' : 'deadline', details };
+    return { open: true, wakeAt, next, details };
   });
 }
 

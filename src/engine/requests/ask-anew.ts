@@ -1,5 +1,5 @@
 import type { Row } from '../../base/rows.ts';
-import { type Action, isRequest, type RequestAction } from '../../definitions/alert/action.ts';
+import { type Action, isRequest, RESPONSE_NAMES, type RequestAction } from '../../definitions/alert/action.ts';
 import type { Alert } from '../../definitions/alert/alert.ts';
 import { chainOf } from '../../definitions/alert/recheck.ts';
 import { localsOf } from '../../rules/facts.ts';
@@ -21,7 +21,7 @@ const NEXT_CHECK = 'It is asked about again if a check finds it.';
 function freshFacts({ request, action }: LockedRequest, row: Row): Facts {
   const { facts } = request.payload;
   const fromReplies =
-    'response' in action.extras ? [...Object.keys(action.extras), 'comment', 'responders'] : Object.keys(action.extras);
+    'response' in action.extras ? Object.keys({ ...action.extras, ...RESPONSE_NAMES }) : Object.keys(action.extras);
   const extras = Object.entries(facts.extras ?? {}).filter(([name]) => !fromReplies.includes(name));
   return { ...facts, row, extras: facts.extras && Object.fromEntries(extras) };
 }

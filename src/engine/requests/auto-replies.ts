@@ -90,13 +90,17 @@ export async function explainRefusal(
   holder?: string,
 ): Promise<void> {
   const asked = addressees(locked.request).join(', ');
+  const deputised = locked.request.seats.findLast(({ person }) => person === (holder ?? reply.sender))?.deputy_for;
   const [person, why] = {
     forged: [
       holder,
       'It failed the DMARC check, so it may not be from its sender. If it was yours, answer from your usual mail program, or ask your mail administrator.',
     ],
     excepted: [reply.sender, 'You are not allowed to answer this request.'],
-    'passed-on': [holder ?? reply.sender, `The request has been passed on to ${asked}.`],
+    'passed-on': [
+      holder ?? reply.sender,
+      deputised ? `You are no longer the deputy of ${deputised}.` : `The request has been passed on to ${asked}.`,
+    ],
     stranger: [],
   }[refusal];
   if (person && (await mayWriteBack(locked, reply)))

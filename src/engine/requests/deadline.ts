@@ -1,25 +1,34 @@
-import { addDuration } from '../../rules/calendar/index.ts';
+import type { ChannelName } from '../../definitions/alert/action.ts';
+import { CHANNELS } from '../../definitions/alert/action.ts';
+import { DEFAULT_GRACE } from '../../definitions/project/settings.ts';
 import { closingTime } from '../../rules/deadlines.ts';
-import { addressees } from '../../rules/seats.ts';
-import { batches } from '../../store/batches.ts';
+import { heldSeats } from '../../rules/seats.ts';
 import { now } from '../../store/clock.ts';
 import { listeningSince } from '../../store/listening.ts';
 import { showTime } from '../../templates/formats.ts';
 import type { Context } from '../context.ts';
-import { amend, type LockedRequest, run } from './locked.ts';
+import { amend, type LockedRequest } from './locked.ts';
 
 /** Replies that a mail server passes on by HTTP or a pipe. They can come in while a `serve` runs and the store answers. */
 export const HANDED_OVER = 'hand-over';
 
-export function inboundChannels({ settings: { inbound } }: Context): string[] {
+/** The ways in for answers to messages on these channels. */
+export function inboundChannels(
+  { settings: { inbound, slack } }: Context,
+  channels: readonly ChannelName[] = CHANNELS,
+): string[] {
   const own = (['smtp', 'imap'] as const).filter((channel) => inbound?.[channel]);
-  return inbound && own.length === 0 ? [HANDED_OVER] : own;
+  const ways = { email: inbound && own.length === 0 ? [HANDED_OVER] : own, slack: slack?.app_token ? ['slack'] : [] };
+  return [...new Set(channels)].flatMap((channel) => ways[channel]);
 }
+
+const graceOf = ({ settings }: Context): number => settings.inbound?.grace ?? DEFAULT_GRACE;
 
 export async function closing({
   context,
   tx,
   request,
+  action,
 }: LockedRequest): Promise<{ at: number; certain: boolean } | undefined> {
   if (!request.deadline) return undefined;
   const time = await now(tx);
@@ -27,9 +36,12 @@ export async function closing({
   const spans = await listeningSince(tx, new Date(request.deadline.getTime() - 10_000));
   return closingTime(
     request.deadline.getTime(),
-    inboundChannels(context),
+    inboundChannels(context, [
+      action.type,
+      ...heldSeats(request).flatMap(({ asked, channel }) => (asked ? channel : [])),
+    ]),
     spans,
-    context.settings.inbound?.grace ?? 0,
+    graceOf(context),
     time,
   );
 }
@@ -44,27 +56,10 @@ export async function allowForConfirmation(locked: LockedRequest, receivedAt: Da
   const time = await now(tx);
   const left = request.deadline.getTime() - receivedAt.getTime();
   if (left > 0 && time - receivedAt.getTime() < PROMPT) return;
-  const deadline = new Date(time + Math.max(left, context.settings.inbound?.grace ?? 0));
+  const deadline = new Date(time + Math.max(left, graceOf(context)));
   await amend(
     locked,
     { deadline },
     `The reply could not be read when it was sent, so the deadline moves to ${showTime(deadline, alert.timezone)}.`,
   );
-}
-
-/** Sends one reminder for all that are due, and says when the next is. */
-export async function remind(locked: LockedRequest, time: number): Promise<number | undefined> {
-  const { request, responses, alert, action } = locked;
-  const { sent_at, deadline } = request;
-  if (!sent_at || !deadline) return undefined;
-  const times = responses.remind
-    .map((after) => addDuration(sent_at.getTime(), after, alert))
-    .filter((at) => at < deadline.getTime())
-    .sort((a, b) => a - b);
-  const due = times.filter((at) => at <= time).length;
-  if (due > request.reminders && time < deadline.getTime()) {
-    await amend(locked, { reminders: due }, `Reminded ${addressees(request).join(', ')}.`);
-    await run(locked, batches.request(request.id), [action], {}, { again: 'reminder' });
-  }
-  return times[due];
 }

@@ -1,12 +1,13 @@
-import { randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { isAddress } from '../../base/addresses.ts';
 import { suggest } from '../../base/problem.ts';
 import type { Choice } from '../../definitions/alert/action.ts';
 import { followUpsOf } from '../../definitions/alert/action.ts';
 import { templatesOf } from '../../definitions/alert/action-templates.ts';
 import type { Reading } from '../../rules/reply/index.ts';
+import { mayAnswer } from '../../rules/seats.ts';
 import { now } from '../../store/clock.ts';
-import type { Channel, ReplyRecord } from '../../store/replies.ts';
+import type { ReplyChannel, ReplyRecord } from '../../store/replies.ts';
 import { repliesTo, storeReply } from '../../store/replies.ts';
 import { namesUsed } from '../../templates/names.ts';
 import { judgeReplies } from './judge.ts';
@@ -15,9 +16,11 @@ export interface DirectReply {
   keyword: string;
   variables: Record<string, string>;
   responder: string;
-  channel: Channel;
+  channel: ReplyChannel;
   /** The operator who enters it. Answering in their own name, they need not have been asked. */
   operator?: string;
+  /** The same where it is delivered twice. */
+  id?: string;
 }
 
 /** Whether what follows is addressed to whoever chose it, or keeps them out. */
@@ -54,14 +57,17 @@ function readDirect(
   return { words, keyword: choice.keyword, given: variables, extra: [] };
 }
 
-/** Stores and judges an answer that comes by a command, a form or the API. */
+/** Stores and judges an answer that comes by a command, a form, a button or the API. */
 export async function answerDirectly(locked: LockedRequest, direct: DirectReply): Promise<ReplyRecord> {
   const { tx, request } = locked;
-  const { responder, channel, operator } = direct;
+  const { responder, channel, id } = direct;
   const sender = responder.toLowerCase();
+  // Only the console knows who an operator is. On the command line, anyone can set ROWBELL_USER.
+  const inPerson = !locked.responses.operatorsMayAnswer && channel === 'console' && direct.operator === sender;
+  const operator = inPerson && mayAnswer(sender, request) ? undefined : direct.operator;
   const { reply } = await storeReply(tx, {
     request_id: request.id,
-    fingerprint: randomUUID(),
+    fingerprint: id ? hash('sha256', JSON.stringify([request.id, id, direct.keyword, direct.variables])) : randomUUID(),
     channel,
     sender,
     submitted_by: operator,

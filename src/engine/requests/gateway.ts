@@ -3,7 +3,7 @@ import { UsageError } from '../../base/problem.ts';
 import { type Incoming, MAX_MAIL_BYTES, type Envelope as MailEnvelope, parseIncoming } from '../../mail/incoming.ts';
 import type { Outcome } from '../../rules/judge-reply.ts';
 import { now } from '../../store/clock.ts';
-import { type Channel, type NewReply, storeReply } from '../../store/replies.ts';
+import { type NewReply, type ReplyChannel, storeReply } from '../../store/replies.ts';
 import { type Token, tokensOf } from '../../store/seats.ts';
 import type { Context } from '../context.ts';
 import { judgeReplies } from './judge.ts';
@@ -42,7 +42,12 @@ export async function hasValidToken(context: Context, raw: Buffer): Promise<bool
 }
 
 /** The one way in for mail. When it returns, the reply is stored and may be acknowledged. */
-export async function receive(context: Context, channel: Channel, raw: Buffer, envelope: Envelope): Promise<Received> {
+export async function receive(
+  context: Context,
+  channel: ReplyChannel,
+  raw: Buffer,
+  envelope: Envelope,
+): Promise<Received> {
   if (raw.length > MAX_MAIL_BYTES) throw new UsageError('The mail is larger than 25 MB.');
   const incoming = await parseIncoming(raw, envelope);
   const [first, ...others] = await tokensIn(context, incoming, envelope);
@@ -59,7 +64,7 @@ async function contentOf(locked: LockedRequest, incoming: Incoming, token: Token
 
 function keep(
   context: Context,
-  channel: Channel,
+  channel: ReplyChannel,
   incoming: Incoming,
   envelope: Envelope,
   token: Token | undefined,

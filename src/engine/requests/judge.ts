@@ -1,17 +1,8 @@
-import {
-  type Author,
-  authorOf,
-  type Judgement,
-  judgeAnswer,
-  type Refusal,
-  type Reply,
-} from '../../rules/judge-reply.ts';
+import { authorOf, judgeAnswer, type Refusal, type Reply } from '../../rules/judge-reply.ts';
 import type { Reading } from '../../rules/reply/index.ts';
-import { decide } from '../../rules/seats.ts';
 import { batches } from '../../store/batches.ts';
 import { isWritten, type ReplyRecord, repliesTo, updateReply } from '../../store/replies.ts';
 import { tokensOf } from '../../store/seats.ts';
-import { noteConfirmed, signatureOf } from '../../store/signatures.ts';
 import {
   askToConfirm,
   explainHowToAnswer,
@@ -21,9 +12,11 @@ import {
   tellBounce,
 } from './auto-replies.ts';
 import { allowForConfirmation, closing } from './deadline.ts';
-import { accept, expire, text } from './endings.ts';
-import { addToTrail, amendSeat, type LockedRequest, run, seatFor, zoneOf } from './locked.ts';
+import { dismissDeputies } from './deputies.ts';
+import { expire, text } from './endings.ts';
+import { type LockedRequest, run, zoneOf } from './locked.ts';
 import { readAgainstRecord } from './read-reply.ts';
+import { objectionTo, vote } from './voting.ts';
 
 const REFUSALS: Record<Refusal, string | undefined> = {
   forged: undefined,
@@ -51,52 +44,13 @@ async function readingOf(
 function doubtAbout({ context, responses }: LockedRequest, reply: ReplyRecord): string | undefined {
   if (!isWritten(reply)) return undefined;
   if (responses.confirmation === 'always') return 'every answer to this request must be confirmed';
+  if (!responses.operatorsMayAnswer && !reply.token_id) return 'an operator could have sent it';
   const trusted = context.settings.inbound?.trusted_server;
   return trusted && reply.token_id && !reply.content.vouched ? `${trusted} did not vouch for its sender` : undefined;
 }
 
-/** Confirmed text is a signature from now on, or else the answer's comment. */
-async function commentIn(
-  locked: LockedRequest,
-  { confirmed }: Judgement & { outcome: 'valid' },
-): Promise<string | null> {
-  if (!confirmed) return null;
-  const { sender, extra, signed = false } = confirmed;
-  await noteConfirmed(
-    locked.tx,
-    sender,
-    locked.request.id,
-    extra.filter(({ inserted }) => !inserted),
-    signed,
-  );
-  const signature = (await signatureOf(locked.tx, sender)).map(({ key }) => key);
-  const lines = (own: boolean): string =>
-    extra.flatMap(({ key, text }) => (text && signature.includes(key) === own ? text : [])).join('\n');
-  if (lines(true)) await addToTrail(locked, `Taken as the signature of ${sender} from now on:\n${lines(true)}`);
-  return lines(false) || null;
-}
-
-async function vote(
-  locked: LockedRequest,
-  reply: ReplyRecord,
-  { person }: Author,
-  judgement: Judgement & { outcome: 'valid' },
-): Promise<void> {
-  await amendSeat(locked, await seatFor(locked, person, reply.kind === 'operator' ? 'operator' : 'responder'), {
-    vote: {
-      response: judgement.keyword,
-      variables: judgement.variables,
-      comment: await commentIn(locked, judgement),
-      at: reply.received_at.toISOString(),
-      channel: reply.channel,
-      from: reply.sender,
-    },
-  });
-  const decision = decide(locked.request);
-  if (decision) await accept(locked, decision);
-}
-
 async function judge(locked: LockedRequest, stored: ReplyRecord, inTime: boolean): Promise<void> {
+  await dismissDeputies(locked, stored.received_at.getTime());
   const { tx, request, responses, alert } = locked;
   const settle = (outcome: ReplyRecord['outcome'], detail?: string): Promise<void> =>
     updateReply(tx, stored.id, { outcome, detail: detail ?? stored.detail });
@@ -108,6 +62,8 @@ async function judge(locked: LockedRequest, stored: ReplyRecord, inTime: boolean
     await settle(stored.kind);
     return stored.kind === 'bounce' ? tellBounce(locked, stored, seat?.person) : undefined;
   }
+  if (stored.submitted_by && !responses.operatorsMayAnswer)
+    return settle('stranger', 'It has "operators_may_answer: false", so each person must answer by their own hand.');
   const author = authorOf(reply, request);
   if (typeof author === 'string') {
     await settle('stranger', REFUSALS[author]);
@@ -122,7 +78,8 @@ async function judge(locked: LockedRequest, stored: ReplyRecord, inTime: boolean
   }
 
   const zones = { person: await zoneOf(tx, person, alert), alert: alert.timezone };
-  const judgement = judgeAnswer(reply, author, reading, {
+  const problem = objectionTo(locked, person, stored);
+  const judgement = judgeAnswer(reply, author, problem ? { words: reading.words, problem } : reading, {
     choices: responses.choices,
     zones,
     doubt: doubtAbout(locked, stored),
@@ -132,7 +89,7 @@ async function judge(locked: LockedRequest, stored: ReplyRecord, inTime: boolean
       'valid',
       stored.sender === person ? undefined : `It counts as the answer of ${person}, whose mailbox confirmed it.`,
     );
-    return vote(locked, stored, author, judgement);
+    return vote(locked, stored, person, judgement);
   }
   if (judgement.outcome === 'unconfirmed') {
     await settle('unconfirmed', `That is because ${judgement.why}.`);
@@ -143,7 +100,7 @@ async function judge(locked: LockedRequest, stored: ReplyRecord, inTime: boolean
   await settle('invalid', judgement.problem);
   if (!(await mayWrite())) return;
   // What may be a stranger's runs nothing of the user's.
-  if (!responses.invalid || person !== stored.sender)
+  if (!responses.invalid || problem || person !== stored.sender)
     return explainHowToAnswer(locked, stored, person, judgement.problem);
   await run(locked, batches.request(request.id, `invalid-${stored.id}`), responses.invalid, {
     responder: text(person),

@@ -1,8 +1,11 @@
 // How Rowbell writes about a request in its own words: to a person, and to the alert's owner.
 
 import { isAddress } from '../../base/addresses.ts';
+import { orderKey } from '../../rules/keys.ts';
 import type { Block } from '../../rules/letter.ts';
 import type { LetterPayload } from '../../rules/payload.ts';
+import type { Seat } from '../../rules/seats.ts';
+import { decide, nameOf, votedSeats, voterOf } from '../../rules/votes.ts';
 import { batches } from '../../store/batches.ts';
 import { getCheck } from '../../store/checks.ts';
 import type { RequestRecord } from '../../store/requests.ts';
@@ -17,7 +20,9 @@ export function describeEnd(request: RequestRecord, zone: string): string {
   if (status === 'withdrawn') return `The request was withdrawn: ${note}.`;
   if (status !== 'answered') return `The deadline passed on ${showTime(deadline as Date, zone, false)}.`;
   const undone = carried_out === false ? ` It was not carried out: ${note?.replace(/\.$/, '')}.` : '';
-  return `${responder} answered ${response} on ${showTime(ended_at as Date, zone, false)}.${undone}`;
+  const last = votedSeats(request).find((seat) => voterOf(seat) === responder);
+  const all = last && (request.quorum || last.vote.by) ? decide(last, request)?.map(nameOf) : undefined;
+  return `${all?.join(', ') ?? responder} answered ${response} on ${showTime(ended_at as Date, zone, false)}.${undone}`;
 }
 
 export interface Writing {
@@ -52,8 +57,23 @@ export async function tellOwner(
   });
 }
 
+const updating = new WeakSet<LockedRequest>();
+
+/** Has its Slack messages show how it stands. They are written from the store, one update after the other. */
+export async function showProgress(locked: LockedRequest): Promise<void> {
+  const { context, tx, request, action } = locked;
+  if (action.type !== 'slack' || updating.has(locked)) return;
+  updating.add(locked);
+  const belonging = { ...batches.notice(), check_id: request.check_id, request_id: request.id };
+  const order = [orderKey(`update ${request.id}`)];
+  await recordLetters(context, tx, belonging, 'update', [{ to: [], update: request.id, order }], 'slack');
+}
+
 /** Someone who has the request in their mailbox must not go on thinking that it is theirs. */
-export function tellSeatLost(locked: LockedRequest, person: string, why: string): Promise<void> {
+export async function tellSeatLost(locked: LockedRequest, { person, channel, role }: Seat, why: string): Promise<void> {
+  await showProgress(locked);
+  // A message to a Slack channel says nothing of one member's seat.
+  if (channel === 'slack' && (role !== 'member' || locked.request.status !== 'open')) return;
   return writeTo(locked, person, {
     name: 'no longer asked',
     subject: `No answer needed: ${locked.request.subject}`,

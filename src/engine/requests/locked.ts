@@ -58,11 +58,11 @@ export async function amendSeat(locked: LockedRequest, { id }: Seat, fields: Par
   locked.request = { ...locked.request, seats };
 }
 
-/** The one that they have, or else a new one in this role. */
-export async function seatFor(locked: LockedRequest, person: string, role: Seat['role'] = 'responder'): Promise<Seat> {
+/** The one that they have, or else a new one with these fields. */
+export async function seatFor(locked: LockedRequest, person: string, fields: Partial<Seat> = {}): Promise<Seat> {
   const known = seatOf(person, locked.request);
   if (known) return known;
-  const seat = await insertSeat(locked.tx, locked.request.id, { person, role });
+  const seat = await insertSeat(locked.tx, locked.request.id, { person, role: 'responder', ...fields });
   locked.request = { ...locked.request, seats: [...locked.request.seats, seat] };
   return seat;
 }
@@ -81,7 +81,7 @@ export function run(
   batch: BatchRef,
   actions: Action[],
   extras: Record<string, Typed>,
-  how: { again?: DefinedPayload['again']; look?: boolean } = {},
+  how: Pick<DefinedPayload, 'again' | 'listed'> & { look?: boolean } = {},
 ): Promise<string[]> {
   const { revision, facts } = request.payload;
   return recordActions(context, tx, belongingOf(request, batch), {

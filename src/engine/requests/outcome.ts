@@ -1,11 +1,12 @@
 // What became of a response's actions, and who hears of it.
 
-import { type Action, isPlainMail, isRequest } from '../../definitions/alert/action.ts';
+import { type Action, isPlainMessage, isRequest } from '../../definitions/alert/action.ts';
 import { peopleIn } from '../../definitions/alert/alert.ts';
 import { chainOf, columnsUsed } from '../../definitions/alert/recheck.ts';
 import type { Block } from '../../rules/letter.ts';
 import type { DefinedPayload } from '../../rules/payload.ts';
 import type { Changed, Outdated } from '../../rules/row-changes.ts';
+import { votedSeats, voterOf } from '../../rules/votes.ts';
 import { type ActionRecord, type ActionStatus, responseActions } from '../../store/actions.ts';
 import { lockCheck } from '../../store/checks.ts';
 import { isWritten, repliesTo } from '../../store/replies.ts';
@@ -14,7 +15,7 @@ import { show, toLiquid } from '../../templates/values.ts';
 import type { Context } from '../context.ts';
 import { admins } from '../notices.ts';
 import { askAnew } from './ask-anew.ts';
-import { tellOwner, writeTo } from './letters.ts';
+import { showProgress, tellOwner, writeTo } from './letters.ts';
 import { amend, type LockedRequest, lockRequest } from './locked.ts';
 
 const LONGEST_VALUE = 200;
@@ -26,6 +27,11 @@ async function tellResponder(locked: LockedRequest, title: string, blocks: Block
   const byMail = reply && isWritten(reply);
   if (!always && !byMail) return;
   const contacts = alert.owner.length > 0 ? peopleIn(alert.owner, alert.lists) : admins(context);
+  const others = votedSeats(request)
+    .filter(({ vote }) => always && vote.response === request.response)
+    .map(voterOf);
+  for (const person of others.filter((each) => each !== request.responder))
+    await writeTo(locked, person, { name: 'receipt', subject: `${title}: ${request.subject}`, blocks });
   await writeTo(locked, request.responder ?? '', {
     name: 'receipt',
     subject: `${title}: ${request.subject}`,
@@ -143,10 +149,11 @@ export async function conclude(locked: LockedRequest): Promise<void> {
       ? `These steps were done: ${performed.map(({ name }) => name).join(', ')}. `
       : 'Nothing was done. ';
   const outdated = having('outdated').find(({ result }) => result?.outdated)?.result?.outdated;
+  if (outdated || having('pending').length === 0 || having('failed', 'aborted').length > 0) await showProgress(locked);
   if (outdated) return concludeOutdated(locked, outdated, done);
   const [failed] = having('failed', 'aborted');
   if (failed)
-    return concludeFailed(locked, failed, done, actionsIn(having('done', 'partial', 'pending')).every(isPlainMail));
+    return concludeFailed(locked, failed, done, actionsIn(having('done', 'partial', 'pending')).every(isPlainMessage));
   if (having('pending').length > 0) return;
   await amend(locked, { carried_out: true }, steps.length > 0 ? 'Carried out.' : undefined);
   const further = performed.some(isRequest) ? ' It has led to a further request, which has yet to be answered.' : '';

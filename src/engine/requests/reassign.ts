@@ -1,16 +1,50 @@
-import { addressees, heldSeats } from '../../rules/seats.ts';
+import type { Seat } from '../../rules/seats.ts';
+import { chosenSeats } from '../../rules/seats.ts';
+import { hasVoted, seatsLacking } from '../../rules/votes.ts';
 import { batches } from '../../store/batches.ts';
+import { now } from '../../store/clock.ts';
+import type { RequestRecord } from '../../store/requests.ts';
+import { dismissDeputies } from './deputies.ts';
 import { tellSeatLost } from './letters.ts';
-import { addToTrail, amendSeat, type LockedRequest, run, seatFor } from './locked.ts';
+import type { LockedRequest } from './locked.ts';
+import { addToTrail, amendSeat, run, seatFor } from './locked.ts';
+/** The seats that the new person takes the place of, or what is wrong with the wish. */
+export function seatsToMove(request: RequestRecord, person: string, from?: string): Seat[] | string {
+  const chosen = chosenSeats(request);
+  const people = chosen.map((seat) => seat.person).join(', ') || 'nobody';
+  const named = chosen.filter((seat) => seat.person === from);
+  if (from && named.length === 0) return `${from} has no seat on request ${request.id}. It asks: ${people}.`;
+  if (request.quorum && person !== from && (chosen.some((seat) => seat.person === person) || hasVoted(person, request)))
+    return `${person} has a seat or a vote on request ${request.id} already, and nobody has two.`;
+  if (from) return named;
+  if (!request.quorum) return chosen.filter(({ role }) => role === 'to' || role === 'member');
+  if (seatsLacking(request) > 0) return [];
+  return chosen.length > 1
+    ? `Request ${request.id} has several seats. Say whose moves, with --seat: ${people}.`
+    : chosen;
+}
 
-/** The new person takes the place of those that it is addressed to. The deadline stays. */
-export async function reassignTo(locked: LockedRequest, person: string, by: string): Promise<void> {
-  const { request, action } = locked;
-  await addToTrail(locked, `${by} reassigned it from ${addressees(request).join(', ') || 'nobody'} to ${person}.`);
-  for (const seat of heldSeats(request).filter((each) => each.role === 'to' && each.person !== person)) {
+/** The new person takes the place of these, whose votes lapse. The deadline stays. */
+export async function reassignTo(locked: LockedRequest, person: string, moved: Seat[], by: string): Promise<void> {
+  const { request, action, tx } = locked;
+  const send = async (again: 'reassigned' | 'delayed'): Promise<string | undefined> =>
+    (await run(locked, batches.request(request.id), [action], {}, { again }))[0];
+  await addToTrail(
+    locked,
+    `${by} reassigned it from ${moved.map((seat) => seat.person).join(', ') || 'nobody'} to ${person}.`,
+  );
+  for (const seat of moved.filter((each) => each.person !== person)) {
     await amendSeat(locked, seat, { lost: true });
-    if (seat.asked) await tellSeatLost(locked, seat.person, `This request has been passed on to ${person}.`);
+    if (seat.asked) await tellSeatLost(locked, seat, `This request has been passed on to ${person}.`);
   }
-  const [action_id] = await run(locked, batches.request(request.id), [action], {}, { again: 'reassigned' });
-  await amendSeat(locked, await seatFor(locked, person, 'to'), { role: 'to', action_id });
+  const own = await seatFor(locked, person, { role: 'to' });
+  await amendSeat(locked, own, { role: 'to', deputy_for: null });
+  await dismissDeputies(locked, await now(tx));
+  if (seatsLacking(locked.request) > 0) return;
+  await amendSeat(locked, own, { action_id: await send('reassigned') });
+  // It was too short of seats to be sent, so the others have yet to be asked.
+  const waiting = chosenSeats(locked.request).filter(({ id, asked }) => id !== own.id && !asked);
+  if (seatsLacking(request) === 0 || waiting.length + request.rooms.length === 0) return;
+  const action_id = await send('delayed');
+  for (const seat of waiting) await amendSeat(locked, seat, { action_id });
 }

@@ -1,7 +1,9 @@
 // A request's record is what was sent. It is what its pages show, and what a reply's quote is compared with.
 
-import { letterHtml, letterSubject, letterText } from '../../mail/layout.ts';
-import type { Mail, Mailer } from '../../mail/mailer.ts';
+import type { ActionDeps } from '../../actions/job.ts';
+import type { Channel, Message } from '../../channels/channel.ts';
+import { letterHtml, letterSubject, letterText } from '../../channels/layout.ts';
+import type { ChannelName } from '../../definitions/alert/action.ts';
 import { maskTokens } from '../../mail/request-letter.ts';
 import type { Letter } from '../../rules/letter.ts';
 import { retryOnOutage } from '../../store/database.ts';
@@ -24,12 +26,12 @@ export function questionOf(context: Context, { blocks }: Letter): RequestRecord[
   };
 }
 
-export type MessageOrigin = Pick<NewMessage, 'request_id' | 'action_id' | 'kind' | 'token_id'>;
+export type MessageOrigin = Pick<NewMessage, 'request_id' | 'action_id' | 'kind' | 'token_id' | 'channel'>;
 
 export function messageOf(
   context: Context,
   origin: MessageOrigin,
-  { letter, recipients, attachment }: Pick<Mail, 'letter' | 'recipients'> & { attachment?: { filename: string } },
+  { letter, recipients, attachment }: Pick<Message, 'letter' | 'recipients'> & { attachment?: { filename: string } },
 ): NewMessage {
   return {
     ...origin,
@@ -42,23 +44,29 @@ export function messageOf(
   };
 }
 
-/** A mailer that adds each mail to a request's record. It does so first, so that no reply can come too early. */
-export function recordingMailer(
+/** Channels that add each message to a request's record. They do so first, so that no reply can come too early. */
+export function recordingChannels(
   context: Context,
-  origin: Omit<MessageOrigin, 'token_id'>,
-): Pick<Mailer, 'send' | 'settings'> {
+  origin: Omit<MessageOrigin, 'token_id' | 'channel'>,
+): ActionDeps['channels'] {
   const { store } = context;
-  return {
-    settings: context.mailer.settings,
-    async send(mail) {
-      const tokens = mail.replyTo ? await tokensOf(store, origin.request_id) : [];
-      const token_id = tokens.find(({ token }) => mail.id.includes(token))?.id ?? null;
-      const kind = origin.kind === 'request' && !token_id ? 'copy' : origin.kind;
-      const { id, fresh } = await storeMessage(store, messageOf(context, { ...origin, kind, token_id }, mail));
-      const sent = await context.mailer.send(mail);
-      if (sent.accepted.length > 0) await retryOnOutage(() => markAccepted(store, id, sent.accepted));
+  const recording = (channel: ChannelName): Omit<Channel, 'connections'> => ({
+    server: context.channels[channel].server,
+    limits: context.channels[channel].limits,
+    async send(message) {
+      const tokens = message.replyTo ? await tokensOf(store, origin.request_id) : [];
+      const token_id = tokens.find(({ token }) => message.id.includes(token))?.id ?? null;
+      const answerable = token_id || message.letter.blocks.some((block) => 'choices' in block || 'link' in block);
+      const kind = origin.kind === 'request' && !answerable ? 'copy' : origin.kind;
+      const { id, fresh } = await storeMessage(
+        store,
+        messageOf(context, { ...origin, kind, token_id, channel }, message),
+      );
+      const sent = await context.channels[channel].send(message);
+      if (sent.accepted.length > 0) await retryOnOutage(() => markAccepted(store, id, sent.accepted, sent.place));
       else if (fresh && !sent.doubtful) await retryOnOutage(() => deleteMessage(store, id));
       return sent;
     },
-  };
+  });
+  return { email: recording('email'), slack: recording('slack') };
 }

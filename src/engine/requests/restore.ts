@@ -1,7 +1,7 @@
 // Format 1 kept no copy of a request's mail. The rest of its migration needs the templates, and so happens here.
 
-import { draftEmail } from '../../actions/email.ts';
 import { type Job, loadJob } from '../../actions/job.ts';
+import { draftMessage } from '../../actions/message.ts';
 import { addAnswerOptions } from '../../actions/request.ts';
 import type { RequestAction } from '../../definitions/alert/action.ts';
 import { consoleUrl } from '../../definitions/project/settings.ts';
@@ -36,14 +36,20 @@ export async function restoreRecord(locked: LockedRequest): Promise<void> {
   const { context, tx, request, alert, action } = locked;
   if (request.question) return;
   const job = (await loadJob(tx, request.action_id, alert, action, request.payload.facts)) as Job<RequestAction>;
-  const { letter: own, attachment } = await draftEmail(job);
+  const { letter: own, attachment } = await draftMessage(job);
   const [token] = await tokensOf(tx, request.id);
   for (const sent of [await findAction(tx, request.action_id), ...(await actionsOfRequest(tx, request.id))]) {
     const recipients = sent?.result?.delivered ?? [];
     const letter = sent && recipients.length > 0 && letterOf(locked, own, sent);
     if (!letter) continue;
     const kind = `${sent.id === request.action_id ? 'request' : sent.name} (restored)`;
-    const origin = { request_id: request.id, action_id: sent.id, token_id: token?.id ?? null, kind };
+    const origin = {
+      request_id: request.id,
+      action_id: sent.id,
+      token_id: token?.id ?? null,
+      kind,
+      channel: 'email' as const,
+    };
     const message = messageOf(context, origin, {
       letter,
       recipients,

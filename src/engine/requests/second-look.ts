@@ -7,7 +7,8 @@ import { type Typed, typedRow } from '../../base/rows.ts';
 import {
   type Action,
   type Choice,
-  isPlainMail,
+  isChannel,
+  isPlainMessage,
   type Recheck,
   type RequestAction,
 } from '../../definitions/alert/action.ts';
@@ -142,7 +143,7 @@ const isElsewhere = (alert: Alert, { type, queue }: Action): boolean =>
 export function needsOwnLook(alert: Alert, request: RequestAction, actions: Action[]): boolean {
   return (
     recheckOf(alert, request) !== undefined &&
-    !actions.every(isPlainMail) &&
+    !actions.every(isPlainMessage) &&
     actions.some((action) => isElsewhere(alert, action))
   );
 }
@@ -170,10 +171,10 @@ export async function secondLookFor(
   const request = alert.actions.get(payload.action) as RequestAction;
   const { actions } = request.responses.choices.find(({ keyword }) => keyword === response) as Choice;
   const recheck = recheckOf(alert, request);
-  if (!recheck || actions.slice(actions.indexOf(action)).every(isPlainMail)) return undefined;
+  if (!recheck || actions.slice(actions.indexOf(action)).every(isPlainMessage)) return undefined;
   const batch = await responseActions(context.store, id);
   const done = batch.flatMap(({ type, status }) =>
-    status === 'done' && type !== 'email' && type !== 'look' ? type : [],
+    status === 'done' && !isChannel(type) && type !== 'look' ? type : [],
   );
   if (record.type === 'sql' ? done.includes('sql') : done.length > 0) return undefined;
   if (record.type !== 'look' && isElsewhere(alert, action)) {

@@ -1,5 +1,6 @@
 import { chainOf } from '../../definitions/alert/recheck.ts';
 import { heldSeats } from '../../rules/seats.ts';
+import { seatsLacking, whyUnsendable } from '../../rules/votes.ts';
 import type { Transaction } from '../../store/database.ts';
 import { requestsUnderOtherInputs, unaskedRequests } from '../../store/requests.ts';
 import { ids } from '../../workflows/contract.ts';
@@ -38,14 +39,13 @@ export async function withdrawUnsent(locked: LockedRequest, reason: string): Pro
 
 /** It has no deadline, since silence means nothing where nobody was asked. So the owner hears of it daily. */
 export function tellNobodyAsked(locked: LockedRequest): Promise<void> {
-  const { id, subject, excepted } = locked.request;
+  const { id, subject } = locked.request;
+  const lack = heldSeats(locked.request).length > 0 ? 'too few people' : 'nobody';
   return tellOwner(locked, {
-    subject: `request ${id} has nobody to answer it`,
+    subject: `request ${id} has ${lack} to answer it`,
     blocks: [
-      {
-        text: `"${subject}" has nobody to answer it, since "except" (${excepted.join(', ')}) keeps out everyone that it is addressed to.`,
-      },
-      { text: `It stays open, with no deadline. To ask someone else: rowbell reassign ${id} ADDRESS` },
+      { text: `"${subject}" has not been sent, since ${whyUnsendable(locked.request)}.` },
+      { text: `It stays open, with no deadline. To ask someone: rowbell reassign ${id} ADDRESS` },
     ],
     troubles: [`nobody/${id}`],
   });
@@ -54,9 +54,7 @@ export function tellNobodyAsked(locked: LockedRequest): Promise<void> {
 export async function followUpUnasked(context: Context): Promise<void> {
   for (const { id } of await unaskedRequests(context.store)) {
     await withRequest(context, id, (locked) =>
-      heldSeats(locked.request).length > 0
-        ? withdrawUnsent(locked, 'its mail was never sent')
-        : tellNobodyAsked(locked),
+      seatsLacking(locked.request) === 0 ? withdrawUnsent(locked, 'its mail was never sent') : tellNobodyAsked(locked),
     );
   }
 }

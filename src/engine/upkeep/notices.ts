@@ -22,7 +22,7 @@ export async function tellDeafGateway(context: Context): Promise<void> {
       await tellAdmin(
         context,
         `inbound/${channel}`,
-        `replies cannot come in by ${channel.toUpperCase()}`,
+        `replies cannot come in by ${channel === 'slack' ? 'Slack' : channel.toUpperCase()}`,
         'Deadlines wait until they can. To find the cause: rowbell doctor',
       );
     }

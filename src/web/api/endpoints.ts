@@ -3,8 +3,11 @@ import type { Context } from '../../engine/context.ts';
 import { purge } from '../../engine/upkeep/purge.ts';
 import { alertLines, pauseOrResume, showAlert, silence } from '../../operations/alerts.ts';
 import { awaitCheck, cancel, reschedule, retry, submitCheck } from '../../operations/checks.ts';
+import { delegate, delegations, undelegate } from '../../operations/delegations.ts';
 import { doctor } from '../../operations/doctor.ts';
 import { dryRunApplied } from '../../operations/dry-run.ts';
+import { erase, erasures } from '../../operations/erase.ts';
+import { EXPORT_FORMATS, exportRequests } from '../../operations/export.ts';
 import { history, showAction, showCheck } from '../../operations/history.ts';
 import { endMaintenance, maintenanceStatus, startMaintenance, verify } from '../../operations/maintenance.ts';
 import { plans, unplan } from '../../operations/plans.ts';
@@ -52,6 +55,21 @@ function endpoint<S extends z.ZodRawShape>(
     handle,
   };
 }
+
+/** A result that is streamed as it is. */
+export class Download {
+  constructor(
+    readonly filename: string,
+    readonly type: string,
+    readonly content: AsyncIterable<Uint8Array>,
+  ) {}
+}
+
+const MEDIA_TYPES = {
+  json: 'application/json',
+  csv: 'text/csv; charset=utf-8',
+  xlsx: 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet',
+};
 
 const text = is.text.optional();
 const time = is.time.optional();
@@ -186,9 +204,9 @@ export const ENDPOINTS: Endpoint[] = [
   endpoint(
     'POST /requests/:id/reassign',
     'Ask someone else instead',
-    { to: is.text },
+    { to: is.text, seat: text },
     is.request,
-    ({ context, id, by }, { to }) => reassign(context, id, to, by),
+    ({ context, id, by }, { to, seat }) => reassign(context, id, to, by, seat),
   ),
   endpoint(
     'POST /requests/:id/retry',
@@ -209,6 +227,38 @@ export const ENDPOINTS: Endpoint[] = [
   })),
   endpoint('POST /requests/:id/withdraw', 'End it, and run nothing', {}, is.request, ({ context, id, by }) =>
     withdraw(context, id, by),
+  ),
+
+  endpoint('GET /delegations', 'The deputies, now and to come', {}, z.array(is.delegation), ({ context }) =>
+    delegations(context),
+  ),
+  endpoint(
+    'POST /people/:address/delegate',
+    'Give a person a deputy',
+    { to: is.text, from: time, until: is.time },
+    is.delegation,
+    ({ context, id, by }, wish) => delegate(context, id, wish, by),
+  ),
+  endpoint('POST /people/:address/undelegate', 'End that', {}, is.delegation, ({ context, id, by }) =>
+    undelegate(context, id, by),
+  ),
+  endpoint(
+    'GET /export/requests',
+    'A line for each seat, streamed as JSON, CSV or a workbook',
+    { alert: text, from: time, to: time, format: z.enum(EXPORT_FORMATS).default('json') },
+    z.array(z.looseObject({ request: z.string(), person: z.string().nullable(), vote: z.string().nullable() })),
+    async ({ context }, wish) =>
+      new Download(`requests.${wish.format}`, MEDIA_TYPES[wish.format], await exportRequests(context, wish)),
+  ),
+  endpoint(
+    'POST /erase',
+    "Remove a person's or a row's data",
+    { address: text, alert: text, key: text, dry_run: z.boolean().optional() },
+    is.erased,
+    ({ context, by }, wish) => erase(context, { ...wish, dryRun: wish.dry_run }, by),
+  ),
+  endpoint('GET /erasures', 'Who erased something, and when', {}, z.array(is.erasure), ({ context }) =>
+    erasures(context),
   ),
 
   endpoint(
@@ -265,7 +315,7 @@ export const ENDPOINTS: Endpoint[] = [
     z.looseObject({ resumed: z.array(z.string()) }),
     ({ context, by }, { drop }) => endMaintenance(context, drop, by),
   ),
-  endpoint('POST /doctor', 'Try every connection, right and trigger', {}, is.findings, ({ context }) =>
+  endpoint('POST /doctor', 'Try every connection, permission and trigger', {}, is.findings, ({ context }) =>
     doctor(context),
   ),
 ];

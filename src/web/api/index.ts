@@ -1,3 +1,4 @@
+import { ReadableStream as NodeStream } from 'node:stream/web';
 import type { MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { Gauge, Registry } from 'prom-client';
@@ -8,9 +9,9 @@ import { figures, health } from '../../operations/figures.ts';
 import { asUsage } from '../../operations/find.ts';
 import { MAX_MAIL_BYTES, takeInMail } from '../../operations/inbound.ts';
 import type { TokenScope } from '../../store/access.ts';
-import { atMost } from '../security.ts';
+import { atMost, download } from '../security.ts';
 import { type Env, identify, me, routes, type Visit } from '../visit.ts';
-import { ENDPOINTS } from './endpoints.ts';
+import { Download, ENDPOINTS } from './endpoints.ts';
 import { openApi } from './openapi.ts';
 
 /** Only reading takes an operator's session in place of a token, so no other site can make a browser act here. */
@@ -77,6 +78,8 @@ for (const { method, path, input, handle } of ENDPOINTS) {
       { context: c.var.context, id: Object.values<string>(c.req.param())[0] ?? '', by: me(c) },
       read as never,
     );
+    if (result instanceof Download)
+      return download(c, result.filename, NodeStream.from(result.content) as ReadableStream, result.type);
     linkToNext(c, input.shape, read.limit, result);
     return c.json(result as object);
   });

@@ -94,13 +94,24 @@ export const request = z.looseObject({
   response: z.string().nullable(),
   responder: z.string().nullable(),
   carried_out: z.boolean().nullable(),
-  votes: z.array(z.looseObject({ person: z.string(), response: z.string(), at: instant })),
+  votes: z.array(z.looseObject({ person: z.string(), response: z.string(), at: instant, by: z.string().optional() })),
+  standing: z.string().nullable(),
 });
 export const requestDetail = request.extend({
   messages: z.array(z.looseObject({ kind: z.string(), at: instant, to: z.array(z.string()), text: z.string() })),
   trail: z.array(line),
   ledger: z.array(action),
 });
+export const delegation = z.looseObject({
+  person: z.string(),
+  deputy: z.string(),
+  from: instant,
+  until: instant,
+  active: z.boolean(),
+});
+const counts = z.record(z.string(), z.int());
+export const erasure = z.object({ id, at: instant, actor: z.string(), alert: z.string().nullable(), counts });
+export const erased = z.object({ id: id.nullable(), dry_run: z.boolean(), counts, kept: z.array(z.string()) });
 export const signature = z.object({ lines: z.array(z.string()) });
 
 export const subscription = z.looseObject({

@@ -10,7 +10,7 @@ import { ExceptionsChart } from '../chart.tsx';
 import { page } from '../layout.tsx';
 import { alertPath, brief, Card, Facts, Field, Heading, Post, Status, Table, Tabs, Time } from '../parts.tsx';
 import { ActionSetCard, AlertState, ChecksTable, pairs } from '../tables.tsx';
-import { Message } from '../trace.tsx';
+import { MessageView } from '../trace.tsx';
 import { formOf, me, routes } from '../visit.ts';
 
 const RANGES = { 1: 'Day', 7: 'Week', 30: 'Month', 365: 'Year' };
@@ -200,7 +200,7 @@ export const alertPages = routes()
         ))}
         {messages.map((message) => (
           <Card title={message.name}>
-            <Message of={message} />
+            <MessageView of={message} />
           </Card>
         ))}
       </>,

@@ -1,5 +1,6 @@
 import { Readable } from 'node:stream';
 import { NotFound } from '../../base/problem.ts';
+import { isChannel } from '../../definitions/alert/action.ts';
 import { cancel, retry } from '../../operations/checks.ts';
 import { attachmentFor, history, showAction, showCheck, took } from '../../operations/history.ts';
 import { requests } from '../../operations/requests.ts';
@@ -8,7 +9,7 @@ import { page } from '../layout.tsx';
 import { alertPath, Card, Facts, Field, Heading, Older, PAGE_SIZE, Post, Status, Time } from '../parts.tsx';
 import { download, sandboxed } from '../security.ts';
 import { ActionSetCard, ActionsTable, ChecksTable, pairs, RequestsTable } from '../tables.tsx';
-import { Message, workflowLink } from '../trace.tsx';
+import { MessageView, workflowLink } from '../trace.tsx';
 import { formOf, me, pageBefore, routes, type Visit } from '../visit.ts';
 
 const SHOWN = 100;
@@ -200,13 +201,13 @@ export const checkPages = routes()
             of={[
               ['Ended', <Time at={finished_at} />],
               ['Attempts', attempts],
-              ['Outcome', type !== 'email' && summary],
+              ['Outcome', !isChannel(type) && summary],
               ['Id', id],
             ]}
           />
         </Card>
-        <Card title={type === 'email' ? 'The message' : 'What it does'}>
-          <Message of={message} frame={`/checks/${check}/actions/${id}/html`} />
+        <Card title={isChannel(type) ? 'The message' : 'What it does'}>
+          <MessageView of={message} frame={`/checks/${check}/actions/${id}/html`} />
           {message.attachment && (
             <p>
               <a href={`/checks/${check}/actions/${id}/attachment`}>Download {message.attachment}</a>

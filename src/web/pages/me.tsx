@@ -9,8 +9,7 @@ import { type Attempt, isUnderWay, QuestionCard, takeAnswer } from '../question.
 import { formOf, me, pageBefore, routes, type Visit } from '../visit.ts';
 
 /** Someone else's looks exactly like one that does not exist. */
-async function ownQuestion(c: Visit): Promise<Question> {
-  const id = c.req.param('id') ?? '';
+export async function ownQuestion(c: Visit, id = c.req.param('id') ?? ''): Promise<Question> {
   const question = await questionFor(c.var.context, id, me(c));
   if (!question.addressed) throw new NotFound(`There is no request "${id}".`);
   return question;
@@ -57,15 +56,31 @@ export const myPages = routes()
       <>
         <Heading title="For me" />
         <Card title="Waiting for your answer">
-          <Table
-            empty="Nothing waits for your answer."
-            head={['Request', 'Asked', 'Deadline']}
-            rows={open.map(({ id, subject, sent_at, deadline }) => [
-              <a href={`/me/requests/${id}`}>{subject}</a>,
-              <Time at={sent_at} relative />,
-              <Time at={deadline} />,
-            ])}
-          />
+          <form method="get" action="/me/together">
+            <Table
+              empty="Nothing waits for your answer."
+              head={['Request', 'Asked', 'Deadline', 'Your vote']}
+              rows={open.map(({ id, subject, sent_at, deadline, votes }) => [
+                <span class="tick">
+                  {open.length > 1 && <input type="checkbox" name="id" value={id} aria-label={`Tick ${subject}`} />}
+                  <a href={`/me/requests/${id}`}>{subject}</a>
+                </span>,
+                <Time at={sent_at} relative />,
+                <Time at={deadline} />,
+                votes
+                  .flatMap(({ person, by, response }) =>
+                    person === me(c) || by === me(c) ? `${response}${by ? ` (${by} for ${person})` : ''}` : [],
+                  )
+                  .join(', '),
+              ])}
+            />
+            {open.length > 1 && (
+              <p class="inline">
+                <button type="submit">Answer the ticked ones…</button>
+                <a href={`/me/together?${open.map(({ id }) => `id=${id}`).join('&')}`}>Answer all {open.length}…</a>
+              </p>
+            )}
+          </form>
           <Older url={c.req.url} rows={open} />
         </Card>
         {checks.slice(0, PAGE_SIZE).map(({ id, alert, run_at, inputs }) => (

@@ -1,6 +1,7 @@
 import { questionFor } from '../../operations/answering.ts';
 import { htmlOfMessage, requests, showRequest, stateOf } from '../../operations/requests.ts';
 import { reassign, retryActions, withdraw } from '../../operations/respond.ts';
+import { isChosen } from '../../rules/seats.ts';
 import { REQUEST_STATUSES } from '../../store/requests.ts';
 import { ids } from '../../workflows/contract.ts';
 import { page } from '../layout.tsx';
@@ -8,13 +9,14 @@ import { alertPath, Card, Facts, Field, Heading, Older, PAGE_SIZE, Post, Status,
 import { type Attempt, isUnderWay, QuestionCard, takeAnswer } from '../question.tsx';
 import { sandboxed } from '../security.ts';
 import { ActionsTable, pairs, RequestsTable } from '../tables.tsx';
-import { Message, workflowLink } from '../trace.tsx';
+import { MessageView, workflowLink } from '../trace.tsx';
 import { formOf, me, pageBefore, routes, type Visit } from '../visit.ts';
 
 async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Response> {
   const { context } = c.var;
   const [request, question] = await Promise.all([showRequest(context, id), questionFor(context, id, me(c))]);
   const open = request.status === 'open';
+  const seats = request.seats.flatMap((seat) => (isChosen(seat) ? seat.person : []));
   const justAnswered =
     request.ended_at &&
     Date.now() - request.ended_at.getTime() < 15_000 &&
@@ -57,6 +59,12 @@ async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Res
               ],
               ['Follows', request.follows && <a href={`/requests/${request.follows}`}>request {request.follows}</a>],
               ['Asked', request.to.join(', ')],
+              [
+                'Deputies',
+                request.seats
+                  .flatMap(({ person, deputy_for, lost }) => (deputy_for && !lost ? `${person} for ${deputy_for}` : []))
+                  .join(', '),
+              ],
               ['May answer too', request.responders.join(', ')],
               ['May not', request.except.join(', ')],
               ['Deadline', <Time at={request.deadline} />],
@@ -68,6 +76,22 @@ async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Res
           {open && (
             <form method="post" action={`/requests/${id}/reassign`} class="inline">
               <Field label="Ask someone else instead" name="to" type="email" required />
+              {seats.length > 1 && (
+                <label class="field">
+                  <span>In place of</span>
+                  <select name="seat">
+                    {!request.standing && <option value="">All of them</option>}
+                    {seats.map((person) => (
+                      <option>{person}</option>
+                    ))}
+                    {request.standing && !request.sent_at && (
+                      <option value="" selected>
+                        Nobody: it needs more people
+                      </option>
+                    )}
+                  </select>
+                </label>
+              )}
               <button type="submit">Reassign</button>
             </form>
           )}
@@ -97,7 +121,7 @@ async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Res
                 <Time at={message.at} />: {message.kind} to {message.to.join(', ')}
                 {!message.accepted && ' (it may not have arrived)'}
               </summary>
-              <Message of={{ ...message, attachment: message.attachment ?? undefined }} />
+              <MessageView of={{ ...message, attachment: message.attachment ?? undefined }} />
               <p>
                 <a href={`/requests/${id}/messages/${message.id}`}>As HTML</a>
               </p>
@@ -139,8 +163,27 @@ export const requestPages = routes()
           <RequestsTable requests={lines} empty="There are no such requests." />
           <Older url={c.req.url} rows={lines} />
         </Card>
+        <Card title="Export">
+          <form method="post" action="/requests/export" class="inline">
+            <Field label="Ended from" name="from" type="date" />
+            <Field label="To" name="to" type="date" />
+            <button type="submit" name="format" value="xlsx">
+              Workbook
+            </button>
+            <button type="submit" name="format" value="csv">
+              CSV
+            </button>
+          </form>
+        </Card>
       </>,
     );
+  })
+  .post('/requests/export', async (c) => {
+    const form = await formOf(c);
+    const given = ['from', 'to', 'format']
+      .filter(form.get)
+      .map((name): [string, string] => [name, form.get(name) ?? '']);
+    return c.redirect(`/api/export/requests?${new URLSearchParams(given)}`, 303);
   })
   .get('/requests/:id', (c) => requestPage(c, c.req.param('id')))
   .get('/requests/:id/messages/:message', async (c) =>
@@ -154,12 +197,11 @@ export const requestPages = routes()
     const attempt = await takeAnswer(c, id, { responder: me(c), operator: me(c), channel: 'console' });
     return attempt ? requestPage(c, id, attempt) : c.redirect(`/requests/${id}`, 303);
   })
-  .post('/requests/:id/reassign', async (c) =>
-    c.redirect(
-      `/requests/${(await reassign(c.var.context, c.req.param('id'), (await formOf(c)).get('to') ?? '', me(c))).id}`,
-      303,
-    ),
-  )
+  .post('/requests/:id/reassign', async (c) => {
+    const form = await formOf(c);
+    const { id } = await reassign(c.var.context, c.req.param('id'), form.get('to') ?? '', me(c), form.get('seat'));
+    return c.redirect(`/requests/${id}`, 303);
+  })
   .post('/requests/:id/withdraw', async (c) =>
     c.redirect(`/requests/${(await withdraw(c.var.context, c.req.param('id'), me(c))).id}`, 303),
   );

@@ -1,5 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
-import type { Row, Value } from '../base/rows.ts';
+import type { Row, Value } from './rows.ts';
 
 /** A spreadsheet would run a cell that begins so. The library's own escaping would turn -5 into text as well. */
 function inert(value: Value): Value {

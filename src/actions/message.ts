@@ -1,25 +1,29 @@
 import { type Address, expandLists, readAddresses } from '../base/addresses.ts';
+import { csv } from '../base/csv.ts';
 import type { Row } from '../base/rows.ts';
-import type { EmailAction } from '../definitions/alert/action.ts';
+import type { Message } from '../channels/channel.ts';
+import type { ChannelName, MessageAction } from '../definitions/alert/action.ts';
+import { isRoom } from '../definitions/alert/action.ts';
 import { needsOf } from '../definitions/alert/action-templates.ts';
 import { peopleIn } from '../definitions/alert/alert.ts';
-import { type Attachment, FORMS, type Form, fitAttachment } from '../mail/attachment.ts';
-import { csv } from '../mail/csv.ts';
-import { letterHtml, letterText } from '../mail/layout.ts';
-import type { Mail, Sent } from '../mail/mailer.ts';
+import type { Attachment } from '../mail/attachment.ts';
 import type { Block, Letter } from '../rules/letter.ts';
 import type { LetterPayload } from '../rules/payload.ts';
 import { render, renderLong } from '../templates/render.ts';
-import type { ActionDeps, Job, Outcome } from './job.ts';
+import type { Job } from './job.ts';
 import { fieldBlocks, type Shown, tableBlocks } from './row-blocks.ts';
 
-export interface Draft extends Omit<Mail, 'recipients' | 'attachment'> {
+export interface Draft extends Omit<Message, 'recipients' | 'attachment'> {
+  channel: ChannelName;
   bcc?: Address[];
   /** What was given as an address and is none. */
   bad: string[];
   attachment?: Attachment;
   /** Where these people each get a copy of their own. Without an address, `copyFor` makes the one for all others. */
-  personal?: { people: string[]; copyFor(address?: string): Promise<Partial<Mail>> };
+  personal?: {
+    people: string[];
+    copyFor(address: string | undefined, channel: ChannelName): Promise<Partial<Message>>;
+  };
 }
 
 /** Lists are looked up before rendering, so that a row's value never names one. */
@@ -29,6 +33,24 @@ export function renderAddresses(
 ): { good: Address[]; bad: string[] } {
   const read = expandLists(entries, alert.lists).map((entry) => readAddresses(render(entry, locals, 'list', alert)));
   return { good: read.flatMap(({ good }) => good), bad: read.flatMap(({ bad }) => bad) };
+}
+
+/** Only the file can make a recipient a Slack channel. A row's value may be a part of its name. */
+function renderRecipients(entries: string[], job: Job<MessageAction>): { good: Address[]; bad: string[] } {
+  const rooms = job.action.type === 'slack' ? entries.filter(isRoom) : [];
+  const { good, bad } = renderAddresses(
+    entries.filter((entry) => !rooms.includes(entry)),
+    job,
+  );
+  for (const address of rooms.map((entry) => render(entry, job.locals, 'exact', job.alert).trim()))
+    if (/^#[\p{L}\p{N}_.-]{1,80}$/u.test(address)) good.push({ name: '', address });
+    else bad.push(address);
+  return { good, bad };
+}
+
+function firstLine(text: string): string {
+  const [line = ''] = text.trim().split(/[\r\n]/, 1);
+  return line.length > 200 ? `${line.slice(0, 200).toWellFormed()}…` : line;
 }
 
 function defaultSubject({ alert, action, facts }: Job): string {
@@ -48,12 +70,12 @@ function defaultSubject({ alert, action, facts }: Job): string {
 /** A program would refuse CSV under any other name, such as x.xlsx. */
 const TEXT_FILE = /\.(csv|tsv|psv|tab|txt|dat)$/i;
 
-const chosenColumns = ({ action, facts }: Job<EmailAction>): string[] =>
-  action.email.attach?.columns ?? facts.columns.map(({ name }) => name);
+const chosenColumns = ({ action, facts }: Job<MessageAction>): string[] =>
+  action.message.attach?.columns ?? facts.columns.map(({ name }) => name);
 
-export function attachmentOf(job: Job<EmailAction>): Attachment {
+export function attachmentOf(job: Job<MessageAction>): Attachment {
   const { id, alert, action, facts, locals } = job;
-  const { filename = `${alert.name}.csv`, delimiter } = action.email.attach ?? {};
+  const { filename = `${alert.name}.csv`, delimiter } = action.message.attach ?? {};
   const columns = chosenColumns(job);
   const indexes = columns.map((name) => facts.columns.findIndex((column) => column.name === name));
   async function* picked(): AsyncGenerator<Row[]> {
@@ -68,9 +90,9 @@ export function attachmentOf(job: Job<EmailAction>): Attachment {
 }
 
 /** Nothing, where the template has chosen what its readers see: by listing the rows itself, or by being HTML. */
-async function shownRows(job: Job<EmailAction>, above: Block[]): Promise<Shown | undefined> {
+async function shownRows(job: Job<MessageAction>, above: Block[]): Promise<Shown | undefined> {
   const { action, facts } = job;
-  const { body, html } = action.email;
+  const { body, html } = action.message;
   if (html !== undefined || !facts.row) return undefined;
   const names = facts.columns.map(({ name }) => name);
   if (!facts.summary) return body === undefined ? fieldBlocks(job, chosenColumns(job), above) : undefined;
@@ -78,9 +100,9 @@ async function shownRows(job: Job<EmailAction>, above: Block[]): Promise<Shown |
   return lists ? undefined : tableBlocks(job, chosenColumns(job), above);
 }
 
-export async function draftEmail(job: Job<EmailAction>): Promise<Draft> {
+export async function draftMessage(job: Job<MessageAction>): Promise<Draft> {
   const { alert, action, facts, locals } = job;
-  const { subject, body, html, attach } = action.email;
+  const { subject, body, html, attach } = action.message;
   const { summary } = facts;
   const text = body === undefined ? undefined : await renderLong(body, locals, 'text', alert);
   const blocks: Block[] = [];
@@ -99,11 +121,14 @@ export async function draftEmail(job: Job<EmailAction>): Promise<Draft> {
       note: `Not listed: ${summary.leftOut} more that ${summary.leftOut === 1 ? 'is' : 'are'} known already.`,
     });
 
-  const [to, cc, bcc] = [action.email.to, action.email.cc, action.email.bcc].map((entries) =>
-    renderAddresses(entries, job),
+  const [to, cc, bcc] = [action.message.to, action.message.cc, action.message.bcc].map((entries) =>
+    renderRecipients(entries, job),
   );
   const letter: Letter = {
-    subject: subject === undefined ? defaultSubject(job) : render(subject, locals, 'text', alert),
+    subject:
+      subject === undefined
+        ? (action.type === 'slack' && firstLine(text ?? '')) || defaultSubject(job)
+        : render(subject, locals, 'text', alert),
     blocks,
     footer:
       html === undefined || action.responses
@@ -112,6 +137,7 @@ export async function draftEmail(job: Job<EmailAction>): Promise<Draft> {
   };
   return {
     id: job.id,
+    channel: action.type,
     letter,
     to: to?.good ?? [],
     cc: cc?.good,
@@ -125,6 +151,7 @@ export function draftLetter(id: string, { to, letter, thread = {} }: LetterPaylo
   const { inReplyTo, reference, replyTo } = thread;
   return {
     id: reference ? `${reference}.${id}` : id,
+    channel: 'email',
     letter,
     to: to.map((address) => ({ name: '', address })),
     bad: [],
@@ -137,91 +164,3 @@ export function draftLetter(id: string, { to, letter, thread = {} }: LetterPaylo
 export const bare = (addresses: Address[] = []): string[] => [
   ...new Set(addresses.map(({ address }) => address.toLowerCase())),
 ];
-
-/** A mail that is too large still goes out: with its attachment zipped, or else saying where to get it. */
-async function withAttachment(
-  mail: Mail,
-  attachment: Attachment,
-  most: number,
-  least?: Form,
-): Promise<{ mail: Mail; form: Form }> {
-  const { letter } = mail;
-  // With room for the headers, and for quoted-printable.
-  const rest = 5000 + 1.2 * Buffer.byteLength(letterText(letter) + letterHtml(letter));
-  const { form, file } = await fitAttachment(attachment, most - rest, least);
-  const note = { text: `${attachment.filename} is too large to attach. ${attachment.elsewhere}` };
-  return {
-    form,
-    mail: file ? { ...mail, attachment: file } : { ...mail, letter: { ...letter, blocks: [...letter.blocks, note] } },
-  };
-}
-
-/** Sends to whoever does not have the mail yet, so that a recipient who was deferred costs the others no second copy. */
-export async function sendDraft(
-  draft: Draft,
-  { mailer, previousResult }: Pick<ActionDeps, 'mailer' | 'previousResult'>,
-): Promise<Outcome> {
-  const to = bare(draft.to);
-  const summary = draft.letter.subject.slice(0, 200);
-  const badness = draft.bad.map((text) => `"${text.slice(0, 100)}" is not an address`);
-  if (to.length === 0)
-    return { status: 'failed', error: badness[0] ?? '"to" is empty for this row', result: { summary } };
-
-  const { delivered = [], refused = {}, deferred: waiting = [] } = previousResult;
-  const left = bare([...draft.to, ...(draft.cc ?? []), ...(draft.bcc ?? [])]).filter(
-    (address) => !delivered.includes(address) && !(address in refused),
-  );
-  // One copy for each attempt, and its outcome recorded, keeps a crash from repeating more than one.
-  const inTurn = [
-    ...left.filter((address) => !waiting.includes(address)),
-    ...waiting.filter((address) => left.includes(address)),
-  ];
-  const people = draft.personal?.people ?? [];
-  const person = people.find((address) => address === inTurn[0]);
-  const recipients = person ? [person] : left.filter((address) => !people.includes(address));
-  const mail = {
-    ...draft,
-    ...(recipients.length > 0 && (await draft.personal?.copyFor(person))),
-    recipients,
-    attachment: undefined,
-  };
-  const fitted =
-    draft.attachment && recipients.length > 0
-      ? await withAttachment(mail, draft.attachment, mailer.settings.max_size, previousResult.attachment)
-      : undefined;
-  const sent: Sent =
-    recipients.length > 0 ? await mailer.send(fitted?.mail ?? mail) : { accepted: [], refused: {}, deferred: {} };
-  const smaller = sent.tooLarge && fitted && FORMS[FORMS.indexOf(fitted.form) + 1];
-  if (smaller) return { status: 'pending', delay: 0, result: { summary, to, attachment: smaller } };
-  if (sent.outage)
-    return {
-      status: 'pending',
-      error: `the mail server cannot be used: ${sent.outage}`,
-      outage: true,
-      result: { summary, to },
-    };
-
-  const deferred = [...waiting.filter((address) => !recipients.includes(address)), ...Object.keys(sent.deferred)];
-  const result = {
-    summary,
-    to,
-    delivered: [...delivered, ...sent.accepted],
-    refused: { ...refused, ...sent.refused },
-    deferred,
-    attachment: fitted?.form,
-  };
-  const said = (answers: Record<string, string>): string[] =>
-    Object.entries(answers).map(([address, answer]) => `${address}: ${answer}`);
-  if (left.some((address) => !recipients.includes(address) && !deferred.includes(address)))
-    return { status: 'pending', delay: 0, result };
-  if (deferred.length > 0)
-    return {
-      status: 'pending',
-      error: said(sent.deferred).join('; ') || 'the mail server deferred a recipient',
-      result,
-    };
-  const error = [...badness, ...said(result.refused)].join('; ');
-  return error
-    ? { status: result.delivered.length > 0 ? 'partial' : 'failed', error, result }
-    : { status: 'done', result };
-}

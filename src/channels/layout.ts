@@ -16,6 +16,7 @@ const oneLine = (text: string): string => text.replace(/\s*[\r\n]+\s*/g, ' ');
 
 function blockHtml(block: Block): string {
   if ('html' in block) return block.html;
+  if ('choices' in block) return `<p>${escapeHtml(blockText(block))}</p>`;
   if ('text' in block) {
     return block.text
       .trim()
@@ -54,7 +55,8 @@ function blockHtml(block: Block): string {
   return `<p style="margin:0 0 8px">${buttons.join(' ')}</p>`;
 }
 
-function blockText(block: Block): string {
+export function blockText(block: Block): string {
+  if ('choices' in block) return block.choices.keywords.map((keyword) => `[ ${keyword} ]`).join(' ');
   if ('html' in block)
     return (
       block.plain ?? convert(block.html, { wordwrap: false, selectors: [{ selector: 'table', format: 'dataTable' }] })

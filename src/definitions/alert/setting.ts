@@ -1,0 +1,29 @@
+import { readAddresses } from '../../base/addresses.ts';
+import type { Path } from '../../base/problem.ts';
+import { Problem, suggest } from '../../base/problem.ts';
+import { isTemplate } from '../../templates/render.ts';
+import type { Action, Level, Responses } from './action.ts';
+import type { ActionFile } from './action-schema.ts';
+/** What surrounds an action in its file. */
+export interface Setting {
+  lists: Record<string, string[]>;
+  timezone: string;
+  /** Collects every action that is read, by id. */
+  all: Map<string, Action>;
+  /** The level that its place dictates, and that place's name. */
+  fixed?: { level: Level; place: string };
+  inherited?: Pick<ActionFile, 'if' | 'queue' | 'on_error' | 'name' | 'group_by'>;
+  extras?: Record<string, string>;
+  /** That of the request which it follows. */
+  recheck?: Responses['recheck'];
+}
+
+export function checkRecipients(entries: string[], path: Path, lists: Record<string, string[]>): void {
+  for (const [index, entry] of entries.entries()) {
+    if (isTemplate(entry) || entry.includes('${') || Object.hasOwn(lists, entry)) continue;
+    const { good, bad } = readAddresses(entry);
+    if (good.length > 0 && bad.length === 0) continue;
+    const fix = entry.includes('@') || Object.keys(lists).length === 0 ? '' : ` ${suggest(entry, Object.keys(lists))}`;
+    throw new Problem([...path, index], `"${entry}" is neither an address nor the name of a list.${fix}`);
+  }
+}

@@ -1,0 +1,86 @@
+import { UsageError } from '../base/problem.ts';
+import { HOUR } from '../base/wall-clock.ts';
+import type { Context } from '../engine/context.ts';
+import { hashTypedKey } from '../rules/keys.ts';
+import type { Transaction } from '../store/database.ts';
+import { lock } from '../store/database.ts';
+import { erasePerson, needersOfPerson } from '../store/erase-person.ts';
+import type { RowRef } from '../store/erase-row.ts';
+import { eraseRow, needersOfRow, rowsWith } from '../store/erase-row.ts';
+import type { Erasure } from '../store/erasures.ts';
+import { Eraser, insertErasure, listErasures, noteCounts } from '../store/erasures.ts';
+import { scopesOf } from '../store/exceptions.ts';
+import { alertNamed, Conflict, personNamed } from './find.ts';
+export interface ErasureResult {
+  /** Null where nothing was erased. */
+  id: string | null;
+  dry_run: boolean;
+  counts: Erasure['counts'];
+  /** What had to stay, and what to do about it. */
+  kept: string[];
+}
+
+export interface ErasureWish {
+  address?: string;
+  alert?: string;
+  key?: string;
+  dryRun?: boolean;
+}
+
+/** It reads every table. */
+const PATIENCE = HOUR;
+
+async function rowsNamed(context: Context, name: string, typed: string): Promise<RowRef[]> {
+  const { record, alert } = await alertNamed(context, name);
+  const scopes = await scopesOf(context.store, record.id);
+  if (Object.values(alert.keys).some((key) => key.length > 0))
+    return scopes.flatMap(({ id, action_set, columns }) => {
+      const key = alert.keys[action_set] ?? [];
+      const usable = key.length > 0 && key.every((column) => columns.some((each) => each.name === column));
+      return usable ? { scope: id, key: hashTypedKey(typed, key, columns, alert.timezone) } : [];
+    });
+  const [, column = '', value] = /^([^=]+)=(.*)$/s.exec(typed) ?? [];
+  if (value === undefined) throw new UsageError(`${name} has no "key", so name its row as COLUMN=VALUE.`);
+  return rowsWith(context.store, record.id, column.trim(), value);
+}
+
+function refuseIfNeeded(needers: string[]): void {
+  if (needers.length === 0) return;
+  const more = needers.length > 10 ? `, and ${needers.length - 10} more` : '';
+  throw new Conflict(
+    `Nothing was erased, since this still needs it: ${needers.slice(0, 10).join(', ')}${more}. Wait until that has ended, or end it with \`rowbell withdraw\` or \`rowbell cancel\`.`,
+  );
+}
+
+/** Thrown to roll back. */
+class Undone extends Error {}
+
+export async function erase(
+  context: Context,
+  { address, alert, key, dryRun = false }: ErasureWish,
+  by: string,
+): Promise<ErasureResult> {
+  if ((alert === undefined) !== (key === undefined) || (address === undefined) === (alert === undefined))
+    throw new UsageError('Give either an address, or an alert and a key.');
+  const person = address === undefined ? undefined : personNamed(address);
+  const rows = alert === undefined ? [] : await rowsNamed(context, alert, key as string);
+  const result: ErasureResult = { id: null, dry_run: dryRun, counts: {}, kept: [] };
+  const work = async (tx: Transaction): Promise<void> => {
+    await lock(tx, 'erasure');
+    refuseIfNeeded(await (person ? needersOfPerson(tx, person) : needersOfRow(tx, rows)));
+    const id = await insertErasure(tx, by, alert ?? null);
+    const eraser = new Eraser(tx);
+    if (person) result.kept = await erasePerson(eraser, person, id);
+    else await eraseRow(eraser, alert as string, rows, id);
+    result.counts = eraser.counts;
+    if (dryRun || Object.keys(eraser.counts).length === 0) throw new Undone();
+    await noteCounts(tx, id, eraser.counts);
+    result.id = id;
+  };
+  await context.store.transaction(work, 'commit', PATIENCE).catch((error) => {
+    if (!(error instanceof Undone)) throw error;
+  });
+  return result;
+}
+
+export const erasures = ({ store }: Context): Promise<Erasure[]> => listErasures(store);

@@ -1,0 +1,142 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { reassign, respond } from '../../src/operations/respond.ts';
+import { asking, Shop } from '../harness/shop.ts';
+
+const [ANN, RAJ, ZOE, KIM] = ['ann', 'raj', 'zoe', 'kim'].map((name) => `${name}@example.com`);
+const approve = {
+  sql: "update orders set status = 'approved', who = array_to_string(:responders, ' '), note = :responder, margin = margin + 1 where id = :id",
+};
+const team = (name, needs, more) =>
+  asking(name, {
+    email: { to: ['{{ approver }}', RAJ, ZOE] },
+    valid: { APPROVE: { needs, actions: approve }, REJECT: {} },
+    ...more,
+  });
+
+let shop;
+let project;
+beforeAll(async () => {
+  shop = await Shop.start({
+    two: team('two', 2),
+    reminded: team('reminded', 2, { remind: '30m' }),
+    all: team('all', 'all'),
+    short: team('short', 3, { except: ZOE }),
+    personal: team('personal', 2, { operators_may_answer: false }),
+  });
+  ({ project } = shop);
+});
+afterAll(() => project.close());
+
+async function vote(order, person, words, nth = 1) {
+  await shop.reply(await order.mail('', { to: person, nth }), words);
+  await project.settle();
+}
+const enter = (order, responder, more) =>
+  respond(project.context, order.requestId, {
+    keyword: 'APPROVE',
+    variables: {},
+    responder,
+    channel: 'command',
+    operator: 'tess',
+    ...more,
+  });
+const told = (order, prefix) =>
+  order
+    .mails(prefix)
+    .flatMap(({ recipients }) => recipients)
+    .sort();
+
+test('two of three decide, each vote counts once, and the others are told', async () => {
+  const order = await shop.ask('two');
+  expect(order.first.text).toContain('APPROVE needs 2 people.');
+  for (const words of ['APPROVE', 'Approved']) await vote(order, ANN, words);
+  expect(await order.request()).toMatchObject({ status: 'open', votes: [{ person: ANN, response: 'APPROVE' }] });
+  expect((await order.mail('Vote recorded: ', { to: ANN })).text).toContain(`has 1 of 2: ${ANN}.`);
+  await vote(order, ZOE, 'APPROVE');
+  expect(await order.row()).toMatchObject({ status: 'approved', who: `${ANN} ${ZOE}`, note: ZOE });
+  expect([told(order, 'Decided: '), told(order, 'Carried out: ')]).toEqual([[ANN, RAJ], [ZOE]]);
+  expect(order.mails('Decided: ')[0].text).toContain(`${ANN}, ${ZOE} answered APPROVE`);
+});
+
+test('a vote can be changed, and the first choice to have enough ends it', async () => {
+  const order = await shop.ask('two');
+  await vote(order, ANN, 'APPROVE');
+  await vote(order, ANN, 'REJECT');
+  expect(await order.request()).toMatchObject({
+    status: 'answered',
+    response: 'REJECT',
+    votes: [{ response: 'REJECT' }],
+  });
+  expect(await order.row()).toMatchObject({ status: 'requested' });
+});
+
+test('votes at the same instant end it once', async () => {
+  for (const order of await shop.askAll('two', 5)) {
+    const results = await Promise.allSettled([ANN, RAJ, ZOE].map((person) => enter(order, person)));
+    await project.settle();
+    expect(results.map(({ status }) => status).sort()).toEqual(['fulfilled', 'fulfilled', 'rejected']);
+    expect(await order.row()).toMatchObject({ status: 'approved', margin: 6 });
+  }
+});
+
+test('a row that has changed starts again with no votes, and all who voted hear why', async () => {
+  const order = await shop.ask('two');
+  await vote(order, ANN, 'APPROVE');
+  await order.set('total = 90000');
+  await vote(order, RAJ, 'APPROVE');
+  expect(await order.requests()).toMatchObject([{ carried_out: false }, { status: 'open', votes: [] }]);
+  expect(told(order, 'Not carried out: ')).toEqual([ANN, RAJ]);
+  await vote(order, RAJ, 'APPROVE', 2);
+  expect(await order.row()).toMatchObject({ status: 'requested' });
+});
+
+test('only those who have not voted are reminded, and a voter hears that it was not decided', async () => {
+  const order = await shop.ask('reminded');
+  await vote(order, ANN, 'APPROVE');
+  await project.wait('61m');
+  expect([told(order, 'Reminder: '), told(order, 'Not decided: ')]).toEqual([[RAJ, ZOE], [ANN]]);
+  expect(order.mails('Reminder: ')[0].text).toContain(`has 1 of 2: ${ANN}.`);
+});
+
+test("all means each who was asked: an operator's own vote stands in for nobody, and a moved seat votes anew", async () => {
+  const order = await shop.ask('all');
+  for (const person of [ANN, RAJ, 'tess']) await enter(order, person);
+  await expect(reassign(project.context, order.requestId, KIM, 'tess')).rejects.toThrow('--seat');
+  await expect(reassign(project.context, order.requestId, ANN, 'tess', ZOE)).rejects.toThrow('nobody has two');
+  await reassign(project.context, order.requestId, KIM, 'tess', RAJ);
+  expect(await enter(order, ZOE)).toMatchObject({ status: 'open', standing: expect.stringContaining('2 of 3') });
+  await vote(order, KIM, 'APPROVE');
+  expect((await order.row()).who.split(' ').sort()).toEqual([ANN, KIM, ZOE]);
+});
+
+test.each([
+  ['all', null],
+  ['short', ANN],
+])('a request of %s with too few seats is not sent until its owner adds one', async (alert, approver) => {
+  const order = await shop.place(alert, approver);
+  await project.check(alert);
+  await project.wait('2h');
+  const { id, status } = await order.request();
+  expect([status, order.mails('')]).toEqual(['open', []]);
+  expect((await project.mailbox.waitFor(`request ${id} has too few people`))[0].text).toContain('1 more person');
+  await reassign(project.context, id, KIM, 'tess');
+  await project.settle();
+  const answerable = order.mails('').filter(({ replyTo }) => replyTo);
+  expect(answerable.flatMap(({ recipients }) => recipients).sort()).toEqual(
+    approver ? [ANN, KIM, RAJ] : [KIM, RAJ, ZOE],
+  );
+});
+
+test('with operators_may_answer off, only their own hand counts', async () => {
+  const order = await shop.ask('personal');
+  for (const [responder, more] of [
+    [ANN],
+    ['tess'],
+    [ANN, { operator: ANN }],
+    [KIM, { operator: KIM, channel: 'console' }],
+  ])
+    await expect(enter(order, responder, more)).rejects.toThrow('by their own hand');
+  await enter(order, ANN, { operator: ANN, channel: 'console' });
+  await vote(order, RAJ, 'APPROVE');
+  expect(await order.row()).toMatchObject({ who: `${ANN} ${RAJ}` });
+});
