@@ -119,7 +119,6 @@ describe('in a browser', () => {
     expect(page.problems).toEqual([]);
   });
 
-
   test('an operator previews, checks, reads the mail in a sandbox, pauses, and holds maintenance', async () => {
     const page = await signedInPage('olga@example.com');
     await project.sql('insert into orders values ($1, $2, $3)', [++lastOrder, NASTY, 'raj@example.com']);
@@ -251,6 +250,10 @@ test('every route is closed to a stranger, and shows another person nothing of a
     (await reached(as('bob@example.com'))).filter((route) => !/ \/(healthz|sign-in|subscribe)$/.test(route)),
   ).toEqual([
     'GET /me',
+    'GET /me/together',
+    'POST /me/together',
+    'GET /me/deputy',
+    'POST /me/deputy/end',
     'GET /me/stream',
     'POST /me/stream/read',
     'GET /me/stream/live',

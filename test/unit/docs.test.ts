@@ -35,6 +35,7 @@ test.each(examples)('the example in $page that begins $first is valid', (example
     admin: 'ops@example.com',
     sources: { shop: {} },
     inbound: { address: 'replies@example.com' },
+    slack: { bot_token: 'xoxb-1', app_token: 'xapp-1' },
     web: { listen: 8080 },
     calendars,
     schedules,
