@@ -45,7 +45,11 @@ export function seatingOf(job: Job<RequestAction>, draft: Draft): Voting {
     deputy_for: null,
     channel: draft.channel,
   };
-  const seats = seatsFor({ to, cc: bare(draft.cc), bcc: bare(draft.bcc), member }, rules).map((seat) => ({
+  const seats = seatsFor(
+    { to, cc: bare(draft.cc), bcc: bare(draft.bcc), member },
+    rules,
+    job.action.responses.choices.some(({ needs }) => needs !== 1),
+  ).map((seat) => ({
     id: '',
     ...unasked,
     ...seat,

@@ -60,6 +60,8 @@ export interface Channel {
   readonly connections: PQueue;
   /** It never throws for what a server does. */
   send(message: Message): Promise<Sent>;
+  /** Whether it can reach this person. It throws where it cannot tell. Default: yes. */
+  knows?(person: string): Promise<boolean>;
   /** Replaces what a message says, where the channel can. */
   update?(place: string, letter: Letter): Promise<Sent>;
 }

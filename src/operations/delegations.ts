@@ -56,6 +56,17 @@ function tellBoth(
   return recordLetters(context, tx, batches.notice(), 'delegation', [{ to: [person, deputy], letter }]);
 }
 
+function tellEnded(context: Context, tx: Transaction, ended: Delegation, by: string): Promise<void> {
+  const { person, deputy } = ended;
+  return tellBoth(
+    context,
+    tx,
+    ended,
+    `${deputy} is no longer the deputy of ${person}`,
+    `${by} has ended it. Answers that ${deputy} has given stand.`,
+  );
+}
+
 export interface Wish {
   to: string;
   from?: string;
@@ -76,7 +87,8 @@ export function delegate(context: Context, who: string, wish: Wish, by: string):
     if (until <= time) throw new UsageError(`until: ${showTime(until, zone, false)} has passed.`);
     const problem = delegationProblem(wanted, await delegationsSince(tx, time));
     if (problem) throw new UsageError(problem);
-    await endDelegation(tx, person, time);
+    const earlier = await endDelegation(tx, person, time);
+    if (earlier && earlier.deputy !== deputy) await tellEnded(context, tx, earlier, by);
     const delegation = await insertDelegation(tx, wanted);
     const span = `from ${showTime(wanted.starts, zone, false)} until ${showTime(until, zone, false)}`;
     await tellBoth(
@@ -103,13 +115,7 @@ export function undelegate(context: Context, who: string, by: string): Promise<D
   return changing(context, person, async (tx, time) => {
     const ended = await endDelegation(tx, person, time);
     if (!ended) throw new NotFound(`${person} has no deputy. \`rowbell delegations\` lists those who do.`);
-    await tellBoth(
-      context,
-      tx,
-      ended,
-      `${ended.deputy} is no longer the deputy of ${person}`,
-      `${by} has ended it. Answers that ${ended.deputy} has given stand.`,
-    );
+    await tellEnded(context, tx, ended, by);
     return lineOf(ended, time.getTime());
   });
 }

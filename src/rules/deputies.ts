@@ -1,4 +1,4 @@
-import { chosenSeats, heldSeats, isExcepted, type Seat, type Seating, untagged } from './seats.ts';
+import { chosenSeats, heldSeats, isExcepted, type Seat, type Seating, seatsOfPerson, untagged } from './seats.ts';
 
 export interface Delegation {
   id: string;
@@ -36,7 +36,7 @@ export function lapsedDeputies(seating: Seating, delegations: Span[]): Seat[] {
 /** Why this deputy gets no seat, if they get none. */
 export function whyNoSeat(deputy: string, seating: Seating): string | undefined {
   if (isExcepted(deputy, seating)) return '"except" keeps them out';
-  const own = seating.seats.filter(({ person }) => untagged(person) === untagged(deputy));
+  const own = seatsOfPerson(deputy, seating);
   if (own.some(({ lost }) => !lost)) return 'they have a seat already, and nobody has two votes';
   return own.some(({ role }) => role !== 'deputy') ? 'the request was taken from them' : undefined;
 }

@@ -1,6 +1,6 @@
 import type { Choice } from '../definitions/alert/action.ts';
 import { type Answer, type Extra, type Reading, readVariables, type Variables } from './reply/index.ts';
-import { addressees, isExcepted, mayAnswer, type Seat, type Seating } from './seats.ts';
+import { addressees, isExcepted, mayAnswer, type Seat, type Seating, seatedAs } from './seats.ts';
 
 export type Outcome = 'valid' | 'unconfirmed' | 'invalid' | 'late' | 'stranger' | 'robot' | 'bounce' | 'unknown';
 
@@ -31,9 +31,10 @@ export function authorOf({ sender, kind, token }: Reply, seating: Seating): Auth
   if (kind === 'forged') return 'forged';
   if (isExcepted(sender, seating)) return 'excepted';
   const holder = token?.seat?.lost ? undefined : token?.seat;
+  const seated = seatedAs(sender, seating);
   if (holder?.person === sender || (!token && (kind === 'operator' || mayAnswer(sender, seating))))
-    return { person: sender, proven: true };
-  if (mayAnswer(sender, seating)) return { person: sender, proven: false };
+    return { person: seated, proven: true };
+  if (mayAnswer(sender, seating)) return { person: seated, proven: false };
   if (token?.seat ? token.seat.lost : seating.seats.some(({ person }) => person === sender)) return 'passed-on';
   // It may be an alias. A token that several hold can only be the alias of a sole addressee.
   const [person, other] = holder ? [holder.person] : addressees(seating);

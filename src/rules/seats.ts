@@ -69,25 +69,37 @@ export function principalOf(seat: Seat, seating: Pick<Seating, 'seats'>): Seat {
   return (seat.deputy_for && seatOf(seat.deputy_for, seating)) || seat;
 }
 
-/** Whoever lost their seat does not get it back through `responders`. */
+/** Their seats under any +tag, lost ones too. */
+export const seatsOfPerson = (address: string, { seats }: Pick<Seating, 'seats'>): Seat[] =>
+  seats.filter(({ person }) => untagged(person) === untagged(address));
+
+/** Whoever lost their seat does not get it back through `responders`. A deputy's was never their own. */
 export function mayAnswer(address: string, seating: Seating): boolean {
-  const own = seating.seats.filter(({ person, role, lost }) => person === address && !(lost && role === 'deputy'));
-  const allowed = own.length > 0 ? own.some(({ lost }) => !lost) : isAmong(address, seating.responders);
+  const own = seatsOfPerson(address, seating);
+  const removed = own.some(({ role }) => role !== 'deputy') && own.every(({ lost }) => lost);
+  const allowed = seatOf(address, seating) !== undefined || (!removed && isAmong(address, seating.responders));
   return allowed && !isExcepted(address, seating);
 }
 
-/** Which of a message's recipients get a seat. The others get a copy that takes no answer. */
+/** The address under which they have a seat, so that a +tag gets nobody a second one. */
+export function seatedAs(address: string, seating: Seating): string {
+  return (seatOf(address, seating) ?? seatsOfPerson(address, seating).find(({ lost }) => !lost))?.person ?? address;
+}
+
+/** Which of a message's recipients get a seat. The others get a copy that takes no answer. Where votes are counted, a mailbox gets one. */
 export function seatsFor(
   recipients: Record<'to' | 'cc' | 'bcc' | 'member', string[]>,
   rules: Omit<Seating, 'seats'>,
+  isCounted: boolean,
 ): Pick<Seat, 'person' | 'role'>[] {
-  const seats = new Map<string, Seat['role']>();
+  const seats = new Map<string, Pick<Seat, 'person' | 'role'>>();
   for (const role of ['to', 'cc', 'bcc', 'member'] as const) {
     for (const person of recipients[role]) {
       const named = role === 'to' || isAmong(person, rules.responders);
-      if (named && !person.startsWith('*@') && !isExcepted(person, rules) && !seats.has(person))
-        seats.set(person, role);
+      const identity = isCounted ? untagged(person) : person;
+      if (named && !person.startsWith('*@') && !isExcepted(person, rules) && !seats.has(identity))
+        seats.set(identity, { person, role });
     }
   }
-  return [...seats].map(([person, role]) => ({ person, role }));
+  return [...seats.values()];
 }

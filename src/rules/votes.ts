@@ -6,10 +6,12 @@ import { isSameValue } from './keys.ts';
 import {
   chosenSeats,
   heldSeats,
+  isChosen,
   isExcepted,
   principalOf,
   type Seat,
   type Seating,
+  seatsOfPerson,
   untagged,
   type Vote,
 } from './seats.ts';
@@ -58,11 +60,10 @@ export const hasVoted = (person: string, seating: Pick<Seating, 'seats'>): boole
 export function seatsLacking(voting: Voting): number {
   const { quorum, rooms, responders } = voting;
   const chosen = chosenSeats(voting).length;
-  const unseated = responders.filter(
+  const unseated = [...new Set(responders.map(untagged))].filter(
     (person) =>
       !isExcepted(person, voting) &&
-      !chosenSeats(voting).some((seat) => seat.person === person) &&
-      !voting.seats.some((seat) => seat.person === person && seat.lost && seat.role !== 'deputy'),
+      !seatsOfPerson(person, voting).some((seat) => isChosen(seat) || (seat.lost && seat.role !== 'deputy')),
   );
   const possible = unseated.some((each) => each.startsWith('*@')) ? Number.POSITIVE_INFINITY : chosen + unseated.length;
   const lacks = (quorum?.choices ?? []).map(({ needs }) =>
@@ -78,7 +79,7 @@ export function whyUnsendable(voting: Voting): string | undefined {
   const people = chosenSeats(voting).map(({ person }) => person);
   const barred = `"except" (${voting.excepted.join(', ')}) keeps out`;
   if (people.length === 0 && voting.excepted.length > 0) return `${barred} everyone that it is addressed to`;
-  const causes = `an address that is missing${voting.excepted.length > 0 ? `, or that ${barred},` : ''} takes no seat`;
+  const causes = `an address that is missing${voting.excepted.length > 0 ? `, or that ${barred},` : ''} takes no seat, nor does the same one twice`;
   return `it needs ${lacking} more ${lacking === 1 ? 'person' : 'people'} than it has (${people.join(', ') || 'nobody'}): ${causes}`;
 }
 
@@ -91,13 +92,7 @@ export function seatToVoteOn(own: Seat, seating: Seating): Seat | undefined {
 
 /** The other votes of whoever votes on `target` now. A person has one, however they come by a seat. */
 export function votesReplaced(person: string, target: Seat, seating: Seating): Voted[] {
-  // An alert that itself asks both ops+a@ and ops+b@ means two people.
-  const wasChosen = (address: string): boolean => chosenSeats(seating).some((seat) => seat.person === address);
-  return votedSeats(seating).filter((seat) => {
-    const voter = voterOf(seat);
-    const same = voter === person || (untagged(voter) === untagged(person) && !(wasChosen(voter) && wasChosen(person)));
-    return same && seat.id !== target.id;
-  });
+  return votedSeats(seating).filter((seat) => seat.id !== target.id && untagged(voterOf(seat)) === untagged(person));
 }
 
 /** The votes that add up with this one, in the order given, and how many it takes. */
@@ -122,6 +117,12 @@ export function decide(last: Seat, voting: Votes): Voted[] | undefined {
   if (!last.vote) return undefined;
   const { votes, needs } = tallyWith(last.vote, voting);
   return votes.length >= needs ? votes.sort((a, b) => Number(a.id === last.id) - Number(b.id === last.id)) : undefined;
+}
+
+/** Whether some votes do not add up with others. */
+export function isDivided(voting: Votes): boolean {
+  const voted = votedSeats({ seats: chosenSeats(voting) });
+  return voted.some(({ vote }) => tallyWith(vote, voting).votes.length < voted.length);
 }
 
 /** Whether a reminder is for this seat. */

@@ -100,6 +100,10 @@ export class Slack implements Channel {
     });
   }
 
+  async knows(person: string): Promise<boolean> {
+    return (await this.#idOf(await this.api(), person)) !== undefined;
+  }
+
   update(place: string, letter: Letter): Promise<Sent> {
     const [channel = '', ts = ''] = place.split('/');
     return this.#attempt(place, async (api) => {

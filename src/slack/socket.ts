@@ -78,16 +78,17 @@ async function interact(slack: Slack, payload: unknown, ack: Ack, handle: ClickH
     acknowledged ??= ack(response);
     return acknowledged;
   };
-  let reaction: Reaction;
-  try {
-    reaction = await handle({ ...click, person: await slack.addressOf(body.user.id) }, acknowledge);
-  } catch (error) {
-    // With no acknowledgement, Slack shows a warning too, and keeps a form open.
+  const apologise = async (error: unknown): Promise<never> => {
     await slack
       .whisper(channel, body.user.id, 'Your answer could not be taken just now. Please try again shortly.')
       .catch(() => {});
     throw error;
-  }
+  };
+  // With no acknowledgement, Slack shows a warning too, and keeps a form open.
+  const reaction = await slack
+    .addressOf(body.user.id)
+    .then((person) => handle({ ...click, person }, acknowledge))
+    .catch(apologise);
   const [field] = Object.keys(click.variables ?? {}).sort(
     (a, b) => Number(mentions(reaction, b)) - Number(mentions(reaction, a)),
   );
@@ -96,10 +97,8 @@ async function interact(slack: Slack, payload: unknown, ack: Ack, handle: ClickH
   await acknowledge();
   if ('ask' in reaction && body.type === 'block_actions') {
     const metadata = JSON.stringify({ request: click.request, choice: click.choice, channel });
-    await (await slack.api()).views.open({
-      trigger_id: body.trigger_id,
-      view: formFor(reaction.ask, reaction.subject, reaction.zone, metadata),
-    });
+    const view = formFor(reaction.ask, reaction.subject, reaction.zone, metadata);
+    await (await slack.api()).views.open({ trigger_id: body.trigger_id, view }).catch(apologise);
   }
   const words = 'problem' in reaction ? reaction.problem : 'say' in reaction && reaction.say;
   if (words) await slack.whisper(channel, body.user.id, words);

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { delegationProblem, whyNoSeat } from '../../src/rules/deputies.ts';
-import { mayAnswer, seatOf, untagged } from '../../src/rules/seats.ts';
+import { mayAnswer, seatedAs, seatOf, untagged } from '../../src/rules/seats.ts';
 import {
   decide,
   quorumOf,
@@ -35,8 +35,9 @@ const voting = (names, choices, more) => ({
 });
 
 /** As the engine does it. */
-function cast(state, person, response, variables = {}) {
-  if (!mayAnswer(person, state)) return undefined;
+function cast(state, sender, response, variables = {}) {
+  if (!mayAnswer(sender, state)) return undefined;
+  const person = seatedAs(sender, state);
   if (!seatOf(person, state)) state.seats.push(seat('', { person, role: 'responder' }));
   const target = seatToVoteOn(seatOf(person, state), state);
   if (!target) return undefined;
@@ -70,7 +71,8 @@ test('however people vote, stand in and tag their addresses, a decision has as m
             decisions++;
             expect(new Set(voted.map(voterOf).map(untagged)).size).toBe(needs === 'all' ? 3 : needs);
             expect(voted.map(({ vote }) => vote.response)).toEqual(voted.map(() => 'YES'));
-            expect(voterOf(voted.at(-1))).toBe(who);
+            expect(new Set(voted.map(({ person }) => untagged(person))).size).toBe(voted.length);
+            expect(untagged(voterOf(voted.at(-1)))).toBe(untagged(who));
             return;
           }
         }

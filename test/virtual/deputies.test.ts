@@ -16,6 +16,7 @@ beforeAll(async () => {
       email: { to: ['{{ approver }}', 'second@example.com'] },
       valid: { APPROVE: { needs: 2, actions: approve }, REJECT: { needs: 2 } },
     }),
+    open: asking('open', { within, responders: '*@example.com', valid: { APPROVE: { needs: 3 } } }),
     many: asking('many', { within, remind: ['1d', '2d'] }),
   });
   ({ project } = shop);
@@ -109,7 +110,18 @@ test("a person may change their deputy's vote, and not the other way round", asy
   await vote(order, person, 'REJECT');
   await vote(order, deputy, 'Approved');
   expect(await order.outcomes()).toEqual(['valid', 'valid', 'invalid']);
+  expect((await order.mail('Not counted: ', { to: deputy })).text).toContain('has voted in person');
   expect((await order.request()).votes).toEqual([expect.not.objectContaining({ by: deputy, response: 'APPROVE' })]);
+});
+
+test("a vote in a deputy's own right outlasts the delegation", async () => {
+  const [person, deputy] = pair();
+  await away(person, deputy);
+  const order = await shop.ask('open', person);
+  for (const each of [person, deputy]) await vote(order, each);
+  await undelegate(project.context, person, 'tess');
+  await project.settle();
+  expect((await order.request()).standing).toContain('2 of 3');
 });
 
 test('the commands refuse a chain, a circle and a time that has passed; a person cannot name an outsider', async () => {

@@ -19,6 +19,9 @@ beforeAll(async () => {
   shop = await Shop.start({
     two: team('two', 2),
     reminded: team('reminded', 2, { remind: '30m' }),
+    open: team('open', 2, { responders: '*@example.com' }),
+    pair: asking('pair', { responders: RAJ, valid: { APPROVE: { needs: 2 } } }),
+    split: team('split', 2, { valid: { APPROVE: { needs: 3 }, REJECT: { needs: 3 } } }),
     all: team('all', 'all'),
     short: team('short', 3, { except: ZOE }),
     personal: team('personal', 2, { operators_may_answer: false }),
@@ -125,6 +128,38 @@ test.each([
   expect(answerable.flatMap(({ recipients }) => recipients).sort()).toEqual(
     approver ? [ANN, KIM, RAJ] : [KIM, RAJ, ZOE],
   );
+});
+
+test("a +tag gives nobody a second vote: not by a row's value, by a pattern, or by a seat that is moved", async () => {
+  const tagged = await shop.ask('two', 'raj+x@example.com');
+  expect((await tagged.request()).to).toEqual(['raj+x@example.com', ZOE]);
+  const order = await shop.ask('open');
+  for (const person of [ANN, 'ann+x@example.com']) await enter(order, person);
+  await expect(reassign(project.context, order.requestId, 'ann+x@example.com', 'tess', RAJ)).rejects.toThrow(
+    'nobody has two',
+  );
+  await reassign(project.context, order.requestId, KIM, 'tess', RAJ);
+  await expect(enter(order, 'raj+x@example.com')).rejects.toThrow('may not answer');
+  expect(await order.request()).toMatchObject({ status: 'open', votes: [{ person: ANN }] });
+});
+
+test('a seat is not moved where that would leave too few people', async () => {
+  await expect(reassign(project.context, (await shop.ask('pair')).requestId, RAJ, 'tess')).rejects.toThrow(
+    'too few people',
+  );
+});
+
+test('a split vote is told to all, and to the owner', async () => {
+  const order = await shop.ask('split');
+  for (const [person, keyword] of [
+    [ANN, 'APPROVE'],
+    [RAJ, 'APPROVE'],
+    [ZOE, 'REJECT'],
+  ])
+    await enter(order, person, { keyword });
+  await project.mailbox.waitFor(`the votes on request ${order.requestId} are split`);
+  await project.settle();
+  expect(told(order, 'Not decided: ')).toEqual([ANN, RAJ, ZOE]);
 });
 
 test('with operators_may_answer off, only their own hand counts', async () => {

@@ -90,6 +90,10 @@ test('a click is stored before it is acknowledged, counts once, and the message 
 
 test('variables are asked for in a form, which shows what is wrong beside its field', async () => {
   const order = await ask('direct', RAJ);
+  slack.onCall = (method, response) =>
+    method === 'views.open' && response.end('{"ok":false,"error":"expired_trigger_id"}');
+  expect((await click(await order.post(), 'REJECT')).text).toContain('try again');
+  slack.onCall = () => false;
   await slack.click(await order.post(), 'REJECT');
   await expect.poll(() => slack.views).toHaveLength(1);
   expect(await slack.submit(slack.views[0], { reason: 'dear', days: 'soon' }, RAJ)).toMatchObject({
@@ -106,6 +110,7 @@ test('variables are asked for in a form, which shows what is wrong beside its fi
 test('in a channel, only those who may answer count; the others are told privately, and all see how it stands', async () => {
   const order = await ask('room');
   const post = await order.post('#approvals');
+  expect(order.mails('').map(({ recipients }) => recipients)).toEqual([[OUTSIDER]]);
   expect(await click(post, 'APPROVE', EVE)).toMatchObject({ to: EVE, text: expect.stringContaining('may not answer') });
   expect(await click(post, 'APPROVE', OUTSIDER)).toMatchObject({
     text: expect.stringContaining('Only members of this workspace'),

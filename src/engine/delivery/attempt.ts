@@ -61,7 +61,7 @@ async function sendOwn(
   deps: ActionDeps,
 ): Promise<Outcome> {
   if ('update' in payload) return updateMessages(context, payload.update, deps);
-  const draft = await ownDraft(context, record, payload);
+  const draft = await ownDraft(context, deps.previousResult.mailed ? { ...record, type: 'email' } : record, payload);
   return draft
     ? sendDraft(draft, deps)
     : { status: 'done', result: { summary: 'not sent, since all had been answered' } };

@@ -1,8 +1,9 @@
 import type { ActionDeps, Job } from '../../actions/job.ts';
 import { type Draft, draftMessage } from '../../actions/message.ts';
 import { askedOpenly, copiedTo, plainCopy, seatingOf } from '../../actions/request.ts';
-import { sendDraft } from '../../actions/send.ts';
+import { outageOf, sendDraft } from '../../actions/send.ts';
 import type { Message } from '../../channels/channel.ts';
+import { nothingSent } from '../../channels/channel.ts';
 import { letterSubject } from '../../channels/layout.ts';
 import type { ChannelName, RequestAction } from '../../definitions/alert/action.ts';
 import type { DefinedPayload } from '../../rules/payload.ts';
@@ -101,10 +102,18 @@ export async function sendRequest(
   const held = heldSeats(request);
   const first = !again || again === 'delayed';
   const sendable = request.sent_at !== null || seatsLacking(request) === 0;
+  // A channel's member who is not in Slack would never see it there.
+  const strangers: Seat[] = [];
+  try {
+    for (const seat of first ? held.filter(({ role }) => role === 'member') : [])
+      if ((await context.slack.knows?.(seat.person)) === false) strangers.push(seat);
+  } catch (error) {
+    return { outcome: outageOf(context.slack, { ...nothingSent(), outage: (error as Error).message }) };
+  }
   const isOwn = (seat: Seat): boolean =>
     again === 'reminder'
       ? isAwaited(seat, request) && !listed.includes(seat.person)
-      : seat.action_id === record.id && seat.role !== 'member';
+      : seat.action_id === record.id && (seat.role !== 'member' || strangers.includes(seat));
   const asking = request.status === 'open' && sendable;
   const seats = asking ? held.filter(isOwn) : [];
   const rooms = asking && first ? request.rooms : asking && again === 'reminder' ? roomsToRemind(request) : [];
@@ -151,7 +160,7 @@ export async function sendRequest(
     const channel = outcome.result?.mailed?.includes(address) ? 'email' : draft.channel;
     if (seat?.asked === false || (channel === 'slack' && isNew(address)))
       await retryOnOutage(() =>
-        withRequest(context, request.id, (locked) => markAsked(locked, seat ?? address, channel)),
+        withRequest(context, request.id, (locked) => markAsked(locked, seat ?? address, channel, people)),
       );
   }
   const copied = copies.filter(isNew);

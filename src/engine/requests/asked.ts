@@ -45,8 +45,13 @@ async function markSeat(locked: LockedRequest, seat: Seat, channel: ChannelName)
   await markSent(locked);
 }
 
-/** Notes that this seat, or this Slack channel, has the request now. */
-export async function markAsked(locked: LockedRequest, target: Seat | string, channel: ChannelName): Promise<void> {
+/** Notes that this seat, or this Slack channel, has the request now. `alsoAsked` get a copy of their own. */
+export async function markAsked(
+  locked: LockedRequest,
+  target: Seat | string,
+  channel: ChannelName,
+  alsoAsked: string[],
+): Promise<void> {
   const { request } = locked;
   if (channel === 'slack' && (request.status !== 'open' || votedSeats(request).length > 0)) await showProgress(locked);
   if (typeof target !== 'string') {
@@ -54,7 +59,9 @@ export async function markAsked(locked: LockedRequest, target: Seat | string, ch
     return seat.asked ? undefined : markSeat(locked, seat, channel);
   }
   await addToTrail(locked, `Posted it in ${target}.`);
-  for (const seat of heldSeats(request).filter(({ role, asked }) => role === 'member' && !asked))
+  for (const seat of heldSeats(request).filter(
+    ({ role, asked, person }) => role === 'member' && !asked && !alsoAsked.includes(person),
+  ))
     await amendSeat(locked, seat, { asked: true });
   await markSent(locked);
 }

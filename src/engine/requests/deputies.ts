@@ -30,7 +30,8 @@ export async function dismissDeputies(locked: LockedRequest, time: number): Prom
   const present = await now(locked.tx);
   const begun = (await delegationsFor(locked, time)).filter(({ starts }) => starts.getTime() <= present);
   for (const seat of lapsedDeputies(request, begun)) {
-    await amendSeat(locked, seat, { lost: true });
+    // A vote on their own seat is one that `responders` let them give.
+    await amendSeat(locked, seat, seat.vote ? { role: 'responder', deputy_for: null } : { lost: true });
     await addToTrail(locked, `${seat.person} is no longer the deputy of ${seat.deputy_for}.`);
     if (seat.asked && !hasVoted(seat.person, request))
       await tellSeatLost(locked, seat, `You no longer answer it for ${seat.deputy_for}.`);

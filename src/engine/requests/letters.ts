@@ -21,7 +21,7 @@ export function describeEnd(request: RequestRecord, zone: string): string {
   if (status !== 'answered') return `The deadline passed on ${showTime(deadline as Date, zone, false)}.`;
   const undone = carried_out === false ? ` It was not carried out: ${note?.replace(/\.$/, '')}.` : '';
   const last = votedSeats(request).find((seat) => voterOf(seat) === responder);
-  const all = last && (request.quorum || last.vote.by) ? decide(last, request)?.map(nameOf) : undefined;
+  const all = last && decide(last, request)?.map(nameOf);
   return `${all?.join(', ') ?? responder} answered ${response} on ${showTime(ended_at as Date, zone, false)}.${undone}`;
 }
 
@@ -70,10 +70,10 @@ export async function showProgress(locked: LockedRequest): Promise<void> {
 }
 
 /** Someone who has the request in their mailbox must not go on thinking that it is theirs. */
-export async function tellSeatLost(locked: LockedRequest, { person, channel, role }: Seat, why: string): Promise<void> {
+export async function tellSeatLost(locked: LockedRequest, { person, channel }: Seat, why: string): Promise<void> {
   await showProgress(locked);
-  // A message to a Slack channel says nothing of one member's seat.
-  if (channel === 'slack' && (role !== 'member' || locked.request.status !== 'open')) return;
+  // An update in Slack makes no sound, which will do for an ending, and not for a seat that goes to someone else.
+  if (channel === 'slack' && locked.request.status !== 'open') return;
   return writeTo(locked, person, {
     name: 'no longer asked',
     subject: `No answer needed: ${locked.request.subject}`,

@@ -1,6 +1,6 @@
 import type { Seat } from '../../rules/seats.ts';
-import { chosenSeats } from '../../rules/seats.ts';
-import { hasVoted, seatsLacking } from '../../rules/votes.ts';
+import { chosenSeats, untagged } from '../../rules/seats.ts';
+import { seatsLacking, votedSeats, voterOf } from '../../rules/votes.ts';
 import { batches } from '../../store/batches.ts';
 import { now } from '../../store/clock.ts';
 import type { RequestRecord } from '../../store/requests.ts';
@@ -8,13 +8,16 @@ import { dismissDeputies } from './deputies.ts';
 import { tellSeatLost } from './letters.ts';
 import type { LockedRequest } from './locked.ts';
 import { addToTrail, amendSeat, run, seatFor } from './locked.ts';
-/** The seats that the new person takes the place of, or what is wrong with the wish. */
-export function seatsToMove(request: RequestRecord, person: string, from?: string): Seat[] | string {
+
+function seatsNamed(request: RequestRecord, person: string, from?: string): Seat[] | string {
   const chosen = chosenSeats(request);
   const people = chosen.map((seat) => seat.person).join(', ') || 'nobody';
+  const isTaken = [...chosen.map((seat) => seat.person), ...votedSeats(request).map(voterOf)]
+    .map(untagged)
+    .includes(untagged(person));
   const named = chosen.filter((seat) => seat.person === from);
   if (from && named.length === 0) return `${from} has no seat on request ${request.id}. It asks: ${people}.`;
-  if (request.quorum && person !== from && (chosen.some((seat) => seat.person === person) || hasVoted(person, request)))
+  if (request.quorum && person !== from && isTaken)
     return `${person} has a seat or a vote on request ${request.id} already, and nobody has two.`;
   if (from) return named;
   if (!request.quorum) return chosen.filter(({ role }) => role === 'to' || role === 'member');
@@ -22,6 +25,17 @@ export function seatsToMove(request: RequestRecord, person: string, from?: strin
   return chosen.length > 1
     ? `Request ${request.id} has several seats. Say whose moves, with --seat: ${people}.`
     : chosen;
+}
+
+/** The seats that the new person takes the place of, or what is wrong with the wish. */
+export function seatsToMove(request: RequestRecord, person: string, from?: string): Seat[] | string {
+  const moved = seatsNamed(request, person, from);
+  if (typeof moved === 'string' || !request.quorum || seatsLacking(request) > 0) return moved;
+  const kept = request.seats.map((seat) => (moved.includes(seat) ? { ...seat, lost: true } : seat));
+  const seats = [...kept, { ...(request.seats[0] as Seat), person, role: 'to' as const, lost: false }];
+  return seatsLacking({ ...request, seats }) > 0
+    ? `${person} may answer request ${request.id} already, so that would leave it too few people. Choose someone else.`
+    : moved;
 }
 
 /** The new person takes the place of these, whose votes lapse. The deadline stays. */

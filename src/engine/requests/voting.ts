@@ -1,13 +1,16 @@
+import { isAmong } from '../../base/addresses.ts';
+import { DAY } from '../../base/wall-clock.ts';
 import type { Judgement } from '../../rules/judge-reply.ts';
 import type { Seat, Vote } from '../../rules/seats.ts';
-import { seatOf } from '../../rules/seats.ts';
-import { decide, seatToVoteOn, standing, votedSeats, voterOf, votesReplaced } from '../../rules/votes.ts';
+import { chosenSeats, seatOf } from '../../rules/seats.ts';
+import { decide, isDivided, seatToVoteOn, standing, votedSeats, voterOf, votesReplaced } from '../../rules/votes.ts';
+import { takeTurnToTell } from '../../store/notices.ts';
 import type { ReplyRecord } from '../../store/replies.ts';
 import { isWritten } from '../../store/replies.ts';
 import { noteConfirmed, signatureOf } from '../../store/signatures.ts';
 import { mayWriteBack } from './auto-replies.ts';
 import { accept } from './endings.ts';
-import { showProgress, writeTo } from './letters.ts';
+import { showProgress, tellOwner, writeTo } from './letters.ts';
 import type { LockedRequest } from './locked.ts';
 import { addToTrail, amendSeat, seatFor } from './locked.ts';
 
@@ -55,6 +58,34 @@ export function objectionTo(
   return later && `A later answer, ${later.vote.response}, stands.`;
 }
 
+function tellOverruled(locked: LockedRequest, deputy: string, person: string): Promise<void> {
+  const own = isAmong(deputy, locked.request.responders)
+    ? ' You may vote in your own right: answer the request again.'
+    : '';
+  return writeTo(locked, deputy, {
+    name: 'vote replaced',
+    subject: `Not counted: ${locked.request.subject}`,
+    blocks: [{ text: `${person} has voted in person, in place of your vote.${own}` }],
+  });
+}
+
+/** With nobody left to remind, it would otherwise wait for its deadline in silence. */
+async function tellIfSplit(locked: LockedRequest): Promise<void> {
+  const { tx, request } = locked;
+  const chosen = chosenSeats(request);
+  const isSplit = chosen.every((seat) => seat.vote) && isDivided(request);
+  if (!isSplit || !(await takeTurnToTell(tx, `split/${request.id}`, DAY))) return;
+  const blocks = [
+    {
+      text: 'Everyone has voted, and no choice has enough. It stays open until its deadline, and a vote can be changed.',
+    },
+    { text: standing(request) ?? '' },
+  ];
+  for (const seat of votedSeats(request))
+    await writeTo(locked, voterOf(seat), { name: 'split', subject: `Not decided: ${request.subject}`, blocks });
+  await tellOwner(locked, { subject: `the votes on request ${request.id} are split`, blocks });
+}
+
 export async function vote(
   locked: LockedRequest,
   reply: ReplyRecord,
@@ -84,6 +115,8 @@ export async function vote(
   };
   await amendSeat(locked, seat, { vote: given });
   if (await decideBy(locked, seat)) return;
+  if (seat.vote?.by && !given.by) await tellOverruled(locked, seat.vote.by, person);
+  await tellIfSplit(locked);
 
   const behalf = given.by ? ` for ${seat.person}` : '';
   const changed = seat.vote && seat.vote.response !== given.response ? `, in place of ${seat.vote.response}` : '';

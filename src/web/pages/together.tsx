@@ -1,6 +1,6 @@
 // Several requests with one answer. Each is shown whole first, and is judged, looked at again and recorded by itself.
 
-import { UsageError } from '../../base/problem.ts';
+import { NotFound, UsageError } from '../../base/problem.ts';
 import type { Question } from '../../operations/answering.ts';
 import { respondToEach } from '../../operations/respond.ts';
 import { page } from '../layout.tsx';
@@ -15,7 +15,14 @@ async function ticked(c: Visit): Promise<Question[]> {
   const ids = [...new Set(c.req.queries('id'))];
   if (ids.length > PAGE_SIZE) throw new UsageError(`At most ${PAGE_SIZE} requests can be answered together.`);
   const questions: Question[] = [];
-  for (const id of ids) questions.push(await ownQuestion(c, id));
+  try {
+    for (const id of ids) questions.push(await ownQuestion(c, id));
+  } catch (error) {
+    if (!(error instanceof NotFound)) throw error;
+    throw new NotFound(
+      'One of these is not, or no longer, yours to answer, so none was answered. Tick them again under "For me".',
+    );
+  }
   return questions;
 }
 
