@@ -1,12 +1,10 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { BIN, run } from '../test/harness/base-project.ts';
+import { test } from 'vitest';
 import { asking, Shop } from '../test/harness/shop.ts';
-import { report, seconds } from './measure.ts';
+import { commandCost, report } from './measure.ts';
 
 const REQUESTS = Number(process.env.BENCH_REQUESTS ?? 333_334);
-const PEAK = "data:text/javascript,process.on('exit', () => console.error(process.resourceUsage().maxRSS))";
 
 /** One real request of three seats, copied. */
 const COPIES = `
@@ -24,24 +22,15 @@ test('an export of a million lines, and an erasure among them', async () => {
   await project.settle();
   await project.kill();
   await project.store.query(COPIES);
-  const command = async (...args) => {
-    let memory;
-    const time = await seconds(async () => {
-      const { code, stderr } = await run(process.execPath, ['--import', PEAK, BIN, '-C', project.dir, ...args]);
-      expect(code, stderr).toBe(0);
-      memory = Math.round(Number(stderr) / 1024);
-    });
-    return { time: time.toFixed(0), memory };
-  };
   for (const format of ['csv', 'xlsx', 'json']) {
     const file = join(project.dir, `all.${format}`);
-    const { time, memory } = await command('export', 'requests', '-o', file);
+    const { time, memory } = await commandCost(project, 'export', 'requests', '-o', file);
     report(
       `${REQUESTS * 3} lines as ${format}`,
       `${time} s, in ${memory} MB, for ${Math.round(statSync(file).size / 1e6)} MB`,
       memory < 500,
     );
   }
-  report('erasing a person from that store', `${(await command('erase', 'nobody@example.com')).time} s`);
+  report('erasing a person from that store', `${(await commandCost(project, 'erase', 'nobody@example.com')).time} s`);
   await project.close();
 });

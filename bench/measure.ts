@@ -2,6 +2,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
+import { BIN, run } from '../test/harness/base-project.ts';
 import { Project } from '../test/harness/project.ts';
 
 export function median(values) {
@@ -85,4 +86,16 @@ export async function freshWorker(project) {
   const server = await project.serve();
   const [overhead] = await inTurns(5, () => checkTime(project, 'empty'));
   return { server, overhead };
+}
+
+const PEAK = "data:text/javascript,process.on('exit', () => console.error(process.resourceUsage().maxRSS))";
+
+/** A command's seconds, its peak memory in MB, and its output. */
+export async function commandCost(project, ...args) {
+  let result;
+  const time = await seconds(async () => {
+    result = await run(process.execPath, ['--import', PEAK, BIN, '-C', project.dir, ...args], { encoding: 'buffer' });
+  });
+  if (result.code !== 0) throw new Error(String(result.stderr));
+  return { time: time.toFixed(0), memory: Math.round(Number(String(result.stderr)) / 1024), stdout: result.stdout };
 }

@@ -10,7 +10,9 @@ create table buyers (
 create table suppliers (
   supplier_id integer primary key,
   name text not null,
-  email text not null
+  email text not null,
+  lang text not null default 'en-GB',
+  currency text not null default 'EUR'
 );
 
 create table parts (
@@ -67,9 +69,9 @@ insert into buyers values
   (3, 'Zoë Lindgren', 'zoe@example.com', 'dana@example.com');
 
 insert into suppliers values
-  (1, 'Brightwater Pumps', 'accounts@brightwater.example'),
-  (2, 'Müller & Söhne', 'buchhaltung@mueller.example'),
-  (3, '山田精機', 'keiri@yamada.example');
+  (1, 'Brightwater Pumps', 'accounts@brightwater.example', 'en-GB', 'GBP'),
+  (2, 'Müller & Söhne', 'buchhaltung@mueller.example', 'de', 'EUR'),
+  (3, '山田精機', 'keiri@yamada.example', 'en-GB', 'USD');
 
 insert into parts values
   (1, 'Impeller, 120 mm', 1, 84.50),

@@ -2,6 +2,7 @@ import type { Fetch } from '../base/http.ts';
 import { type Row, sizeOfRow, typedRow } from '../base/rows.ts';
 import type { Channel } from '../channels/channel.ts';
 import type { Action, ChannelName } from '../definitions/alert/action.ts';
+import { isMessage } from '../definitions/alert/action.ts';
 import { needsOf } from '../definitions/alert/action-templates.ts';
 import type { Alert } from '../definitions/alert/alert.ts';
 import { localsOf } from '../rules/facts.ts';
@@ -11,9 +12,10 @@ import type { ActionResult } from '../store/actions.ts';
 import type { Sql } from '../store/database.ts';
 import { summaryRows } from '../store/evaluations.ts';
 import { Total, totalsOf } from '../templates/filters.ts';
-import { numberIn } from '../templates/formats.ts';
+import { numberIn, readLocale } from '../templates/formats.ts';
 import type { Locals } from '../templates/render.ts';
-import { Cell, toLiquidRecord } from '../templates/values.ts';
+import { render } from '../templates/render.ts';
+import { Cell, formatOf, toLiquidRecord } from '../templates/values.ts';
 import type { WorkflowClient } from '../workflows/client.ts';
 
 const MAX_LISTED_BYTES = 50_000_000;
@@ -21,6 +23,7 @@ const MAX_LISTED_BYTES = 50_000_000;
 /** A recorded action, ready to be shown or performed. */
 export interface Job<A extends Action = Action> {
   id: string;
+  /** With the locale of its message. */
   alert: Alert;
   action: A;
   facts: Facts;
@@ -49,7 +52,15 @@ export type Outcome =
   /** To be tried again: after `delay`, or else ever less often. `outage` defers the rest of its step too. `awaits` stops its batch until a check ends. */
   | { status: 'pending'; error?: string; result?: ActionResult; delay?: number; outage?: boolean; awaits?: true };
 
-export async function loadJob(sql: Sql, id: string, alert: Alert, action: Action, facts: Facts): Promise<Job> {
+/** The alert, in the locale of this message. A row that has none gets the alert's. */
+export function localised(alert: Alert, action: Action, facts: Facts): Alert {
+  const written = isMessage(action) ? action.message.locale : undefined;
+  const tag = written && render(written, localsOf(alert, facts, action.groupBy), 'exact', alert).trim();
+  return tag ? { ...alert, locale: readLocale(tag) } : alert;
+}
+
+export async function loadJob(sql: Sql, id: string, revision: Alert, action: Action, facts: Facts): Promise<Job> {
+  const alert = localised(revision, action, facts);
   const { columns, summary, row } = facts;
   const locals = localsOf(alert, facts, action.groupBy);
   const job: Job = {
@@ -79,13 +90,21 @@ export async function loadJob(sql: Sql, id: string, alert: Alert, action: Action
             'its rows hold more than 50 MB, which is too much to list. Use "attach: csv", "count" and "sum", which have no limit',
           );
       }
-      for (const { index, total } of totals)
-        for (const each of page) total.add(each[index] && numberIn(each[index], columns[index]?.type ?? ''));
+      for (const { name, index, total } of totals)
+        for (const each of page)
+          total.add(
+            each[index] && numberIn(each[index], columns[index]?.type ?? ''),
+            alert.formats[name]?.currencyFrom ? formatOf(name, alert, typedRow(columns, each)) : undefined,
+          );
     }
   }
   const rows = job.listed.map((each) => toLiquidRecord(typedRow(columns, each), alert));
+  const group = typedRow(columns, row ?? []);
   const sums = Object.fromEntries(
-    totals.map(({ name, total }) => [name, new Cell(total.toString(), 'numeric', alert, alert.formats[name])]),
+    totals.map(({ name, total }) => [
+      name,
+      new Cell(total.toString(), 'numeric', alert, total.format ?? formatOf(name, alert, group)),
+    ]),
   );
   totalsOf.set(rows, sums);
   for (const [name, value] of Object.entries({ rows, sum: sums }))

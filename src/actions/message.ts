@@ -1,24 +1,26 @@
+import { randomUUID } from 'node:crypto';
 import { type Address, expandLists, readAddresses } from '../base/addresses.ts';
-import { csv } from '../base/csv.ts';
-import type { Row } from '../base/rows.ts';
 import type { Message } from '../channels/channel.ts';
+import { layoutText } from '../channels/text.ts';
 import type { ChannelName, MessageAction } from '../definitions/alert/action.ts';
-import { isRoom } from '../definitions/alert/action.ts';
+import { columnsShown, isRoom } from '../definitions/alert/action.ts';
 import { needsOf } from '../definitions/alert/action-templates.ts';
-import { peopleIn } from '../definitions/alert/alert.ts';
 import type { Attachment } from '../mail/attachment.ts';
+import { sideOf } from '../rules/facts.ts';
 import type { Block, Letter } from '../rules/letter.ts';
 import type { LetterPayload } from '../rules/payload.ts';
 import { render, renderLong } from '../templates/render.ts';
+import { speechFor } from '../templates/speech.ts';
+import { attachmentsOf } from './attachments.ts';
 import type { Job } from './job.ts';
-import { fieldBlocks, type Shown, tableBlocks } from './row-blocks.ts';
+import { fieldBlocks, labelled, type Shown, tableBlocks } from './row-blocks.ts';
 
-export interface Draft extends Omit<Message, 'recipients' | 'attachment'> {
+export interface Draft extends Omit<Message, 'recipients'> {
   channel: ChannelName;
   bcc?: Address[];
   /** What was given as an address and is none. */
   bad: string[];
-  attachment?: Attachment;
+  attachments?: Attachment[];
   /** Where these people each get a copy of their own. Without an address, `copyFor` makes the one for all others. */
   personal?: {
     people: string[];
@@ -53,75 +55,82 @@ function firstLine(text: string): string {
   return line.length > 200 ? `${line.slice(0, 200).toWellFormed()}…` : line;
 }
 
-function defaultSubject({ alert, action, facts }: Job): string {
+function defaultSubject(job: Job<MessageAction>): string {
+  const { alert, action, facts } = job;
+  const { say } = speechFor(alert.locale);
   const count = facts.summary?.count;
-  if (count !== undefined) return `${alert.name}: ${count} ${count === 1 ? 'exception' : 'exceptions'}`;
-  if (action.level === 'no-exception') return `${alert.name}: no exceptions`;
-  if (action.level === 'error') return `${alert.name}: the check failed`;
+  if (count !== undefined) return `${alert.name}: ${count === 1 ? say`1 exception` : say`${count} exceptions`}`;
+  if (action.level === 'no-exception') return `${alert.name}: ${say`no exceptions`}`;
+  if (action.level === 'error') return `${alert.name}: ${say`the check failed`}`;
   const key = alert.keys[facts.check.actionSet] ?? [];
   const values = facts.columns.flatMap(({ name }, index) =>
     key.includes(name) ? `${name} ${facts.row?.[index] ?? ''}` : [],
   );
-  return [`${action.level === 'resolved' ? 'Resolved: ' : ''}${alert.name}`, values.join(', ')]
-    .filter(Boolean)
-    .join(': ');
-}
-
-/** A program would refuse CSV under any other name, such as x.xlsx. */
-const TEXT_FILE = /\.(csv|tsv|psv|tab|txt|dat)$/i;
-
-const chosenColumns = ({ action, facts }: Job<MessageAction>): string[] =>
-  action.message.attach?.columns ?? facts.columns.map(({ name }) => name);
-
-export function attachmentOf(job: Job<MessageAction>): Attachment {
-  const { id, alert, action, facts, locals } = job;
-  const { filename = `${alert.name}.csv`, delimiter } = action.message.attach ?? {};
-  const columns = chosenColumns(job);
-  const indexes = columns.map((name) => facts.columns.findIndex((column) => column.name === name));
-  async function* picked(): AsyncGenerator<Row[]> {
-    for await (const page of job.pages()) yield page.map((row) => indexes.map((index) => row[index] ?? null));
-  }
-  const name = render(filename, locals, 'exact', alert).replace(/[\\/:*?"<>|\p{C}]/gu, '_');
-  return {
-    filename: TEXT_FILE.test(name) ? name : `${name.replace(/\.(xls[xmb]?|ods|numbers|pdf|zip)$/i, '')}.csv`,
-    open: () => csv(columns, picked(), delimiter),
-    elsewhere: `${peopleIn(alert.owner, alert.lists)[0] ?? 'Whoever runs Rowbell'} can get it from check ${facts.check.id} in the console, or with: rowbell attachment ${id}`,
-  };
+  const subject = [alert.name, values.join(', ')].filter(Boolean).join(': ');
+  if (action.level === 'resolved') return say`Resolved: ${subject}`;
+  return Object.keys(sideOf(facts, 'previous')).length > 0 ? say`Changed: ${subject}` : subject;
 }
 
 /** Nothing, where the template has chosen what its readers see: by listing the rows itself, or by being HTML. */
 async function shownRows(job: Job<MessageAction>, above: Block[]): Promise<Shown | undefined> {
   const { action, facts } = job;
-  const { body, html } = action.message;
+  const { body, html, columns } = action.message;
   if (html !== undefined || !facts.row) return undefined;
+  const chosen = labelled(job, columnsShown(action.message));
+  if (!facts.summary) return body === undefined || columns ? fieldBlocks(job, chosen, above) : undefined;
   const names = facts.columns.map(({ name }) => name);
-  if (!facts.summary) return body === undefined ? fieldBlocks(job, chosenColumns(job), above) : undefined;
   const lists = needsOf(action, names).listsRows && /\{%-?\s*(for|tablerow)\s/.test(body ?? '');
-  return lists ? undefined : tableBlocks(job, chosenColumns(job), above);
+  return lists ? undefined : tableBlocks(job, chosen, above);
+}
+
+/** Stands in a layout where the message goes. No escaping changes it, and no row holds it. */
+const CONTENT = randomUUID();
+
+async function frameOf({ action, alert, locals }: Job<MessageAction>): Promise<Letter['frame']> {
+  const { layout } = action.message;
+  if (!layout) return undefined;
+  const page = await renderLong(layout.source, { ...locals, content: CONTENT }, 'html', alert);
+  const [before = '', after, more] = page.split(CONTENT);
+  if (after === undefined || more !== undefined)
+    throw new Error('its layout must give {{ content }} once, with no filter');
+  const [above = '', below = ''] = layoutText(page).split(CONTENT);
+  return { html: [before, after], plain: [above.trim(), below.trim()] };
+}
+
+function footerOf({ action, alert, facts, locals }: Job<MessageAction>): string | undefined {
+  const { say } = speechFor(alert.locale);
+  const { html, footer = html === undefined || action.responses !== undefined } = action.message;
+  if (typeof footer === 'string') return render(footer, locals, 'text', alert).trim();
+  return footer ? say`Sent by Rowbell for the alert ${alert.name}, check ${facts.check.id}.` : undefined;
 }
 
 export async function draftMessage(job: Job<MessageAction>): Promise<Draft> {
   const { alert, action, facts, locals } = job;
-  const { subject, body, html, attach } = action.message;
-  const { summary } = facts;
+  const { subject, body, html, from, reply_to = [], layout } = action.message;
+  const { say } = speechFor(alert.locale);
   const text = body === undefined ? undefined : await renderLong(body, locals, 'text', alert);
   const blocks: Block[] = [];
   if (html !== undefined) blocks.push({ html: await renderLong(html, locals, 'html', alert), plain: text });
   else if (text !== undefined) blocks.push({ text });
   else {
     if (alert.description) blocks.push({ text: alert.description });
-    if (action.level === 'resolved') blocks.push({ text: 'This is no longer found. When it last was:' });
-    if (action.level === 'no-exception') blocks.push({ text: 'The check found no exceptions.' });
+    if (action.level === 'resolved') blocks.push({ text: say`This is no longer found. When it last was:` });
+    if (action.level === 'no-exception') blocks.push({ text: say`The check found no exceptions.` });
     if (action.level === 'error') blocks.push({ code: facts.extras?.error?.value ?? '' });
   }
-  const shown = await shownRows(job, blocks);
+  const frame = await frameOf(job);
+  const shown = await shownRows(job, frame ? [...blocks, { code: frame.html.join('') }] : blocks);
   blocks.push(...(shown?.blocks ?? []));
-  if (summary?.leftOut && html === undefined)
+  const leftOut = html === undefined ? facts.summary?.leftOut : 0;
+  if (leftOut)
     blocks.push({
-      note: `Not listed: ${summary.leftOut} more that ${summary.leftOut === 1 ? 'is' : 'are'} known already.`,
+      note:
+        leftOut === 1
+          ? say`Not listed: 1 more that is known already.`
+          : say`Not listed: ${leftOut} more that are known already.`,
     });
 
-  const [to, cc, bcc] = [action.message.to, action.message.cc, action.message.bcc].map((entries) =>
+  const [to, cc, bcc, contact] = [action.message.to, action.message.cc, action.message.bcc, reply_to].map((entries) =>
     renderRecipients(entries, job),
   );
   const letter: Letter = {
@@ -130,10 +139,10 @@ export async function draftMessage(job: Job<MessageAction>): Promise<Draft> {
         ? (action.type === 'slack' && firstLine(text ?? '')) || defaultSubject(job)
         : render(subject, locals, 'text', alert),
     blocks,
-    footer:
-      html === undefined || action.responses
-        ? `Sent by Rowbell for the alert ${alert.name}, check ${facts.check.id}.`
-        : undefined,
+    footer: footerOf(job),
+    locale: alert.locale,
+    from,
+    frame,
   };
   return {
     id: job.id,
@@ -142,8 +151,10 @@ export async function draftMessage(job: Job<MessageAction>): Promise<Draft> {
     to: to?.good ?? [],
     cc: cc?.good,
     bcc: bcc?.good,
-    bad: [to, cc, bcc].flatMap((each) => each?.bad ?? []),
-    attachment: attach || shown?.whole === false ? attachmentOf(job) : undefined,
+    contact: contact?.good.length ? contact.good : undefined,
+    bad: [to, cc, bcc, contact].flatMap((each) => each?.bad ?? []),
+    files: layout?.pictures.filter(({ cid }) => frame?.html.some((part) => part.includes(`cid:${cid}`))),
+    attachments: attachmentsOf(job, shown?.whole === false),
   };
 }
 
@@ -164,3 +175,8 @@ export function draftLetter(id: string, { to, letter, thread = {} }: LetterPaylo
 export const bare = (addresses: Address[] = []): string[] => [
   ...new Set(addresses.map(({ address }) => address.toLowerCase())),
 ];
+
+export function withSnoozeLink(letter: Letter, href: string): Letter {
+  const { say } = speechFor(letter.locale ?? 'en');
+  return { ...letter, blocks: [...letter.blocks, { link: { label: say`Snooze`, href } }] };
+}

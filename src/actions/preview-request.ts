@@ -7,7 +7,9 @@ import { MASK, replyPath } from '../mail/request-letter.ts';
 import { addDuration } from '../rules/calendar/index.ts';
 import { localsOf } from '../rules/facts.ts';
 import { standing, whyUnsendable } from '../rules/votes.ts';
+import { speechFor } from '../templates/speech.ts';
 import type { Job } from './job.ts';
+import { localised } from './job.ts';
 import type { Draft } from './message.ts';
 import { addAnswerOptions, askedOpenly, copiedTo, seatingOf } from './request.ts';
 
@@ -26,7 +28,7 @@ export function firstCopy(
     ...(action.type === 'slack'
       ? { buttons: job.id }
       : { path: settings.inbound ? replyPath(settings.inbound, MASK, MASK) : { reference: MASK, replyTo: MASK } }),
-    standing: standing(seating),
+    standing: standing(seating, speechFor(alert.locale)),
     deadline: addDuration(job.facts.check.scheduledFor, action.responses.within, alert),
     zone: alert.timezone,
     others: { asked: askedOpenly(seats).filter((person) => person !== seats[0]?.person), copied: open },
@@ -54,7 +56,8 @@ export function endingsOf(job: Job<RequestAction>, responder: string): { when: s
         else extras[name] ??= standIn;
       }
       const own = { ...facts, extras };
-      return { ...job, action: next, facts: own, locals: localsOf(alert, own) };
+      const spoken = localised(alert, next, own);
+      return { ...job, alert: spoken, action: next, facts: own, locals: localsOf(spoken, own) };
     });
   const { choices, invalid, noResponse } = action.responses;
   const previous_responder = facts.extras?.responder?.value ?? undefined;

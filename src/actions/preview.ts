@@ -1,4 +1,6 @@
-import { letterHtml, letterSubject, letterText } from '../channels/layout.ts';
+import { attachedNames } from '../channels/channel.ts';
+import { letterHtml } from '../channels/html.ts';
+import { letterSubject, letterText } from '../channels/text.ts';
 import type {
   CheckAction,
   CommandAction,
@@ -9,10 +11,12 @@ import type {
   WorkflowAction,
 } from '../definitions/alert/action.ts';
 import type { Settings } from '../definitions/project/settings.ts';
+import { consoleUrl } from '../definitions/project/settings.ts';
+import { MASK } from '../mail/request-letter.ts';
 import { draftInputs } from './check.ts';
 import { draftCommand } from './command.ts';
 import type { Job } from './job.ts';
-import { type Draft, draftMessage } from './message.ts';
+import { type Draft, draftMessage, withSnoozeLink } from './message.ts';
 import { endingsOf, firstCopy } from './preview-request.ts';
 import { boundStatements } from './sql.ts';
 import { draftCall } from './webhook.ts';
@@ -32,7 +36,7 @@ export interface Preview {
   endings?: { when: string; actions: (Preview & { name: string; if?: string })[] }[];
 }
 
-export function previewDraft({ letter, to, cc = [], bcc = [], bad, attachment }: Draft): Preview {
+export function previewDraft({ letter, to, cc = [], bcc = [], bad, attachments }: Draft): Preview {
   const plain = (addresses: typeof to): string[] => addresses.map(({ address }) => address);
   const problem =
     bad.length > 0 ? `"${bad[0]}" is not an address` : to.length === 0 ? '"to" is empty for this row' : undefined;
@@ -43,7 +47,7 @@ export function previewDraft({ letter, to, cc = [], bcc = [], bad, attachment }:
     subject: letterSubject(letter),
     text: letterText(letter),
     html: letterHtml(letter),
-    attachment: attachment?.filename,
+    attachment: attachedNames(attachments),
     problem,
   };
 }
@@ -67,9 +71,12 @@ async function previewRequest(job: Job<RequestAction>, settings: Settings): Prom
 export async function preview(job: Job, settings: Settings): Promise<Preview> {
   switch (job.action.type) {
     case 'email':
-    case 'slack':
+    case 'slack': {
       if (job.action.responses) return previewRequest(job as Job<RequestAction>, settings);
-      return previewDraft(await draftMessage(job as Job<MessageAction>));
+      const draft = await draftMessage(job as Job<MessageAction>);
+      const link = `${consoleUrl(settings) ?? ''}/snooze/${MASK}`;
+      return previewDraft(job.action.message.snooze ? { ...draft, letter: withSnoozeLink(draft.letter, link) } : draft);
+    }
     case 'sql': {
       const statements = boundStatements(job as Job<SqlAction>);
       return {

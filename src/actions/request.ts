@@ -1,7 +1,7 @@
 // The copies of a request's message, as they are sent and as a preview shows them.
 
 import { expandLists } from '../base/addresses.ts';
-import { letterSubject } from '../channels/layout.ts';
+import { letterSubject } from '../channels/text.ts';
 import type { RequestAction } from '../definitions/alert/action.ts';
 import { isRoom } from '../definitions/alert/action.ts';
 import { howToAnswer, type ReplyPath } from '../mail/request-letter.ts';
@@ -10,7 +10,7 @@ import type { DefinedPayload } from '../rules/payload.ts';
 import { type Seat, seatsFor } from '../rules/seats.ts';
 import type { Voting } from '../rules/votes.ts';
 import { quorumOf } from '../rules/votes.ts';
-import { showTime } from '../templates/formats.ts';
+import { speechFor } from '../templates/speech.ts';
 import type { Job } from './job.ts';
 import { bare, type Draft, renderAddresses } from './message.ts';
 
@@ -92,45 +92,52 @@ export interface SeatCopy {
   deputyFor?: string | null;
 }
 
-const withRequest = ({ footer }: Letter, request: string): string | undefined =>
-  footer?.replace(/\.$/, `, request ${request}.`);
-
-const INTROS: Record<string, string> = {
-  reminder: 'This request is still waiting for an answer.',
-  reassigned: 'This request has been passed on to you.',
-};
+/** Only Rowbell's own footer names the request. */
+function footerOf({ footer, locale = 'en' }: Letter, { message }: RequestAction, request: string): string | undefined {
+  const { say } = speechFor(locale);
+  return typeof message.footer === 'string' ? footer : footer?.replace(/\.$/, `, ${say`request ${request}`}.`);
+}
 
 /** Adds to a request's own message what is needed to answer it. */
-export function addAnswerOptions(letter: Letter, { responses }: RequestAction, copy: SeatCopy): Letter {
+export function addAnswerOptions(letter: Letter, action: RequestAction, copy: SeatCopy): Letter {
   const { again, others, link, zone, path, buttons, standing, deputyFor } = copy;
-  const keywords = responses.choices.map(({ keyword }) => keyword);
+  const { choices } = action.responses;
+  const speech = speechFor(letter.locale ?? 'en');
+  const { say } = speech;
   const named = [
-    others?.asked.length && `Also asked: ${others.asked.join(', ')}.${standing ? '' : ' The first answer decides.'}`,
-    others?.copied.length && `Copied: ${others.copied.join(', ')}.`,
+    others?.asked.length && say`Also asked: ${others.asked.join(', ')}.`,
+    others?.asked.length && !standing && say`The first answer decides.`,
+    others?.copied.length && say`Copied: ${others.copied.join(', ')}.`,
   ];
   const notes = [
-    again && INTROS[again],
-    deputyFor && `You are asked as the deputy of ${deputyFor}, and answer on their behalf.`,
+    again === 'reminder' && say`This request is still waiting for an answer.`,
+    again === 'reassigned' && say`This request has been passed on to you.`,
+    deputyFor && say`You are asked as the deputy of ${deputyFor}, and answer on their behalf.`,
     named.filter(Boolean).join(' '),
     standing,
   ];
   const blocks: Block[] = [
     ...letter.blocks,
     ...notes.flatMap((note) => (note ? { note } : [])),
-    ...(path ? howToAnswer(responses.choices, letterSubject(letter), path, zone) : []),
-    ...(buttons ? [{ choices: { request: buttons, keywords } }] : []),
-    { note: `Please answer by ${showTime(copy.deadline, zone, false)}.` },
-    ...(link ? [{ link: { label: 'Answer on the web', href: link } }] : []),
+    ...(path ? howToAnswer(choices, letterSubject(letter), path, speech, zone) : []),
+    ...(buttons ? [{ choices: { request: buttons, keywords: choices.map(({ keyword }) => keyword) } }] : []),
+    { note: say`Please answer by ${speech.time(copy.deadline, zone)}.` },
+    ...(link ? [{ link: { label: say`Answer on the web`, href: link } }] : []),
   ];
   return {
-    subject: again === 'reminder' ? `Reminder: ${letter.subject}` : letter.subject,
+    ...letter,
+    subject: again === 'reminder' ? say`Reminder: ${letter.subject}` : letter.subject,
     blocks,
-    footer: withRequest(letter, copy.request),
+    footer: footerOf(letter, action, copy.request),
   };
 }
 
 /** For those who are only to know. It has no token. */
-export function plainCopy(letter: Letter, request: string, asked: string[]): Letter {
-  const note = `This is a copy, and takes no answer.${asked.length > 0 ? ` Asked: ${asked.join(', ')}.` : ''}`;
-  return { ...letter, blocks: [...letter.blocks, { note }], footer: withRequest(letter, request) };
+export function plainCopy(letter: Letter, action: RequestAction, request: string, asked: string[]): Letter {
+  const { say } = speechFor(letter.locale ?? 'en');
+  const note = [
+    say`This is a copy, and takes no answer.`,
+    ...(asked.length > 0 ? [say`Asked: ${asked.join(', ')}.`] : []),
+  ].join(' ');
+  return { ...letter, blocks: [...letter.blocks, { note }], footer: footerOf(letter, action, request) };
 }

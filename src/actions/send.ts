@@ -1,10 +1,12 @@
 // Sends a draft over its channel, and keeps track of who has it.
 
+import { BASE64_ROOM } from '../base/files.ts';
 import type { Channel, Message, Sent } from '../channels/channel.ts';
 import { nothingSent } from '../channels/channel.ts';
-import { letterHtml, letterText } from '../channels/layout.ts';
+import { letterHtml } from '../channels/html.ts';
+import { letterText } from '../channels/text.ts';
 import type { Attachment, Form } from '../mail/attachment.ts';
-import { FORMS, fitAttachment } from '../mail/attachment.ts';
+import { FORMS, fitAttachments } from '../mail/attachment.ts';
 import type { ActionDeps, Outcome } from './job.ts';
 import type { Draft } from './message.ts';
 import { bare } from './message.ts';
@@ -12,19 +14,19 @@ import { bare } from './message.ts';
 /** A mail that is too large still goes out: with its attachment zipped, or else saying where to get it. */
 async function withAttachment(
   mail: Message,
-  attachment: Attachment,
+  attachments: Attachment[],
   most: number,
   least?: Form,
 ): Promise<{ mail: Message; form: Form }> {
-  const { letter } = mail;
+  const { letter, files: pictures = [] } = mail;
   // With room for the headers, and for quoted-printable.
-  const rest = 5000 + 1.2 * Buffer.byteLength(letterText(letter) + letterHtml(letter));
-  const { form, file } = await fitAttachment(attachment, most - rest, least);
-  const note = { text: `${attachment.filename} is too large to attach. ${attachment.elsewhere}` };
-  return {
-    form,
-    mail: file ? { ...mail, attachment: file } : { ...mail, letter: { ...letter, blocks: [...letter.blocks, note] } },
-  };
+  const rest = pictures.reduce(
+    (sum, { content }) => sum + content.length / BASE64_ROOM,
+    5000 + 1.2 * Buffer.byteLength(letterText(letter) + letterHtml(letter)),
+  );
+  const { form, files, missing } = await fitAttachments(attachments, most - rest, least);
+  const blocks = [...letter.blocks, ...missing.map((text) => ({ text }))];
+  return { form, mail: { ...mail, files: [...files, ...pictures], letter: { ...letter, blocks } } };
 }
 
 export function outageOf(
@@ -65,11 +67,10 @@ export async function sendDraft(
     ...(name !== draft.channel && { to: draft.to.filter(({ address }) => address.toLowerCase() === person) }),
     ...(recipients.length > 0 && (await draft.personal?.copyFor(person, name))),
     recipients,
-    attachment: undefined,
   };
   const fitted =
-    draft.attachment && most && recipients.length > 0
-      ? await withAttachment(mail, draft.attachment, most, previousResult.attachment)
+    draft.attachments?.length && most && recipients.length > 0
+      ? await withAttachment(mail, draft.attachments, most, previousResult.attachment)
       : undefined;
   const sent = recipients.length > 0 ? await channel.send(fitted?.mail ?? mail) : nothingSent();
   if (sent.unknown) return { status: 'pending', delay: 0, result: { summary, to, mailed: [...mailed, ...recipients] } };

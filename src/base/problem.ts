@@ -2,11 +2,18 @@ import { closest, distance } from 'fastest-levenshtein';
 
 export type Path = readonly (string | number)[];
 
+export interface Origin {
+  file: string;
+  line: number;
+}
+
 /** A mistake in a definition, at a path within the value that was being read. The loader adds file and line. */
 export class Problem extends Error {
   constructor(
     readonly path: Path,
     message: string,
+    /** Where it is, if that is in a template file which the value names. */
+    readonly origin?: Origin,
   ) {
     super(message);
   }

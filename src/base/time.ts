@@ -118,10 +118,11 @@ const NAMED_DATE = /^(?<day>\d{1,2})[- ](?<month>[a-z]{3,9})[- ](?<year>\d{4})(?
 function splitDate(text: string): { day: number; rest: string } {
   const match = ISO_DATE.exec(text) ?? NAMED_DATE.exec(text);
   if (!match) {
-    const fault = /^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}/.test(text)
-      ? 'is ambiguous, as countries order day and month differently'
-      : 'is not a date or time';
-    throw new Error(`"${text}" ${fault}. Write it as 2027-12-31, 2027-12-31 18:00 or 31-DEC-2027 18:00:00.`);
+    throw new Error(
+      /^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}/.test(text)
+        ? `"${text}" is ambiguous, as countries order day and month differently. Write it as 2027-12-31, 2027-12-31 18:00 or 31-DEC-2027 18:00:00.`
+        : `"${text}" is not a date or time. Write it as 2027-12-31, 2027-12-31 18:00 or 31-DEC-2027 18:00:00.`,
+    );
   }
   const { year, month = '', day } = match.groups ?? {};
   const number = Number(month) || MONTHS.findIndex((name) => name.startsWith(month.toLowerCase())) + 1;

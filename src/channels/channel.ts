@@ -5,6 +5,18 @@ import type { Address } from '../base/addresses.ts';
 import type { ChannelName } from '../definitions/alert/action.ts';
 import type { Letter } from '../rules/letter.ts';
 
+export interface MailFile {
+  filename: string;
+  content: Buffer;
+  /** Default: by its name. */
+  contentType?: string;
+  /** For a picture, what the HTML calls it. */
+  cid?: string;
+}
+
+export const attachedNames = (files: { filename: string; cid?: string }[] = []): string | undefined =>
+  files.flatMap(({ filename, cid }) => (cid ? [] : filename)).join(', ') || undefined;
+
 /** A channel uses the parts that it has a place for. */
 export interface Message {
   /** For mail, the part of the Message-ID before the @. It stays the same over every attempt. */
@@ -14,12 +26,15 @@ export interface Message {
   cc?: Address[];
   /** Who this attempt goes to, blind copies included. */
   recipients: string[];
+  /** Where Rowbell gets the reply. */
   replyTo?: string;
+  /** Or else, the people who do. */
+  contact?: Address[];
   /** Where bounces go, if not to the sender. */
   bounceTo?: string;
   references?: string[];
   inReplyTo?: string;
-  attachment?: { filename: string; contentType: string; content: Buffer };
+  files?: MailFile[];
 }
 
 export interface Sent {

@@ -19,6 +19,7 @@ function describeWhy(cli: Invocation, answer: Why): string {
     actions,
     checks,
   } = answer;
+  const changes = answer.when_changed && `when ${answer.when_changed.join(' or ')} changes`;
   return paragraphs(
     fields({
       'Action set': action_set,
@@ -30,7 +31,12 @@ function describeWhy(cli: Invocation, answer: Why): string {
       Reports: reports,
       'Reported for': cli.time(reported_at),
       'Due again':
-        status === 'open' && reports && !due_again_at ? 'only if it goes away and returns' : cli.time(due_again_at),
+        status === 'open' && reports && !due_again_at
+          ? `only if it goes away and returns${changes ? `, or ${changes}` : ''}`
+          : [cli.time(due_again_at), changes].filter(Boolean).join(', or '),
+      Silenced: answer.silences
+        .map(({ until, by, snoozed }) => `until ${cli.time(until)}, ${snoozed ? 'snoozed ' : ''}by ${by}`)
+        .join('; '),
     }),
     actions.length > 0 && `Its last report:\n${indent(describeActions(cli, actions))}`,
     checks.length > 0 &&

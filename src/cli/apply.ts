@@ -42,6 +42,7 @@ export const applyCommands: Register = (program, cli) => {
     .option('--dry-run', 'only show the difference')
     .option('--baseline', 'take present exceptions as known, for new alerts and those whose query or key changed')
     .option('--reset', 'forget the state of dropped or re-keyed alerts and watches')
+    .option('--claim', 'take over a store that belongs to another environment')
     .option('--print-sql', 'only print what the sources need, for a DBA to run')
     .action(async (options) => {
       const applied = await apply(cli.connect(), { ...options, progress });
@@ -57,10 +58,9 @@ export const applyCommands: Register = (program, cli) => {
     .option('--print-sql', 'only print the statements, for a DBA to run')
     .action(async (source, options) => {
       const context = cli.connect();
-      const sql = await uninstall(context, source, {
-        ...options,
-        migrated: await isMigrated(context.store).catch(() => false),
-      });
+      const migrated = await isMigrated(context.store).catch(() => false);
+      if (migrated) await cli.open();
+      const sql = await uninstall(context, source, { ...options, migrated });
       const done = `Nothing of Rowbell's is left in ${source}. Event alerts, watches and SQL actions on it need \`rowbell apply\` to work again.`;
       cli.print({ sql }, () =>
         options.printSql || !context.mayWrite(source) ? script(sql.length > 0 ? { [source]: sql } : {}) : done,

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { Option } from 'commander';
 import { purge } from '../engine/upkeep/purge.ts';
@@ -198,10 +199,12 @@ export const historyCommands: Register = (program, cli) => {
 
   command(
     program,
-    'attachment <action>',
-    "write a mail's rows as CSV, such as those too large to attach",
+    'attachment <action> [name]',
+    "write a mail's attachment, such as one too large to send (default: its rows)",
     'attachment 3f9c21aa-… > rows.csv',
-  ).action(async (id) => pipeline((await attachmentFor(await cli.open(), id)).open(), process.stdout, { end: false }));
+  ).action(async (id, name) =>
+    pipeline(Readable.from((await attachmentFor(await cli.open(), id, name)).open()), process.stdout, { end: false }),
+  );
 
   command(program, 'purge', 'remove the details of checks that are older than their "keep"', 'purge').action(
     async () => {

@@ -5,6 +5,7 @@ import { type Configuration, loadConfiguration } from '../definitions/project/pr
 import { readMarker, withMarker } from '../dev/marker.ts';
 import type { Context } from '../engine/context.ts';
 import { connect } from '../operations/connect.ts';
+import { requireEnvironment } from '../store/environment.ts';
 import { isMigrated } from '../store/migrate.ts';
 import { clock, harmless, progress } from './output.ts';
 
@@ -55,6 +56,7 @@ export class Invocation {
     const context = this.connect();
     if (!(await isMigrated(context.store)))
       throw new UsageError('The store is not set up for this version of Rowbell. Run `rowbell apply`.');
+    if (!context.local?.preview) await requireEnvironment(context.store, this.configuration.environmentName);
     return context;
   }
 

@@ -21,6 +21,8 @@ export function createProgram(): { program: Command; cli: Invocation } {
     .description('SQL alerts that get an answer')
     .version(createRequire(import.meta.url)('../../package.json').version)
     .option('-C <dir>', 'the project folder (default: this one)')
+    .option('--env <name>', 'one of the environments of rowbell.yaml (default: ROWBELL_ENV)')
+    .on('option:env', (name: string) => Object.assign(process.env, { ROWBELL_ENV: name }))
     .option('--json', 'only JSON on standard output')
     .configureHelp({ showGlobalOptions: true })
     .addHelpText('after', '\nExample:\n  rowbell init && rowbell dev')

@@ -38,13 +38,14 @@ export async function standIns(
     own.web = { listen: `${LOOPBACK}:${await choosePort(join(data, 'web-port'))}`, operators: settings.web?.operators };
   }
   if (mailbox) {
-    const { from, connections, rate, max_size } = settings.mail;
+    const { from, connections, rate, max_size, redirect_to } = settings.mail;
     own.mail = {
       url: mailbox.url,
       from: orElse(from, LOCAL_SENDER),
       connections,
       rate,
       max_size,
+      redirect_to: orElse(redirect_to, '') || undefined,
     };
     own.heartbeat_url = '';
     if (settings.inbound) {

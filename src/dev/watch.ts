@@ -1,6 +1,7 @@
 import { existsSync, type FSWatcher, readdirSync, statSync, watch } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { type Configuration, folderNamed } from '../definitions/project/project.ts';
+import { type Configuration, loadProject } from '../definitions/project/project.ts';
+import { folderNamed } from '../definitions/project/project-files.ts';
 
 function alertFolders(dir: string): string[] {
   const name = folderNamed(dir, 'alerts');
@@ -22,6 +23,17 @@ function namedFiles({ dir, settings }: Configuration): string[] {
   return [...calendars, ...seeds].map((file) => awaited(resolve(dir, file)));
 }
 
+/** The files that alerts extend, render or attach, also those that are missing. */
+function sharedFiles(configuration: Configuration): string[] {
+  const files = new Set<string>();
+  try {
+    loadProject(configuration, (path) => files.add(awaited(path)));
+  } catch {
+    // `apply` tells of it.
+  }
+  return [...files];
+}
+
 /** Watches single folders: the whole project would take in node_modules and .git. */
 export class ProjectWatcher {
   #watchers: FSWatcher[] = [];
@@ -34,14 +46,19 @@ export class ProjectWatcher {
   /** To be called before each load, since folders and the files that the settings name come and go. */
   follow(configuration: Configuration): void {
     const { dir } = configuration;
-    const [alerts, named] = [alertFolders(dir), namedFiles(configuration)];
+    const [alerts, named, shared] = [alertFolders(dir), namedFiles(configuration), sharedFiles(configuration)];
     const before = this.#watchers;
-    this.#watchers = [...new Set([dir, ...alerts, ...named.map(dirname)])].map((folder) =>
+    this.#watchers = [...new Set([dir, ...alerts, ...[...named, ...shared].map(dirname)])].map((folder) =>
       watch(folder, (_, file) => {
         const name = file ?? '';
         if (named.includes(join(folder, name)) || (folder === dir && /^(rowbell\.ya?ml|\.env)$/i.test(name)))
           this.#note(true);
-        else if (alerts.includes(folder) || (folder === dir && /^alerts$/i.test(name))) this.#note(false);
+        else if (
+          alerts.includes(folder) ||
+          shared.includes(join(folder, name)) ||
+          (folder === dir && /^alerts$/i.test(name))
+        )
+          this.#note(false);
       }).on('error', () => {}),
     );
     for (const watcher of before) watcher.close();

@@ -78,7 +78,7 @@ export async function parseIncoming(raw: Buffer, envelope: Envelope): Promise<In
       keepCidLinks: true,
       skipHtmlToText: true,
       skipTextToHtml: true,
-      checksumAlgo: false,
+      checksumAlgo: 'sha256',
       maxHeadSize: 256 * 1024,
       maxChildNodes: 200,
     });

@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { domainToASCII } from 'node:url';
-import { createTransport, type NodemailerError, type Transporter } from 'nodemailer';
+import { createTransport, type NodemailerError, type SendMailOptions, type Transporter } from 'nodemailer';
 import PQueue from 'p-queue';
 import { type Address, readAddresses } from '../base/addresses.ts';
 import { isLoopback } from '../base/postgres-client.ts';
 import type { Channel, Limits, Message, Sent } from '../channels/channel.ts';
 import { nothingSent } from '../channels/channel.ts';
-import { letterHtml, letterSubject, letterText } from '../channels/layout.ts';
+import { letterHtml } from '../channels/html.ts';
+import { redirected } from '../channels/redirect.ts';
+import { letterSubject, letterText } from '../channels/text.ts';
 import type { Settings } from '../definitions/project/settings.ts';
 import { required } from '../definitions/yaml/environment.ts';
 import type { Letter } from '../rules/letter.ts';
@@ -47,7 +49,39 @@ export class Mailer implements Channel {
     return `<${id}@${this.from.address.split('@')[1]}>`;
   }
 
+  /** The ledger goes on naming those whom it was meant for. */
   async send(mail: Message): Promise<Sent> {
+    const { redirect_to } = this.settings;
+    if (redirect_to === undefined) return this.#send(mail);
+    const sent = await this.#send(redirected(mail, redirect_to));
+    if (sent.accepted.length > 0) return { ...nothingSent(), accepted: mail.recipients };
+    const forAll = (answers: Record<string, string>): Record<string, string> =>
+      Object.fromEntries(
+        Object.values(answers).flatMap((answer) => mail.recipients.map((address) => [address, answer])),
+      );
+    const deferred = forAll(sent.deferred);
+    return { ...sent, deferred, refused: Object.keys(deferred).length > 0 ? {} : forAll(sent.refused) };
+  }
+
+  senderOf({ from }: Letter): Address {
+    return (from && readAddresses(from).good[0]) || this.from;
+  }
+
+  /** A signature of another domain passes no DMARC, but still vouches for the sender. */
+  #keysFor({ address }: Address): SendMailOptions['dkim'] {
+    const all = this.settings.dkim ?? [];
+    const own = all.filter(({ domain }) =>
+      `.${address.split('@')[1]}`.toLowerCase().endsWith(`.${domain.toLowerCase()}`),
+    );
+    const keys = (own.length > 0 ? own : all.slice(0, 1)).map(({ domain, selector, private_key }) => ({
+      domainName: domain,
+      keySelector: selector,
+      privateKey: required(private_key, 'mail.dkim'),
+    }));
+    return keys.length > 0 ? { keys } : undefined;
+  }
+
+  async #send(mail: Message): Promise<Sent> {
     const sent = nothingSent();
     const sort = (error: NodemailerError, addresses: string[]): void => {
       const permanent = (error.responseCode ?? 500) >= 500 && !isAboutAccount(error);
@@ -63,8 +97,8 @@ export class Mailer implements Channel {
     };
     try {
       const composed = this.#compose(mail);
-      const attachments = mail.attachment && [mail.attachment];
-      const info = await this.#open().sendMail(attachments ? { ...composed, attachments } : inOnePiece(composed));
+      const whole = mail.files?.length ? { ...composed, attachments: mail.files } : inOnePiece(composed);
+      const info = await this.#open().sendMail({ ...whole, dkim: this.#keysFor(this.senderOf(mail.letter)) });
       for (const error of (info.rejectedErrors ?? []) as NodemailerError[]) sort(error, own(error.recipient));
       sent.accepted = mail.recipients.filter((address) => !(address in sent.refused || address in sent.deferred));
     } catch (thrown) {
@@ -106,14 +140,14 @@ export class Mailer implements Channel {
     this.#transport?.close();
   }
 
-  #compose({ id, letter, to, cc, recipients, replyTo, bounceTo, references, inReplyTo }: Message): Composed {
+  #compose({ id, letter, to, cc, recipients, replyTo, contact, bounceTo, references, inReplyTo }: Message): Composed {
     return {
-      from: this.from,
+      from: this.senderOf(letter),
       to,
       cc,
       envelope: { from: bounceTo ?? this.from.address, to: recipients },
       messageId: this.messageId(id),
-      replyTo,
+      replyTo: replyTo ?? contact,
       references,
       inReplyTo,
       subject: letterSubject(letter),

@@ -4,6 +4,7 @@ import type { Settings } from '../definitions/project/settings.ts';
 import type { Unconfirmed } from '../rules/judge-reply.ts';
 import type { Block } from '../rules/letter.ts';
 import { MY_SIGNATURE, SHORTEST_CUT } from '../rules/reply/index.ts';
+import type { Speech } from '../templates/speech.ts';
 
 /** Stands for a token or a link's secret, in the record and in previews. */
 export const MASK = '…';
@@ -25,7 +26,7 @@ export function replyPath(
 }
 
 export function maskTokens(text: string): string {
-  return text.replace(/(?<=\d-)[\da-f]{32}(?![\da-z])|(?<=\/answer\/)[\w-]{32}/gi, MASK);
+  return text.replace(/(?<=\d-)[\da-f]{32}(?![\da-z])|(?<=\/(?:answer|snooze)\/)[\w-]{32}/gi, MASK);
 }
 
 function button(
@@ -39,8 +40,10 @@ function button(
   return { label, href: `mailto:${encodeURIComponent(replyTo).replace('%40', '@')}?${query}` };
 }
 
-function spell({ keyword, variables }: Choice): string {
-  const wanted = Object.entries(variables).map(([name, { required }]) => `${name}="…"${required ? '' : ' (optional)'}`);
+function spell({ keyword, variables }: Choice, { say }: Speech): string {
+  const wanted = Object.entries(variables).map(
+    ([name, { required }]) => `${name}="…"${required ? '' : ` ${say`(optional)`}`}`,
+  );
   return [keyword, ...wanted].join(' ');
 }
 
@@ -54,38 +57,53 @@ export function answerButtons(choices: Choice[], subject: string, path: ReplyPat
 }
 
 /** No keyword stands alone on a line, so no quoting or rewrapping of this can be read as an answer. */
-export function howToAnswer(choices: Choice[], subject: string, path: ReplyPath, zone?: string): Block[] {
+export function howToAnswer(
+  choices: Choice[],
+  subject: string,
+  path: ReplyPath,
+  speech: Speech,
+  zone?: string,
+): Block[] {
+  const { say } = speech;
   const takesTime = zone && choices.some(({ variables }) => Object.values(variables).some(isTime));
   return [
     answerButtons(choices, subject, path),
     {
-      text: `To answer, reply with one of these as your first line:\n${choices.map((choice) => `  • ${spell(choice)}`).join('\n')}`,
+      text: `${say`To answer, reply with one of these as your first line:`}\n${choices.map((choice) => `  • ${spell(choice, speech)}`).join('\n')}`,
     },
-    ...(takesTime ? [{ note: `Write a time as 2027-03-31 17:00. It is read in the zone ${zone}.` }] : []),
+    ...(takesTime ? [{ note: say`Write a time as 2027-03-31 17:00. It is read in the zone ${zone}.` }] : []),
   ];
 }
 
 /** The answer as it was read, what else the reply said, and how to confirm it. */
-export function howToConfirm({ keyword, given, extra }: Unconfirmed, subject: string, path: ReplyPath): Block[] {
-  const said = extra.map(({ text }) => text).filter(Boolean);
+export function howToConfirm(
+  { keyword, given, extra }: Unconfirmed,
+  subject: string,
+  path: ReplyPath,
+  { say, retell }: Speech,
+): Block[] {
+  const mine = retell(MY_SIGNATURE);
+  const said = extra
+    .map(({ text, inserted }) => (inserted || text.startsWith('Attached: ') ? retell(text) : text))
+    .filter(Boolean);
   const maySign = extra.some(({ inserted }) => !inserted);
-  const confirm = `To confirm ${keyword}, reply with that word as your first line.`;
-  const sign = `If the other text is only your signature, add the line "${MY_SIGNATURE}", and you will not be asked about it again. Text that you confirm on two requests is taken for it too.`;
+  const confirm = say`To confirm ${keyword}, reply with that word as your first line.`;
+  const sign = say`If the other text is only your signature, add the line "${mine}", and you will not be asked about it again. Text that you confirm on two requests is taken for it too.`;
   return [
-    { fields: [['Answer', keyword], ...Object.entries(given)] },
+    { fields: [[say`Answer`, keyword], ...Object.entries(given)] },
     ...(said.length > 0
       ? [
-          { text: 'The reply also says:' },
+          { text: say`The reply also says:` },
           { code: said.join('\n') },
           {
-            text: `Rowbell cannot act on those words. If you confirm, ${keyword} is carried out in full, with no condition.`,
+            text: say`Rowbell cannot act on those words. If you confirm, ${keyword} is carried out in full, with no condition.`,
           },
         ]
       : []),
     {
       buttons: [
-        button(`Confirm ${keyword}`, [keyword], subject, path),
-        ...(maySign ? [button('Confirm: that is my signature', [keyword, MY_SIGNATURE], subject, path)] : []),
+        button(say`Confirm ${keyword}`, [keyword], subject, path),
+        ...(maySign ? [button(say`Confirm: that is my signature`, [keyword, mine], subject, path)] : []),
       ],
     },
     { text: maySign ? `${confirm} ${sign}` : confirm },

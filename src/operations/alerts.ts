@@ -10,9 +10,11 @@ import { setPauses } from '../engine/upkeep/schedules.ts';
 import { dueTimes, scheduleInWords } from '../rules/calendar/index.ts';
 import { splitKey } from '../rules/keys.ts';
 import { take } from '../rules/misfires.ts';
+import { silencedKey } from '../rules/silences.ts';
 import { type AlertRecord, listAlerts } from '../store/alerts.ts';
 import { type CheckRecord, latestChecks } from '../store/checks.ts';
 import { now } from '../store/clock.ts';
+import { scopesOf } from '../store/exceptions.ts';
 import { type Silence, setSilence, silencesOf } from '../store/silences.ts';
 import { alertNamed, asUsage, readFutureTime } from './find.ts';
 import { alertInFiles } from './validate.ts';
@@ -175,7 +177,10 @@ export async function silence(
     found = isEnding || (await why(context, name, key)).some(({ status }) => status !== 'never-found');
   }
   const made = { key: key ?? null, until, actor: by };
-  await setSilence(context.store, record.id, made);
+  const hashes = (await scopesOf(context.store, record.id)).flatMap(
+    ({ action_set, columns }) => silencedKey(made, alert.keys[action_set] ?? [], columns, alert.timezone) ?? [],
+  );
+  await setSilence(context.store, record.id, made, hashes);
   const warning = `No check of ${name} has found the key ${key}. If it is mistyped, this silences nothing.`;
   return { alert: name, ...made, ...(!found && { warning }) };
 }

@@ -2,12 +2,13 @@ import { NotFound } from '../base/problem.ts';
 import type { Choice, RequestAction } from '../definitions/alert/action.ts';
 import type { Context } from '../engine/context.ts';
 import { describeEnd } from '../engine/requests/letters.ts';
-import { zoneOf } from '../engine/requests/locked.ts';
+import { localeOf, zoneOf } from '../engine/requests/locked.ts';
 import type { Block } from '../rules/letter.ts';
 import { mayAnswer, seatOf } from '../rules/seats.ts';
 import { hashSecret } from '../rules/secrets.ts';
 import { standing, votedSeats, voterOf } from '../rules/votes.ts';
 import { findLink, type RequestRecord } from '../store/requests.ts';
+import { ENGLISH, type Speech, speechFor } from '../templates/speech.ts';
 import { requestNumbered } from './requests.ts';
 
 /** A request as the person who is asked sees it: its own words as they were sent, and nothing of its trail. */
@@ -16,6 +17,7 @@ export interface Question extends Pick<RequestRecord, 'id' | 'subject' | 'status
   choices: Pick<Choice, 'keyword' | 'variables'>[];
   /** The one that this person's times are read in. */
   zone: string;
+  speech: Speech;
   /** How it ended, where it has. */
   ending?: string;
   standing?: string;
@@ -27,12 +29,15 @@ export interface Question extends Pick<RequestRecord, 'id' | 'subject' | 'status
   answerable: boolean;
 }
 
-export async function questionFor(context: Context, id: string, person: string): Promise<Question> {
+/** The console is in English. The page behind a mail's link speaks as that mail did. */
+export async function questionFor(context: Context, id: string, person: string, asMailed = false): Promise<Question> {
   const request = await requestNumbered(context, id);
   const { subject, status, deadline, carried_out, question, payload } = request;
   const alert = await context.revision(payload.revision);
   const zone = await zoneOf(context.store, person, alert);
+  const speech = asMailed ? speechFor(localeOf(request, alert)) : ENGLISH;
   return {
+    speech,
     id,
     subject,
     status,
@@ -41,8 +46,8 @@ export async function questionFor(context: Context, id: string, person: string):
     blocks: question?.blocks ?? [],
     choices: (alert.actions.get(payload.action) as RequestAction).responses.choices,
     zone,
-    ending: status === 'open' ? undefined : describeEnd(request, zone),
-    standing: standing(request),
+    ending: status === 'open' ? undefined : describeEnd(request, zone, speech),
+    standing: standing(request, speech),
     voted: votedSeats(request).find((seat) => voterOf(seat) === person)?.vote.response,
     deputyFor: seatOf(person, request)?.deputy_for ?? undefined,
     addressed: seatOf(person, request) !== undefined || request.responders.includes(person),

@@ -13,6 +13,7 @@ import { syncSchedules } from '../engine/upkeep/schedules.ts';
 import { typesOf } from '../sources/tables.ts';
 import { listAlerts, updateAlert } from '../store/alerts.ts';
 import { lock } from '../store/database.ts';
+import { claimEnvironment, requireEnvironment } from '../store/environment.ts';
 import { installationId, isMigrated, migrate, requireUtf8 } from '../store/migrate.ts';
 import { lacking, validate } from './validate.ts';
 
@@ -22,6 +23,8 @@ export interface ApplyOptions {
   printSql?: boolean;
   baseline?: boolean;
   reset?: boolean;
+  /** Takes over a store that belongs to another environment. */
+  claim?: boolean;
   /** In place of all that the files hold. */
   project?: Project;
   progress?: (message: string) => void;
@@ -104,6 +107,9 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   const unset = context.local?.preview ? [] : lacking(project);
   if (unset.length > 0) throw new DefinitionError(unset);
   await requireUtf8(store);
+  const { environmentName } = context.configuration;
+  if (!options.claim && (await installationId(store).catch(() => undefined)))
+    await requireEnvironment(store, environmentName);
   const inspections = await inspectAll(context, project, options);
   const columns = new Map([...inspections].map(([name, inspection]) => [name, inspection.columns]));
   const watches = await inspectWatches(context, project, !options.printSql);
@@ -142,6 +148,7 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   await workflows.claimNamespace(await installationId(store));
   await store.transaction(async (tx) => {
     await lock(tx, 'apply');
+    await claimEnvironment(tx, environmentName, options.claim);
     found = await differences(context, tx, project.alerts, columns);
     watchChanges = await watchDifferences(tx, watches, options.reset === true);
     refuseLosses(found, options);

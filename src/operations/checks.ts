@@ -53,7 +53,7 @@ export async function submitCheck(
   const at = await readFutureTime(context, options.at);
   const asOf = readTime(context, '--as-of', options.asOf);
   const time = at ?? new Date(await now(context.store));
-  const keepsTime = alert.quiet_for > 0 || alert.sets.some((set) => set.remembers && Number.isFinite(set.repeat));
+  const keepsTime = alert.quiet_for > 0 || alert.sets.some((set) => set.remembers && set.repeat.some(Number.isFinite));
   if (keepsTime && asOf && asOf.getTime() > time.getTime() + 60_000)
     throw new UsageError(
       `--as-of is in the future, and "repeat" and "quiet_for" go by the real time. To see what would be due then, add --dry-run.`,

@@ -56,7 +56,7 @@ export function connect(configuration: Configuration, given: Partial<Parts> = {}
     mailer: new Mailer(mail, mail.oauth2 && accessTokens({ store, fetch }, mail.oauth2)),
     slack: given.local?.preview
       ? new SlackStandIn((message) => showSlack(context, message))
-      : new Slack(settings.slack, fetch),
+      : new Slack(settings.slack, fetch, mail.redirect_to),
     sleep: (delay, signal) => pause(delay, undefined, { signal }),
     ...given,
   });

@@ -10,6 +10,7 @@ import { OWN_WORK, presenceIn } from '../sources/set-up.ts';
 import { listAlerts, queuesInUse } from '../store/alerts.ts';
 import { now } from '../store/clock.ts';
 import { proveWrite } from '../store/database.ts';
+import { requireEnvironment } from '../store/environment.ts';
 import { listeningSince } from '../store/listening.ts';
 import { openWindow } from '../store/maintenance.ts';
 import { installationId, isMigrated, requireUtf8 } from '../store/migrate.ts';
@@ -182,6 +183,7 @@ export async function doctor(context: Context): Promise<{ ok: boolean; findings:
     async () => {
       await requireUtf8(context.store);
       must(await isMigrated(context.store), 'it is not set up for this version');
+      if (!context.local?.preview) await requireEnvironment(context.store, context.configuration.environmentName);
       await proveWrite(context.store);
     },
     'Check "store" and its disk, and run `rowbell apply`.',

@@ -1,7 +1,7 @@
+import { attachmentsOf } from '../actions/attachments.ts';
 import type { Job } from '../actions/job.ts';
-import { attachmentOf } from '../actions/message.ts';
 import { type Preview, preview, previewDraft } from '../actions/preview.ts';
-import { NotFound } from '../base/problem.ts';
+import { NotFound, suggest } from '../base/problem.ts';
 import { plainRow, type Value } from '../base/rows.ts';
 import { formatDuration } from '../base/time.ts';
 import type { MessageAction } from '../definitions/alert/action.ts';
@@ -227,13 +227,22 @@ async function actionNamed({ store }: Context, id: string): Promise<ActionRecord
   return action;
 }
 
-/** The rows of a mail as CSV, whatever their size. */
-export async function attachmentFor(context: Context, id: string): Promise<Attachment> {
+/** A mail's attachment of this name, or else its rows, whatever their size. */
+export async function attachmentFor(context: Context, id: string, name?: string): Promise<Attachment> {
   const { payload, check_id, type } = await actionNamed(context, id);
   if (type !== 'email' || 'to' in payload) throw new NotFound(`The action ${id} is no mail with rows.`);
   if (payload.facts.summary && (await checkNumbered(context, check_id ?? '')).purged_at)
     throw new NotFound(`Check ${check_id} was purged.`);
-  return attachmentOf((await jobOf(context, context.store, id, payload)) as Job<MessageAction>);
+  const all = attachmentsOf((await jobOf(context, context.store, id, payload)) as Job<MessageAction>, true);
+  const found = all.find(({ filename, contentType }) => (name === undefined ? contentType : filename === name));
+  if (!found)
+    throw new NotFound(
+      `That mail has no attachment "${name}". ${suggest(
+        String(name),
+        all.map(({ filename }) => filename),
+      )}`,
+    );
+  return found;
 }
 
 /** An action as it was or will be performed. */

@@ -1,4 +1,4 @@
-import { letterText } from '../channels/layout.ts';
+import { letterText } from '../channels/text.ts';
 import { filledIn, readerFor } from '../engine/changes/subscriptions.ts';
 import type { Context } from '../engine/context.ts';
 import { type ShownChange, showChange } from '../rules/row-message.ts';

@@ -3,7 +3,7 @@ import { recheckProblems } from '../definitions/alert/recheck.ts';
 import { referenceProblems } from '../definitions/alert/references.ts';
 import { linkProblems } from '../definitions/project/links.ts';
 import type { AlertInFile } from '../definitions/project/project.ts';
-import { type Configuration, loadProject, type Project } from '../definitions/project/project.ts';
+import { type Configuration, loadProject, locate, type Project } from '../definitions/project/project.ts';
 import { unsetMessage } from '../definitions/yaml/environment.ts';
 import { DefinitionError, type Mistake } from '../definitions/yaml/yaml-file.ts';
 import { scheduleProblems } from '../rules/calendar/index.ts';
@@ -20,7 +20,7 @@ export function validate(configuration: Configuration): Project {
       ...linkProblems(alert, project),
       ...recheckProblems(alert),
       ...neverFires,
-    ].map(({ path, message }) => mistake(path, message));
+    ].map((problem) => locate(mistake, problem));
   });
   if (mistakes.length > 0) throw new DefinitionError(mistakes);
   return project;

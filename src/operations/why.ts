@@ -2,11 +2,13 @@ import { UsageError } from '../base/problem.ts';
 import { plainRow, type Value } from '../base/rows.ts';
 import type { Inputs } from '../definitions/alert/alert.ts';
 import type { Context } from '../engine/context.ts';
-import { REASONS, type Reason } from '../rules/judge.ts';
+import { afterReports, REASONS, type Reason } from '../rules/judge.ts';
 import { hashTypedKey } from '../rules/keys.ts';
+import { silencedKey } from '../rules/silences.ts';
 import { findAction } from '../store/actions.ts';
 import { reasonsFor } from '../store/evaluations.ts';
 import { countOpen, findExceptions, listOpen, scopesOf } from '../store/exceptions.ts';
+import { silencesOf } from '../store/silences.ts';
 import { alertNamed } from './find.ts';
 import { type ActionLine, actionLine } from './history.ts';
 
@@ -22,6 +24,9 @@ export interface Why {
   reported_at?: Date;
   /** When "repeat" makes it due again. */
   due_again_at?: Date;
+  when_changed?: string[];
+  /** What holds it back now. */
+  silences: { until: Date; by: string | null; snoozed: boolean }[];
   actions: ActionLine[];
   checks: { check: string; at: Date; reason: Reason; explanation: string }[];
 }
@@ -53,7 +58,10 @@ export async function why(context: Context, name: string, typedKey: string): Pro
       reason,
       explanation: REASONS[reason],
     }));
-    const place = { action_set: set.name, inputs: scope.inputs, checks };
+    const silences = (await silencesOf(store, record.id))
+      .filter((each) => each.key === null || silencedKey(each, set.key, scope.columns, alert.timezone) === key)
+      .map(({ until, actor, key_hash }) => ({ until, by: actor, snoozed: Boolean(key_hash) }));
+    const place = { action_set: set.name, inputs: scope.inputs, checks, silences };
     if (!state) {
       answers.push({
         ...place,
@@ -66,7 +74,8 @@ export async function why(context: Context, name: string, typedKey: string): Pro
     const actions = (await Promise.all(state.actionIds.map((id) => findAction(store, id)))).flatMap((action) =>
       action ? actionLine(action) : [],
     );
-    const again = state.reportedAt !== null && state.resolvedAt === null && Number.isFinite(set.repeat);
+    const gap = afterReports(set.repeat, state.reports);
+    const again = state.reportedAt !== null && state.resolvedAt === null && Number.isFinite(gap);
     answers.push({
       ...place,
       status: state.resolvedAt ? 'resolved' : state.missingSince ? 'missing' : 'open',
@@ -76,7 +85,8 @@ export async function why(context: Context, name: string, typedKey: string): Pro
       first_seen: new Date(state.firstSeen),
       reports: state.reports,
       reported_at: state.reports > 0 && state.reportedAt ? new Date(state.reportedAt) : undefined,
-      due_again_at: again ? new Date((state.reportedAt as number) + set.repeat) : undefined,
+      due_again_at: again ? new Date((state.reportedAt as number) + gap) : undefined,
+      when_changed: alert.when_changed.length > 0 ? alert.when_changed : undefined,
       actions,
     });
   }

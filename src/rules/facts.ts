@@ -37,19 +37,24 @@ function valuesOf({ columns, row, summary }: Facts, groupBy: string[]): Record<s
   return summary ? Object.fromEntries(Object.entries(all).filter(([name]) => groupBy.includes(name))) : all;
 }
 
+/** The values that it has beside the row under a name such as `old` or `previous`. */
+export function sideOf({ extras = {} }: Facts, prefix: string): Record<string, Typed> {
+  return Object.fromEntries(
+    Object.entries(extras).flatMap(([name, typed]) =>
+      name.startsWith(`${prefix}.`) ? [[name.slice(prefix.length + 1), typed]] : [],
+    ),
+  );
+}
+
 /** What templates see. A summary's `rows` and `sum` are added by whoever has loaded them. */
 export function localsOf(alert: Alert, facts: Facts, groupBy: string[] = []): Locals {
   const { check, firstSeen = check.scheduledFor } = facts;
-  const row = toLiquidRecord(valuesOf(facts, groupBy), alert);
-  const side = (prefix: string): unknown =>
-    toLiquidRecord(
-      Object.fromEntries(
-        Object.entries(facts.extras ?? {}).flatMap(([name, typed]) =>
-          name.startsWith(`${prefix}.`) ? [[name.slice(4), typed]] : [],
-        ),
-      ),
-      alert,
-    );
+  const values = valuesOf(facts, groupBy);
+  const row = toLiquidRecord(values, alert);
+  const side = (prefix: string): unknown => {
+    const own = sideOf(facts, prefix);
+    return toLiquidRecord(own, alert, { ...values, ...own });
+  };
   const moment = (instant: number, name: string): unknown =>
     toLiquid(name, timestamp(Math.floor(instant / 1000) * 1000, alert.timezone), alert);
   return {
@@ -70,13 +75,16 @@ export function localsOf(alert: Alert, facts: Facts, groupBy: string[] = []): Lo
     get first_seen() {
       return moment(firstSeen, 'first_seen');
     },
-    inputs: toLiquidRecord(inputsOf(alert, facts.check), alert),
+    inputs: toLiquidRecord(inputsOf(alert, facts.check), alert, values),
     count: facts.summary?.count ?? (facts.row ? 1 : 0),
     rows: facts.row && !facts.summary ? [row] : [],
     sum: facts.row ? row : Object.fromEntries(facts.columns.map(({ name }) => [name, 0])),
     row,
     ...(alert.event && { old: side('old'), new: side('new') }),
-    ...toLiquidRecord(facts.extras ?? {}, alert),
+    ...(alert.when_changed.length > 0 && {
+      previous: Object.keys(sideOf(facts, 'previous')).length > 0 ? side('previous') : null,
+    }),
+    ...toLiquidRecord(facts.extras ?? {}, alert, values),
     ...row,
   };
 }

@@ -1,9 +1,11 @@
+import type { Value } from '../base/rows.ts';
 import { DAY, HOUR, offsetAt } from '../base/wall-clock.ts';
 
 /** Why an exception was or was not reported. The key is stored, and `rowbell why` prints the words. */
 export const REASONS = {
   new: 'it was new, so it was reported',
   repeat: '"repeat" had passed, so it was reported again',
+  changed: 'a column of "when_changed" had changed, so it was reported again',
   retry: 'none of its actions had got through, so it was reported again',
   again: 'its request had come to nothing, so it was asked about again',
   baseline: 'a baseline took it as known, so it was not reported',
@@ -30,7 +32,7 @@ export function describeCounts(counts: Partial<Record<Reason, number>>): string 
 }
 
 export function isDueReason(reason: Reason): boolean {
-  return reason === 'new' || reason === 'repeat' || reason === 'retry' || reason === 'again';
+  return reason === 'new' || reason === 'repeat' || reason === 'changed' || reason === 'retry' || reason === 'again';
 }
 
 export function isHeldBack(reason: Reason): boolean {
@@ -48,13 +50,17 @@ export interface ExceptionState {
   reason: Reason;
   missingSince: number | null;
   resolvedAt: number | null;
+  /** For `when_changed`: those columns at its last report, and at the one before where they differ. */
+  told?: { now: Watched; before?: Watched } | null;
 }
+
+export type Watched = Record<string, Value>;
 
 export interface JudgingContext {
   now: number;
   dueTime: number;
-  /** An exception last reported at or before this is due again. */
-  dueBefore: number;
+  /** An exception last reported at or before this is due again: one time for each gap of `repeat`. */
+  dueBefore: number[];
   confirm: number;
   resolveAfter: number;
   baseline: boolean;
@@ -78,6 +84,10 @@ export function dueBefore(dueTime: number, repeat: number, zone: string): number
   return dueTime - repeat + Math.abs(offsetAt(zone, dueTime) - offsetAt(zone, dueTime - repeat - 3 * HOUR));
 }
 
+/** Of what `repeat` gives for the first, second… report, that which follows so many. */
+export const afterReports = (gaps: number[], reports: number): number =>
+  gaps[Math.min(Math.max(reports, 1), gaps.length) - 1] as number;
+
 function deliveryOf(
   { actionIds }: ExceptionState,
   { undelivered }: JudgingContext,
@@ -92,6 +102,7 @@ export function judgeFound(
   judging: JudgingContext,
   silenced: boolean,
   owed = false,
+  changed = false,
 ): Verdict {
   if (judging.past && before?.reportedAt) return { reason: 'known', state: before };
   const open = before?.resolvedAt === null ? before : undefined;
@@ -104,14 +115,18 @@ export function judgeFound(
     reason: open?.reason ?? 'new',
     missingSince: null,
     resolvedAt: null,
+    told: open?.told ?? null,
   };
   const because = (reason: Reason): Verdict => ({ reason, state: { ...state, reason } });
   const delivery = deliveryOf(state, judging);
-  const known = state.reportedAt !== null && state.reportedAt > judging.dueBefore && delivery !== 'failed';
+  const known =
+    state.reportedAt !== null &&
+    state.reportedAt > afterReports(judging.dueBefore, state.reports) &&
+    delivery !== 'failed';
 
-  if (known && owed && !silenced && !judging.quiet && !judging.baseline) return because('again');
+  if (known && !changed && owed && !silenced && !judging.quiet && !judging.baseline) return because('again');
   // The stored reason stays that of the report, so that a known exception costs no write.
-  if (known)
+  if (known && !changed)
     return isDueReason(state.reason) || state.reason === 'baseline' ? { reason: 'known', state } : because('known');
   if (delivery === 'pending') return because('pending');
   if (judging.baseline)
@@ -120,12 +135,13 @@ export function judgeFound(
   if (silenced) return because('silenced');
   if (judging.quiet) return because('quiet');
   if (delivery === 'failed') return because('retry');
+  if (known) return because('changed');
   return because(state.reportedAt === null ? 'new' : 'repeat');
 }
 
-/** Which report this is, from 1. One that never arrived is made again, and climbs no step. */
+/** Which report this is, from 1. One that never arrived is made again, and neither it nor news of a change climbs a step. */
 export function reportNumber({ reason, state }: Verdict): number {
-  return reason === 'retry' || reason === 'again' ? state.reports : state.reports + 1;
+  return reason === 'new' || reason === 'repeat' ? state.reports + 1 : Math.max(1, state.reports);
 }
 
 /** An open exception that this check did not find. */
@@ -135,7 +151,7 @@ export function judgeMissing(before: ExceptionState, judging: JudgingContext): V
   if (before.reportedAt !== null && !judging.baseline && judging.dueTime - missingSince < judging.resolveAfter) {
     return { reason: 'missing', state: { ...state, reason: 'missing' } };
   }
-  const heard = before.reports > (deliveryOf(before, judging) === 'failed' ? 1 : 0);
+  const heard = Boolean(before.told?.before) || before.reports > (deliveryOf(before, judging) === 'failed' ? 1 : 0);
   const reason = heard && !judging.baseline ? 'resolved' : 'forgotten';
   return { reason, state: { ...state, reason, resolvedAt: judging.now } };
 }

@@ -15,4 +15,9 @@ export interface Letter {
   subject: string;
   blocks: Block[];
   footer?: string;
+  locale?: string;
+  /** In place of `mail.from`. */
+  from?: string;
+  /** A layout, as what stands before and after the message. */
+  frame?: { html: [string, string]; plain: [string, string] };
 }

@@ -1,9 +1,9 @@
 import type { Typed, Value } from '../base/rows.ts';
 import type { Watch } from '../definitions/project/watch.ts';
-import { type Format, formatValue, isMoment, type Place } from '../templates/formats.ts';
-import { languageOf, type Phrases, phrasesFor } from '../templates/phrases.ts';
+import type { Place } from '../templates/formats.ts';
 import { render } from '../templates/render.ts';
-import { toLiquidRecord } from '../templates/values.ts';
+import { languageOf, speechFor } from '../templates/speech.ts';
+import { showReadably, toLiquidRecord } from '../templates/values.ts';
 import { type Change, changedAmong } from './changes.ts';
 import type { Letter } from './letter.ts';
 
@@ -58,29 +58,18 @@ export interface ShownChange {
   text: string;
 }
 
-/** An integer is more often an id than a quantity, so it is left as it is. */
-function usualFormat(type: string): Format | undefined {
-  if (type === 'date') return { date: 'medium' };
-  if (isMoment(type)) return { date: 'medium', time: 'medium' };
-  return /^(numeric|real|double precision)$/.test(type) ? {} : undefined;
-}
-
-function shown(value: Value, type: string, format: Format | undefined, reader: Reader, phrases: Phrases): string {
-  if (value === null || value === '') return phrases.empty;
-  if (type === 'boolean') return value === 't' ? phrases.yes : phrases.no;
-  return formatValue(value, type, format ?? usualFormat(type), reader);
-}
-
 export function showChange(message: RowMessage, reader: Reader): ShownChange {
   const { operation, labels, formats } = message;
-  const phrases = phrasesFor(reader.locale, reader.fallback);
+  const speech = speechFor(reader.locale, reader.fallback);
+  const { say } = speech;
   const locals = toLiquidRecord(message.values, { ...reader, formats });
   const title = message.title
     ? render(message.title, locals, 'text', reader)
     : `${message.watch} ${message.key.join(', ')}`;
   const tags = [reader.locale, languageOf(reader.locale), reader.fallback, languageOf(reader.fallback)];
-  const spoken =
-    phrasesFor(reader.locale) === phrases && (languageOf(reader.locale) === 'en' || phrases !== phrasesFor('en'));
+  const spoken = speech.language === languageOf(reader.locale);
+  const shown = (column: string, type: string, value: Value): string =>
+    value ? showReadably(column, { type, value }, { ...reader, formats }, {}, speech) : say`(empty)`;
   const labelOf = (column: string): string =>
     tags
       .slice(0, spoken ? 2 : 4)
@@ -88,15 +77,11 @@ export function showChange(message: RowMessage, reader: Reader): ShownChange {
       .find(Boolean) ?? column;
   const lines = message.changes.map(({ column, type, old, new: after, long }) =>
     long
-      ? phrases.columnChanged(labelOf(column))
-      : phrases.fromTo(
-          labelOf(column),
-          shown(old, type, formats[column], reader, phrases),
-          shown(after, type, formats[column], reader, phrases),
-        ),
+      ? say`${labelOf(column)} has changed.`
+      : say`${labelOf(column)} changed from ${shown(column, type, old)} to ${shown(column, type, after)}.`,
   );
-  if (operation === 'delete') lines.push(phrases.ended);
-  const headline = operation === 'delete' ? phrases.deleted(title) : phrases.changed(title);
+  if (operation === 'delete') lines.push(say`Your subscription has ended.`);
+  const headline = operation === 'delete' ? say`${title} was deleted` : say`${title} has changed`;
   const link = message.link && /^https?:/i.test(message.link) ? render(message.link, locals, 'url', reader) : null;
   const changes = message.changes.map(({ type: _, ...change }) => ({ ...change, label: labelOf(change.column) }));
   return { title, link, operation, changes, headline, lines, text: [`${headline}.`, ...lines].join(' ') };
@@ -104,11 +89,12 @@ export function showChange(message: RowMessage, reader: Reader): ShownChange {
 
 export function changeLetter(message: RowMessage, reader: Reader): Letter {
   const { headline, lines, link, operation } = showChange(message, reader);
-  const phrases = phrasesFor(reader.locale, reader.fallback);
-  const open = link && operation === 'update' ? [{ link: { label: phrases.open, href: link } }] : [];
+  const { say } = speechFor(reader.locale, reader.fallback);
+  const open = link && operation === 'update' ? [{ link: { label: say`Open`, href: link } }] : [];
   return {
     subject: headline,
     blocks: [{ text: `${headline}.` }, ...(lines.length > 0 ? [{ text: lines.join('\n') }] : []), ...open],
-    footer: phrases.because,
+    locale: reader.locale,
+    footer: say`You get this because you subscribed to it.`,
   };
 }

@@ -2,6 +2,7 @@
 
 import { isAmong } from '../base/addresses.ts';
 import type { Choice } from '../definitions/alert/action.ts';
+import { ENGLISH, type Speech } from '../templates/speech.ts';
 import { isSameValue } from './keys.ts';
 import {
   chosenSeats,
@@ -133,25 +134,27 @@ export function isAwaited(seat: Seat, voting: Votes): boolean {
 }
 
 /** A blind copy is named to nobody. */
-export function nameOf(seat: Voted): string {
-  if (seat.role === 'bcc') return 'someone';
-  return seat.vote.by ? `${seat.vote.by} for ${seat.person}` : seat.person;
+export function nameOf(seat: Voted, { say }: Speech): string {
+  if (seat.role === 'bcc') return say`someone`;
+  return seat.vote.by ? say`${seat.vote.by} for ${seat.person}` : seat.person;
 }
 
 /** How it stands, for those who are asked. Nothing, where one answer decides. */
-export function standing(voting: Votes): string | undefined {
+export function standing(voting: Votes, speech = ENGLISH): string | undefined {
+  const { say } = speech;
   const lines = voting.quorum?.choices.map(({ keyword, needs, agree }) => {
     const given = votedSeats(voting).filter(({ vote }) => vote.response === keyword);
-    const rule = `${keyword} needs ${needs === 'all' ? 'everyone who was asked' : needs === 1 ? '1 person' : `${needs} people`}`;
-    if (given.length === 0) return `${rule}.`;
+    const people = needs === 'all' ? say`everyone who was asked` : needs === 1 ? say`1 person` : say`${needs} people`;
+    if (given.length === 0) return say`${keyword} needs ${people}.`;
     const tallies = given.map(({ vote }) => tallyWith(vote, voting));
     const most = Math.max(...tallies.map(({ votes }) => votes.length));
     const names = given.map((seat) => {
-      const values = Object.keys(agree).map((name) => `${name}: ${seat.vote.variables[name] ?? 'none'}`);
-      return `${nameOf(seat)}${values.length > 0 ? ` (${values.join(', ')})` : ''}`;
+      const values = Object.keys(agree).map((name) => `${name}: ${seat.vote.variables[name] ?? say`none`}`);
+      return `${nameOf(seat, speech)}${values.length > 0 ? ` (${values.join(', ')})` : ''}`;
     });
+    const line = say`${keyword} needs ${people}, and has ${most} of ${tallies[0]?.needs}: ${names.join(', ')}.`;
     const split = tallies.some(({ votes }) => votes.length > 0 && votes[0] !== tallies[0]?.votes[0]);
-    return `${rule}, and has ${most} of ${tallies[0]?.needs}: ${names.join(', ')}.${split ? ' Votes add up only where their values are the same.' : ''}`;
+    return split ? `${line} ${say`Votes add up only where their values are the same.`}` : line;
   });
   return lines?.join('\n');
 }

@@ -1,8 +1,9 @@
 // A letter in Block Kit. Slack's markup has no escape for * or _, so all of it is plain text.
 
 import type { ChatPostMessageArguments, KnownBlock, PlainTextElement } from '@slack/web-api';
-import { blockText, letterSubject, letterText } from '../channels/layout.ts';
+import { blockText, letterSubject, letterText } from '../channels/text.ts';
 import type { Block, Letter } from '../rules/letter.ts';
+import { speechFor } from '../templates/speech.ts';
 
 const LONGEST_SECTION = 3000;
 /** Slack takes 50 blocks, and refuses a message of about 13,000 characters. The rest is for buttons and notes. */
@@ -74,6 +75,7 @@ type Content = Required<Pick<ChatPostMessageArguments & { blocks: KnownBlock[]; 
 /** Rowbell's notes and buttons are never cut, so a long message can still be answered. */
 export function contentOf(letter: Letter): Content {
   const subject = letterSubject(letter);
+  const { say } = speechFor(letter.locale ?? 'en');
   const blocks: KnownBlock[] = [];
   let room = MOST_TEXT;
   for (const block of withSubject(letter)) {
@@ -86,7 +88,7 @@ export function contentOf(letter: Letter): Content {
       while (escapeText(kept).length > room) kept = kept.slice(0, Math.floor(kept.length * 0.9));
       blocks.push(...blocksFor(block, kept));
       room = kept === text ? room - escapeText(kept).length : -1;
-      if (room < 0) blocks.push(note('This is cut short, since the rest is too long for Slack.'));
+      if (room < 0) blocks.push(note(say`This is cut short, since the rest is too long for Slack.`));
     }
   }
   return { text: escapeText(subject), blocks: [...blocks, ...(letter.footer ? [note(letter.footer)] : [])] };

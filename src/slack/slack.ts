@@ -3,6 +3,7 @@ import type { Logger, UsersInfoResponse, WebClient, WebClientOptions } from '@sl
 import PQueue from 'p-queue';
 import type { Fetch } from '../base/http.ts';
 import { type Channel, type Message, nothingSent, type Sent } from '../channels/channel.ts';
+import { redirectAddresses, sayMeantFor } from '../channels/redirect.ts';
 import { isRoom } from '../definitions/alert/action.ts';
 import type { Settings } from '../definitions/project/settings.ts';
 import { required } from '../definitions/yaml/environment.ts';
@@ -59,6 +60,7 @@ export class Slack implements Channel {
   constructor(
     readonly settings: Settings['slack'],
     readonly fetch: Fetch,
+    private readonly redirectTo?: string,
   ) {}
 
   /** The ledger retries. The SDK's own retries would post twice after a dropped connection. */
@@ -84,19 +86,26 @@ export class Slack implements Channel {
 
   send({ recipients: [recipient = ''], letter }: Message): Promise<Sent> {
     return this.#attempt(recipient, async (api) => {
-      const channel = isRoom(recipient) ? recipient : await this.#idOf(api, recipient);
+      const [tester] = this.redirectTo === undefined ? [] : redirectAddresses(this.redirectTo);
+      const target = tester ?? recipient;
+      const channel = isRoom(target) ? target : await this.#idOf(api, target);
+      if (!channel && isRoom(recipient))
+        return {
+          accepted: [],
+          refused: { [recipient]: `Slack does not know ${tester}, whom "mail.redirect_to" names` },
+        };
       if (!channel) return { accepted: [], unknown: true };
       const turn = Math.max(performance.now(), this.#turns.get(channel) ?? 0);
       this.#turns.set(channel, turn + SPACING);
       await pause(turn - performance.now());
       const posted = await api.chat.postMessage({
         channel,
-        ...contentOf(letter),
+        ...contentOf(tester ? sayMeantFor(letter, [recipient]) : letter),
         ...NO_MARKUP,
         unfurl_links: false,
         unfurl_media: false,
       });
-      return { place: `${posted.channel}/${posted.ts}` };
+      return { place: `${posted.channel}/${posted.ts}${tester ? `/${recipient}` : ''}` };
     });
   }
 
@@ -105,9 +114,17 @@ export class Slack implements Channel {
   }
 
   update(place: string, letter: Letter): Promise<Sent> {
-    const [channel = '', ts = ''] = place.split('/');
+    const [, channel = '', ts = '', meantFor] = /^([^/]*)\/([^/]*)(?:\/(.+))?$/.exec(place) ?? [];
     return this.#attempt(place, async (api) => {
-      await api.chat.update({ channel, ts, ...contentOf(letter), parse: 'none', link_names: false });
+      // A store that is a copy of production's knows real people's messages.
+      if (this.redirectTo !== undefined && !meantFor) return {};
+      await api.chat.update({
+        channel,
+        ts,
+        ...contentOf(meantFor ? sayMeantFor(letter, [meantFor]) : letter),
+        parse: 'none',
+        link_names: false,
+      });
       return {};
     });
   }

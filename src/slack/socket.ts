@@ -4,6 +4,7 @@ import { SocketModeClient, type SocketModeOptions } from '@slack/socket-mode';
 import { z } from 'zod';
 import type { Choice } from '../definitions/alert/action.ts';
 import { required } from '../definitions/yaml/environment.ts';
+import type { Speech } from '../templates/speech.ts';
 import { CHOICE } from './blocks.ts';
 import { formFor } from './form.ts';
 import { SILENT, type Slack } from './slack.ts';
@@ -22,7 +23,8 @@ export interface Click {
 }
 
 /** What to show whoever clicked. */
-export type Reaction = { say?: string } | { ask: Choice; subject: string; zone: string } | { problem: string };
+export type Reaction =
+  { say?: string } | { ask: Choice; subject: string; zone: string; speech: Speech } | { problem: string };
 
 /** It calls `stored` as soon as the click may be acknowledged. */
 export type ClickHandler = (click: Click, stored: () => Promise<void>) => Promise<Reaction>;
@@ -97,7 +99,7 @@ async function interact(slack: Slack, payload: unknown, ack: Ack, handle: ClickH
   await acknowledge();
   if ('ask' in reaction && body.type === 'block_actions') {
     const metadata = JSON.stringify({ request: click.request, choice: click.choice, channel });
-    const view = formFor(reaction.ask, reaction.subject, reaction.zone, metadata);
+    const view = formFor(reaction.ask, reaction.subject, reaction.zone, metadata, reaction.speech);
     await (await slack.api()).views.open({ trigger_id: body.trigger_id, view }).catch(apologise);
   }
   const words = 'problem' in reaction ? reaction.problem : 'say' in reaction && reaction.say;

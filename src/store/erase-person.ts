@@ -28,6 +28,7 @@ const OWN: Record<string, string> = {
   notices: 'key ~* $1',
   people: 'address ~* $1',
   request_links: 'address ~* $1',
+  snooze_links: 'address ~* $1',
   signatures: 'person ~* $1',
   stream: 'person ~* $1',
   subscriptions: 'person ~* $1 or key ~* $1',
@@ -151,7 +152,9 @@ export async function erasePerson(eraser: Eraser, address: string, erasure: stri
   );
   await eraseWords(eraser, address);
   for (const [table, condition] of Object.entries(OWN)) await eraser.delete(table, condition, [pattern]);
-  await eraser.update('exceptions', `"row" = '[]', size = 0, erased = true`, '"row"::text ~* $1', [pattern]);
+  await eraser.update('exceptions', `"row" = '[]', size = 0, told = null, erased = true`, 'concat("row", told) ~* $1', [
+    pattern,
+  ]);
   await eraser.update(
     'actions',
     `payload = ${MARK}`,

@@ -108,7 +108,13 @@ export async function eraseRow(eraser: Eraser, alert: string, rows: RowRef[], er
     [refs],
   );
   await eraser.update('check_rows', `"row" = '[]', size = 0`, FOUND, [refs]);
-  await eraser.update('exceptions', `"row" = '[]', size = 0, erased = true`, OWN, [refs]);
+  await eraser.update('exceptions', `"row" = '[]', size = 0, told = null, erased = true`, OWN, [refs]);
+  await eraser.update(
+    'silences',
+    `key = '${ERASED}'`,
+    `key_hash in (select key_hash from rowbell.exceptions t where ${OWN})`,
+    [refs],
+  );
   const requests = await sql.rows<{ id: string }>(`select id from rowbell.requests t where ${OWN}`, [refs]);
   await logErasure(
     sql,

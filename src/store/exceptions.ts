@@ -30,7 +30,7 @@ export interface StoredException extends ExceptionState {
 export type ExceptionLine = Omit<StoredException, 'row'> & { size: number };
 
 const millis = (column: string): string => `(extract(epoch from ${column}) * 1000)::float8`;
-const FIELDS = `encode(key_hash, 'hex') as key, encode(row_hash, 'hex') as "rowHash", size, erased, ${millis('first_seen')} as "firstSeen",
+const FIELDS = `encode(key_hash, 'hex') as key, encode(row_hash, 'hex') as "rowHash", size, erased, told, ${millis('first_seen')} as "firstSeen",
   streak, reports, ${millis('reported_at')} as "reportedAt", action_ids as "actionIds", reason, check_id as "checkId",
   ${millis('missing_since')} as "missingSince", ${millis('resolved_at')} as "resolvedAt"`;
 
@@ -78,17 +78,20 @@ export async function clearScopes(sql: Sql, ids: number[]): Promise<void> {
 export async function* fingerprintsOf(
   sql: Sql,
   scopeId: number,
-  dueBefore: number,
+  dueBefore: number[],
   undelivered: string[],
+  watched: string[],
 ): AsyncGenerator<Buffer> {
   const size = 100_000;
+  const gap = dueBefore.length > 1 ? `least(greatest(reports, 1), ${dueBefore.length})` : 1;
+  const due = `to_timestamp(($3::float8[])[${gap}] / 1000)`;
   for (let after: Buffer = Buffer.alloc(0); ; ) {
     const page = await sql.one<{ packed: string | null }>(
       `select encode(string_agg(key_hash || row_hash || case when
-          reported_at > to_timestamp($3::float8 / 1000) and missing_since is null and reason in ('new', 'repeat', 'retry', 'again', 'baseline', 'known')
-          and not coalesce(action_ids[1] = any($4::uuid[]), false) then '\\x01'::bytea else '\\x00' end, ''), 'base64') as packed
+          reported_at > ${due} and missing_since is null and reason in ('new', 'repeat', 'changed', 'retry', 'again', 'baseline', 'known')
+          and (cardinality($5::text[]) = 0 or told -> 'now' ?& $5) and not coalesce(action_ids[1] = any($4::uuid[]), false) then '\\x01'::bytea else '\\x00' end, ''), 'base64') as packed
        from (select * from rowbell.exceptions where scope_id = $1 and key_hash > $2 and resolved_at is null order by key_hash limit ${size}) page`,
-      [scopeId, after, dueBefore, undelivered],
+      [scopeId, after, dueBefore, undelivered, watched],
     );
     const packed = Buffer.from(page?.packed ?? '', 'base64');
     yield packed;
@@ -113,13 +116,13 @@ export async function saveExceptions(sql: Sql, scopeId: number, exceptions: Stor
   await sql.run(
     `insert into rowbell.exceptions
      select $1, decode(key, 'hex'), decode("rowHash", 'hex'), "row", to_timestamp("firstSeen" / 1000), streak, reports,
-       to_timestamp("reportedAt" / 1000), "actionIds", reason, "checkId", to_timestamp("missingSince" / 1000), to_timestamp("resolvedAt" / 1000), size, coalesce(erased, false)
+       to_timestamp("reportedAt" / 1000), "actionIds", reason, "checkId", to_timestamp("missingSince" / 1000), to_timestamp("resolvedAt" / 1000), size, coalesce(erased, false), told
      from jsonb_to_recordset($2) as e(key text, "rowHash" text, "row" jsonb, "firstSeen" float8, streak integer, reports integer,
-       "reportedAt" float8, "actionIds" uuid[], reason text, "checkId" bigint, "missingSince" float8, "resolvedAt" float8, size integer, erased boolean)
+       "reportedAt" float8, "actionIds" uuid[], reason text, "checkId" bigint, "missingSince" float8, "resolvedAt" float8, size integer, erased boolean, told jsonb)
      on conflict (scope_id, key_hash) do update set
-       (row_hash, "row", first_seen, streak, reports, reported_at, action_ids, reason, check_id, missing_since, resolved_at, size, erased) =
+       (row_hash, "row", first_seen, streak, reports, reported_at, action_ids, reason, check_id, missing_since, resolved_at, size, erased, told) =
        (excluded.row_hash, excluded."row", excluded.first_seen, excluded.streak, excluded.reports, excluded.reported_at,
-        excluded.action_ids, excluded.reason, excluded.check_id, excluded.missing_since, excluded.resolved_at, excluded.size, excluded.erased)`,
+        excluded.action_ids, excluded.reason, excluded.check_id, excluded.missing_since, excluded.resolved_at, excluded.size, excluded.erased, excluded.told)`,
     [scopeId, JSON.stringify(exceptions.map((each) => ({ ...each, size: sizeOfRow(each.row) })))],
   );
 }

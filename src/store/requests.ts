@@ -20,6 +20,8 @@ export interface RequestRecord extends Voting {
   key_hash: Buffer | null;
   payload: DefinedPayload;
   subject: string;
+  /** Null where it is the alert's. */
+  locale: string | null;
   question: { blocks: Block[] } | null;
   withdraw_when_resolved: boolean;
   status: RequestStatus;

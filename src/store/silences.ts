@@ -1,22 +1,53 @@
 import { insert, type Sql } from './database.ts';
 
 export interface Silence {
+  /** As a person would type it. Null silences the whole alert. */
   key: string | null;
+  /** In hex, for a snooze. */
+  key_hash?: string | null;
   until: Date;
   actor: string | null;
 }
 
-/** Replaces any silence of the same key, so that a shorter one can end it. */
-export async function setSilence(sql: Sql, alertId: number, silence: Silence): Promise<void> {
+/** Replaces any silence of the same key, and the snoozes of these hashes, so that a shorter one can end them. */
+export async function setSilence(sql: Sql, alertId: number, silence: Silence, hashes: string[] = []): Promise<void> {
   await sql.run(
-    'delete from rowbell.silences where until <= now() or (alert_id = $1 and key is not distinct from $2)',
-    [alertId, silence.key],
+    "delete from rowbell.silences where until <= now() or (alert_id = $1 and (key is not distinct from $2 or encode(key_hash, 'hex') = any($3)))",
+    [alertId, silence.key, hashes],
   );
   await insert(sql, 'silences', { alert_id: alertId, ...silence });
 }
 
+/** Replaces only this person's own. */
+export async function setSnooze(sql: Sql, alertId: number, { key, key_hash, until, actor }: Silence): Promise<void> {
+  await sql.run(
+    `with earlier as (delete from rowbell.silences where alert_id = $1 and (until <= now() or key_hash = decode($3, 'hex') and actor = $5))
+     insert into rowbell.silences (alert_id, key, key_hash, until, actor) values ($1, $2, decode($3, 'hex'), $4, $5)`,
+    [alertId, key, key_hash, until, actor],
+  );
+}
+
 export function silencesOf(sql: Sql, alertId: number): Promise<Silence[]> {
-  return sql.rows('select key, until, actor from rowbell.silences where alert_id = $1 and until > clock_timestamp()', [
-    alertId,
-  ]);
+  return sql.rows(
+    "select key, encode(key_hash, 'hex') as key_hash, until, actor from rowbell.silences where alert_id = $1 and until > clock_timestamp() order by until desc",
+    [alertId],
+  );
+}
+
+export interface SnoozeLink {
+  action_id: string;
+  address: string;
+  used_at: Date | null;
+}
+
+export async function addSnoozeLink(sql: Sql, hash: Buffer, action: string, address: string): Promise<void> {
+  await insert(sql, 'snooze_links', { hash, action_id: action, address });
+}
+
+export function findSnoozeLink(sql: Sql, hash: Buffer): Promise<SnoozeLink | undefined> {
+  return sql.one('select * from rowbell.snooze_links where hash = $1', [hash]);
+}
+
+export async function useSnoozeLink(sql: Sql, hash: Buffer): Promise<void> {
+  await sql.run('update rowbell.snooze_links set used_at = now() where hash = $1 and used_at is null', [hash]);
 }

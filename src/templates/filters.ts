@@ -1,6 +1,6 @@
 import type { Decimal } from 'decimal.js';
 import { CaseTag, filters, type Liquid } from 'liquidjs';
-import { numberIn, type Place } from './formats.ts';
+import { type Format, numberIn, type Place } from './formats.ts';
 import { Cell, Exact, exactText, textIfList, toDecimal } from './values.ts';
 
 type Handler = (this: unknown, ...values: unknown[]) => unknown;
@@ -23,12 +23,27 @@ const TEXT_FILTERS =
   `append prepend lstrip rstrip strip remove remove_first remove_last replace replace_first replace_last split
   downcase upcase capitalize truncate truncatewords strip_newlines`.split(/\s+/);
 
+function requireOneCurrency(left: Format | undefined, right: Format | undefined): void {
+  if (left?.currencyFrom && right?.currencyFrom && left.currency !== right.currency)
+    throw new Error(
+      `amounts in "${left.currency}" and "${right.currency}" cannot be added up. Add "${left.currencyFrom}" to "group_by", or choose the rows with "where"`,
+    );
+}
+
+const formatIn = (value: unknown): Format | undefined => (value instanceof Cell ? value.format : undefined);
+
 /** Adds exactly, and keeps the decimals of its terms: 1.10 + 2.20 is 3.30. */
 export class Total {
   #sum = new Exact(0);
   #scale = 0;
 
-  add(value: unknown): void {
+  /** That of its terms. */
+  format?: Format;
+
+  add(value: unknown, format = formatIn(value)): void {
+    if (value === null || value === undefined) return;
+    requireOneCurrency(this.format, format);
+    this.format ??= format;
     this.#sum = this.#sum.plus(numberOf(value));
     this.#scale = Math.max(this.#scale, scaleOf(value));
   }
@@ -70,6 +85,7 @@ export function registerExactFilters(liquid: Liquid, place: Place): void {
     ['modulo', 'mod'],
   ] as const) {
     liquid.registerFilter(name, (left: unknown, right: unknown) => {
+      if (name !== 'times') requireOneCurrency(formatIn(left), formatIn(right));
       const result = numberOf(left)[method](numberOf(right));
       return like(
         name === 'times' ? scaled(left, right) : left,
@@ -109,10 +125,7 @@ export function registerExactFilters(liquid: Liquid, place: Place): void {
     const values = [items].flat().map((item) => field(item, name));
     const total = new Total();
     for (const value of values) total.add(value);
-    return like(
-      values.find((value) => value !== null),
-      total.toString(),
-    );
+    return new Cell(total.toString(), 'numeric', place, total.format);
   });
   liquid.registerFilter('sort', (items: unknown[], name: unknown) =>
     [items].flat().sort((a, b) => {

@@ -4,6 +4,8 @@ type Style = 'short' | 'medium' | 'long' | 'full';
 
 export interface Format {
   currency?: string;
+  /** The column that has the currency. Once a row is known, `currency` is its value. */
+  currencyFrom?: string;
   decimals?: number;
   percent?: boolean;
   date?: Style;
@@ -13,6 +15,33 @@ export interface Format {
 export interface Place {
   locale: string;
   timezone: string;
+}
+
+/** In its usual spelling. It takes de_DE.UTF-8 too. */
+export function readLocale(written: string): string {
+  try {
+    const tag = written
+      .trim()
+      .replace(/[.@].*/, '')
+      .replaceAll('_', '-');
+    return Intl.NumberFormat.supportedLocalesOf(tag).reduce((first) => first);
+  } catch {
+    throw new Error(`"${written.slice(0, 100)}" is not a locale such as en-GB or de-DE.`);
+  }
+}
+
+const CURRENCIES = new Set(Intl.supportedValuesOf('currency'));
+
+export const isCurrency = (code: string): boolean => CURRENCIES.has(code);
+
+/** It throws where a row has given none that is known, so that no amount is shown in the wrong one. */
+export function currencyOf({ currency, currencyFrom }: Format): string | undefined {
+  if (!currencyFrom || isCurrency(currency ?? '')) return currency;
+  throw new Error(
+    currency === undefined
+      ? `an amount is shown without its row, so "${currencyFrom}" gives it no currency. Add that column to "group_by"`
+      : `"${currencyFrom}" is "${currency.slice(0, 100)}", which is not a currency code such as EUR`,
+  );
 }
 
 const NUMERIC = new Set(['smallint', 'integer', 'bigint', 'numeric', 'real', 'double precision', 'money']);
@@ -39,7 +68,8 @@ export function numberIn(text: string, type: string): string {
 // Making a formatter costs some fifty times as much as using one.
 const numberFormats = new Map<string, Intl.NumberFormat>();
 
-function formatNumber(text: string, { currency, decimals, percent }: Format, locale: string): string {
+function formatNumber(text: string, given: Format, locale: string): string {
+  const [currency, { decimals, percent }] = [currencyOf(given), given];
   const digits = decimals ?? (currency || percent ? undefined : Math.min(20, text.split('.')[1]?.length ?? 0));
   const key = `${locale} ${currency} ${digits} ${percent}`;
   let format = numberFormats.get(key);
@@ -74,6 +104,22 @@ export function formatValue(text: string, type: string, format: Format | undefin
   if (isMoment(type) || format.date || format.time) return formatMoment(text, type, format, place);
   const number = numberIn(text, type);
   return /^-?\d+(\.\d+)?(e[+-]?\d+)?$/.test(number) ? formatNumber(number, format, place.locale) : text;
+}
+
+/** How Rowbell shows a value that has no format. A whole number is more often an id than a quantity, so it is left as it is. */
+export function usualFormat(type: string, text: string): Format | undefined {
+  if (type === 'date') return { date: 'medium' };
+  if (isMoment(type)) return { date: 'medium', time: /:\d\d:00(?!\.)/.test(text) ? 'short' : 'medium' };
+  return isNumeric(type) && /^-?\d+\.\d{1,20}$/.test(text) ? {} : undefined;
+}
+
+/** `order_id` and `orderId` are "Order id". A name that someone has spelt out stays. */
+export function labelFor(name: string): string {
+  const words = name
+    .replace(/(?<=\p{Ll}{2})\p{Lu}(?=\p{Ll})/gu, (first) => (name.includes(' ') ? first : ` ${first.toLowerCase()}`))
+    .replace(/_+/g, ' ')
+    .trim();
+  return words.replace(/^\p{Ll}(?!\p{Lu})/u, (first) => first.toUpperCase()) || name;
 }
 
 /** A time in Rowbell's own words. */

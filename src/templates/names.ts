@@ -17,20 +17,21 @@ const COMPARISON = String.raw`${VALUE}(?:(?:\s*(?:[=!]=|[<>]=?)\s*|\s+contains\s
 const CONDITION = new RegExp(String.raw`^${COMPARISON}(?:\s+(?:and|or)\s+${COMPARISON})*$`, 'u');
 
 /** Liquid reads `a <> b` or `a > 1,000` without complaint, as something that nobody meant. */
-function checkCondition(condition: string): void {
+function checkCondition(condition: string, begin: number): void {
   const bare = condition.replace(STRING, '""').trim();
   if (!CONDITION.test(bare)) {
-    throw new Error(
+    const error = new Error(
       `"${condition.trim()}" is not a Liquid condition. Use ==, !=, <, >, <=, >=, contains, and, or; write "== nil" for null, and no brackets or filters`,
     );
+    throw Object.assign(error, { token: { begin } });
   }
 }
 
 /** Throws where the template does not parse. */
 export function namesUsed(source: string): NamesUsed {
   if (!isTemplate(source)) return { globals: [], columns: [], listsRows: false, totals: [] };
-  for (const [, condition = ''] of source.matchAll(/\{%-?\s*(?:if|elsif|unless)\s([\s\S]*?)-?%\}/g))
-    checkCondition(condition);
+  for (const { 1: condition = '', index } of source.matchAll(/\{%-?\s*(?:if|elsif|unless)\s([\s\S]*?)-?%\}/g))
+    checkCondition(condition, index);
   const liquid = parser();
   const template = liquid.parse(source);
   const word = (segment: unknown): string | undefined => (typeof segment === 'string' ? segment : undefined);

@@ -2,6 +2,7 @@ import { setImmediate as giveWay } from 'node:timers/promises';
 import { Context, Drop, defaultOperators, Liquid, type Template } from 'liquidjs';
 import { registerExactFilters } from './filters.ts';
 import type { Place } from './formats.ts';
+import { PartialTag } from './partial-tag.ts';
 import { exactText, listedText, show, textIfList } from './values.ts';
 
 /** Where the text is going, which decides how values are written into it. */
@@ -64,6 +65,7 @@ function engineFor(mode: Mode, { locale, timezone }: Place): Engine {
   });
   // These read files, or write a value past the escaping.
   for (const tag of ['include', 'render', 'layout', 'block', 'echo', 'cycle', 'liquid']) delete liquid.tags[tag];
+  liquid.registerTag('partial', PartialTag);
   registerExactFilters(liquid, { locale, timezone });
   if (mode === 'url') liquid.registerFilter('url_encode', { raw: true, handler: OUTPUT.url });
   if (mode === 'html') {

@@ -3,7 +3,8 @@ import { Drop } from 'liquidjs';
 import { LosslessNumber, parse as parseJson, stringify as writeJson } from 'lossless-json';
 import { parse as parseArray } from 'postgres-array';
 import type { Typed } from '../base/rows.ts';
-import { type Format, formatValue, isNumeric, numberIn, type Place } from './formats.ts';
+import { type Format, formatValue, isNumeric, numberIn, type Place, usualFormat } from './formats.ts';
+import type { Speech } from './speech.ts';
 
 export interface Look extends Place {
   formats: Record<string, Format>;
@@ -139,12 +140,19 @@ function fromJson(value: unknown, look: Look, text = (): string => writeJson(val
   return withFields(new JsonObject(look, text, value as Record<string, unknown>));
 }
 
-export function toLiquid(name: string, { type, value }: Typed, look: Look): unknown {
+/** A column's format, with the currency that this row gives it. */
+export function formatOf(name: string, { formats }: Look, row: Record<string, Typed>): Format | undefined {
+  const format = Object.hasOwn(formats, name) ? formats[name] : undefined;
+  const given = format?.currencyFrom === undefined ? undefined : row[format.currencyFrom];
+  return given ? { ...format, currency: given.value?.trim().toUpperCase() ?? '' } : format;
+}
+
+export function toLiquid(name: string, { type, value }: Typed, look: Look, row: Record<string, Typed> = {}): unknown {
   if (value === null) return null;
   if (type === 'boolean') return value === 't' || value === 'true';
   if (type.endsWith('[]') && /^[{[]/.test(value))
     return listOf(
-      parseArray(value, (item) => toLiquid(name, { type: type.slice(0, -2), value: item }, look)),
+      parseArray(value, (item) => toLiquid(name, { type: type.slice(0, -2), value: item }, look, row)),
       () => value,
       false,
     );
@@ -152,18 +160,32 @@ export function toLiquid(name: string, { type, value }: Typed, look: Look): unkn
     if (/^\s*\{/.test(value)) return withFields(new JsonObject(look, () => value));
     if (/^\s*[[\d-]/.test(value)) return fromJson(readJson(value), look, () => value);
   }
-  const format = Object.hasOwn(look.formats, name) ? look.formats[name] : undefined;
+  const format = formatOf(name, look, row);
   return format || isNumeric(type) ? new Cell(value, type, look, format) : value;
 }
 
-export function toLiquidRecord(values: Record<string, Typed>, look: Look): Record<string, unknown> {
-  return Object.fromEntries(Object.entries(values).map(([name, typed]) => [name, toLiquid(name, typed, look)]));
+export function toLiquidRecord(values: Record<string, Typed>, look: Look, row = values): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(values).map(([name, typed]) => [name, toLiquid(name, typed, look, row)]));
 }
 
 /** A value as a person should see it. */
 export function show(value: unknown): string {
   if (value instanceof Cell) return value.shown();
   return Array.isArray(value) && !lists.get(value)?.isJson ? value.map(show).join(', ') : exactText(value);
+}
+
+/** As Rowbell shows a value where no template does. */
+export function showReadably(
+  name: string,
+  typed: Typed,
+  look: Look,
+  row: Record<string, Typed>,
+  { say }: Speech,
+): string {
+  const { type, value } = typed;
+  if (value !== null && type === 'boolean') return value === 't' || value === 'true' ? say`yes` : say`no`;
+  const usual = value !== null && !Object.hasOwn(look.formats, name) && usualFormat(type, value);
+  return usual ? formatValue(value, type, usual, look) : show(toLiquid(name, typed, look, row));
 }
 
 export function exactText(value: unknown): string {

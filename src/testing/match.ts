@@ -10,10 +10,10 @@ import type { Happening, Kind } from './outside.ts';
 export type Entry = { at?: string; count: number } & Record<string, unknown>;
 type Place = Pick<Settings, 'timezone' | 'lists'>;
 
-const PEOPLE = ['to', 'cc', 'bcc'];
+const PEOPLE = ['to', 'cc', 'bcc', 'reply_to'];
 const VALUES = ['json', 'args'];
 /** Too long to show, unless an expectation is about them. */
-const LONG = ['body', 'attachment', 'json'];
+const LONG = ['body', 'html', 'from', 'attachment', 'json'];
 const MOST_SHOWN = 10;
 const LONGEST_SHOWN = 1000;
 

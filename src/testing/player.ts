@@ -181,12 +181,16 @@ export class Player {
   async #noteMail(mail: Message): Promise<void> {
     if (mail.replyTo) this.#answerable.push({ message: mail, at: this.now });
     else if (await this.#isReceipt(mail)) return;
-    this.#happened.push({ kind: 'mail', at: this.now, fields: mailFields(mail) });
+    this.#happened.push({
+      kind: 'mail',
+      at: this.now,
+      fields: mailFields(mail, this.#context.mailer.senderOf(mail.letter)),
+    });
   }
 
   /** Mail that takes no answer has the id of its action. */
   async #isReceipt({ id }: Message): Promise<boolean> {
-    const action = await findAction(this.#context.store, id);
+    const action = await findAction(this.#context.store, id.split('.')[0] as string);
     return action?.batch_kind === 'notice' && action.name === 'receipt';
   }
 

@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import MailComposer from 'nodemailer/lib/mail-composer';
 import { suggest, UsageError } from '../base/problem.ts';
 import type { Message } from '../channels/channel.ts';
-import { letterSubject, letterText } from '../channels/layout.ts';
+import { letterSubject, letterText } from '../channels/text.ts';
 import type { RequestAction } from '../definitions/alert/action.ts';
 import { isRoom } from '../definitions/alert/action.ts';
 import { replyTo } from '../dev/answer.ts';

@@ -4,13 +4,8 @@ import { tmpdir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import type { Logger } from 'pino';
 import { NotFound, suggest, UsageError } from '../base/problem.ts';
-import {
-  type Configuration,
-  folderNamed,
-  loadConfiguration,
-  type Project,
-  yamlFilesIn,
-} from '../definitions/project/project.ts';
+import { type Configuration, loadConfiguration, type Project, yamlFilesIn } from '../definitions/project/project.ts';
+import { folderNamed } from '../definitions/project/project-files.ts';
 import type { Settings } from '../definitions/project/settings.ts';
 import type { Mistake } from '../definitions/yaml/yaml-file.ts';
 import { DefinitionError } from '../definitions/yaml/yaml-file.ts';
@@ -87,7 +82,7 @@ export function readTests(folder: string, names: string[]): Test[] {
 
 /** No setting that names a real server is left. `mail.rate` is a server's limit too, and nobody can subscribe to a watch. */
 function onDatabases(
-  { dir, environment, file, settings }: Project,
+  { dir, environment, environmentName, file, settings }: Project,
   store: string,
   urls: Map<string, string>,
 ): Configuration {
@@ -102,7 +97,7 @@ function onDatabases(
     inbound: inbound && { ...inbound, address: orElse(inbound.address, LOCAL_REPLIES) },
     web: web && { ...web, listen: orElse(web.listen, '8080'), url: orElse(web.url, '') || undefined },
   };
-  return { dir, environment, file, settings: { ...settings, ...own } };
+  return { dir, environment, file, environmentName, settings: { ...settings, ...own } };
 }
 
 async function play(test: Test, player: Player): Promise<TestResult['failure']> {

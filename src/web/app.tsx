@@ -23,6 +23,7 @@ import { myPages } from './pages/me.tsx';
 import { overviewPages } from './pages/overview.tsx';
 import { requestPages } from './pages/requests.tsx';
 import { signInPages } from './pages/sign-in.tsx';
+import { snoozePages } from './pages/snooze.tsx';
 import { streamPages } from './pages/stream.tsx';
 import { subscriptionPages } from './pages/subscriptions.tsx';
 import { togetherPages } from './pages/together.tsx';
@@ -83,7 +84,10 @@ export function createApp(context: Context, dev?: DevConsole): Hono<Env> {
     );
   }
   app.route('/', machineRoutes);
-  app.use(atMost(256 * 1024, '256 KB')).route('/', answerPages);
+  app
+    .use(atMost(256 * 1024, '256 KB'))
+    .route('/', answerPages)
+    .route('/', snoozePages);
   app.use(sameOrigin, identify).route('/', signInPages);
   app.use(signedIn);
   for (const pages of [myPages, togetherPages, deputyPages, streamPages, subscriptionPages]) app.route('/', pages);

@@ -35,6 +35,7 @@ export async function page(
   title: string,
   content: Child,
   status: ContentfulStatusCode = 200,
+  language = 'en',
 ): Promise<Response> {
   const { context, visitor } = c.var;
   const [window, unread, preferences] = await Promise.all([
@@ -94,7 +95,7 @@ export async function page(
               </>
             )}
           </header>
-          <main id="main">
+          <main id="main" lang={language}>
             {window && (
               <p class="banner" role="status">
                 <strong>Maintenance</strong> since <Time at={window.started_at} />

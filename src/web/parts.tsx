@@ -27,7 +27,7 @@ const TONES: Record<string, string> = {
     ['aborted', 'misfired', 'expired', 'paused', 'silenced', 'quiet', 'outdated'].map((status) => [status, 'warn']),
   ),
   ...Object.fromEntries(
-    ['pending', 'running', 'delivering', 'open', 'new', 'repeat', 'retry', 'again', 'being carried out'].map(
+    ['pending', 'running', 'delivering', 'open', 'new', 'repeat', 'changed', 'retry', 'again', 'being carried out'].map(
       (status) => [status, 'busy'],
     ),
   ),

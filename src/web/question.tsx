@@ -4,7 +4,8 @@ import type { DirectReply } from '../engine/requests/direct-reply.ts';
 import { isTime } from '../mail/request-letter.ts';
 import type { Question } from '../operations/answering.ts';
 import { Ended, respond } from '../operations/respond.ts';
-import { Blocks, Card, Facts, Field, Time } from './parts.tsx';
+import { ENGLISH } from '../templates/speech.ts';
+import { Blocks, Card, Facts, Field } from './parts.tsx';
 import { formOf, type Visit } from './visit.ts';
 
 const INPUT_TYPES: Record<string, string> = {
@@ -22,18 +23,18 @@ export interface Attempt {
 export const isUnderWay = ({ status, carried_out }: Question): boolean => status === 'answered' && carried_out === null;
 
 /** A form for each choice, so that only its own fields are required and Enter cannot pick another. */
-export const ChoiceForms: FC<{ of: Pick<Question, 'choices' | 'zone'>; action: string; typed?: Attempt['typed'] }> = ({
-  of: { choices, zone },
-  action,
-  typed,
-}) => (
+export const ChoiceForms: FC<{
+  of: Pick<Question, 'choices' | 'zone'> & Partial<Question>;
+  action: string;
+  typed?: Attempt['typed'];
+}> = ({ of: { choices, zone, speech: { say } = ENGLISH }, action, typed }) => (
   <div class="choices">
     {choices.map(({ keyword, variables }, index) => (
       <form method="post" action={action} class="inline">
         <input type="hidden" name="keyword" value={keyword} />
         {Object.entries(variables).map(([name, { type, required, max_length, default: usual }]) => (
           <Field
-            label={`${name}${isTime({ type }) ? ` (${zone} time)` : ''}, for ${keyword}${required ? '' : ' (optional)'}`}
+            label={`${say`${isTime({ type }) ? say`${name} (${zone} time)` : name}, for ${keyword}`}${required ? '' : ` ${say`(optional)`}`}`}
             name={`variable.${name}`}
             type={INPUT_TYPES[type] ?? 'text'}
             value={typed?.[name]}
@@ -56,18 +57,19 @@ export const Verdict: FC<{ of: Question; problem?: string }> = ({ of: question, 
     {question.ending && (
       <p class={`banner ${question.carried_out === null ? '' : question.carried_out ? 'good' : 'bad'}`} role="status">
         {question.ending}
-        {isUnderWay(question) && ' It is being carried out.'}
-        {question.carried_out && ' It was carried out.'}
+        {isUnderWay(question) && ` ${question.speech.say`It is being carried out.`}`}
+        {question.carried_out && ` ${question.speech.say`It was carried out.`}`}
       </p>
     )}
     {question.status === 'open' && question.voted && (
       <p class="banner good" role="status">
-        Your vote {question.voted} is recorded. You can change it while the request is open.
+        {question.speech.say`Your vote ${question.voted} is recorded.`}{' '}
+        {question.speech.say`You can change it while the request is open.`}
       </p>
     )}
     {problem && (
       <p class="banner bad" role="alert">
-        {problem}
+        {question.speech.retell(problem)}
       </p>
     )}
   </>
@@ -88,22 +90,22 @@ export const QuestionCard: FC<{ question: Question; action: string; as?: string;
         <>
           <ChoiceForms of={question} action={action} typed={attempt?.typed} />
           <p class="muted">
-            You answer as {as}
-            {question.deputyFor && `, on behalf of ${question.deputyFor}`}.
-            {question.deadline && (
-              <>
-                {' '}
-                The deadline is <Time at={question.deadline} />.
-              </>
-            )}
+            {question.deputyFor
+              ? question.speech.say`You answer as ${as}, on behalf of ${question.deputyFor}.`
+              : question.speech.say`You answer as ${as}.`}{' '}
+            {question.deadline &&
+              question.speech.say`Please answer by ${question.speech.time(question.deadline, question.zone)}.`}
           </p>
         </>
       )}
       {!(question.status === 'open' && as) && (
         <Facts
           of={[
-            ['Choices', question.choices.map(({ keyword }) => keyword).join(', ')],
-            ['Deadline', question.deadline && <Time at={question.deadline} />],
+            [question.speech.say`Choices`, question.choices.map(({ keyword }) => keyword).join(', ')],
+            [
+              question.speech.say`Deadline`,
+              question.deadline && question.speech.time(question.deadline, question.zone),
+            ],
           ]}
         />
       )}

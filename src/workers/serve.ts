@@ -1,4 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
+import { UsageError } from '../base/problem.ts';
 import { required } from '../definitions/yaml/environment.ts';
 import { tellSlowChecks } from '../engine/checks/notices.ts';
 import type { Context } from '../engine/context.ts';
@@ -6,7 +7,8 @@ import { enforceWindow } from '../engine/upkeep/maintenance.ts';
 import { restoreNamespace } from '../engine/upkeep/namespace.ts';
 import { sweep } from '../engine/upkeep/sweep.ts';
 import { queuesInUse } from '../store/alerts.ts';
-import { migrate } from '../store/migrate.ts';
+import { claimEnvironment, requireEnvironment } from '../store/environment.ts';
+import { installationId, migrate } from '../store/migrate.ts';
 import type { DevConsole } from '../web/visit.ts';
 import { SYSTEM_QUEUE } from '../workflows/contract.ts';
 import { startConsole } from './console.ts';
@@ -33,7 +35,14 @@ export async function serve(context: Context, { queues = [], dev, onFatal }: Ser
   const { store, settings } = context;
   required(settings.mail.url, 'mail.url');
   required(settings.mail.from, 'mail.from');
+  if (settings.mail.redirect_to !== undefined) required(settings.mail.redirect_to, 'mail.redirect_to');
+  for (const key of settings.mail.dkim ?? []) required(Object.values(key).join(), 'mail.dkim');
+  const { environmentName } = context.configuration;
+  // Before it is migrated, which would shut out the older Rowbell that it belongs to.
+  if (!context.local?.preview && (await installationId(store).catch(() => undefined)))
+    await requireEnvironment(store, environmentName);
   await migrate(store);
+  await claimEnvironment(store, environmentName, context.local?.preview);
   await restoreNamespace(context);
 
   const workers = await Workers.connect(context, onFatal);
@@ -53,6 +62,12 @@ export async function serve(context: Context, { queues = [], dev, onFatal }: Ser
     parts.push(loop(context, 'enforcing maintenance', 1000, () => enforceWindow(context)));
     parts.push(loop(context, 'looking for slow checks', 2000, () => tellSlowChecks(context)));
     parts.push(loop(context, "looking after Temporal's Schedules", 20_000, () => restoreNamespace(context)));
+    const stopIfClaimed = (error: unknown): void => (error instanceof UsageError ? onFatal(error) : undefined);
+    parts.push(
+      loop(context, 'looking at whose the store is', 5000, () =>
+        requireEnvironment(store, environmentName).catch(stopIfClaimed),
+      ),
+    );
     parts.push(startRelays(context));
     if (settings.web) parts.push(await startConsole(context, dev));
     if (settings.heartbeat_url) parts.push(startHeartbeat(context));

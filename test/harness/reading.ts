@@ -1,7 +1,8 @@
 // A request, and replies to it in the manner of real mail programs. All of it is model-written.
 import { convert } from 'html-to-text';
 import { addAnswerOptions } from '../../src/actions/request.ts';
-import { letterHtml, letterText } from '../../src/channels/layout.ts';
+import { letterHtml } from '../../src/channels/html.ts';
+import { letterText } from '../../src/channels/text.ts';
 import { parseIncoming } from '../../src/mail/incoming.ts';
 import { htmlLines, quotedForms } from '../../src/mail/incoming-html.ts';
 import { maskTokens, replyPath } from '../../src/mail/request-letter.ts';
@@ -42,7 +43,7 @@ export const requestOf = (blocks) =>
   mailed(
     addAnswerOptions(
       { subject: SUBJECT, blocks, footer: 'Sent by Rowbell for the alert orders, check 7.' },
-      { responses: { choices: CHOICES } },
+      { message: {}, responses: { choices: CHOICES } },
       {
         request: '12',
         path: PATH,

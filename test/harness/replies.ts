@@ -33,4 +33,4 @@ export function sendRaw(port, raw, envelope = {}) {
   });
 }
 
-export const requestIdOf = (mail) => /request (\d+)\./.exec(mail.text)[1];
+export const requestIdOf = (mail) => /(?:request|Anfrage) (\d+)\./.exec(mail.text)[1];

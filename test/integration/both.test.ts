@@ -44,7 +44,9 @@ async function play(shop, alert, story) {
 
 async function onBoth(alert, story) {
   const [real, virtual] = await Promise.all(shops.map((shop) => play(shop, alert, story)));
-  expect(virtual).toEqual(real);
+  // A receipt and a new request leave in batches of their own, in either order.
+  const inAnyOrder = ({ mails, ...rest }) => ({ ...rest, mails: mails.toSorted() });
+  expect(inAnyOrder(virtual)).toEqual(inAnyOrder(real));
   return real;
 }
 

@@ -60,6 +60,19 @@ test('init and dev mail the sample, apply each save, touch nothing real, and lea
   expect(existsSync(join(dir, 'touched'))).toBe(false);
   await real.end();
 
+  const changes = () =>
+    seen('applied')
+      .at(-1)
+      .alerts.flatMap(({ keys }) => keys);
+  writeFiles(dir, { 'alerts/outside.yaml': { extends: '../shared/base.yaml', query: 'select 1 as id' } });
+  writeFiles(dir, {
+    'shared/base.yaml': { actions: { email: { to: 'a@example.com', body: '{% render "body.txt" %}' } } },
+    'templates/body.txt': 'One',
+  });
+  await expect.poll(changes).toEqual(['actions', 'templates/body.txt']);
+  writeFiles(dir, { 'templates/body.txt': 'Two' });
+  await expect.poll(changes).toEqual(['templates/body.txt']);
+
   dev.kill('SIGINT');
   expect(await once(dev, 'exit')).toEqual([0, null]);
   expect((await run('ps', ['-eww', '-o', 'args'])).stdout).not.toContain(dir);

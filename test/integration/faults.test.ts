@@ -9,13 +9,12 @@ import { settle } from '../soak/settle.ts';
 const { SOAK_SEED = '1', SOAK_FAULTS = KIND_COUNT } = process.env;
 const seed = SOAK_SEED === 'random' ? String(randomInt(1e9)) : SOAK_SEED;
 const count = Number(SOAK_FAULTS);
-const SETTLING = 180_000 + count * 1000;
 
 // Past the test runner's console, which would put a heading over each line.
 const say = (line) => process.stdout.write(`${new Date().toISOString().slice(11, 19)} ${line}\n`);
 
 test(`the promises hold through ${count} faults, with seed ${seed}`, {
-  timeout: 300_000 + count * 15_000 + SETTLING,
+  timeout: 480_000 + count * 16_000,
 }, async () => {
   say(`SOAK_SEED=${seed} SOAK_FAULTS=${count}`);
   const installation = new Installation();
@@ -32,7 +31,7 @@ test(`the promises hold through ${count} faults, with seed ${seed}`, {
   await load.stop();
 
   say('Waiting for the work to settle');
-  const retried = await settle(project, load, SETTLING);
+  const retried = await settle(project, load);
   for (const { alert, id, error } of retried) say(`Retried check ${id} of ${alert}, since ${error}`);
   const counts = await checkPromises({ installation, project, load, faults, retried });
   const missed = faults.filter((fault) => fault.missed).length;

@@ -1,4 +1,4 @@
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { pauseOrResume } from '../../src/operations/alerts.ts';
 
 const CAUGHT_UP =
@@ -18,8 +18,16 @@ const UNFINISHED = `
 /** These are tried again only daily. Any other failure is not the faults' to excuse. */
 const NEVER_QUERIED = /^(its workflow ended as terminated|the query failed)/;
 
-/** Waits until nothing is left to do, and returns the checks that an operator had to retry. */
-export async function settle(project, load, timeout) {
+const PROGRESS =
+  'select max(finished_at) as at from (select finished_at from rowbell.checks union all select finished_at from rowbell.actions) work';
+/** Longer than any lease, back-off or deadline of the load. */
+const STANDSTILL = 120_000;
+
+/**
+ * Waits until nothing is left to do, and returns the checks that an operator had to retry. A backlog takes as long as the
+ * machine needs, so work is stuck only once nothing ends any more.
+ */
+export async function settle(project, load) {
   const retried = [];
   let sweptAt = 0;
   const unfinished = async () => {
@@ -42,6 +50,14 @@ export async function settle(project, load, timeout) {
     const { rows } = await project.store.query(UNFINISHED, [new Date(load.stoppedAt), NEVER_QUERIED.source]);
     return [...replies, ...[...outbox, ...rows].map(({ what }) => what)];
   };
-  await expect.poll(unfinished, { timeout, interval: 500, message: 'what is stuck' }).toEqual([]);
+  const left = await vi.waitUntil(
+    async () => {
+      const what = await unfinished();
+      const [{ at }] = (await project.store.query(PROGRESS)).rows;
+      return (what.length === 0 || Date.now() - Math.max(at, load.stoppedAt) > STANDSTILL) && what;
+    },
+    { timeout: 86_400_000, interval: 500 },
+  );
+  expect(left, 'what is stuck').toEqual([]);
   return retried;
 }

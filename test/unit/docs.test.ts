@@ -46,6 +46,8 @@ test.each(examples)('the example in $page that begins $first is valid', (example
   const ics = Object.values(settings.calendars ?? {}).flatMap((calendar) => calendar.ics ?? []);
   const dir = folder({
     'rowbell.yaml': settings,
+    'templates/brand.html': '{{ content }}',
+    'terms.pdf': '',
     'alerts/late-orders.yaml': isSettings(example)
       ? plain
       : example.first.startsWith('# alerts/')

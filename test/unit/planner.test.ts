@@ -39,7 +39,7 @@ function timeline(file, days) {
       const occasion = {
         now: dueTime + 500,
         dueTime,
-        dueBefore: dueBefore(dueTime, alert.sets[0].repeat, 'UTC'),
+        dueBefore: alert.sets[0].repeat.map((gap) => dueBefore(dueTime, gap, 'UTC')),
         confirm: alert.confirm,
         resolveAfter: alert.resolve_after,
         baseline: false,

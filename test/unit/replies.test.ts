@@ -5,6 +5,7 @@ import { parseIncoming } from '../../src/mail/incoming.ts';
 import { htmlLines } from '../../src/mail/incoming-html.ts';
 import { howToConfirm } from '../../src/mail/request-letter.ts';
 import { readVariables } from '../../src/rules/reply/index.ts';
+import { ENGLISH } from '../../src/templates/speech.ts';
 import {
   ANN,
   CHOICES,
@@ -294,7 +295,10 @@ describe.each(clients)('a reply from %s', (client) => {
 
   test('can confirm, whatever the confirmation repeats', () => {
     const { extra, keyword, given } = read(reply('APPROVE\nREJECT\n> no\nonly half\n-- \nhttps://example.com/a'));
-    const confirmation = mailed({ subject: SUBJECT, blocks: howToConfirm({ keyword, given, extra }, SUBJECT, PATH) });
+    const confirmation = mailed({
+      subject: SUBJECT,
+      blocks: howToConfirm({ keyword, given, extra }, SUBJECT, PATH, ENGLISH),
+    });
     const sent = [confirmation.sent];
     expect(outcome(reply('APPROVE', confirmation), { sent })).toBe('APPROVE');
     expect(read(reply('APPROVE\nThat is my signature.', confirmation), { sent })).toMatchObject({
@@ -529,7 +533,7 @@ describe('a heading that is not known', () => {
 test("a confirmation's button adds nothing new, though its mail repeats the signature", () => {
   const signature = '\n\nHead of Finance, ACME Ltd\n12 High Street, London EC1 1AA\nTel +44 20 7946 0000';
   const first = read(`APPROVE${signature}`);
-  const blocks = [{ text: 'Your reply has not been counted yet.' }, ...howToConfirm(first, SUBJECT, PATH)];
+  const blocks = [{ text: 'Your reply has not been counted yet.' }, ...howToConfirm(first, SUBJECT, PATH, ENGLISH)];
   expect(read(`APPROVE${signature}`, { sent: [mailed({ subject: SUBJECT, blocks }).sent] }).extra).toEqual(first.extra);
 });
 

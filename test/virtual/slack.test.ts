@@ -170,7 +170,7 @@ test('a summary is a table, and waits as long as Slack asks', async () => {
   await project.wait('110s');
   expect(slack.posts.filter(({ text }) => text.startsWith('plain'))).toEqual([]);
   await project.wait('20s');
-  expect((await slack.post('plain: 1 exception')).shown()).toMatch(/id\s+note/);
+  expect((await slack.post('plain: 1 exception')).shown()).toMatch(/Id\s+Note/);
 });
 
 test('a deadline that passes while Slack cannot be reached waits for the grace', async () => {

@@ -92,7 +92,7 @@ describe('subscribing', () => {
     await project.sql("update lines set note = repeat('é', 200) where id = 1");
     const [mail] = await project.mailbox.waitFor('Order 1/1 wurde geändert', 3);
     expect(mail.text.replace(/\s/g, ' ')).toContain(
-      'Fracht wurde von 1.000,00 € auf 1.234,50 € geändert. shipped wurde von (leer) auf 02.03.2027, 00:30:00 geändert.',
+      'Fracht wurde von 1.000,00 € auf 1.234,50 € geändert. shipped wurde von (leer) auf 02.03.2027, 00:30 geändert.',
     );
     expect(await texts('ann@example.com')).toEqual([
       `Order 1/1 has changed. note changed from (empty) to ${'é'.repeat(199)}.`,

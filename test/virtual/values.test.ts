@@ -24,7 +24,7 @@ beforeAll(async () => {
       chosen: summary(SECRETS, {
         subject: 'Chosen',
         body: 'See below.',
-        attach: { columns: ['id'], filename: 'x.xlsx' },
+        attach: { columns: ['id'], filename: 'x.xls' },
       }),
       own: summary(SECRETS, { subject: 'Own', html: '<p>{{ count }} rows</p>' }),
       wide: summary(WIDE, { subject: 'Wide' }),

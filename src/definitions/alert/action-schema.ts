@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { flag, list, parsed, text, whole, word } from '../../base/fields.ts';
 import { duration, timeout } from '../../base/time.ts';
 import { parseType } from '../../base/types.ts';
+import { emailSchema, slackSchema } from './mail-schema.ts';
 import { parseStatement } from './statement.ts';
 
 export const identifier = z.string().regex(/^[\p{L}_][\p{L}\p{N}_]*$/u, 'a name here has only letters, digits and _.');
@@ -11,33 +12,6 @@ export const queueName = z
 export const statement = parsed(parseStatement);
 export const typedValue = z.union([text, z.array(text), z.null()]);
 export const valueType = parsed(parseType);
-
-const email = z.strictObject({
-  to: list(text).describe('Addresses, templates, or names of lists.'),
-  cc: list(text).default([]),
-  bcc: list(text).default([]),
-  subject: text.optional(),
-  body: text.optional().describe('Plain text. Without it, the mail shows the row.'),
-  html: text.optional().describe('The HTML part. Values are escaped.'),
-  attach: z
-    .union([
-      z.strictObject({
-        columns: list(text).optional(),
-        filename: text.optional(),
-        delimiter: z.enum([',', ';', '\t', '|']).optional(),
-      }),
-      word('csv').transform(() => ({})),
-    ])
-    .optional() as z.ZodOptional<z.ZodType<{ columns?: string[]; filename?: string; delimiter?: string }>>,
-});
-
-const slack = z.strictObject({
-  to: list(text).describe('Addresses, templates, names of lists, or "#channel" in quotes.'),
-  text: text.optional().describe('Plain text. Without it, the message shows the row.'),
-  subject: text
-    .optional()
-    .describe('What lists call it, and a mail in its place. Default: the first line of the text.'),
-});
 
 /** As the reference libraries of Standard Webhooks read it: base64, with or without the prefix. */
 export const WEBHOOK_SECRET = /^(whsec_)?(?=.)([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;
@@ -105,8 +79,8 @@ const plainKeys = {
   level: word('detail', 'summary', 'no-exception', 'resolved').optional(),
   group_by: list(text).optional(),
   on_error: word('stop', 'continue', 'abort').optional(),
-  email: email.optional(),
-  slack: slack.optional(),
+  email: emailSchema.optional(),
+  slack: slackSchema.optional(),
   sql: list(statement).optional().describe('A statement, or a list in one transaction, with binds such as :order_id.'),
   expect_rows: z.union([whole(0), word('any')]).optional(),
   webhook: webhook.optional(),
@@ -122,7 +96,6 @@ const plainKeys = {
   workflow: z.strictObject({ type: text, task_queue: text, args: list(z.json()).default([]) }).optional(),
 };
 
-export type Email = z.output<typeof email>;
 export type Webhook = z.output<typeof webhook>;
 export type VariableFile = z.output<typeof variable>;
 export type ResponsesFile = z.output<typeof responses>;

@@ -21,12 +21,20 @@ function ownTemplates(action: Action): TemplateAt[] {
   switch (action.type) {
     case 'email':
     case 'slack': {
-      const { to, cc, bcc, subject, body, html, attach } = action.message;
+      const { to, cc, bcc, reply_to, subject, body, html, locale, footer, layout, attach } = action.message;
       const { responders, except } = action.responses ?? {};
       return [
-        ...strings({ to, cc, bcc }, at(action.type), true),
+        ...strings({ to, cc, bcc, reply_to }, at(action.type), true),
         ...strings(
-          { subject, [action.type === 'slack' ? 'text' : 'body']: body, html, attach: { filename: attach?.filename } },
+          {
+            subject,
+            [action.type === 'slack' ? 'text' : 'body']: body,
+            html,
+            locale,
+            footer,
+            layout: layout?.source,
+            attach: attach.map(({ filename }) => ({ filename })),
+          },
           at(action.type),
         ),
         ...strings({ responders, except }, at('responses'), true),

@@ -1,6 +1,7 @@
 import type { Path } from '../../base/problem.ts';
 import type { Duration } from '../../base/time.ts';
-import type { ActionFile, Email, VariableFile, Webhook } from './action-schema.ts';
+import type { ActionFile, VariableFile, Webhook } from './action-schema.ts';
+import type { Attach, ChosenColumn, EmailFile } from './mail-schema.ts';
 import type { Statement } from './statement.ts';
 
 export type Level = 'detail' | 'summary' | 'no-exception' | 'resolved' | 'error';
@@ -51,6 +52,30 @@ export interface Responses {
   recheck: Recheck | null;
   confirmation: 'in-doubt' | 'always';
 }
+
+export interface Picture {
+  cid: string;
+  filename: string;
+  content: Buffer;
+}
+
+export interface Layout {
+  source: string;
+  pictures: Picture[];
+}
+
+export type RowsAttach = Omit<Attach, 'file'> & Required<Pick<Attach, 'format'>>;
+
+export interface Email extends Omit<EmailFile, 'layout' | 'attach'> {
+  layout?: Layout;
+  attach: (RowsAttach | { filename: string; content: Buffer })[];
+}
+
+export const rowsAttached = ({ attach }: Email): RowsAttach[] => attach.filter((each) => 'format' in each);
+
+/** What is kept out of the attachments is not shown either. Nothing, where it is all of them. */
+export const columnsShown = (email: Email): ChosenColumn[] | undefined =>
+  email.columns ?? rowsAttached(email).find(({ columns }) => columns)?.columns;
 
 export const CHANNELS = ['email', 'slack'] as const;
 export type ChannelName = (typeof CHANNELS)[number];

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { flag, list, parsed, text, whole, word } from '../../base/fields.ts';
 import { elapsed, parseElapsed, timeout } from '../../base/time.ts';
+import { type Format, isCurrency, readLocale } from '../../templates/formats.ts';
 import { scheduleSchema } from '../schedule/schedule.ts';
 import { actionSchema, identifier, queueName, statement, typedValue, valueType } from './action-schema.ts';
 
@@ -8,30 +9,30 @@ export const ALERT_NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,99}$/u;
 
 const style = word('short', 'medium', 'long', 'full');
 
+function readCurrency(written: string): Pick<Format, 'currency' | 'currencyFrom'> {
+  const column = /^\{\{\s*(?:row\.)?([\p{L}\p{N}_]+)\s*\}\}$/u.exec(written)?.[1];
+  if (column) return { currencyFrom: column };
+  if (isCurrency(written.toUpperCase())) return { currency: written.toUpperCase() };
+  throw new Error(`"${written}" is not a currency code such as EUR. For one from the row, write "{{ COLUMN }}".`);
+}
+
 export const formatsSchema = z.record(
   z.string(),
-  z.strictObject({
-    currency: parsed((code) => {
-      if (Intl.supportedValuesOf('currency').includes(code.toUpperCase())) return code.toUpperCase();
-      throw new Error(`"${code}" is not a currency code such as EUR.`);
-    }).optional(),
-    decimals: whole(0, 20).optional(),
-    percent: flag.optional().describe('Shows 0.25 as 25%.'),
-    date: style.optional(),
-    time: style.optional(),
-  }),
+  z
+    .strictObject({
+      currency: parsed(readCurrency).optional().describe('A code such as EUR, or "{{ COLUMN }}".'),
+      decimals: whole(0, 20).optional(),
+      percent: flag.optional().describe('Shows 0.25 as 25%.'),
+      date: style.optional(),
+      time: style.optional(),
+    })
+    .transform(({ currency, ...rest }): Format => ({ ...rest, ...currency })),
 );
 
-export const locale = parsed((tag) => {
-  try {
-    return Intl.NumberFormat.supportedLocalesOf(tag.replace('_', '-')).reduce((first) => first);
-  } catch {
-    throw new Error(`"${tag}" is not a locale such as en-GB or de-DE.`);
-  }
-});
+export const locale = parsed(readLocale);
 
 /** In milliseconds: `always` is 0, and `never` is infinite. */
-const repeat = parsed((written) => {
+const gap = parsed((written) => {
   const lower = written.toLowerCase();
   if (lower === 'never' || lower === 'always') return lower === 'never' ? Number.POSITIVE_INFINITY : 0;
   try {
@@ -39,7 +40,12 @@ const repeat = parsed((written) => {
   } catch (error) {
     throw new Error(`"repeat" is never, always or a duration: ${(error as Error).message}`);
   }
-}).describe('When a known exception is due again: never, always or a duration.');
+});
+
+const repeat = list(gap)
+  .refine(({ length }) => length > 0, '"repeat" needs at least one gap.')
+  .refine((gaps) => gaps.slice(0, -1).every(Number.isFinite), '"never" can only be the last gap.')
+  .describe('When a known exception is due again: never, always, a duration, or a list of the gaps after each report.');
 
 const key = list(text).describe('The columns that identify an exception.');
 
@@ -68,6 +74,7 @@ const lapseSchema = z.strictObject({
 });
 
 export const alertSchema = z.strictObject({
+  extends: list(text).optional().describe('Files whose keys are its defaults, by their path from this one.'),
   description: text.optional(),
   source: text.optional().describe('Optional where the project has one source.'),
   owner: list(text).default([]).describe('Who hears when it fails.'),
@@ -86,6 +93,7 @@ export const alertSchema = z.strictObject({
   lookback: elapsed.default(600_000).describe('How far :last_checked reaches back, for rows that committed late.'),
   key: key.optional(),
   repeat: repeat.optional(),
+  when_changed: list(text).default([]).describe('A known exception is due again when one of these columns changes.'),
   confirm: whole(1).default(1).describe('Consecutive checks that must find an exception before it is due.'),
   resolve_after: elapsed.default(0).describe('How long an exception must be gone before it has resolved.'),
   quiet_for: elapsed.default(0).describe('After a report, report nothing for so long.'),

@@ -8,15 +8,16 @@ import { type Calendar, resolveCalendars } from '../schedule/calendar.ts';
 import { resolveSchedule, type Schedule } from '../schedule/schedule.ts';
 import type { Environment, Unset } from '../yaml/environment.ts';
 import { parseWith, within } from '../yaml/parse.ts';
-import { type Action, actionsOf, type Entry, isRequest } from './action.ts';
+import { type Action, actionsOf, type Entry, followUpsOf, isMessage, isRequest } from './action.ts';
 import { type AlertFile, alertSchema, OPERATIONS } from './alert-schema.ts';
+import { type StoredFiles, storedFiles, withPartials } from './files.ts';
 import { readActions, readEntries } from './read-actions.ts';
-import { checkRecipients } from './setting.ts';
+import { checkRecipients, type Setting } from './setting.ts';
 import { sharedSchema } from './shared.ts';
 import { bindsName } from './statement.ts';
 
 /** An alert as a revision stores it: as written, with `${NAME}` not filled in, and all it needs from its project. */
-export interface Definition {
+export interface Definition extends StoredFiles {
   name: string;
   file: unknown;
   shared: unknown;
@@ -33,8 +34,8 @@ export interface ActionSet {
   path: Path;
   inputs: Inputs;
   key: string[];
-  /** Milliseconds: 0 is always, and infinity is never. */
-  repeat: number;
+  /** The milliseconds after the first, second… report, of which the last repeats. 0 is always, and infinity is never. */
+  repeat: number[];
   entries: Entry[];
   /** Whether exceptions are remembered from one check to the next. Without a key, the whole row identifies one. */
   remembers: boolean;
@@ -124,8 +125,8 @@ export function peopleIn(entries: string[], lists: Record<string, string[]>): st
   return bareAddresses(expandLists(entries, lists));
 }
 
-function readSets(file: AlertFile, alert: Alert): void {
-  const setting = { lists: alert.lists, timezone: alert.timezone, all: alert.actions };
+function readSets(file: AlertFile, alert: Alert, reading: Pick<Setting, 'files' | 'expand'>): void {
+  const setting = { ...reading, lists: alert.lists, timezone: alert.timezone, all: alert.actions };
   const shared = readEntries(file.actions ?? [], ['actions'], setting);
   const sets = file.action_sets ?? [{ name: '', inputs: {}, enabled: true }];
   if (sets.length === 0) throw new Problem(['action_sets'], '"action_sets" needs at least one.');
@@ -139,7 +140,7 @@ function readSets(file: AlertFile, alert: Alert): void {
     const key = [...new Set(set.key ?? file.key ?? [])];
     const written = set.repeat ?? file.repeat;
     const ladder = entries.find((entry) => entry.type === 'escalate');
-    if (ladder && (written === undefined || written === Number.POSITIVE_INFINITY)) {
+    if (ladder && !Number.isFinite(written?.[0])) {
       throw new Problem(
         [...ladder.path, 'escalate'],
         '"escalate" climbs a step at each report, so it needs "repeat", such as "repeat: 7d".',
@@ -151,10 +152,24 @@ function readSets(file: AlertFile, alert: Alert): void {
         ':last_checked reaches back by "lookback", so rows are found twice. Add a "key" to absorb that.',
       );
     }
-    const repeat = written ?? (key.length > 0 ? Number.POSITIVE_INFINITY : 0);
+    const snoozing = actionsOf(entries)
+      .flatMap((action) => [action, ...followUpsOf(action)])
+      .find((action) => isMessage(action) && action.message.snooze);
+    if (snoozing && key.length === 0)
+      throw new Problem([...snoozing.path, 'email', 'snooze'], '"snooze" needs a "key", to know the exception again.');
+    if (file.when_changed.length > 0 && key.length === 0)
+      throw new Problem(['when_changed'], '"when_changed" needs a "key", to know the exception again.');
+    const inKey = file.when_changed.find((name) => key.includes(name));
+    if (inKey)
+      throw new Problem(
+        ['when_changed'],
+        `"${inKey}" is in the "key", so a change to it makes another exception. Take it out of one of the two.`,
+      );
+    const repeat = written ?? [key.length > 0 ? Number.POSITIVE_INFINITY : 0];
     const follows = actionsOf(entries).some((action) => action.level === 'resolved' || isRequest(action));
     const remembers =
-      !file.event && (key.length > 0 || repeat > 0 || file.confirm > 1 || ladder !== undefined || follows);
+      !file.event &&
+      (key.length > 0 || repeat.some((gap) => gap > 0) || file.confirm > 1 || ladder !== undefined || follows);
     const inputs = within([...path, 'inputs'], () => readInputs(alert, set.inputs));
     alert.keys[set.name] = key;
     if (set.enabled) alert.sets.push({ name: set.name, path, inputs, key, repeat, entries, remembers });
@@ -210,10 +225,10 @@ function calendarsOf(...given: Parameters<typeof resolveCalendars>): Record<stri
 }
 
 /** Throws `Problem` or `Problems`, with paths in the alert's file. */
-export function compileAlert(definition: Definition, environment: Environment): Alert {
+export function compileAlert(definition: Definition, environment: Environment, files = storedFiles(definition)): Alert {
   const unset: Unset[] = [];
   const shared = parseWith(sharedSchema, environment.expand(definition.shared, unset));
-  const file = withLapse(parseWith(alertSchema, environment.expand(definition.file, unset)));
+  const file = withLapse(parseWith(alertSchema, environment.expand(withPartials(definition.file, files), unset)));
   const { timezone, lists } = shared;
   const calendars = calendarsOf(shared.calendars, definition.ics, timezone);
   const rule = file.schedule;
@@ -257,7 +272,7 @@ export function compileAlert(definition: Definition, environment: Environment): 
     actions: new Map(),
     unset,
   };
-  readSets(file, alert);
+  readSets(file, alert, { files, expand: (text) => environment.expand(text, unset, ['actions']) as string });
   if (file.event) checkEvent(file, alert);
   const [missing] = schedule || file.event ? missingInputs(alert, {}) : [];
   if (missing)
@@ -271,8 +286,8 @@ export function compileAlert(definition: Definition, environment: Environment): 
 /** The first variable that this part of an alert needs, and that is not set in this process. */
 export function unsetIn(alert: Alert, part: unknown): string | undefined {
   if (alert.unset.length === 0) return undefined;
-  const text = JSON.stringify(part ?? '');
-  return alert.unset.find(({ name }) => text.includes(`\${${name}}`))?.name;
+  const text = JSON.stringify(part ?? '', (key, value) => (key === 'pictures' || key === 'attach' ? undefined : value));
+  return alert.unset.find(({ name }) => text.includes(JSON.stringify(`\${${name}}`).slice(1, -1)))?.name;
 }
 
 export function queuesOf(alert: Alert): string[] {

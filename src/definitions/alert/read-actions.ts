@@ -3,6 +3,7 @@ import { isTemplate } from '../../templates/render.ts';
 import type { Action, Common, Entry, Level, MessageAction } from './action.ts';
 import { CHANNELS, isRoom } from './action.ts';
 import type { ActionFile, Webhook } from './action-schema.ts';
+import { readMail } from './read-mail.ts';
 import { readResponses } from './read-responses.ts';
 import type { Setting } from './setting.ts';
 import { checkRecipients } from './setting.ts';
@@ -32,7 +33,7 @@ function typeOf(file: ActionFile, path: Path): (typeof TYPES)[number] {
 
 function checkWebhook({ url }: Webhook, path: Path): void {
   const fixed = url.split(/\{\{|\{%/)[0] as string;
-  if (isTemplate(url) && !/^https?:\/\/[^/?#\\]+[/?#]|^\$\{\w+\}[/?]/i.test(fixed)) {
+  if (isTemplate(url) && !/^https?:\/\/[^/?#\\]+[/?#]|^\$\{[^}]+\}[/?]/i.test(fixed)) {
     throw new Problem(
       [...path, 'url'],
       "a webhook's host cannot come from a row. Write the host out, and a / after it.",
@@ -107,13 +108,17 @@ function readMessage(file: ActionFile, action: MessageAction, setting: Setting):
 function readTyped(file: ActionFile, common: Common, setting: Setting): Action {
   const { path } = common;
   if (file.email) {
-    return readMessage(file, { ...common, type: 'email', message: file.email }, setting);
-  }
-  if (file.slack) {
-    const { to, text, subject } = file.slack;
     return readMessage(
       file,
-      { ...common, type: 'slack', message: { to, cc: [], bcc: [], subject, body: text } },
+      { ...common, type: 'email', message: readMail(file.email, common, file.responses !== undefined, setting) },
+      setting,
+    );
+  }
+  if (file.slack) {
+    const { text, ...parts } = file.slack;
+    return readMessage(
+      file,
+      { ...common, type: 'slack', message: { ...parts, cc: [], bcc: [], attach: [], body: text } },
       setting,
     );
   }

@@ -5,12 +5,14 @@ import { namesUsed } from '../../templates/names.ts';
 import {
   type Action,
   actionsOf,
+  columnsShown,
   followUpsOf,
   isMessage,
   isPlainMessage,
   isRequest,
   type Recheck,
   type RequestAction,
+  rowsAttached,
 } from './action.ts';
 import { templatesOf } from './action-templates.ts';
 import type { Alert } from './alert.ts';
@@ -68,27 +70,38 @@ export function uncomparable(returned: { name: string }[], row: { name: string }
 }
 
 /** Which of these columns an action shows or uses. */
-export function columnsUsed(action: Action, columns: string[]): string[] {
+export function columnsUsed({ formats }: Alert, action: Action, columns: string[]): string[] {
   const used = templatesOf(action).map(({ source }) => namesUsed(source));
   const globals = used.flatMap((names) => names.globals);
   const ofRow = globals.filter(({ name }) => ['row', 'rows', 'sum'].includes(name));
   const email = isMessage(action) ? action.message : undefined;
+
+  const tables = email
+    ? [
+        ...(email.html === undefined && (email.body === undefined || email.columns) ? [columnsShown(email)] : []),
+        ...rowsAttached(email).map((attach) => attach.columns ?? email.columns),
+      ]
+    : [];
   const all =
     ofRow.some(({ name, field }) => name === 'rows' || !field) ||
-    (email && !email.attach?.columns && (email.attach || (email.body ?? email.html) === undefined)) ||
+    tables.includes(undefined) ||
     (action.type === 'webhook' && action.webhook.json === undefined);
   const named = [
     ...globals.map(({ name }) => name),
     ...ofRow.map(({ field }) => field),
-    ...(email?.attach?.columns ?? []),
+    ...tables.flatMap((chosen) => chosen?.map(({ name }) => name)),
     ...(action.type === 'sql' ? action.statements.flatMap(({ binds }) => binds.map(({ name }) => name)) : []),
   ];
-  return all ? columns : columns.filter((name) => named.includes(name));
+  // An amount in another currency is another amount.
+  const currencies = Object.entries(formats).flatMap(([name, { currencyFrom }]) =>
+    named.includes(name) ? [currencyFrom] : [],
+  );
+  return all ? columns : columns.filter((name) => named.includes(name) || currencies.includes(name));
 }
 
 /** What an answer rests on: all that the chain's messages showed, and all that these actions and their follow-ups use. */
 export function columnsAtStake(alert: Alert, request: RequestAction, actions: Action[], columns: string[]): string[] {
   const all = [...chainOf(alert, request), ...actions.flatMap((action) => [action, ...followUpsOf(action)])];
-  const used = new Set(all.flatMap((action) => columnsUsed(action, columns)));
+  const used = new Set(all.flatMap((action) => columnsUsed(alert, action, columns)));
   return columns.filter((name) => used.has(name));
 }

@@ -1,5 +1,6 @@
 import { type Path, Problem, suggest } from '../../base/problem.ts';
 import { namesUsed } from '../../templates/names.ts';
+import { explainLiquid, offsetOf, originOf } from '../../templates/partials.ts';
 import { type Action, actionsOf, followUpsOf, isMessage, isRequest, responseNames } from './action.ts';
 import { WEBHOOK_SECRET } from './action-schema.ts';
 import { type TemplateAt, templatesOf } from './action-templates.ts';
@@ -32,41 +33,75 @@ function outOfReach(action: Action, name: string, addresses: boolean): string | 
     : `a summary has many rows, so "${name}" has no one value. Group by it, or use {% for row in rows %}{{ row.${name} }}{% endfor %}.`;
 }
 
-function templateProblems(alert: Alert, action: Action, { source, addresses }: TemplateAt, columns: Columns): string[] {
+/** Roughly: the first tag that has this word. */
+function offsetOfName(source: string, name: string): number {
+  const tags = source.matchAll(/\{\{[\s\S]*?\}\}|\{%[\s\S]*?%\}/g);
+  return (
+    [...tags].find(([tag]) =>
+      tag
+        .replace(/partial "[^"]*"/, '')
+        .split(/[^\p{L}\p{N}_]/u)
+        .includes(name),
+    )?.index ?? 0
+  );
+}
+
+function templateProblems(
+  alert: Alert,
+  action: Action,
+  { source, addresses, path }: TemplateAt,
+  columns: Columns,
+): Problem[] {
   let used: ReturnType<typeof namesUsed>;
   try {
     used = namesUsed(source);
   } catch (error) {
-    return [`this template cannot be read: ${(error as Error).message.replace(/, line:\d+, col:\d+$/, '')}.`];
+    return [new Problem(path, explainLiquid(error), originOf(source, offsetOf(error)))];
   }
-  const fields: Record<string, Columns> = { ...FIELDS, inputs: Object.keys(alert.inputs), row: columns, sum: columns };
+  const problems: Problem[] = [];
+  const add = (name: string, message: string | undefined): void => {
+    if (message) problems.push(new Problem(path, message, originOf(source, offsetOfName(source, name))));
+  };
+
+  const fields: Record<string, Columns> = {
+    ...FIELDS,
+    inputs: Object.keys(alert.inputs),
+    row: columns,
+    sum: columns,
+    previous: alert.when_changed,
+  };
   const own = [
     ...Object.keys(FIELDS),
     'inputs',
     ...ROW_NAMES,
     'first_seen',
+    ...(alert.when_changed.length > 0 && action.level === 'detail' ? ['previous'] : []),
     ...Object.keys({ ...action.extras, ...responseNames(action, alert.inputs) }),
     ...(alert.event && seesChange(action) ? ['new', 'old', ...Object.keys(CHANGE_BINDS)] : []),
   ];
-  const problems = used.columns.flatMap((name) => (columns && !columns.includes(name) ? noColumn(name, columns) : []));
+  for (const name of used.columns) if (columns && !columns.includes(name)) add(name, noColumn(name, columns));
   const single = action.level === 'detail' || action.level === 'resolved';
   for (const { name, field } of used.globals) {
     const isColumn = columns?.includes(name) && (single || action.groupBy.includes(name) || !own.includes(name));
-    if (name in action.extras) continue;
+    if (name in action.extras || (name === 'content' && path.at(-1) === 'layout')) continue;
+    if (name === 'previous' && !own.includes(name) && columns && !isColumn) {
+      add(name, '"previous" is for the detail actions of an alert with "when_changed".');
+      continue;
+    }
     if (isColumn || (!columns && !own.includes(name))) {
-      problems.push(...[outOfReach(action, name, addresses) ?? []].flat());
+      add(name, outOfReach(action, name, addresses));
     } else if (!own.includes(name)) {
       const fix =
         name in alert.inputs
           ? `"${name}" is an input: write inputs.${name}.`
           : noColumn(name, [...(columns ?? []), ...own]);
-      problems.push(fix);
+      add(name, fix);
     } else if (addresses && action.level === 'summary' && (name === 'rows' || name === 'row')) {
-      problems.push('a summary may be addressed only by the columns of its "group_by".');
+      add(name, 'a summary may be addressed only by the columns of its "group_by".');
     } else if (field && fields[name] && !fields[name].includes(field)) {
-      problems.push(`"${name}" has no "${field}". ${suggest(field, fields[name])}`);
+      add(field, `"${name}" has no "${field}". ${suggest(field, fields[name])}`);
     } else if (name === 'row' && field) {
-      problems.push(...[outOfReach(action, field, addresses) ?? []].flat());
+      add(field, outOfReach(action, field, addresses));
     }
   }
   return problems;
@@ -87,9 +122,7 @@ export function ownBinds(alert: Alert, action: Action): Record<string, string> {
 }
 
 function actionProblems(alert: Alert, action: Action, columns: Columns): Problem[] {
-  const problems = templatesOf(action).flatMap((template) =>
-    templateProblems(alert, action, template, columns).map((message) => new Problem(template.path, message)),
-  );
+  const problems = templatesOf(action).flatMap((template) => templateProblems(alert, action, template, columns));
   const needColumns = (names: string[], path: Path): void => {
     for (const name of names)
       if (columns && !columns.includes(name))
@@ -103,7 +136,11 @@ function actionProblems(alert: Alert, action: Action, columns: Columns): Problem
     problems.push(new Problem([...action.path, 'webhook', 'secret'], message));
   }
   if (isMessage(action)) {
-    needColumns(action.message.attach?.columns ?? [], ['email', 'attach', 'columns']);
+    const { message } = action;
+    for (const { name } of message.columns ?? []) needColumns([name], [action.type, 'columns', name]);
+    for (const [index, attach] of message.attach.entries())
+      for (const { name } of ('columns' in attach && attach.columns) || [])
+        needColumns([name], ['email', 'attach', index, 'columns', name]);
     for (const { keyword, variables } of action.responses?.choices ?? []) {
       // A reply must not be able to change which row its SQL touches.
       for (const name of Object.keys(variables).filter((each) => columns?.includes(each) || each in alert.inputs)) {
@@ -164,12 +201,18 @@ export function referenceProblems(alert: Alert, columns: Columns): Problem[] {
     }
     const named = [
       ...alert.sets.flatMap((set) => set.key.map((name) => ({ name, path: [...set.path, 'key'] }))),
-      ...Object.keys(alert.formats).map((name) => ({ name, path: ['formats', name] })),
+      ...alert.when_changed.map((name) => ({ name, path: ['when_changed'] })),
+      ...Object.entries(alert.formats).flatMap(([name, { currencyFrom }]) => [
+        { name, path: ['formats', name] },
+        ...(currencyFrom ? [{ name: currencyFrom, path: ['formats', name, 'currency'] }] : []),
+      ]),
     ];
     const variables = [...alert.actions.values()].flatMap((action) => Object.keys(action.extras));
     for (const { name, path } of named) {
       const formatsOther =
-        path[0] === 'formats' && (name in alert.inputs || name === 'first_seen' || variables.includes(name));
+        path[0] === 'formats' &&
+        path.length === 2 &&
+        (name in alert.inputs || name === 'first_seen' || variables.includes(name));
       if (!columns.includes(name) && !formatsOther) problems.push(new Problem(path, noColumn(name, columns)));
     }
   }

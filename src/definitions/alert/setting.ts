@@ -4,10 +4,14 @@ import { Problem, suggest } from '../../base/problem.ts';
 import { isTemplate } from '../../templates/render.ts';
 import type { Action, Level, Responses } from './action.ts';
 import type { ActionFile } from './action-schema.ts';
+import type { Files } from './files.ts';
 /** What surrounds an action in its file. */
 export interface Setting {
   lists: Record<string, string[]>;
   timezone: string;
+  files: Files;
+  /** Fills in `${NAME}` in the text of a file. */
+  expand(text: string): string;
   /** Collects every action that is read, by id. */
   all: Map<string, Action>;
   /** The level that its place dictates, and that place's name. */

@@ -1,8 +1,10 @@
+import { BASE64_ROOM } from '../../base/files.ts';
 import { Problem, suggest } from '../../base/problem.ts';
 import { isTemplate } from '../../templates/render.ts';
-import { type CheckAction, isRequest } from '../alert/action.ts';
+import { type CheckAction, isMessage, isRequest, type MessageAction } from '../alert/action.ts';
 import { type Alert, missingInputs, readInputs } from '../alert/alert.ts';
 import type { Project } from './project.ts';
+import type { Settings } from './settings.ts';
 
 export function checksOf(alert: Alert): CheckAction[] {
   return [...alert.actions.values()].filter((action) => action.type === 'check');
@@ -42,6 +44,17 @@ function checkActionProblem(alert: Alert, action: CheckAction, alerts: Map<strin
   return undefined;
 }
 
+function mailProblems({ path, message }: MessageAction, { web, mail }: Settings): Problem[] {
+  const files = [...message.attach, ...(message.layout?.pictures ?? [])];
+  const size = files.reduce((sum, file) => sum + ('content' in file ? file.content.length / BASE64_ROOM : 0), 0);
+  return Object.entries({
+    snooze: message.snooze && !web && 'a link needs the console. Add "web: {listen: …, url: …}" to rowbell.yaml.',
+    attach:
+      size > mail.max_size &&
+      `its files take ${Math.ceil(size / 1000)} KB of a mail, which is more than "mail.max_size".`,
+  }).flatMap(([key, text]) => (text ? new Problem([...path, 'email', key], text) : []));
+}
+
 /** What is wrong between an alert and the rest of its project. */
 export function linkProblems(alert: Alert, { alerts: all, settings }: Project): Problem[] {
   const alerts = new Map(all.map((each) => [each.alert.name, each.alert]));
@@ -58,6 +71,7 @@ export function linkProblems(alert: Alert, { alerts: all, settings }: Project): 
           'Slack needs its tokens. Add "slack: {bot_token: …, app_token: …}" to rowbell.yaml.',
         ),
       );
+    if (isMessage(action)) problems.push(...mailProblems(action, settings));
     if (!isRequest(action)) continue;
     if (action.type === 'slack' && settings.slack && !settings.slack.app_token)
       problems.push(

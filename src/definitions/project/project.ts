@@ -7,9 +7,13 @@ import { checkRecipients } from '../alert/setting.ts';
 import { sharedSchema } from '../alert/shared.ts';
 import { type Calendar, resolveCalendars } from '../schedule/calendar.ts';
 import { resolveSchedule } from '../schedule/schedule.ts';
-import { Environment, type Unset, unsetMessage } from '../yaml/environment.ts';
+import { Environment, UNFILLED, type Unset, unsetMessage } from '../yaml/environment.ts';
+import type { Layers } from '../yaml/layers.ts';
 import { parseWith, problemsOf, within } from '../yaml/parse.ts';
 import { DefinitionError, type Mistake, YamlFile } from '../yaml/yaml-file.ts';
+import { settingsFor } from './environments.ts';
+import { alertReader } from './extends.ts';
+import { folderNamed, ProjectFiles } from './project-files.ts';
 import { type Settings, settingsSchema } from './settings.ts';
 
 const YAML = /\.ya?ml$/i;
@@ -19,13 +23,22 @@ export interface Configuration {
   dir: string;
   environment: Environment;
   settings: Settings;
-  file: YamlFile;
+  /** As written, with its environment's settings laid over the rest. */
+  file: Layers;
+  /** The one of `environments` that was chosen. Empty where none was. */
+  environmentName: string;
 }
 
 export interface AlertInFile {
   alert: Alert;
   definition: Definition;
   mistake(path: Path, message: string, lines?: number): Mistake;
+}
+
+/** A problem at its file and line. */
+export function locate(mistake: AlertInFile['mistake'], { path, message, origin }: Problem): Mistake {
+  const found = mistake(path, message);
+  return origin ? { ...origin, message, through: found.through ?? [found.file] } : found;
 }
 
 export interface Project extends Configuration {
@@ -42,9 +55,9 @@ export function reading<T>(mistake: AlertInFile['mistake'], step: () => T): T {
     return step();
   } catch (error) {
     throw new DefinitionError(
-      problemsOf(error).map(({ path, message }) => {
-        const variable = /"\$\{(\w+)\}"/.exec(message)?.[1];
-        return mistake(path, variable ? unsetMessage(variable) : message);
+      problemsOf(error).map(({ path, message, origin }) => {
+        const variable = new RegExp(`"${UNFILLED}"`).exec(message)?.[1];
+        return locate(mistake, new Problem(path, variable ? unsetMessage(variable) : message, origin));
       }),
     );
   }
@@ -57,7 +70,8 @@ export function loadConfiguration(folder: string, variables = process.env): Conf
     throw new UsageError(`There is no rowbell.yaml in ${dir}. Run \`rowbell init\`, or name the project with -C.`);
   if (second) throw new UsageError(`${dir} holds both ${name} and ${second}. Remove one.`);
   const environment = new Environment(dir, variables);
-  const file = new YamlFile(dir, name);
+  const environmentName = environment.variables.ROWBELL_ENV ?? '';
+  const file = settingsFor(new YamlFile(dir, name), environmentName);
   const unset: Unset[] = [];
   const settings = reading(file.mistake.bind(file), () => {
     const read = parseWith(settingsSchema, environment.expand(file.value, unset));
@@ -67,7 +81,7 @@ export function loadConfiguration(folder: string, variables = process.env): Conf
     if (nobody) throw new Problem(nobody.path, unsetMessage(nobody.name));
     return read;
   });
-  return { dir, environment, settings, file };
+  return { dir, environment, settings, file, environmentName };
 }
 
 /** Checks what alerts share, and returns the calendars with the text of each .ics file. */
@@ -124,11 +138,6 @@ function sourceOf(file: unknown, { settings, environment }: Configuration): stri
   return String(written);
 }
 
-/** Its name as it is spelt on disk. */
-export function folderNamed(dir: string, name: string): string | undefined {
-  return readdirSync(dir).find((each) => each.toLowerCase() === name);
-}
-
 /** At any depth, without what editors leave. */
 export function yamlFilesIn(dir: string, folder: string | undefined): string[] {
   if (!folder) return [];
@@ -138,8 +147,8 @@ export function yamlFilesIn(dir: string, folder: string | undefined): string[] {
     .map((name) => `${folder}/${name}`);
 }
 
-/** Reads every file, and throws one `DefinitionError` with all their mistakes. */
-export function loadProject(configuration: Configuration): Project {
+/** Reads every file, and throws one `DefinitionError` with all their mistakes. `seen` hears of those that alerts name. */
+export function loadProject(configuration: Configuration, seen?: (path: string) => void): Project {
   const { dir, environment, settings, file: root } = configuration;
   const { ics, calendars } = reading(root.mistake.bind(root), () => readShared(configuration));
   const alerts: AlertInFile[] = [];
@@ -160,23 +169,28 @@ export function loadProject(configuration: Configuration): Project {
       if (twin) throw new Problem([], `the name "${name}" is taken by ${twin.mistake([], '').file}.`);
       const definition = { ...define(name, file, root.value as Raw, ics), source: source() };
       try {
-        alerts.push({ alert: compileAlert(definition, environment), definition, mistake });
+        const files = new ProjectFiles(dir, seen);
+        const alert = compileAlert(definition, environment, files);
+        alerts.push({ alert, definition: { ...definition, ...files.stored }, mistake });
       } catch (error) {
         // Only with every list, schedule and calendar at hand can the message suggest the one that was meant.
         const shared = Object.fromEntries(
           Object.entries(root.value as Raw).filter(([key]) => key in sharedSchema.shape),
         );
-        compileAlert({ ...definition, shared, ics }, environment);
+        compileAlert({ ...definition, shared, ics }, environment, new ProjectFiles(dir));
         throw error;
       }
     });
 
+  const read = alertReader(dir, seen);
   for (const name of yamlFilesIn(dir, folderNamed(dir, 'alerts'))) {
     collect(() => {
-      const file = new YamlFile(dir, name);
-      add(basename(name).replace(YAML, ''), file.value, file.mistake.bind(file), () =>
-        sourceOf(file.value, configuration),
-      );
+      const file = read(name);
+      const mistake: AlertInFile['mistake'] = (...where) => {
+        const found = file.mistake(...where);
+        return found.file === name ? found : { ...found, through: [name] };
+      };
+      add(basename(name).replace(YAML, ''), file.value, mistake, () => sourceOf(file.value, configuration));
     });
   }
   for (const [name, suite] of Object.entries(settings.suites)) {

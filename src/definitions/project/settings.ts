@@ -1,3 +1,4 @@
+import { createPrivateKey } from 'node:crypto';
 import { z } from 'zod';
 import { address } from '../../base/addresses.ts';
 import { flag, list, parsed, text, whole } from '../../base/fields.ts';
@@ -54,11 +55,27 @@ const oauth2 = z.strictObject({
   scope: text.optional(),
 });
 
+/** Nodemailer would send the mail unsigned. The message never repeats the value. */
+const privateKey = parsed((pem) => {
+  try {
+    if (pem.includes('${') || createPrivateKey(pem).asymmetricKeyType === 'rsa') return pem;
+  } catch {}
+  throw new Error(
+    'this is not an RSA private key in PEM with no passphrase. To read one from a file, write ${file:PATH}.',
+  );
+});
+
+const dkim = z.strictObject({ domain: text, selector: text, private_key: privateKey });
+
 export const DEFAULT_GRACE = 900_000;
 
 export const settingsSchema = z.strictObject({
   ...sharedSchema.shape,
   admin: list(text).default([]).describe('Hears of every failure.'),
+  environments: z
+    .record(z.string(), z.looseObject({}).nullable())
+    .optional()
+    .describe('By name, settings that --env or ROWBELL_ENV lays over the rest.'),
   keep_requests: elapsed.optional().describe('How long ended requests stay. Default: for ever.'),
   store: postgres.optional().describe("The PostgreSQL database for Rowbell's own tables."),
   temporal: z
@@ -88,6 +105,10 @@ export const settingsSchema = z.strictObject({
       rate: rate.optional().describe('For all processes together, such as 30/m.'),
       oauth2: oauth2.optional(),
       name: text.optional().describe("For EHLO. Default: this machine's full name, or else the domain of from."),
+      redirect_to: address
+        .optional()
+        .describe('Every mail and Slack message goes to these addresses, and to nobody else.'),
+      dkim: list(dkim).optional().describe('Signs each mail with the keys for the domain of its From.'),
       max_size: size.default(20_000_000).describe('Of one mail as it is sent, such as 20 MB.'),
     })
     .prefault({}),

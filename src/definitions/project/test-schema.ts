@@ -23,7 +23,17 @@ const rows = z.strictObject({
 });
 
 const expectation = z.strictObject({
-  mail: entries({ to: parts, cc: parts, bcc: parts, subject: parts, body: parts, attachment: parts }),
+  mail: entries({
+    to: parts,
+    cc: parts,
+    bcc: parts,
+    from: parts,
+    reply_to: parts,
+    subject: parts,
+    body: parts,
+    html: parts,
+    attachment: parts,
+  }),
   slack: entries({ to: text.optional(), text: parts }),
   webhooks: entries({ url: parts, method: parts, body: parts, json: z.unknown().optional() }),
   commands: entries({ command: parts }),

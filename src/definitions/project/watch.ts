@@ -14,14 +14,19 @@ export const watchSchema = z.strictObject({
   title: template.optional().describe('Names the row. Default: the watch and the key.'),
   link: template
     .refine(
-      (url) => /^(https?:\/\/[^/?#{\\]+([/?#]|$)|\$\{\w+\})/i.test(url),
+      (url) => /^(https?:\/\/[^/?#{\\]+([/?#]|$)|\$\{[^}]+\})/i.test(url),
       'a link begins with https:// and a host that does not come from a row.',
     )
     .optional(),
   columns: list(text).describe('Only these can be subscribed to, or shown.'),
   allow: list(text).default([]).describe('Who may subscribe themselves in the console.'),
   labels: z.record(z.string(), z.record(z.string(), text)).default({}).describe('Names of columns, by language.'),
-  formats: formatsSchema.default({}),
+  formats: formatsSchema
+    .refine(
+      (formats) => Object.values(formats).every(({ currencyFrom }) => !currencyFrom),
+      'a watch takes a currency code, not a column.',
+    )
+    .default({}),
 });
 
 export type Watch = z.output<typeof watchSchema>;

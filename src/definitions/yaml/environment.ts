@@ -1,11 +1,15 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { parse as parseEnv } from 'dotenv';
 import { readText } from '../../base/files.ts';
 import { type Path, UsageError } from '../../base/problem.ts';
 import { escapeHtml } from '../../templates/render.ts';
 
-const REFERENCE = /\$(\$?)\{([A-Za-z_]\w*)(?::-([^{}]*))?\}/g;
+const NAME = String.raw`file:(?!-)[^{}"]+?|[A-Za-z_]\w*`;
+const REFERENCE = new RegExp(String.raw`\$(\$?)\{(${NAME})(?::-([^{}]*))?\}`, 'g');
+
+/** A reference that is left in a text because it could not be filled in. Its one group is the name. */
+export const UNFILLED = String.raw`\$\{(${NAME})\}`;
 
 // Hiding every "5" or "UTC" would make messages unreadable, and protect nothing.
 const SHORTEST_SECRET = 6;
@@ -32,6 +36,8 @@ function readEnvFile(file: string): Record<string, string> {
 }
 
 export function unsetMessage(name: string): string {
+  if (name.startsWith('file:'))
+    return `the file ${name.slice(5)} is not there, or this user may not read it as UTF-8 text.`;
   return `${name} is not set. Set it in the environment or in .env.`;
 }
 
@@ -44,8 +50,12 @@ function spellings(value: string): string[] {
 export class Environment {
   readonly variables: Record<string, string | undefined>;
   readonly #secrets = new Map<string, string>();
+  readonly #files = new Map<string, string>();
 
-  constructor(dir: string, overrides: Record<string, string | undefined> = process.env) {
+  constructor(
+    private readonly dir: string,
+    overrides: Record<string, string | undefined> = process.env,
+  ) {
     const file = join(dir, '.env');
     this.variables = { ...(existsSync(file) ? readEnvFile(file) : {}), ...overrides };
   }
@@ -61,12 +71,24 @@ export class Environment {
     if (typeof value !== 'string') return value;
     return value.replace(REFERENCE, (written, escaped: string, name: string, usual?: string) => {
       if (escaped) return written.slice(1);
-      const found = this.variables[name];
+      const found = this.#lookUp(name);
       if (usual !== undefined && !found) return usual;
       if (found === undefined) unset.push({ name, path });
       else if (found.length >= SHORTEST_SECRET) for (const form of spellings(found)) this.#secrets.set(form, written);
       return found ?? written;
     });
+  }
+
+  #lookUp(name: string): string | undefined {
+    if (!name.startsWith('file:')) return this.variables[name];
+    try {
+      // An editor or `echo` ends a file with a line break, which is no part of a password.
+      if (!this.#files.has(name))
+        this.#files.set(name, readText(resolve(this.dir, name.slice(5).trim())).replace(/[\r\n]+$/, ''));
+      return this.#files.get(name);
+    } catch {
+      return undefined;
+    }
   }
 
   /** Puts `${NAME}` back wherever its value shows, and hides passwords in URLs. */
@@ -83,10 +105,7 @@ export class Environment {
   /** Undoes `redact`, for comparing only: the text may hold a `${NAME}` that someone typed. */
   reveal(text: string): string {
     const known = new Set(this.#secrets.values());
-    return text.replace(
-      REFERENCE,
-      (written, _, name: string) => (known.has(written) && this.variables[name]) || written,
-    );
+    return text.replace(REFERENCE, (written, _, name: string) => (known.has(written) && this.#lookUp(name)) || written);
   }
 }
 
@@ -94,7 +113,7 @@ export class Environment {
 export function required(value: string | undefined, setting: string): string {
   if (!value)
     throw new UsageError(`rowbell.yaml has no "${setting}". Add it, or run \`rowbell dev\` to try things locally.`);
-  const missing = /\$\{(\w+)\}/.exec(value)?.[1];
+  const missing = new RegExp(UNFILLED).exec(value)?.[1];
   if (missing) throw new UsageError(`rowbell.yaml: ${setting}: ${unsetMessage(missing)}`);
   return value;
 }

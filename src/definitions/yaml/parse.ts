@@ -19,7 +19,9 @@ export function within<T>(path: Path, step: () => T): T {
   try {
     return step();
   } catch (error) {
-    throw new Problems(problemsOf(error).map((problem) => new Problem([...path, ...problem.path], problem.message)));
+    throw new Problems(
+      problemsOf(error).map((problem) => new Problem([...path, ...problem.path], problem.message, problem.origin)),
+    );
   }
 }
 

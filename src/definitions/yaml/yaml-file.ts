@@ -32,15 +32,35 @@ export interface Mistake {
   file: string;
   line: number;
   message: string;
+  /** Where it is in a shared file: the alerts that it was found through. */
+  through?: string[];
 }
 
-export function describeMistake({ file, line, message }: Mistake): string {
-  return `${file}:${line}: ${message}`;
+const MOST_NAMED = 3;
+
+export function describeMistake({ file, line, message, through = [] }: Mistake): string {
+  const more = through.length > MOST_NAMED ? ` and ${through.length - MOST_NAMED} more` : '';
+  const users = through.length > 0 ? ` (for ${through.slice(0, MOST_NAMED).join(', ')}${more})` : '';
+  return `${file}:${line}: ${message}${users}`;
+}
+
+/** A mistake in a file that twenty alerts share is still one mistake. */
+function merged(mistakes: Mistake[]): Mistake[] {
+  const all = new Map<string, Mistake>();
+  for (const mistake of mistakes) {
+    const key = describeMistake({ ...mistake, through: [] });
+    const through = [...new Set([...(all.get(key)?.through ?? []), ...(mistake.through ?? [])])];
+    all.set(key, through.length > 0 ? { ...mistake, through } : mistake);
+  }
+  return [...all.values()];
 }
 
 export class DefinitionError extends UsageError {
-  constructor(readonly mistakes: Mistake[]) {
-    super([...new Set(mistakes.map(describeMistake))].join('\n'));
+  readonly mistakes: Mistake[];
+
+  constructor(mistakes: Mistake[]) {
+    super(merged(mistakes).map(describeMistake).join('\n'));
+    this.mistakes = merged(mistakes);
   }
 }
 
@@ -56,7 +76,8 @@ function sizeOf(node: unknown, anchors: Map<string, number>): number {
 /** Whether what YAML took for a comment after this text was meant as its rest, as in `subject: Order #{{ id }}`. */
 function isCutByComment(key: unknown, value: unknown): boolean {
   if (!isScalar(value) || value.type !== 'PLAIN' || !value.comment) return false;
-  const isProse = isScalar(key) && /^(subject|body|html|description|title|text|summary)$/.test(String(key.value));
+  const isProse =
+    isScalar(key) && /^(subject|body|html|footer|description|title|text|summary)$/.test(String(key.value));
   const isChannel = isScalar(key) && key.value === 'to' && value.value === null;
   return /^(\s?\{[{%]|\d)/.test(value.comment) || ((isProse || isChannel) && /^[^\s#]/.test(value.comment));
 }

@@ -36,6 +36,7 @@ import { secondLookFor } from '../requests/second-look.ts';
 import { performCheck } from './check-action.ts';
 import { sendRequest } from './send-request.ts';
 import type { Attempted } from './settle.ts';
+import { withSnoozeLinks } from './snooze-links.ts';
 import { updateMessages } from './updates.ts';
 
 /** A message in Rowbell's own words. Nothing, where it has nothing left to say. */
@@ -130,9 +131,11 @@ async function performJob(
   if (onlyShown(context, job) && context.standIn) return { outcome: await context.standIn(job) };
   switch (action.type) {
     case 'email':
-    case 'slack':
+    case 'slack': {
       if (action.responses) return sendRequest(context, record, job as Job<RequestAction>, deps);
-      return { outcome: await sendDraft(await draftMessage(job as Job<MessageAction>), deps) };
+      const draft = await draftMessage(job as Job<MessageAction>);
+      return { outcome: await sendDraft(action.message.snooze ? withSnoozeLinks(context, draft) : draft, deps) };
+    }
     case 'sql':
       return { outcome: await performSql(job as Job<SqlAction>, deps, look?.within) };
     case 'webhook':

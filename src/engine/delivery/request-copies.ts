@@ -19,6 +19,7 @@ import { now } from '../../store/clock.ts';
 import type { RequestRecord } from '../../store/requests.ts';
 import { addLink } from '../../store/requests.ts';
 import { tokenOfSeat } from '../../store/seats.ts';
+import { speechFor } from '../../templates/speech.ts';
 import type { Context } from '../context.ts';
 import { zoneOf } from '../requests/locked.ts';
 
@@ -65,7 +66,7 @@ export async function answerableCopy(
       asked: askedOpenly(heldSeats(request)).filter((person) => person !== seat.person && person !== seat.deputy_for),
       copied: copiedTo(draft, request.seats).open,
     },
-    standing: standing(request),
+    standing: standing(request, speechFor(job.alert.locale)),
     deputyFor: seat?.deputy_for,
     link: url ? `${url}/answer/${secret}` : undefined,
   });

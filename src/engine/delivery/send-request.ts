@@ -4,7 +4,7 @@ import { askedOpenly, copiedTo, plainCopy, seatingOf } from '../../actions/reque
 import { outageOf, sendDraft } from '../../actions/send.ts';
 import type { Message } from '../../channels/channel.ts';
 import { nothingSent } from '../../channels/channel.ts';
-import { letterSubject } from '../../channels/layout.ts';
+import { letterSubject } from '../../channels/text.ts';
 import type { ChannelName, RequestAction } from '../../definitions/alert/action.ts';
 import type { DefinedPayload } from '../../rules/payload.ts';
 import { heldSeats, type Seat } from '../../rules/seats.ts';
@@ -44,13 +44,14 @@ async function openRequest(
       payload: record.payload as DefinedPayload,
       subject: context.redact(letterSubject(draft.letter)),
       question: questionOf(context, draft.letter),
+      locale: job.alert.locale,
       ...voting,
       withdraw_when_resolved: job.action.responses.withdrawWhenResolved,
     });
     for (const { id: _, ...seat } of id ? seats : []) await insertSeat(tx, id as string, seat);
     const request = (await requestOfAction(tx, record.id)) as RequestRecord;
     if (!id) return request;
-    const locked = { context, tx, request, alert: job.alert, action: job.action, responses: job.action.responses };
+    const locked = (await lockRequest(context, tx, id)) as LockedRequest;
     const barred = copiedTo({ ...draft, cc: [] }, seats).open;
     if (barred.length > 0) await addToTrail(locked, `Did not ask ${barred.join(', ')}, whom "except" keeps out.`);
     if (seatsLacking(request) > 0) await tellNobodyAsked(locked);
@@ -133,7 +134,11 @@ export async function sendRequest(
   const copyFor = async (address: string | undefined, channel: ChannelName): Promise<Partial<Message>> => {
     const seat = seats.find(({ person }) => person === address);
     if (people.includes(address ?? '')) return answerableCopy(context, job, draft, request, { seat, channel, again });
-    return { to: named(draft, asked), cc: named(draft, open), letter: plainCopy(draft.letter, request.id, asked) };
+    return {
+      to: named(draft, asked),
+      cc: named(draft, open),
+      letter: plainCopy(draft.letter, job.action, request.id, asked),
+    };
   };
   const channels = recordingChannels(context, {
     request_id: request.id,

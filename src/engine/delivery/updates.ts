@@ -11,35 +11,39 @@ import type { MessageRecord } from '../../store/messages.ts';
 import { messagesOf } from '../../store/messages.ts';
 import type { RequestRecord } from '../../store/requests.ts';
 import { findRequest } from '../../store/requests.ts';
-import { showTime } from '../../templates/formats.ts';
+import { speechFor } from '../../templates/speech.ts';
 import type { Context } from '../context.ts';
-import { describeEnd } from '../requests/letters.ts';
-import { zoneOf } from '../requests/locked.ts';
+import { describeEnd, footerFor } from '../requests/letters.ts';
+import { localeOf, zoneOf } from '../requests/locked.ts';
 
 async function currentLetter(
   context: Context,
   request: RequestRecord,
   { subject, recipients: [recipient = ''] }: MessageRecord,
 ): Promise<Letter> {
-  const { id, status, deadline, carried_out } = request;
+  const { status, deadline, carried_out } = request;
   const alert = await context.revision(request.payload.revision);
-  const { choices } = (alert.actions.get(request.payload.action) as RequestAction).responses;
+  const action = alert.actions.get(request.payload.action) as RequestAction;
+  const { choices } = action.responses;
+  const locale = localeOf(request, alert);
+  const speech = speechFor(locale);
+  const { say, time } = speech;
   const zone = await zoneOf(context.store, recipient, alert);
   const principal = seatOf(recipient, request)?.deputy_for;
   let state: (Block | false | null | undefined | '')[];
   if (status !== 'open')
-    state = [{ note: `${describeEnd(request, zone)}${carried_out ? ' It was carried out.' : ''}` }];
+    state = [{ note: `${describeEnd(request, zone, speech)}${carried_out ? ` ${say`It was carried out.`}` : ''}` }];
   else if (!isRoom(recipient) && !mayAnswer(recipient, request))
-    state = [{ note: 'This is no longer for you to answer.' }];
+    state = [{ note: say`This is no longer for you to answer.` }];
   else
     state = [
-      principal && { note: `You answer on behalf of ${principal}.` },
-      request.quorum && { note: standing(request) ?? '' },
+      principal && { note: say`You answer on behalf of ${principal}.` },
+      request.quorum && { note: standing(request, speech) ?? '' },
       { choices: { request: request.action_id, keywords: choices.map(({ keyword }) => keyword) } },
-      deadline && { note: `Please answer by ${showTime(deadline, zone, false)}.` },
+      deadline && { note: say`Please answer by ${time(deadline, zone)}.` },
     ];
   const blocks = [...(request.question?.blocks ?? []), ...state.filter((block): block is Block => Boolean(block))];
-  return { subject, blocks, footer: `Sent by Rowbell for the alert ${request.alert}, request ${id}.` };
+  return { subject, blocks, locale, footer: footerFor(request, action, speech) };
 }
 
 /** One that someone has deleted is no failure. */

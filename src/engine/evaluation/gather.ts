@@ -51,11 +51,11 @@ export async function gather(
   const undelivered = await undeliveredOf(sql, scope.id);
   const pending = [...undelivered].filter(([, waiting]) => waiting).map(([id]) => id);
   if (set.remembers) {
-    for await (const page of fingerprintsOf(sql, scope.id, dueBefore(dueTime, set.repeat, alert.timezone), [
-      ...undelivered.keys(),
-    ]))
+    const due = set.repeat.map((gap) => dueBefore(dueTime, gap, alert.timezone));
+    for await (const page of fingerprintsOf(sql, scope.id, due, [...undelivered.keys()], alert.when_changed))
       pages.push(page);
   }
+  const keys = alert.when_changed.length > 0 ? new Set<Digest>() : undefined;
   const known = new Fingerprints(pages);
   const owed = set.remembers && requestsOf(set).length > 0 ? await owedAsks(sql, scope.id) : undefined;
   const spool = new Spool<Spooled>();
@@ -84,10 +84,15 @@ export async function gather(
     }
     const { planner, keyOf } = begun;
     // An exception resolves with its last row, so then a change to the row is worth a write.
-    const followsRows = planner.announcesResolved;
+    const followsRows = planner.announcesResolved || keys !== undefined;
     const unsettled: Spooled[] = [];
     for (const row of rows) {
       const key = keyOf(row);
+      if (keys?.has(key))
+        throw new CheckFailure(
+          `two rows have the same ${set.key.join(', ')}, so "when_changed" cannot tell which has changed. Nothing was sent. Add a column to "key", or give one row for each.`,
+        );
+      keys?.add(key);
       planner.see(row);
       if (!known.see(key, followsRows ? digest(row) : undefined) || (owed?.size && owed.has(toHex(key))))
         unsettled.push(change ? [toHex(key), row, change] : [toHex(key), row]);

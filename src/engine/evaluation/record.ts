@@ -2,7 +2,7 @@ import { PAGE_ROWS } from '../../base/rows.ts';
 import { differingInputs } from '../../definitions/alert/alert.ts';
 import { bindsName } from '../../definitions/alert/statement.ts';
 import { dueBefore, isHeldBack, type JudgingContext, type Reason } from '../../rules/judge.ts';
-import { hashTypedKey } from '../../rules/keys.ts';
+import { silencedKey } from '../../rules/silences.ts';
 import { undeliveredOf } from '../../store/actions.ts';
 import { updateAlert } from '../../store/alerts.ts';
 import type { Transaction } from '../../store/database.ts';
@@ -20,14 +20,7 @@ async function silencer(
   { columns }: Gathered,
 ): Promise<{ all: boolean; keys: Set<string> }> {
   const silences = await silencesOf(tx, record.id);
-  const keys = silences.flatMap(({ key }) => {
-    try {
-      return key === null || set.key.length === 0 ? [] : hashTypedKey(key, set.key, columns, alert.timezone);
-    } catch {
-      // It is the key of another action set, or of an earlier revision.
-      return [];
-    }
-  });
+  const keys = silences.flatMap((silence) => silencedKey(silence, set.key, columns, alert.timezone) ?? []);
   return { all: silences.some(({ key }) => key === null), keys: new Set(keys) };
 }
 
@@ -55,7 +48,7 @@ export async function recordEvaluation(
   const judging: JudgingContext = {
     now: queriedAt,
     dueTime,
-    dueBefore: dueBefore(dueTime, set.repeat, alert.timezone),
+    dueBefore: set.repeat.map((gap) => dueBefore(dueTime, gap, alert.timezone)),
     confirm: alert.confirm,
     resolveAfter: alert.resolve_after,
     baseline: check.baseline,

@@ -1,5 +1,5 @@
 import { setImmediate as giveWay } from 'node:timers/promises';
-import { inPages, PAGE_ROWS } from '../../base/rows.ts';
+import { inPages, PAGE_ROWS, type Row } from '../../base/rows.ts';
 import {
   type ExceptionState,
   isDueReason,
@@ -14,6 +14,7 @@ import {
 import { digest, orderKey, toHex } from '../../rules/keys.ts';
 import type { PlannedAction } from '../../rules/planner.ts';
 import { type OpenAsk, waitingAsks } from '../../rules/row-changes.ts';
+import { Watcher } from '../../rules/when-changed.ts';
 import { insertActions, replaceActions } from '../../store/actions.ts';
 import { batches } from '../../store/batches.ts';
 import type { Transaction } from '../../store/database.ts';
@@ -42,6 +43,7 @@ export class Recorder {
   reported = false;
   #n = 0;
   #owed?: Map<string, number[]>;
+  readonly #watcher: Watcher;
 
   constructor(
     private readonly context: Context,
@@ -52,7 +54,9 @@ export class Recorder {
     private readonly silenced: (key: string) => boolean,
     /** Where no state is kept, the rows whose actions are pending. */
     private readonly waiting: Set<string>,
-  ) {}
+  ) {
+    this.#watcher = new Watcher(target.alert.when_changed, gathered.columns);
+  }
 
   /** A threshold needs to know how many are due before the first of them gets an action. */
   async countDue(): Promise<void> {
@@ -62,7 +66,7 @@ export class Recorder {
     for await (const page of spool.pages()) {
       const states = await this.#load(page.map(([key]) => key));
       for (const [key, row] of page) {
-        if (row && isDueReason(this.#judge(key, states.get(key)).reason))
+        if (row && isDueReason(this.#judge(key, row, states.get(key)).reason))
           due.add(this.target.set.remembers ? key : due.size);
       }
       if (due.size > planner.highestThreshold) break;
@@ -96,12 +100,13 @@ export class Recorder {
       const before = saves.get(key) ?? states.get(key);
       // Rows that share a key share its verdict.
       const judged = before?.checkId === check.id && (isDueReason(before.reason) || before.reason === 'unconfirmed');
-      const verdict: Verdict = judged ? { reason: before.reason, state: before } : this.#judge(key, before);
+      const verdict: Verdict = judged ? { reason: before.reason, state: before } : this.#judge(key, row, before);
       let { reason, state } = verdict;
       let report = { ids: [] as string[], groups: [] as string[] };
       if (isDueReason(reason)) {
         const nth = judged ? state.reports : reportNumber(verdict);
-        const found = { n: this.#n, key, row, firstSeen: state.firstSeen, ...change };
+        const extras = this.#watcher.extras(state.told, row, reason);
+        const found = { n: this.#n, key, row, firstSeen: state.firstSeen, extras, ...change };
         const waiting = waitingAsks(alert, planner.requests, open.get(key) ?? [], { columns, row });
         const owed = this.#owed?.get(key);
         const planned =
@@ -114,12 +119,13 @@ export class Recorder {
         } else {
           if (reason === 'retry' && !judged) for (const id of state.actionIds) replaced.add(id);
           if (owed) paid.push(key);
-          // Asking again is part of the last report, and does not postpone the next.
+          // Neither asking again nor news of a change postpones the next report.
           const [earlier, reportedAt] =
             reason === 'again'
               ? [state.actionIds.filter((id) => judged || this.judging.undelivered.get(id) !== false), state.reportedAt]
-              : [judged ? state.actionIds : [], this.judging.dueTime];
-          state = { ...state, reports: nth, reportedAt, actionIds: [...new Set([...earlier, ...planned.ids])] };
+              : [judged ? state.actionIds : [], reason === 'changed' ? state.reportedAt : this.judging.dueTime];
+          const told = this.#watcher.reported(state.told, row, reason);
+          state = { ...state, told, reports: nth, reportedAt, actionIds: [...new Set([...earlier, ...planned.ids])] };
           report = planned;
           this.reported ||= planned.ids.length > 0;
         }
@@ -129,11 +135,16 @@ export class Recorder {
         rows.push({ n: this.#n++, key_hash: key, row, reason, action_ids: report.ids, groups: report.groups });
       if (!set.remembers) continue;
       const rowHash = toHex(digest(row));
+      // A row that was erased, and is as it was, is not written back.
+      const erased = before?.erased && before.rowHash === rowHash && !isDueReason(reason);
+      if (!erased && state.reportedAt !== null) {
+        const told =
+          reason === 'baseline' ? this.#watcher.reported(state.told, row, reason) : this.#watcher.kept(state.told, row);
+        state = { ...state, told };
+      }
       if (before && sameState(before, state) && (before.rowHash === rowHash || this.judging.past)) continue;
       // Only a verdict reached in this check may speak for its later rows.
       const checkId = reason === 'known' && before ? before.checkId : check.id;
-      // A row that was erased, and is as it was, is not written back.
-      const erased = before?.erased && before.rowHash === rowHash && !isDueReason(reason);
       saves.set(key, { ...state, key, row: erased ? [] : row, rowHash, checkId, erased });
     }
     await replaceActions(this.tx, [...replaced]);
@@ -203,8 +214,13 @@ export class Recorder {
     }
   }
 
-  #judge(key: string, before: ExceptionState | undefined): Verdict {
-    const verdict = judgeFound(before, this.judging, this.silenced(key), this.#owed?.has(key));
+  #judge(key: string, row: Row, before: Omit<ExceptionLine, 'size'> | undefined): Verdict {
+    // Of an erased row only the hash is left, so any change to it may be one that is watched.
+    const changed =
+      before?.erased && this.target.alert.when_changed.length > 0
+        ? before.rowHash !== toHex(digest(row))
+        : this.#watcher.differs(before?.told?.now, row);
+    const verdict = judgeFound(before, this.judging, this.silenced(key), this.#owed?.has(key), changed);
     return this.waiting.has(key) ? { ...verdict, reason: 'pending' } : verdict;
   }
 

@@ -24,7 +24,7 @@ async function markSent(locked: LockedRequest): Promise<void> {
 }
 
 async function markSeat(locked: LockedRequest, seat: Seat, channel: ChannelName): Promise<void> {
-  const { context, tx, request, alert, action } = locked;
+  const { context, tx, request, alert, action, speech } = locked;
   await amendSeat(locked, seat, { asked: true, channel });
   await addToTrail(
     locked,
@@ -35,10 +35,10 @@ async function markSeat(locked: LockedRequest, seat: Seat, channel: ChannelName)
     return tellSeatLost(
       locked,
       { ...seat, channel },
-      `This request has been passed on to ${addressees(request).join(', ')}.`,
+      speech.say`This request has been passed on to ${addressees(request).join(', ')}.`,
     );
   if (request.status === 'withdrawn')
-    return tellSeatLost(locked, { ...seat, channel }, describeEnd(request, alert.timezone));
+    return tellSeatLost(locked, { ...seat, channel }, describeEnd(request, alert.timezone, speech));
   // They may have a deputy.
   if (request.sent_at && seat.action_id !== request.action_id)
     tx.afterCommit(() => context.workflows.wake(ids.response(request.id)));

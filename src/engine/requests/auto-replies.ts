@@ -7,7 +7,7 @@ import { addressees } from '../../rules/seats.ts';
 import { now } from '../../store/clock.ts';
 import { type ReplyRecord, updateReply, writtenBack } from '../../store/replies.ts';
 import { newToken, type Token, tokenOfSeat } from '../../store/seats.ts';
-import { showTime } from '../../templates/formats.ts';
+import type { Speech } from '../../templates/speech.ts';
 import { describeEnd, tellOwner, writeTo } from './letters.ts';
 import { addToTrail, type LockedRequest, seatFor, zoneOf } from './locked.ts';
 
@@ -45,8 +45,8 @@ function pathOf({ context, request }: LockedRequest, { token }: Token): ReplyPat
   return inbound && replyPath(inbound, request.id, token);
 }
 
-const whose = ({ sender }: ReplyRecord, person: string): string =>
-  sender === person ? 'Your reply' : `A reply from ${sender || 'an unknown sender'}, sent in your place,`;
+const whose = ({ sender }: ReplyRecord, person: string, { say }: Speech): string =>
+  sender === person ? say`Your reply` : say`A reply from ${sender || say`an unknown sender`}, sent in your place,`;
 
 function answer(
   locked: LockedRequest,
@@ -66,19 +66,23 @@ export async function explainHowToAnswer(
   person: string,
   problem: string,
 ): Promise<void> {
-  const { tx, request, responses, alert } = locked;
+  const { tx, request, responses, alert, speech } = locked;
+  const { say, retell } = speech;
   const path = pathOf(locked, await tokenOfSeat(tx, request.id, await seatFor(locked, person)));
   const blocks = [
-    { text: `${whose(reply, person)} could not be taken as an answer, so nothing was done. ${problem}` },
-    ...(path ? howToAnswer(responses.choices, request.subject, path, await zoneOf(tx, person, alert)) : []),
+    {
+      text: say`${whose(reply, person, speech)} could not be taken as an answer, so nothing was done. ${retell(problem)}`,
+    },
+    ...(path ? howToAnswer(responses.choices, request.subject, path, speech, await zoneOf(tx, person, alert)) : []),
   ];
   await answer(locked, reply, person, 'how to answer', blocks, path);
 }
 
 export async function explainTooLate(locked: LockedRequest, reply: ReplyRecord, person: string): Promise<void> {
-  const ending = describeEnd(locked.request, await zoneOf(locked.tx, person, locked.alert));
+  const { speech } = locked;
+  const ending = describeEnd(locked.request, await zoneOf(locked.tx, person, locked.alert), speech);
   await answer(locked, reply, person, 'too late', [
-    { text: `${whose(reply, person)} came too late, so nothing was done. ${ending}` },
+    { text: speech.say`${whose(reply, person, speech)} came too late, so nothing was done. ${ending}` },
   ]);
 }
 
@@ -89,23 +93,26 @@ export async function explainRefusal(
   refusal: Refusal,
   holder?: string,
 ): Promise<void> {
+  const { say } = locked.speech;
   const asked = addressees(locked.request).join(', ');
   const deputised = locked.request.seats.findLast(({ person }) => person === (holder ?? reply.sender))?.deputy_for;
   const [person, why] = {
     forged: [
       holder,
-      'It failed the DMARC check, so it may not be from its sender. If it was yours, answer from your usual mail program, or ask your mail administrator.',
+      say`It failed the DMARC check, so it may not be from its sender. If it was yours, answer from your usual mail program, or ask your mail administrator.`,
     ],
-    excepted: [reply.sender, 'You are not allowed to answer this request.'],
+    excepted: [reply.sender, say`You are not allowed to answer this request.`],
     'passed-on': [
       holder ?? reply.sender,
-      deputised ? `You are no longer the deputy of ${deputised}.` : `The request has been passed on to ${asked}.`,
+      deputised
+        ? say`You are no longer the deputy of ${deputised}.`
+        : say`This request has been passed on to ${asked}.`,
     ],
     stranger: [],
   }[refusal];
   if (person && (await mayWriteBack(locked, reply)))
     await answer(locked, reply, person, 'not counted', [
-      { text: `${whose(reply, person)} was not counted, so nothing was done. ${why}` },
+      { text: say`${whose(reply, person, locked.speech)} was not counted, so nothing was done. ${why}` },
     ]);
 }
 
@@ -117,17 +124,20 @@ export async function askToConfirm(
   unconfirmed: Unconfirmed,
   why: string,
 ): Promise<void> {
-  const { tx, request, alert } = locked;
+  const { tx, request, alert, speech } = locked;
+  const { say, retell, time } = speech;
   const path = pathOf(locked, await newToken(tx, request.id, await seatFor(locked, person), unconfirmed));
   if (!path) return;
-  const subject = `Please confirm: ${request.subject}`;
-  const by = request.deadline ? ` by ${showTime(request.deadline, await zoneOf(tx, person, alert), false)}` : '';
+  const subject = say`Please confirm: ${request.subject}`;
+  const until = request.deadline
+    ? say`It counts only if you confirm it by ${time(request.deadline, await zoneOf(tx, person, alert))}.`
+    : say`It counts only if you confirm it.`;
   const blocks = [
     {
-      text: `${whose(reply, person)} has not been counted yet, because ${why}. It counts only if you confirm it${by}.`,
+      text: say`${whose(reply, person, speech)} has not been counted yet, because ${retell(why)}. ${until}`,
     },
-    ...howToConfirm(unconfirmed, subject, path),
-    { note: 'If this is not your answer, do not confirm it. The request stays open.' },
+    ...howToConfirm(unconfirmed, subject, path, speech),
+    { note: say`If this is not your answer, do not confirm it. The request stays open.` },
   ];
   await addToTrail(locked, `Asked ${person} to confirm ${unconfirmed.keyword}.`);
   await writeTo(locked, person, {

@@ -16,7 +16,8 @@ const NO_ADDRESS =
 const NOT_KNOWN = 'This request is not known here, so nothing was done. It may have ended long ago.';
 
 async function react(locked: LockedRequest, click: Click & { person: string }): Promise<Reaction> {
-  const { context, tx, responses, alert } = locked;
+  const { context, tx, responses, alert, speech } = locked;
+  const { say, retell } = speech;
   const { id, person, variables } = click;
   const choice = responses.choices[click.choice];
   if (!choice) return { say: NOT_KNOWN };
@@ -24,7 +25,7 @@ async function react(locked: LockedRequest, click: Click & { person: string }): 
   const zone = await zoneOf(tx, person, alert);
   const mayGoOn = locked.request.status === 'open' && mayAnswer(person, locked.request);
   if (!variables && Object.keys(choice.variables).length > 0 && mayGoOn)
-    return { ask: choice, subject: locked.request.subject, zone };
+    return { ask: choice, subject: locked.request.subject, zone, speech };
 
   const direct = {
     id,
@@ -35,17 +36,19 @@ async function react(locked: LockedRequest, click: Click & { person: string }): 
   } as const;
   const { outcome, detail } = await answerDirectly(locked, direct);
   const { request } = locked;
-  if (outcome === 'invalid') return { problem: detail ?? '' };
+  if (outcome === 'invalid') return { problem: retell(detail ?? '') };
   if (outcome === 'stranger')
-    return { say: `You (${person}) may not answer this request, so nothing was done. ${detail ?? ''}` };
+    return { say: say`You (${person}) may not answer this request, so nothing was done. ${retell(detail ?? '')}` };
   if (outcome === 'late')
-    return { say: `The request had ended already, so this click did nothing. ${describeEnd(request, zone)}` };
+    return {
+      say: say`The request had ended already, so this click did nothing. ${describeEnd(request, zone, speech)}`,
+    };
   tx.afterCommit(() => context.workflows.wake(ids.response(request.id)));
   return {
     say:
       request.status === 'open'
-        ? `Your vote ${choice.keyword} is recorded. ${standing(request)}`
-        : `Your answer ${choice.keyword} is recorded.`,
+        ? `${say`Your vote ${choice.keyword} is recorded.`} ${standing(request, speech)}`
+        : say`Your answer ${choice.keyword} is recorded.`,
   };
 }
 

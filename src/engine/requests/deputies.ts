@@ -34,7 +34,7 @@ export async function dismissDeputies(locked: LockedRequest, time: number): Prom
     await amendSeat(locked, seat, seat.vote ? { role: 'responder', deputy_for: null } : { lost: true });
     await addToTrail(locked, `${seat.person} is no longer the deputy of ${seat.deputy_for}.`);
     if (seat.asked && !hasVoted(seat.person, request))
-      await tellSeatLost(locked, seat, `You no longer answer it for ${seat.deputy_for}.`);
+      await tellSeatLost(locked, seat, locked.speech.say`You no longer answer it for ${seat.deputy_for}.`);
   }
 }
 

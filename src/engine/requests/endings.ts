@@ -25,34 +25,40 @@ async function end(locked: LockedRequest, fields: RequestFields, message: string
 
 /** Someone who answered, and never confirmed it, may believe that it is done. */
 async function tellUnconfirmed(locked: LockedRequest): Promise<Seat[]> {
-  const { tx, request, alert } = locked;
+  const { tx, request, alert, speech } = locked;
+  const { say } = speech;
   const waiting = (await tokensOf(tx, request.id)).filter(({ confirms }) => confirms);
   const unconfirmed = heldSeats(request).filter(
     (seat) => !hasVoted(seat.person, request) && waiting.some(({ seat_id }) => seat_id === seat.id),
   );
   for (const { person } of unconfirmed) {
-    const ending = describeEnd(request, await zoneOf(tx, person, alert));
+    const ending = describeEnd(request, await zoneOf(tx, person, alert), speech);
     await writeTo(locked, person, {
       name: 'not confirmed',
-      subject: `Not counted: ${request.subject}`,
-      blocks: [{ text: `Your answer had not been confirmed when the request ended, so it was not counted. ${ending}` }],
+      subject: say`Not counted: ${request.subject}`,
+      blocks: [
+        { text: say`Your answer had not been confirmed when the request ended, so it was not counted. ${ending}` },
+      ],
     });
   }
   return unconfirmed;
 }
 
 /** Those who share a decision, with a team or with their deputy, hear how it ended. In Slack, their message says so. */
-async function tellOthers(locked: LockedRequest, title: string, concerns: (seat: Seat) => boolean): Promise<void> {
-  const { tx, request, alert } = locked;
+async function tellOthers(locked: LockedRequest, concerns: (seat: Seat) => boolean): Promise<void> {
+  const { tx, request, alert, speech } = locked;
+  const { say } = speech;
   const told = await tellUnconfirmed(locked);
   for (const seat of heldSeats(request).filter(
     (each) => !told.includes(each) && each.channel !== 'slack' && concerns(each),
   ))
     await writeTo(locked, seat.person, {
       name: 'ending',
-      subject: `${title}: ${request.subject}`,
+      subject: request.status === 'answered' ? say`Decided: ${request.subject}` : say`Not decided: ${request.subject}`,
       blocks: [
-        { text: `${describeEnd(request, await zoneOf(tx, seat.person, alert))} The request takes no more answers.` },
+        {
+          text: `${describeEnd(request, await zoneOf(tx, seat.person, alert), speech)} ${say`The request takes no more answers.`}`,
+        },
       ],
     });
 }
@@ -75,7 +81,7 @@ export async function accept(locked: LockedRequest, voted: Voted[]): Promise<voi
     `${voted.map((seat) => (seat.vote.by ? `${seat.vote.by} for ${seat.person}` : seat.person)).join(', ')} decided: ${response}.`,
   );
   const { request } = locked;
-  await tellOthers(locked, 'Decided', (seat) => {
+  await tellOthers(locked, (seat) => {
     const shares = request.quorum !== null || principalOf(seat, request).id === last.id;
     return shares && seat.person !== responder && (seat.asked || hasVoted(seat.person, request));
   });
@@ -112,7 +118,7 @@ export async function expire(locked: LockedRequest): Promise<void> {
     { status: 'expired' },
     `The deadline passed with ${votedSeats(locked.request).length > 0 ? 'too few votes' : 'no response'}.`,
   );
-  await tellOthers(locked, 'Not decided', ({ person }) => hasVoted(person, locked.request));
+  await tellOthers(locked, ({ person }) => hasVoted(person, locked.request));
   await run(locked, batches.request(locked.request.id, 'no-response'), locked.responses.noResponse, {});
 }
 
@@ -120,5 +126,5 @@ export async function withdraw(locked: LockedRequest, reason: string): Promise<v
   await end(locked, { status: 'withdrawn', note: reason }, `Withdrawn: ${reason}.`);
   // A responder got their seat by replying, and so has the request too.
   for (const seat of heldSeats(locked.request).filter(({ asked, role }) => asked || role === 'responder'))
-    await tellSeatLost(locked, seat, describeEnd(locked.request, locked.alert.timezone));
+    await tellSeatLost(locked, seat, describeEnd(locked.request, locked.alert.timezone, locked.speech));
 }

@@ -9,6 +9,7 @@ import { addLog } from '../../store/logs.ts';
 import { personOf } from '../../store/people.ts';
 import { findLocked, type RequestFields, type RequestRecord, updateRequest } from '../../store/requests.ts';
 import { insertSeat, updateSeat } from '../../store/seats.ts';
+import { type Speech, speechFor } from '../../templates/speech.ts';
 import type { Context } from '../context.ts';
 import { type Belonging, recordActions } from '../ledger.ts';
 
@@ -20,14 +21,26 @@ export interface LockedRequest {
   alert: Alert;
   action: RequestAction;
   responses: Responses;
+  /** For those who are asked. Its trail and its owner's notices are in English. */
+  speech: Speech;
 }
+
+export const localeOf = (request: RequestRecord, alert: Alert): string => request.locale ?? alert.locale;
 
 export async function lockRequest(context: Context, tx: Transaction, id: string): Promise<LockedRequest | undefined> {
   const request = await findLocked(tx, id);
   if (!request) return undefined;
   const alert = await context.revision(request.payload.revision, tx);
   const action = alert.actions.get(request.payload.action) as RequestAction;
-  return { context, tx, request, alert, action, responses: action.responses };
+  return {
+    context,
+    tx,
+    request,
+    alert,
+    action,
+    responses: action.responses,
+    speech: speechFor(localeOf(request, alert)),
+  };
 }
 
 /** In a transaction of its own. Nothing, where the request has been purged. */

@@ -1,5 +1,6 @@
 // What became of a response's actions, and who hears of it.
 
+import { type Typed, typedRow } from '../../base/rows.ts';
 import { type Action, isPlainMessage, isRequest } from '../../definitions/alert/action.ts';
 import { peopleIn } from '../../definitions/alert/alert.ts';
 import { chainOf, columnsUsed } from '../../definitions/alert/recheck.ts';
@@ -10,18 +11,20 @@ import { votedSeats, voterOf } from '../../rules/votes.ts';
 import { type ActionRecord, type ActionStatus, responseActions } from '../../store/actions.ts';
 import { lockCheck } from '../../store/checks.ts';
 import { isWritten, repliesTo } from '../../store/replies.ts';
-import { outdatedBefore } from '../../store/requests.ts';
-import { show, toLiquid } from '../../templates/values.ts';
+import { outdatedBefore, type RequestRecord } from '../../store/requests.ts';
+import { isCurrency } from '../../templates/formats.ts';
+import { ENGLISH, type Speech } from '../../templates/speech.ts';
+import { formatOf, show, toLiquid } from '../../templates/values.ts';
 import type { Context } from '../context.ts';
 import { admins } from '../notices.ts';
 import { askAnew } from './ask-anew.ts';
 import { showProgress, tellOwner, writeTo } from './letters.ts';
-import { amend, type LockedRequest, lockRequest } from './locked.ts';
+import { amend, type LockedRequest, localeOf, lockRequest } from './locked.ts';
 
 const LONGEST_VALUE = 200;
 
 /** Only an answer by mail can be forged or go unseen, so only that has a receipt when all went well. */
-async function tellResponder(locked: LockedRequest, title: string, blocks: Block[], always: boolean): Promise<void> {
+async function tellResponder(locked: LockedRequest, subject: string, blocks: Block[], always: boolean): Promise<void> {
   const { context, tx, request, alert } = locked;
   const reply = (await repliesTo(tx, request.id, false)).findLast(({ outcome }) => outcome === 'valid');
   const byMail = reply && isWritten(reply);
@@ -31,43 +34,69 @@ async function tellResponder(locked: LockedRequest, title: string, blocks: Block
     .filter(({ vote }) => always && vote.response === request.response)
     .map(voterOf);
   for (const person of others.filter((each) => each !== request.responder))
-    await writeTo(locked, person, { name: 'receipt', subject: `${title}: ${request.subject}`, blocks });
+    await writeTo(locked, person, { name: 'receipt', subject, blocks });
   await writeTo(locked, request.responder ?? '', {
     name: 'receipt',
-    subject: `${title}: ${request.subject}`,
+    subject,
     blocks: [
       ...blocks,
-      ...(byMail ? [{ note: `If this answer was not yours, tell ${contacts.join(', ')} at once.` }] : []),
+      ...(byMail
+        ? [{ note: locked.speech.say`If this answer was not yours, tell ${contacts.join(', ')} at once.` }]
+        : []),
     ],
     thread: { inReplyTo: reply?.message_id ?? undefined },
   });
 }
 
 export function tellStillTrying(locked: LockedRequest, step: string): Promise<void> {
-  const text = `Your answer ${locked.request.response} is recorded, but the step "${step}" has not got through yet. Rowbell keeps trying, and will write again.`;
-  return tellResponder(locked, 'Not carried out yet', [{ text }], false);
+  const { say } = locked.speech;
+  const text = say`Your answer ${locked.request.response} is recorded, but the step "${step}" has not got through yet. Rowbell keeps trying, and will write again.`;
+  return tellResponder(locked, say`Not carried out yet: ${locked.request.subject}`, [{ text }], false);
 }
 
-function describeChanges({ context, request, alert }: LockedRequest, changes: Changed[], open: string[]): string {
-  const shown = (column: string, value: string | null): string => {
-    const { type = 'text' } = request.payload.facts.columns.find(({ name }) => name === column) ?? {};
-    const text = value === null ? 'empty' : context.redact(show(toLiquid(column, { type, value }, alert)));
+/** A column that is not `open` is named, and its values are not. */
+function describeChanges(
+  { context, request, alert }: LockedRequest,
+  changes: Changed[],
+  open: string[],
+  { say }: Speech,
+): string {
+  const { columns, row = [] } = request.payload.facts;
+  const then = typedRow(columns, row);
+  const current = { ...then };
+  for (const { column, now } of changes) current[column] = { type: then[column]?.type ?? 'text', value: now };
+  const shown = (column: string, values: Record<string, Typed>): string => {
+    const typed = values[column] as Typed;
+    // The row may have lost its currency, which must not keep anyone from hearing of it.
+    const format = formatOf(column, alert, values);
+    const look = {
+      ...alert,
+      locale: localeOf(request, alert),
+      formats: format?.currencyFrom && !isCurrency(format.currency ?? '') ? {} : alert.formats,
+    };
+    const text = typed.value === null ? say`empty` : context.redact(show(toLiquid(column, typed, look, values)));
     return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE).toWellFormed()}…` : text;
   };
   return changes
-    .map(({ column, was, now }) =>
+    .map(({ column }) =>
       open.includes(column)
-        ? `${column} was ${shown(column, was)}, and is now ${shown(column, now)}.`
-        : `${column} has changed.`,
+        ? say`${column} was ${shown(column, then)}, and is now ${shown(column, current)}.`
+        : say`${column} has changed.`,
     )
     .join('\n');
 }
 
-async function concludeOutdated(locked: LockedRequest, { changes, row }: Outdated, done: string): Promise<void> {
-  const { tx, request, alert, action } = locked;
+const describeDone = (done: string[], { say }: Speech): string =>
+  done.length > 0 ? say`These steps were done: ${done.join(', ')}.` : say`Nothing was done.`;
+
+const byResponder = ({ response, responder, subject }: RequestRecord): string =>
+  `The answer ${response} by ${responder} to "${subject}"`;
+
+async function concludeOutdated(locked: LockedRequest, { changes, row }: Outdated, done: string[]): Promise<void> {
+  const { tx, request, alert, action, speech } = locked;
   const changed = changes.map(({ column }) => column);
   const note = row ? `${changed.join(', ')} had changed` : 'the row had changed or gone, and was no longer found';
-  const all = describeChanges(locked, changes, changed);
+  const all = describeChanges(locked, changes, changed, ENGLISH);
   const next = await askAnew(locked, row);
   await amend(
     locked,
@@ -75,18 +104,24 @@ async function concludeOutdated(locked: LockedRequest, { changes, row }: Outdate
     `Not carried out: ${note}. ${all && `${all} `}${next}`,
   );
 
-  const told = (whose: string, details: string): Block[] => [
-    { text: `${whose} was not carried out, because ${note}.` },
+  const told = (whose: string, details: string, words: Speech): Block[] => [
+    { text: words.say`${whose} was not carried out, because ${words.retell(note)}.` },
     ...(details ? [{ code: details }] : []),
-    { text: `${done}${next}` },
+    { text: `${describeDone(done, words)} ${words.retell(next)}` },
   ];
   // A column that only the actions use may not be for the responder to see.
+  const open = columnsUsed(
+    alert,
+    action,
+    request.payload.facts.columns.map(({ name }) => name),
+  );
   await tellResponder(
     locked,
-    'Not carried out',
-    told(`Your answer ${request.response}`, describeChanges(locked, changes, columnsUsed(action, changed))),
+    speech.say`Not carried out: ${request.subject}`,
+    told(speech.say`Your answer ${request.response}`, describeChanges(locked, changes, open, speech), speech),
     true,
   );
+
   const twice = (await outdatedBefore(tx, request)).filter((column) => changed.includes(column));
   const file = chainOf(alert, action)[0].id;
   const fix = row
@@ -95,40 +130,48 @@ async function concludeOutdated(locked: LockedRequest, { changes, row }: Outdate
     : 'If rows leave this query by themselves, as time passes, "recheck: {query: …}" says how to find them.';
   await tellOwner(locked, {
     subject: `request ${request.id} was answered, and not carried out`,
-    blocks: [
-      ...told(`The answer ${request.response} by ${request.responder} to "${request.subject}"`, all),
-      ...(fix ? [{ text: fix }] : []),
-    ],
+    blocks: [...told(byResponder(request), all, ENGLISH), ...(fix ? [{ text: fix }] : [])],
   });
 }
 
 async function concludeFailed(
   locked: LockedRequest,
   failed: ActionRecord,
-  done: string,
+  done: string[],
   untouched: boolean,
 ): Promise<void> {
-  const { request, alert } = locked;
-  const note = `the step "${failed.name}" ${failed.status === 'aborted' ? 'was stopped' : 'failed'}: ${failed.error}`;
+  const { request, alert, speech } = locked;
+  const note =
+    failed.status === 'aborted'
+      ? `the step "${failed.name}" was stopped: ${failed.error}`
+      : `the step "${failed.name}" failed: ${failed.error}`;
   await amend(locked, { carried_out: false, note, ask_again: untouched && !alert.event }, `Not carried out: ${note}`);
-  const again = locked.request.ask_again ? 'If the next check finds the row before then, it asks again. ' : '';
-  const told = (whose: string, next: string): Block[] => [
-    { text: `${whose} was recorded, but it could not be carried out. The step "${failed.name}" did not succeed:` },
-    { code: failed.error ?? '' },
-    { text: `${done}${next} ${again}`.trim() },
-  ];
+
+  const told = (whose: string, next: string, words: Speech): Block[] => {
+    const again = locked.request.ask_again
+      ? words.say`If the next check finds the row before then, it asks again.`
+      : '';
+    return [
+      {
+        text: words.say`${whose} was recorded, but it could not be carried out. The step "${failed.name}" did not succeed:`,
+      },
+      { code: failed.error ?? '' },
+      { text: `${describeDone(done, words)} ${next} ${again}`.trim() },
+    ];
+  };
   await tellResponder(
     locked,
-    'Not carried out',
-    told(`Your answer ${request.response}`, "The alert's owner has been told, and can retry it."),
+    speech.say`Not carried out: ${request.subject}`,
+    told(
+      speech.say`Your answer ${request.response}`,
+      speech.say`The alert's owner has been told, and can retry it.`,
+      speech,
+    ),
     true,
   );
   await tellOwner(locked, {
     subject: `the action "${failed.name}" failed`,
-    blocks: told(
-      `The answer ${request.response} by ${request.responder} to "${request.subject}"`,
-      `Once the cause is fixed, run: rowbell retry request/${request.id}.`,
-    ),
+    blocks: told(byResponder(request), `Once the cause is fixed, run: rowbell retry request/${request.id}.`, ENGLISH),
   });
 }
 
@@ -144,10 +187,7 @@ export async function conclude(locked: LockedRequest): Promise<void> {
       ({ type, payload }) => (type !== 'look' && alert.actions.get((payload as DefinedPayload).action)) || [],
     );
   const performed = actionsIn(having('done', 'partial'));
-  const done =
-    performed.length > 0
-      ? `These steps were done: ${performed.map(({ name }) => name).join(', ')}. `
-      : 'Nothing was done. ';
+  const done = performed.map(({ name }) => name);
   const outdated = having('outdated').find(({ result }) => result?.outdated)?.result?.outdated;
   if (outdated || having('pending').length === 0 || having('failed', 'aborted').length > 0) await showProgress(locked);
   if (outdated) return concludeOutdated(locked, outdated, done);
@@ -156,11 +196,14 @@ export async function conclude(locked: LockedRequest): Promise<void> {
     return concludeFailed(locked, failed, done, actionsIn(having('done', 'partial', 'pending')).every(isPlainMessage));
   if (having('pending').length > 0) return;
   await amend(locked, { carried_out: true }, steps.length > 0 ? 'Carried out.' : undefined);
-  const further = performed.some(isRequest) ? ' It has led to a further request, which has yet to be answered.' : '';
+  const { say } = locked.speech;
+  const further = performed.some(isRequest)
+    ? ` ${say`It has led to a further request, which has yet to be answered.`}`
+    : '';
   await tellResponder(
     locked,
-    'Carried out',
-    [{ text: `Your answer ${request.response} has been carried out.${further}` }],
+    say`Carried out: ${request.subject}`,
+    [{ text: say`Your answer ${request.response} has been carried out.` + further }],
     false,
   );
 }

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { quotedForms } from '../../mail/incoming-html.ts';
 import { type Reading, readReply, type SentMail, type Written } from '../../rules/reply/index.ts';
 import { type MessageRecord, messagesOf } from '../../store/messages.ts';
@@ -46,6 +47,7 @@ export async function readAgainstRecord(
     sent: messages
       .filter((_, at) => at === 0 || at > messages.length - MOST_COMPARED)
       .flatMap((message) => sentMail(context, message, address)),
+    files: locked.action.message.layout?.pictures.map(({ content }) => hash('sha256', content)),
     banners: context.settings.inbound?.banners ?? [],
     signature: (await signatureOf(tx, address)).map(({ key }) => key),
   });

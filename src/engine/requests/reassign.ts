@@ -49,7 +49,7 @@ export async function reassignTo(locked: LockedRequest, person: string, moved: S
   );
   for (const seat of moved.filter((each) => each.person !== person)) {
     await amendSeat(locked, seat, { lost: true });
-    if (seat.asked) await tellSeatLost(locked, seat, `This request has been passed on to ${person}.`);
+    if (seat.asked) await tellSeatLost(locked, seat, locked.speech.say`This request has been passed on to ${person}.`);
   }
   const own = await seatFor(locked, person, { role: 'to' });
   await amendSeat(locked, own, { role: 'to', deputy_for: null });

@@ -2,7 +2,10 @@
 
 import type { ActionDeps } from '../../actions/job.ts';
 import type { Channel, Message } from '../../channels/channel.ts';
-import { letterHtml, letterSubject, letterText } from '../../channels/layout.ts';
+import { attachedNames } from '../../channels/channel.ts';
+import { letterHtml } from '../../channels/html.ts';
+import { redirected } from '../../channels/redirect.ts';
+import { letterSubject, letterText } from '../../channels/text.ts';
 import type { ChannelName } from '../../definitions/alert/action.ts';
 import { maskTokens } from '../../mail/request-letter.ts';
 import type { Letter } from '../../rules/letter.ts';
@@ -31,16 +34,17 @@ export type MessageOrigin = Pick<NewMessage, 'request_id' | 'action_id' | 'kind'
 export function messageOf(
   context: Context,
   origin: MessageOrigin,
-  { letter, recipients, attachment }: Pick<Message, 'letter' | 'recipients'> & { attachment?: { filename: string } },
+  { letter, recipients, files }: Pick<Message, 'letter' | 'recipients'> & { files?: { filename: string }[] },
 ): NewMessage {
+  const attachment = attachedNames(files);
   return {
     ...origin,
-    sender: context.mailer.from,
+    sender: context.mailer.senderOf(letter),
     recipients,
     subject: mask(context, letterSubject(letter)),
     text: mask(context, letterText(letter)),
     html: mask(context, letterHtml(letter)),
-    attachment: attachment ? context.redact(attachment.filename) : null,
+    attachment: attachment ? context.redact(attachment) : null,
   };
 }
 
@@ -58,9 +62,10 @@ export function recordingChannels(
       const token_id = tokens.find(({ token }) => message.id.includes(token))?.id ?? null;
       const answerable = token_id || message.letter.blocks.some((block) => 'choices' in block || 'link' in block);
       const kind = origin.kind === 'request' && !answerable ? 'copy' : origin.kind;
+      const { letter } = redirected(message, context.settings.mail.redirect_to);
       const { id, fresh } = await storeMessage(
         store,
-        messageOf(context, { ...origin, kind, token_id, channel }, message),
+        messageOf(context, { ...origin, kind, token_id, channel }, { ...message, letter }),
       );
       const sent = await context.channels[channel].send(message);
       if (sent.accepted.length > 0) await retryOnOutage(() => markAccepted(store, id, sent.accepted, sent.place));

@@ -14,11 +14,11 @@ import { noteReminded, remindersDue, stillOpen, wasReminded } from '../../store/
 import type { RequestRecord } from '../../store/requests.ts';
 import { findRequest } from '../../store/requests.ts';
 import { tokenOfSeat } from '../../store/seats.ts';
-import { showTime } from '../../templates/formats.ts';
+import { speechFor } from '../../templates/speech.ts';
 import type { Context } from '../context.ts';
 import { recordLetters } from '../ledger.ts';
 import type { LockedRequest } from './locked.ts';
-import { amend, run, zoneOf } from './locked.ts';
+import { amend, localeOf, run, zoneOf } from './locked.ts';
 
 /** A reminder that is due this soon goes out with one that is due now. */
 const SOON = HOUR;
@@ -93,12 +93,19 @@ export async function reminderList(
   if (waiting.length === 0) return undefined;
   const shown = waiting.slice(0, channel === 'slack' ? 15 : MOST_LISTED);
   const blocks: Block[] = [];
+  let voice: (Pick<Letter, 'locale' | 'from'> & { signed: boolean }) | undefined;
   for (const { id } of shown) {
     const request = (await findRequest(store, id)) as RequestRecord;
     const alert = await context.revision(request.payload.revision);
-    const { choices } = (alert.actions.get(request.payload.action) as RequestAction).responses;
-    const deadline = showTime(request.deadline as Date, await zoneOf(store, person, alert), false);
-    blocks.push({ text: `${request.subject}\nRequest ${id}, until ${deadline}.` });
+    const {
+      responses: { choices },
+      message,
+    } = alert.actions.get(request.payload.action) as RequestAction;
+    // A list speaks as its first request does.
+    voice ??= { locale: localeOf(request, alert), from: message.from, signed: (message.footer ?? true) === true };
+    const { say, time } = speechFor(voice.locale as string);
+    const deadline = time(request.deadline as Date, await zoneOf(store, person, alert));
+    blocks.push({ text: `${request.subject}\n${say`Request ${id}, until ${deadline}.`}` });
     if (channel === 'slack')
       blocks.push({ choices: { request: request.action_id, keywords: choices.map(({ keyword }) => keyword) } });
     else if (settings.inbound) {
@@ -108,16 +115,23 @@ export async function reminderList(
   }
   const url = consoleUrl(settings);
   const count = waiting.length;
+  const { locale = 'en', from, signed } = voice ?? {};
+  const { say } = speechFor(locale);
   return {
-    subject: `Reminder: ${count} ${count === 1 ? 'request waits' : 'requests wait'} for your answer`,
+    subject:
+      count === 1
+        ? say`Reminder: 1 request waits for your answer`
+        : say`Reminder: ${count} requests wait for your answer`,
+    locale,
+    from,
     blocks: [
-      ...(url ? [{ link: { label: 'Answer several at once', href: `${url}/me` } }] : []),
+      ...(url ? [{ link: { label: say`Answer several at once`, href: `${url}/me` } }] : []),
       ...(channel === 'email'
-        ? [{ note: "A reply to this list answers nothing. Use a request's buttons, or reply to its own mail." }]
+        ? [{ note: say`A reply to this list answers nothing. Use a request's buttons, or reply to its own mail.` }]
         : []),
       ...blocks,
-      ...(count > shown.length ? [{ note: `And ${count - shown.length} more, with later deadlines.` }] : []),
+      ...(count > shown.length ? [{ note: say`And ${count - shown.length} more, with later deadlines.` }] : []),
     ],
-    footer: 'Sent by Rowbell.',
+    footer: signed ? say`Sent by Rowbell.` : undefined,
   };
 }

@@ -3,13 +3,17 @@
 import { type Job, loadJob } from '../../actions/job.ts';
 import { draftMessage } from '../../actions/message.ts';
 import { addAnswerOptions } from '../../actions/request.ts';
+import { typedRow } from '../../base/rows.ts';
 import type { RequestAction } from '../../definitions/alert/action.ts';
+import { columnsShown } from '../../definitions/alert/action.ts';
 import { consoleUrl } from '../../definitions/project/settings.ts';
 import { MASK } from '../../mail/request-letter.ts';
 import type { Letter } from '../../rules/letter.ts';
 import { type ActionRecord, actionsOfRequest, findAction } from '../../store/actions.ts';
 import { storeMessage } from '../../store/messages.ts';
 import { tokensOf } from '../../store/seats.ts';
+import { speechFor } from '../../templates/speech.ts';
+import { show, toLiquidRecord } from '../../templates/values.ts';
 import { amend, type LockedRequest } from './locked.ts';
 import { messageOf, questionOf } from './record.ts';
 
@@ -31,12 +35,26 @@ function letterOf(
   });
 }
 
+/** It wrote English, and showed a column under its name, and as a template would. */
+function asFormat1(job: Job<RequestAction>): Job<RequestAction> {
+  const { alert, action, facts } = job;
+  const { message } = action;
+  const row = Object.values(toLiquidRecord(typedRow(facts.columns, facts.row ?? []), alert)).map(show);
+  const columns = (columnsShown(message) ?? facts.columns).map(({ name }) => ({ name, label: name }));
+  return {
+    ...job,
+    alert: { ...alert, locale: speechFor(alert.locale).language === 'en' ? alert.locale : 'en', formats: {} },
+    action: message.body === undefined ? { ...action, message: { ...message, columns } } : action,
+    facts: { ...facts, row, columns: facts.columns.map(({ name }) => ({ name, type: 'text' })) },
+  };
+}
+
 /** Writes the record of a request that has none, once, from its revision and its row. */
 export async function restoreRecord(locked: LockedRequest): Promise<void> {
   const { context, tx, request, alert, action } = locked;
   if (request.question) return;
   const job = (await loadJob(tx, request.action_id, alert, action, request.payload.facts)) as Job<RequestAction>;
-  const { letter: own, attachment } = await draftMessage(job);
+  const { letter: own, attachments } = await draftMessage(asFormat1(job));
   const [token] = await tokensOf(tx, request.id);
   for (const sent of [await findAction(tx, request.action_id), ...(await actionsOfRequest(tx, request.id))]) {
     const recipients = sent?.result?.delivered ?? [];
@@ -53,7 +71,7 @@ export async function restoreRecord(locked: LockedRequest): Promise<void> {
     const message = messageOf(context, origin, {
       letter,
       recipients,
-      attachment: 'letter' in sent.payload ? undefined : attachment,
+      files: 'letter' in sent.payload ? undefined : attachments,
     });
     await storeMessage(tx, { ...message, at: sent.finished_at ?? sent.created_at, accepted: true });
   }

@@ -1,6 +1,7 @@
 import { isAmong } from '../../base/addresses.ts';
 import { DAY } from '../../base/wall-clock.ts';
 import type { Judgement } from '../../rules/judge-reply.ts';
+import type { Block } from '../../rules/letter.ts';
 import type { Seat, Vote } from '../../rules/seats.ts';
 import { chosenSeats, seatOf } from '../../rules/seats.ts';
 import { decide, isDivided, seatToVoteOn, standing, votedSeats, voterOf, votesReplaced } from '../../rules/votes.ts';
@@ -8,6 +9,7 @@ import { takeTurnToTell } from '../../store/notices.ts';
 import type { ReplyRecord } from '../../store/replies.ts';
 import { isWritten } from '../../store/replies.ts';
 import { noteConfirmed, signatureOf } from '../../store/signatures.ts';
+import { ENGLISH, type Speech } from '../../templates/speech.ts';
 import { mayWriteBack } from './auto-replies.ts';
 import { accept } from './endings.ts';
 import { showProgress, tellOwner, writeTo } from './letters.ts';
@@ -59,13 +61,14 @@ export function objectionTo(
 }
 
 function tellOverruled(locked: LockedRequest, deputy: string, person: string): Promise<void> {
+  const { say } = locked.speech;
   const own = isAmong(deputy, locked.request.responders)
-    ? ' You may vote in your own right: answer the request again.'
+    ? ` ${say`You may vote in your own right: answer the request again.`}`
     : '';
   return writeTo(locked, deputy, {
     name: 'vote replaced',
-    subject: `Not counted: ${locked.request.subject}`,
-    blocks: [{ text: `${person} has voted in person, in place of your vote.${own}` }],
+    subject: say`Not counted: ${locked.request.subject}`,
+    blocks: [{ text: say`${person} has voted in person, in place of your vote.` + own }],
   });
 }
 
@@ -75,15 +78,19 @@ async function tellIfSplit(locked: LockedRequest): Promise<void> {
   const chosen = chosenSeats(request);
   const isSplit = chosen.every((seat) => seat.vote) && isDivided(request);
   if (!isSplit || !(await takeTurnToTell(tx, `split/${request.id}`, DAY))) return;
-  const blocks = [
+  const blocksIn = (speech: Speech): Block[] => [
     {
-      text: 'Everyone has voted, and no choice has enough. It stays open until its deadline, and a vote can be changed.',
+      text: speech.say`Everyone has voted, and no choice has enough. It stays open until its deadline, and a vote can be changed.`,
     },
-    { text: standing(request) ?? '' },
+    { text: standing(request, speech) ?? '' },
   ];
   for (const seat of votedSeats(request))
-    await writeTo(locked, voterOf(seat), { name: 'split', subject: `Not decided: ${request.subject}`, blocks });
-  await tellOwner(locked, { subject: `the votes on request ${request.id} are split`, blocks });
+    await writeTo(locked, voterOf(seat), {
+      name: 'split',
+      subject: locked.speech.say`Not decided: ${request.subject}`,
+      blocks: blocksIn(locked.speech),
+    });
+  await tellOwner(locked, { subject: `the votes on request ${request.id} are split`, blocks: blocksIn(ENGLISH) });
 }
 
 export async function vote(
@@ -122,14 +129,19 @@ export async function vote(
   const changed = seat.vote && seat.vote.response !== given.response ? `, in place of ${seat.vote.response}` : '';
   await addToTrail(locked, `${person} voted ${given.response}${behalf}${changed}.`);
   await showProgress(locked);
+  const { say } = locked.speech;
+  const voted = given.by ? say`${given.response} for ${seat.person}` : given.response;
+  const recorded = changed
+    ? say`Your vote ${voted} is recorded, in place of ${seat.vote?.response}.`
+    : say`Your vote ${voted} is recorded.`;
   if (isWritten(reply) && (await mayWriteBack(locked, reply)))
     await writeTo(locked, person, {
       name: 'receipt',
-      subject: `Vote recorded: ${locked.request.subject}`,
+      subject: say`Vote recorded: ${locked.request.subject}`,
       blocks: [
-        { text: `Your vote ${given.response}${behalf} is recorded${changed}. Nothing is decided yet.` },
-        { text: standing(locked.request) ?? '' },
-        { note: "To change it, or if it was not yours, answer the request's own mail again." },
+        { text: `${recorded} ${say`Nothing is decided yet.`}` },
+        { text: standing(locked.request, locked.speech) ?? '' },
+        { note: say`To change it, or if it was not yours, answer the request's own mail again.` },
       ],
       thread: { inReplyTo: reply.message_id ?? undefined },
     });

@@ -30,11 +30,13 @@ export function hashOf(definition: Definition): string {
 }
 
 function differingKeys(before: Definition, after: Definition): string[] {
-  const parts = ({ file, shared, ics, source }: Definition): Record<string, unknown> => ({
+  const parts = ({ file, shared, ics, source, templates, binaries }: Definition): Record<string, unknown> => ({
     ...(shared as object),
     ics,
     ...(file as object),
     source,
+    ...templates,
+    ...binaries,
   });
   const [old, current] = [parts(before), parts(after)];
   return Object.keys({ ...old, ...current }).filter((key) => JSON.stringify(old[key]) !== JSON.stringify(current[key]));

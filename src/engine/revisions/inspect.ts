@@ -7,6 +7,7 @@ import { uncomparable } from '../../definitions/alert/recheck.ts';
 import { ownBinds, referenceProblems } from '../../definitions/alert/references.ts';
 import { type Statement, verbOf } from '../../definitions/alert/statement.ts';
 import type { AlertInFile } from '../../definitions/project/project.ts';
+import { locate } from '../../definitions/project/project.ts';
 import { problemsOf } from '../../definitions/yaml/parse.ts';
 import type { Mistake } from '../../definitions/yaml/yaml-file.ts';
 import { changeBinds } from '../../rules/changes.ts';
@@ -167,7 +168,7 @@ export async function inspect(context: Context, entry: AlertInFile, needsPermiss
   const mistakes = referenceProblems(
     alert,
     columns.map(({ name }) => name),
-  ).map(({ path, message }) => mistake(path, message));
+  ).map((problem) => locate(mistake, problem));
   if (mistakes.length > 0) return { columns, mistakes };
   for (const action of alert.actions.values()) {
     if (action.type === 'sql') mistakes.push(...(await inspectSql(context, entry, action, columns, change)));

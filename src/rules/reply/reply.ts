@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Address } from '../../base/addresses.ts';
+import { LANGUAGES, speechFor } from '../../templates/speech.ts';
 import { leadingChoice, readKeyword } from './keyword.ts';
 import { keyOf, type Line, linesOf, REFERENCE, unwrap } from './lines.ts';
 import { MOST_LINES, type OwnWords, ownWords, type SentMail } from './own-words.ts';
@@ -34,6 +35,8 @@ export interface Known {
   banners: string[];
   /** The keys of the lines that this sender has said are their signature. */
   signature: string[];
+  /** The checksums of the files that we sent, such as a layout's logo, which a quote brings back. */
+  files?: string[];
 }
 
 /** Something that a reply says besides its answer. */
@@ -56,6 +59,9 @@ export interface Answer {
 
 /** `words` is all that the sender wrote, for the record. */
 export type Reading = { words: string } & (Answer | { problem: string });
+
+const saysMySignature = (key: string): boolean =>
+  LANGUAGES.some((language) => key.replace(/\.$/, '') === keyOf(speechFor(language).retell(MY_SIGNATURE)));
 
 /** A key is stored, and the text that it was made from may hold a secret. */
 const sealed = (key: string): string => hash('sha256', key).slice(0, 32);
@@ -100,7 +106,7 @@ function readPart(own: OwnWords, { sender }: Written, { choices, sent, signature
   if (typeof said === 'string') return said;
 
   const rest = linesOf(said.rest).map((line) => lines.find(({ key, heads }) => heads && key === line.key) ?? line);
-  const signed = rest.findIndex(({ key }) => key.replace(/\.$/, '') === keyOf(MY_SIGNATURE));
+  const signed = rest.findIndex(({ key }) => saysMySignature(key));
   const outside = [
     underQuote ? above : [],
     banner,
@@ -168,7 +174,7 @@ export function readReply(written: Written, known: Known): Reading {
   const extra = [
     ...answer.extra,
     ...more.map((each) => (shown.join('').includes(each.key) ? { ...each, text: '' } : each)),
-    ...files.filter(({ key }) => !known.signature.includes(sealed(key))),
+    ...files.filter(({ key }) => !known.signature.includes(sealed(key)) && !known.files?.includes(key)),
     ...(isSame ? [] : [inserted(`In the subject: ${subject.replace(REFERENCE, '').replace(' []', '')}`)]),
   ];
   return { ...answer, words, extra: extra.map((each) => ({ ...each, key: sealed(each.key) })) };

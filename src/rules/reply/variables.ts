@@ -31,7 +31,9 @@ export function readVariables(choice: Option, given: Record<string, string>, zon
   const names = Object.keys(choice.variables);
   const unknown = Object.keys(given).find((name) => !names.includes(name));
   if (unknown !== undefined)
-    return `${keyword} takes ${names.length > 0 ? `${names.join(', ')}, and ` : ''}no ${excerpt(unknown)}.`;
+    return names.length > 0
+      ? `${keyword} takes ${names.join(', ')}, and no ${excerpt(unknown)}.`
+      : `${keyword} takes no value named ${excerpt(unknown)}.`;
 
   const variables: [string, string | null][] = [];
   for (const [name, { type, required, max_length, default: usual }] of Object.entries(choice.variables)) {

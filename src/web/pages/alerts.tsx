@@ -39,10 +39,11 @@ const Controls: FC<{ alert: AlertDetail }> = ({ alert }) => (
         {alert.key.length > 0 && <Field label={`Only ${alert.key.join(', ')}`} name="key" hint="all" />}
         <button type="submit">Silence</button>
       </form>
-      {alert.silences.map(({ key, until }) => (
+      {alert.silences.map(({ key, until, actor }) => (
         <div class="row">
           <span>
             {key ?? 'All'} until <Time at={until} />
+            {actor && `, by ${actor}`}
           </span>
           <Post to={`${alertPath(alert.name)}/silence`} fields={{ for: '0', key: key ?? '' }}>
             End

@@ -6,7 +6,7 @@ import { routes, type Visit } from '../visit.ts';
 
 async function answerPage(c: Visit, attempt?: Attempt): Promise<Response> {
   const { request, person } = await holderOfLink(c.var.context, c.req.param('secret') ?? '');
-  const question = await questionFor(c.var.context, request, person);
+  const question = await questionFor(c.var.context, request, person, true);
   if (isUnderWay(question)) c.header('Refresh', '2');
   const passedOn = !question.answerable;
   return page(
@@ -16,13 +16,14 @@ async function answerPage(c: Visit, attempt?: Attempt): Promise<Response> {
       <Heading title={question.subject} />
       {passedOn ? (
         <Card>
-          <p>This request is no longer for {person} to answer.</p>
+          <p>{question.speech.say`This request is no longer for ${person} to answer.`}</p>
         </Card>
       ) : (
         <QuestionCard question={question} action={c.req.path} as={person} attempt={attempt} />
       )}
     </>,
     attempt ? 400 : 200,
+    question.speech.language,
   );
 }
 

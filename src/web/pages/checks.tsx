@@ -210,7 +210,7 @@ export const checkPages = routes()
           <MessageView of={message} frame={`/checks/${check}/actions/${id}/html`} />
           {message.attachment && (
             <p>
-              <a href={`/checks/${check}/actions/${id}/attachment`}>Download {message.attachment}</a>
+              <a href={`/checks/${check}/actions/${id}/attachment`}>Download its rows</a>
             </p>
           )}
         </Card>

@@ -1,0 +1,16 @@
+import type { Column } from '../base/rows.ts';
+import { hashTypedKey } from './keys.ts';
+
+/** In hex, the exception that a silence of one key is about. Nothing, where it is the key of another action set or revision. */
+export function silencedKey(
+  { key: typed, key_hash }: { key: string | null; key_hash?: string | null },
+  key: string[],
+  columns: Column[],
+  zone: string,
+): string | undefined {
+  try {
+    return key_hash ?? (typed === null || key.length === 0 ? undefined : hashTypedKey(typed, key, columns, zone));
+  } catch {
+    return undefined;
+  }
+}
