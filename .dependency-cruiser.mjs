@@ -49,6 +49,16 @@ const rules = [
   { name: 'no-circle', from: {}, to: { circular: true } },
   ...Object.entries(LAYERS).flatMap(layerRules),
   {
+    name: 'drivers-stay-behind-the-seam',
+    from: { path: '^src/', pathNot: '^src/sources/' },
+    to: { path: '^src/sources/(postgres|mysql)/|node_modules/(mysql2|pg-copy-streams)/' },
+  },
+  {
+    name: 'pg-is-for-the-store-and-sources',
+    from: { path: '^src/', pathNot: '^src/(sources/|store/|base/postgres-client|dev/postgres)' },
+    to: { path: 'node_modules/(@types/)?pg/' },
+  },
+  {
     name: 'workflows-do-no-io',
     from: { path: '^src/workflows/' },
     to: { path: '^src/', pathNot: '^src/workflows/', dependencyTypesNot: ['type-only'] },

@@ -28,7 +28,7 @@ export default defineConfig({
         test: {
           name: 'virtual',
           include: ['test/virtual/**/*.test.ts'],
-          globalSetup: 'test/harness/postgres.ts',
+          globalSetup: ['test/harness/postgres.ts', 'test/harness/mariadb.ts'],
           isolate: false,
           testTimeout: 120_000,
           hookTimeout: 120_000,
@@ -39,7 +39,7 @@ export default defineConfig({
         test: {
           name: 'integration',
           include: ['test/integration/**/*.test.ts'],
-          globalSetup: ['test/harness/postgres.ts', 'test/harness/temporal.ts'],
+          globalSetup: ['test/harness/postgres.ts', 'test/harness/mariadb.ts', 'test/harness/temporal.ts'],
           isolate: false,
           testTimeout: 240_000,
           hookTimeout: 180_000,

@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['bench/*.bench.ts'],
-    globalSetup: ['bench/postgres.ts', 'test/harness/temporal.ts'],
+    globalSetup: ['bench/postgres.ts', 'bench/mariadb.ts', 'test/harness/temporal.ts'],
     fileParallelism: false,
     disableConsoleIntercept: true,
     testTimeout: 1_800_000,

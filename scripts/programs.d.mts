@@ -14,3 +14,4 @@ export function chromiumPath(): string;
 
 /** The `pgbouncer` executable, for tests only. */
 export function pgbouncerPath(): string;
+export function mariadbPath(name: 'mariadbd' | 'mariadb' | 'mariadb-install-db'): string;

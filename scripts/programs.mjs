@@ -27,6 +27,17 @@ export function postgresBin() {
   });
 }
 
+/** @param {'mariadbd' | 'mariadb' | 'mariadb-install-db'} name */
+export function mariadbPath(name) {
+  return obtain({
+    find: () => which(name) ?? which(name, ['/usr/sbin', '/usr/libexec', '/usr/local/sbin']),
+    // These two start no service.
+    ways: [() => aptInstall('mariadb-server-core', 'mariadb-client-core')],
+    advice:
+      'A MySQL or MariaDB source needs MariaDB to stand in for it: `sudo apt-get install mariadb-server-core mariadb-client-core`, `sudo dnf install mariadb-server` or `brew install mariadb`.',
+  });
+}
+
 export function dovecotPath() {
   return obtain({
     // Debian packages the IMAP server apart from the `dovecot` program.

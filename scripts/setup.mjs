@@ -1,7 +1,7 @@
 // Installs what a fresh clone lacks. With --tests, also what only the tests need.
 import { existsSync, readFileSync } from 'node:fs';
 import { run } from './programs/shell.mjs';
-import { chromiumPath, dovecotPath, pgbouncerPath, postgresBin, temporalPath } from './programs.mjs';
+import { chromiumPath, dovecotPath, mariadbPath, pgbouncerPath, postgresBin, temporalPath } from './programs.mjs';
 
 /** @param {string} path */
 function readJson(path) {
@@ -30,6 +30,7 @@ try {
   postgresBin();
   temporalPath();
   if (process.argv.includes('--tests')) {
+    mariadbPath('mariadbd');
     dovecotPath();
     pgbouncerPath();
     chromiumPath();

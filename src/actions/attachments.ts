@@ -1,7 +1,13 @@
 import { csv } from '../base/csv.ts';
 import type { Row } from '../base/rows.ts';
 import { XLSX_TYPE } from '../base/xlsx.ts';
-import { columnsShown, type MessageAction, type RowsAttach, rowsAttached } from '../definitions/alert/action.ts';
+import {
+  columnsShown,
+  isOutward,
+  type MessageAction,
+  type RowsAttach,
+  rowsAttached,
+} from '../definitions/alert/action.ts';
 import { peopleIn } from '../definitions/alert/alert.ts';
 import { type Attachment, CSV_TYPE } from '../mail/attachment.ts';
 import { render } from '../templates/render.ts';
@@ -19,7 +25,7 @@ const nameOf = (filename: string, { locals, alert }: Job): string =>
 function rowsFile(job: Job<MessageAction>, { format, columns, filename, delimiter }: RowsAttach): Attachment {
   const { id, alert, action, facts } = job;
   const { say } = speechFor(alert.locale);
-  const written = columns ?? action.message.columns;
+  const written = columns ?? columnsShown(action.message);
   const chosen = labelled(job, written);
   async function* picked(): AsyncGenerator<Row[]> {
     for await (const page of job.pages()) yield page.map((row) => chosen.map(({ index }) => row[index] ?? null));
@@ -31,11 +37,12 @@ function rowsFile(job: Job<MessageAction>, { format, columns, filename, delimite
     ? given
     : `${given.replace(/\.(csv|xls[xmb]?|ods|numbers|pdf|zip)$/i, '')}.${format}`;
   const owner = peopleIn(alert.owner, alert.lists)[0] ?? say`Whoever runs Rowbell`;
+  const elsewhere = say`${owner} can get it from check ${facts.check.id} in the console, or with: ${`rowbell attachment ${id}`}`;
   return {
     filename: name,
     contentType: format === 'csv' ? CSV_TYPE : XLSX_TYPE,
     open: () => (format === 'csv' ? csv(header, picked(), delimiter) : workbook(job, chosen)),
-    missing: `${say`${name} is too large to attach.`} ${say`${owner} can get it from check ${facts.check.id} in the console, or with: ${`rowbell attachment ${id}`}`}`,
+    missing: [say`${name} is too large to attach.`, ...(isOutward(action.message) ? [] : [elsewhere])].join(' '),
   };
 }
 

@@ -3,7 +3,7 @@ import { type Address, expandLists, readAddresses } from '../base/addresses.ts';
 import type { Message } from '../channels/channel.ts';
 import { layoutText } from '../channels/text.ts';
 import type { ChannelName, MessageAction } from '../definitions/alert/action.ts';
-import { columnsShown, isRoom } from '../definitions/alert/action.ts';
+import { columnsShown, isOutward, isRoom } from '../definitions/alert/action.ts';
 import { needsOf } from '../definitions/alert/action-templates.ts';
 import type { Attachment } from '../mail/attachment.ts';
 import { sideOf } from '../rules/facts.ts';
@@ -21,6 +21,8 @@ export interface Draft extends Omit<Message, 'recipients'> {
   /** What was given as an address and is none. */
   bad: string[];
   attachments?: Attachment[];
+  /** Its reader cannot fetch what is left out, so the owner must hear of that. */
+  outward?: boolean;
   /** Where these people each get a copy of their own. Without an address, `copyFor` makes the one for all others. */
   personal?: {
     people: string[];
@@ -62,7 +64,10 @@ function defaultSubject(job: Job<MessageAction>): string {
   if (count !== undefined) return `${alert.name}: ${count === 1 ? say`1 exception` : say`${count} exceptions`}`;
   if (action.level === 'no-exception') return `${alert.name}: ${say`no exceptions`}`;
   if (action.level === 'error') return `${alert.name}: ${say`the check failed`}`;
-  const key = alert.keys[facts.check.actionSet] ?? [];
+  const shown = columnsShown(action.message);
+  const key = (alert.keys[facts.check.actionSet] ?? []).filter(
+    (name) => shown?.some((each) => each.name === name) ?? true,
+  );
   const values = facts.columns.flatMap(({ name }, index) =>
     key.includes(name) ? `${name} ${facts.row?.[index] ?? ''}` : [],
   );
@@ -109,11 +114,12 @@ export async function draftMessage(job: Job<MessageAction>): Promise<Draft> {
   const { subject, body, html, from, reply_to = [], layout } = action.message;
   const { say } = speechFor(alert.locale);
   const text = body === undefined ? undefined : await renderLong(body, locals, 'text', alert);
+  const outward = isOutward(action.message);
   const blocks: Block[] = [];
   if (html !== undefined) blocks.push({ html: await renderLong(html, locals, 'html', alert), plain: text });
   else if (text !== undefined) blocks.push({ text });
   else {
-    if (alert.description) blocks.push({ text: alert.description });
+    if (alert.description && !outward) blocks.push({ text: alert.description });
     if (action.level === 'resolved') blocks.push({ text: say`This is no longer found. When it last was:` });
     if (action.level === 'no-exception') blocks.push({ text: say`The check found no exceptions.` });
     if (action.level === 'error') blocks.push({ code: facts.extras?.error?.value ?? '' });
@@ -121,7 +127,7 @@ export async function draftMessage(job: Job<MessageAction>): Promise<Draft> {
   const frame = await frameOf(job);
   const shown = await shownRows(job, frame ? [...blocks, { code: frame.html.join('') }] : blocks);
   blocks.push(...(shown?.blocks ?? []));
-  const leftOut = html === undefined ? facts.summary?.leftOut : 0;
+  const leftOut = html === undefined && !outward ? facts.summary?.leftOut : 0;
   if (leftOut)
     blocks.push({
       note:
@@ -154,6 +160,7 @@ export async function draftMessage(job: Job<MessageAction>): Promise<Draft> {
     contact: contact?.good.length ? contact.good : undefined,
     bad: [to, cc, bcc, contact].flatMap((each) => each?.bad ?? []),
     files: layout?.pictures.filter(({ cid }) => frame?.html.some((part) => part.includes(`cid:${cid}`))),
+    outward,
     attachments: attachmentsOf(job, shown?.whole === false),
   };
 }

@@ -13,6 +13,7 @@ import type {
 import type { Settings } from '../definitions/project/settings.ts';
 import { consoleUrl } from '../definitions/project/settings.ts';
 import { MASK } from '../mail/request-letter.ts';
+import { describeBound } from '../sources/binds.ts';
 import { draftInputs } from './check.ts';
 import { draftCommand } from './command.ts';
 import type { Job } from './job.ts';
@@ -77,14 +78,12 @@ export async function preview(job: Job, settings: Settings): Promise<Preview> {
       const link = `${consoleUrl(settings) ?? ''}/snooze/${MASK}`;
       return previewDraft(job.action.message.snooze ? { ...draft, letter: withSnoozeLink(draft.letter, link) } : draft);
     }
-    case 'sql': {
-      const statements = boundStatements(job as Job<SqlAction>);
+    case 'sql':
       return {
-        text: statements
-          .map(({ text, values }) => `${text.trim()}${values.length ? `\n-- with ${JSON.stringify(values)}` : ''}`)
+        text: boundStatements(job as Job<SqlAction>)
+          .map(describeBound)
           .join('\n'),
       };
-    }
     case 'webhook': {
       const { method, url, body } = draftCall(job as Job<WebhookAction>);
       return { text: `${method} ${url}\n${body}` };

@@ -17,7 +17,7 @@ async function withAttachment(
   attachments: Attachment[],
   most: number,
   least?: Form,
-): Promise<{ mail: Message; form: Form }> {
+): Promise<{ mail: Message; form: Form; missing: string[] }> {
   const { letter, files: pictures = [] } = mail;
   // With room for the headers, and for quoted-printable.
   const rest = pictures.reduce(
@@ -26,7 +26,7 @@ async function withAttachment(
   );
   const { form, files, missing } = await fitAttachments(attachments, most - rest, least);
   const blocks = [...letter.blocks, ...missing.map((text) => ({ text }))];
-  return { form, mail: { ...mail, files: [...files, ...pictures], letter: { ...letter, blocks } } };
+  return { form, missing, mail: { ...mail, files: [...files, ...pictures], letter: { ...letter, blocks } } };
 }
 
 export function outageOf(
@@ -98,7 +98,10 @@ export async function sendDraft(
       error: said(sent.deferred).join('; ') || 'the mail server deferred a recipient',
       result,
     };
-  const error = [...badness, ...said(result.refused)].join('; ');
+  const missing = draft.outward
+    ? (fitted?.missing ?? []).map((text) => `${text} To get it: rowbell attachment ${draft.id}`)
+    : [];
+  const error = [...badness, ...missing, ...said(result.refused)].join('; ');
   return error
     ? { status: result.delivered.length > 0 ? 'partial' : 'failed', error, result }
     : { status: 'done', result };

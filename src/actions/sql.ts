@@ -1,3 +1,4 @@
+import { UsageError } from '../base/problem.ts';
 import type { Column, Row, Typed } from '../base/rows.ts';
 import { arrayLiteral } from '../base/types.ts';
 import type { SqlAction } from '../definitions/alert/action.ts';
@@ -5,9 +6,8 @@ import { type Statement, verbOf } from '../definitions/alert/statement.ts';
 import { originOf } from '../rules/changes.ts';
 import { bindsOf } from '../rules/facts.ts';
 import { type Bound, bind } from '../sources/binds.ts';
+import type { Session } from '../sources/driver.ts';
 import { explainError, isServerError, isTransient, NoAnswer, SourceTimeout } from '../sources/errors.ts';
-import { markPerformed } from '../sources/performed.ts';
-import type { Session } from '../sources/session.ts';
 import type { ActionDeps, Job, Outcome } from './job.ts';
 
 /** One timeout may be the connection's. By this many, it is the work that is too slow. */
@@ -15,7 +15,7 @@ const MOST_UNANSWERED = 3;
 
 class WrongCount extends Error {}
 
-/** In a summary, a column outside `group_by` stands for all its values: `where id = any(:order_id)`. */
+/** In a summary, a column outside `group_by` stands for all its values: `= any(:order_id)`, or in MySQL `in (:order_id)`. */
 export function arrayBinds(columns: Column[], groupBy: string[], rows: Row[]): Record<string, Typed> {
   return Object.fromEntries(
     columns.flatMap(({ name, type }, index) =>
@@ -36,7 +36,8 @@ export function boundStatements({ alert, action, facts, listed }: Job<SqlAction>
 
 function checkCount(action: SqlAction, statement: Statement, count: number | null): void {
   const verb = verbOf(statement);
-  const changes = (each: Statement): boolean => ['insert', 'update', 'delete', 'merge'].includes(verbOf(each));
+  const changes = (each: Statement): boolean =>
+    ['insert', 'update', 'delete', 'merge', 'replace'].includes(verbOf(each));
   // Beside statements that change rows, a SELECT only takes a lock or makes a setting.
   if (action.expectRows === 'any' || count === null || (!changes(statement) && action.statements.some(changes))) return;
   if (action.expectRows !== undefined && count !== action.expectRows) {
@@ -58,7 +59,9 @@ function checkCount(action: SqlAction, statement: Statement, count: number | nul
 }
 
 export function mayWorkLater(error: unknown): boolean {
-  return isServerError(error) ? isTransient(error) : !(error instanceof WrongCount || error instanceof SourceTimeout);
+  return isServerError(error)
+    ? isTransient(error)
+    : ![WrongCount, SourceTimeout, UsageError].some((kind) => error instanceof kind);
 }
 
 /** `look` may object, with an outcome. It shares the statements' snapshot, so they cannot touch a row that changed after it. */
@@ -74,22 +77,22 @@ export async function performSql(
   let certain = !previousResult.doubtful;
   try {
     const use = { timezone: alert.timezone, timeout: action.timeout, signal, debug, repeatable: look !== undefined };
-    return await source(alert.source as string).write(use, async (opened): Promise<Outcome> => {
+    return await source(action.source).write(use, async (opened): Promise<Outcome> => {
       session = opened;
-      if (!(await markPerformed(opened, job.id)))
+      if (!(await opened.own.markPerformed(job.id)))
         return { status: 'done', result: { summary: 'it had taken effect already' } };
       certain = true;
       const objection = await look?.(opened);
       if (objection) return objection;
-      await opened.rows("select set_config('rowbell.origin', $1, true), set_config('rowbell.user', $2, true)", [
+      await opened.own.announce(
         originOf(alert.name, (facts.check.depth ?? 0) + 1),
         facts.extras?.responder?.value ?? `rowbell:${alert.name}`,
-      ]);
+      );
       const done: string[] = [];
       for (const [index, bound] of statements.entries()) {
-        const { command, rowCount } = await opened.run(bound);
-        checkCount(action, action.statements[index] as Statement, rowCount);
-        done.push(`${command} ${rowCount ?? ''}`.trim());
+        const { command, count } = await opened.run(bound);
+        checkCount(action, action.statements[index] as Statement, count);
+        done.push(`${command} ${count ?? ''}`.trim());
       }
       await opened.commit();
       return { status: 'done', result: { summary: done.join(', ') } };

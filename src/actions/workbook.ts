@@ -23,7 +23,12 @@ function numberCell(text: string, type: string, format: Format = {}): Cell {
   if (!Number.isFinite(value) || Math.abs(value) > 9e307) return text;
   const [, whole = '', fraction = ''] = /^-?(\d+)(?:\.(\d+))?$/.exec(digits) ?? [];
   const isFloat = type === 'real' || type === 'double precision';
-  const significant = `${whole}${fraction.replace(/0+$/, '')}`.replace(/^0+/, '');
+  // Digits beyond those that were asked for may go.
+  const significant =
+    `${whole}${fraction.slice(0, format.decimals ?? (currency || format.percent ? 4 : undefined)).replace(/0+$/, '')}`.replace(
+      /^0+/,
+      '',
+    );
   if (!isFloat && (significant.length > EXACT_DIGITS || fraction.length > 300)) return text;
 
   const decimals =
@@ -35,10 +40,13 @@ function numberCell(text: string, type: string, format: Format = {}): Cell {
 }
 
 /** A source writes a time in the project's zone, so its wall clock is the one to show. */
-function momentCell(text: string): Cell {
+function momentCell(text: string, { date, time }: Format = {}): Cell {
   const [, day = '', clock] = /^(\d{4}-\d\d-\d\d)(?: ([\d:.]+)(?:[+-][\d:]+)?)?$/.exec(text) ?? [];
-  if (day < FIRST_DAY) return text;
-  return { value: new Date(`${day}T${clock ?? '00:00'}Z`), format: clock ? TIME_FORMAT : DATE_FORMAT };
+  if (day < FIRST_DAY || day.includes('-00')) return text;
+  return {
+    value: new Date(`${day}T${clock ?? '00:00'}Z`),
+    format: clock && (time || !date) ? TIME_FORMAT : DATE_FORMAT,
+  };
 }
 
 function widthOf(cell: Cell): number {
@@ -57,7 +65,7 @@ export async function* workbook(job: Job, chosen: Labelled[]): AsyncGenerator<Ui
       const text = row[index] ?? null;
       if (text === null) return null;
       if (isNumeric(type)) return numberCell(text, type, fixed ?? formatOf(name, alert, typedRow(facts.columns, row)));
-      return isMoment(type) ? momentCell(text) : type === 'boolean' ? text === 't' : text;
+      return isMoment(type) ? momentCell(text, fixed) : type === 'boolean' ? text === 't' : text;
     };
   });
   const cellsOf = (row: Row): Cell[] => writers.map((write) => write(row));

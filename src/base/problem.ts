@@ -35,3 +35,12 @@ export function suggest(name: string, known: readonly string[]): string {
   }
   return `Choose from: ${known.slice(0, 30).join(', ')}.`;
 }
+
+/** Runs a step that throws a message for the author, and gives that a place. */
+export function at<T>(path: Path, step: () => T): T {
+  try {
+    return step();
+  } catch (error) {
+    throw new Problem(path, (error as Error).message, error instanceof Problem ? error.origin : undefined);
+  }
+}

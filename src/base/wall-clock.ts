@@ -1,4 +1,4 @@
-import { IANAZone } from 'luxon';
+import { DateTime, IANAZone } from 'luxon';
 
 // A "wall" time is what a zone's clocks show, as milliseconds since 1970-01-01 00:00 on those clocks, and a "day" is
 // a count of days since that date. Both are plain numbers, so that a calendar can try millions of them.
@@ -100,4 +100,17 @@ export function instantAt(zone: string, wall: number): number {
   const after = offsetAt(zone, wall + DAY);
   if (before === after || offsetAt(zone, wall - before) === before) return wall - before;
   return offsetAt(zone, wall - after) === after ? wall - after : wall - before;
+}
+
+/** Looking an offset up costs more than the rest of a row, and it changes only on a quarter of an hour. */
+export function offsetsIn(zone: string): (time: number) => { offset: number; label: string } {
+  const known = new Map<number, { offset: number; label: string }>();
+  return (time) => {
+    const quarter = Math.floor(time / (15 * MINUTE));
+    if (!known.has(quarter)) {
+      const local = DateTime.fromMillis(time, { zone });
+      known.set(quarter, { offset: local.offset * MINUTE, label: local.toFormat('ZZ', { locale: 'en' }) });
+    }
+    return known.get(quarter) as { offset: number; label: string };
+  };
 }

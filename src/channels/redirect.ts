@@ -3,15 +3,23 @@
 import { bareAddresses } from '../base/addresses.ts';
 import { required } from '../definitions/yaml/environment.ts';
 import type { Letter } from '../rules/letter.ts';
+import { escapeHtml } from '../templates/render.ts';
 import type { Message } from './channel.ts';
 
 /** It throws rather than give nobody, which a channel must never take for "not redirected". */
 export const redirectAddresses = (setting: string): string[] => bareAddresses([required(setting, 'mail.redirect_to')]);
 
 export function sayMeantFor(letter: Letter, recipients: string[]): Letter {
+  const code = `Redirected. This was meant for: ${recipients.join(', ')}`;
+  const { frame, blocks } = letter;
+  if (!frame) return { ...letter, blocks: [{ code }, ...blocks] };
+  const top = frame.html[0].replace(
+    /^(?:[\s\S]*?<body\b[^>]*>)?/i,
+    (start) => `${start}<p><b>${escapeHtml(code)}</b></p>`,
+  );
   return {
     ...letter,
-    blocks: [{ code: `Redirected. This was meant for: ${recipients.join(', ')}` }, ...letter.blocks],
+    frame: { html: [top, frame.html[1]], plain: [`${code}\n\n${frame.plain[0]}`.trim(), frame.plain[1]] },
   };
 }
 

@@ -1,16 +1,15 @@
+import { Option } from 'commander';
+import type { Context } from '../engine/context.ts';
 import { type Applied, apply } from '../operations/apply.ts';
 import { uninstall } from '../operations/uninstall.ts';
-import { isMigrated } from '../store/migrate.ts';
 import { command, type Register } from './invocation.ts';
 import { counted, indent, paragraphs, progress, table } from './output.ts';
 
-function script(sql: Applied['sql']): string {
+function script(context: Context, sql: Applied['sql']): string {
   const parts = Object.entries(sql).map(
-    ([source, statements]) =>
-      `-- In the source ${source}.\n${statements.map((statement) => `${statement};`).join('\n\n')}`,
+    ([source, statements]) => `-- In the source ${source}.\n${context.source(source).ddl.script(statements)}`,
   );
-  // Waiting long for a table's lock would stall its writers.
-  return parts.length > 0 ? `set lock_timeout = '2s';\n\n${parts.join('\n\n')}` : '-- There is nothing to run.';
+  return parts.join('\n\n') || '-- There is nothing to run.';
 }
 
 export function describeApplied({ alerts, watches, sql, untouched }: Applied): string {
@@ -42,13 +41,18 @@ export const applyCommands: Register = (program, cli) => {
     .option('--dry-run', 'only show the difference')
     .option('--baseline', 'take present exceptions as known, for new alerts and those whose query or key changed')
     .option('--reset', 'forget the state of dropped or re-keyed alerts and watches')
-    .option('--claim', 'take over a store that belongs to another environment')
+    .addOption(
+      new Option(
+        '--claim <what>',
+        "take over another environment's store: a copy of it, or the same installation",
+      ).choices(['copy', 'same']),
+    )
     .option('--print-sql', 'only print what the sources need, for a DBA to run')
     .action(async (options) => {
       const applied = await apply(cli.connect(), { ...options, progress });
       cli.print(applied, () =>
         options.printSql
-          ? script(applied.sql)
+          ? script(cli.connect(), applied.sql)
           : describeApplied(applied) + (options.dryRun ? ' Nothing was applied.' : ''),
       );
     });
@@ -58,12 +62,12 @@ export const applyCommands: Register = (program, cli) => {
     .option('--print-sql', 'only print the statements, for a DBA to run')
     .action(async (source, options) => {
       const context = cli.connect();
-      const migrated = await isMigrated(context.store).catch(() => false);
-      if (migrated) await cli.open();
+      // It works without the store, which is left alone unless it is this environment's.
+      const migrated = await cli.open().then(Boolean, () => false);
       const sql = await uninstall(context, source, { ...options, migrated });
       const done = `Nothing of Rowbell's is left in ${source}. Event alerts, watches and SQL actions on it need \`rowbell apply\` to work again.`;
       cli.print({ sql }, () =>
-        options.printSql || !context.mayWrite(source) ? script(sql.length > 0 ? { [source]: sql } : {}) : done,
+        options.printSql || !context.mayWrite(source) ? script(context, sql.length > 0 ? { [source]: sql } : {}) : done,
       );
     });
 };

@@ -44,6 +44,10 @@ export class Invocation {
   connect(): Context {
     if (this.#context) return this.#context;
     const marker = readMarker(this.configuration.dir);
+    if (marker && marker.environmentName !== this.configuration.environmentName)
+      throw new UsageError(
+        `\`rowbell dev\` is running ${marker.environmentName ? `with --env ${marker.environmentName}` : 'without --env'}. Do the same here, or stop it.`,
+      );
     if (marker) progress('Using the local servers of `rowbell dev`.', true);
     this.#context = connect(marker ? withMarker(this.configuration, marker) : this.configuration, {
       local: marker?.local,

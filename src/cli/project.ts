@@ -16,6 +16,7 @@ export const projectCommands: Register = (program, cli) => {
 
   command(program, 'new <alert>', 'start an alert', 'new locks --from blocked-locks')
     .option('--from <recipe>', `one of: ${recipes().join(', ')}`)
+    .option('--source <name>', 'the source to query (default: the first)')
     .option('--schedule <name>', 'copy this schedule from rowbell.yaml')
     .action((name, options) => {
       const file = newAlert(cli.configuration, name, options);

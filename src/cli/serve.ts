@@ -14,8 +14,13 @@ function announce(cli: Invocation, event: object, text: string): void {
   process.stdout.write(`${cli.json ? JSON.stringify(event) : harmless(text)}\n`);
 }
 
-function places({ settings, local }: Context, { temporal, mailbox, dir }: Stack): Record<string, string | undefined> {
+function places(
+  { settings, local, configuration }: Context,
+  { temporal, mailbox, dir }: Stack,
+): Record<string, string | undefined> {
   return {
+    Environment: configuration.environmentName || undefined,
+    'Redirected to': settings.mail.redirect_to,
     'Temporal UI': temporal.uiUrl,
     Temporal: temporal.address,
     Mailbox: mailbox?.dir,

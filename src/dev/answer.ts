@@ -3,6 +3,7 @@ import { type AddressObject, simpleParser } from 'mailparser';
 import { createTransport, type SendMailOptions } from 'nodemailer';
 import { NotFound, UsageError } from '../base/problem.ts';
 import { parseHostPort } from '../definitions/project/settings.ts';
+import { REFERENCE } from '../rules/reply/index.ts';
 import type { LocalMail, LocalMailbox } from '../web/local-mailbox.ts';
 import { listMail, mailFile } from './mailbox.ts';
 
@@ -36,7 +37,8 @@ export function localMailbox(dir: string, gateway: string | undefined): LocalMai
       recipients: addresses((mail.headers.get('delivered-to') as AddressObject | undefined) ?? mail.to),
       to: addresses(mail.to),
       cc: addresses(mail.cc),
-      replyTo: addresses(mail.replyTo)[0],
+      // Only a request's own Reply-To leads back to Rowbell.
+      replyTo: mail.messageId?.match(REFERENCE) ? addresses(mail.replyTo)[0] : undefined,
       messageId: mail.messageId,
       subject: mail.subject ?? '',
       text: mail.text ?? '',

@@ -61,7 +61,7 @@ export async function dev(first: Configuration, options: DevOptions): Promise<vo
       running = { context: connect(withMarker(configuration, marker), { local: marker.local, log: options.log }) };
     } else watcher.follow(running.context.configuration);
     // A mistake in one file must not stop the alerts that were applied before.
-    await apply(running.context, { baseline, claim: !options.live }).then((applied) => {
+    await apply(running.context, { baseline, claim: options.live ? undefined : 'same' }).then((applied) => {
       baseline = false;
       options.onApplied(applied);
     }, onError);

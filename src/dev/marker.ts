@@ -9,6 +9,7 @@ import type { Local } from '../engine/context.ts';
 export interface Marker {
   pid: number;
   local: Local;
+  environmentName: string;
   /** The folder of the local mailbox. */
   mailbox?: string;
   /** What stands in for the configured settings. */

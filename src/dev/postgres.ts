@@ -5,20 +5,13 @@ import { chown, mkdir, open, readFile, rename, rm, stat, writeFile } from 'node:
 import { join, resolve } from 'node:path';
 import pg from 'pg';
 import { postgresBin } from '../../scripts/programs.mjs';
+import type { LocalServer } from '../sources/local-server.ts';
 import { endOrphan } from './orphans.ts';
 import { choosePort, LOOPBACK } from './ports.ts';
 import { retryingPorts, serverEnvironment, startServer } from './server-process.ts';
 
 const SUPERUSER = 'postgres';
 const isRoot = process.getuid?.() === 0;
-
-export interface LocalPostgres {
-  url(database: string): string;
-  /** In the database postgres. */
-  query<Row>(text: string, values?: unknown[]): Promise<Row[]>;
-  port: number;
-  stop(): Promise<void>;
-}
 
 interface PostgresOptions {
   dir: string;
@@ -33,11 +26,11 @@ interface Account {
 }
 
 /** Starts a private PostgreSQL that keeps its data and its superuser's password in `dir`. */
-export function startPostgres(options: PostgresOptions): Promise<LocalPostgres> {
+export function startPostgres(options: PostgresOptions): Promise<LocalServer> {
   return retryingPorts(() => start(options));
 }
 
-async function start(options: PostgresOptions): Promise<LocalPostgres> {
+async function start(options: PostgresOptions): Promise<LocalServer> {
   const dir = resolve(options.dir);
   const cluster = join(dir, 'cluster');
   const passwordFile = join(dir, 'password');
@@ -53,7 +46,7 @@ async function start(options: PostgresOptions): Promise<LocalPostgres> {
   const url = (database: string): string =>
     `postgres://${SUPERUSER}:${password}@${LOOPBACK}:${port}/${encodeURIComponent(database)}`;
 
-  const query: LocalPostgres['query'] = (text, values) => queryOnce(url('postgres'), text, values);
+  const query: LocalServer['query'] = (text, values) => queryOnce(url('postgres'), text, values);
 
   const { uid, gid } = await stat(cluster);
   const settings = [`listen_addresses=${LOOPBACK}`, `port=${port}`, 'unix_socket_directories=', 'max_connections=300'];

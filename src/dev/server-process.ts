@@ -12,7 +12,7 @@ const POLL_MS = 50;
 
 // The server replaces this shell, and leaves a watcher on our end of a pipe. The pipe closes however we end, even by
 // kill -9, and the watcher then interrupts the server's process group.
-const TETHER = 'exec 9<&0; (read -r _ <&9; kill -s INT 0) & exec "$@" </dev/null 9<&-';
+const TETHER = 'exec 9<&0; (read -r _ <&9; kill -s "$0" 0) & exec "$@" </dev/null 9<&-';
 
 export interface ServerOptions {
   name: string;
@@ -25,6 +25,8 @@ export interface ServerOptions {
   descriptors?: number[];
   /** How long it may take to stop before it is killed. */
   graceMs: number;
+  /** What stops it. Default: INT. */
+  signal?: 'INT' | 'TERM';
   /** Rejects until the server is ready. */
   ping(): Promise<unknown>;
 }
@@ -46,12 +48,12 @@ export function retryingPorts<T>(start: () => Promise<T>): Promise<T> {
   return pRetry(start, { retries: 2, minTimeout: 0, shouldRetry: ({ error }) => error instanceof Exited });
 }
 
-/** Starts a server that stops on SIGINT, and resolves once it is ready. */
+/** Starts a server, and resolves once it is ready. */
 export async function startServer(options: ServerOptions): Promise<ServerProcess> {
-  const { name, command, args, dir, account, descriptors = [], graceMs, ping } = options;
+  const { name, command, args, dir, account, descriptors = [], graceMs, ping, signal = 'INT' } = options;
   const logFile = join(dir, 'server.log');
   const log = openSync(logFile, 'w', 0o600);
-  const child = spawn('/bin/sh', ['-c', TETHER, 'sh', command, ...args], {
+  const child = spawn('/bin/sh', ['-c', TETHER, signal, command, ...args], {
     ...account,
     cwd: '/',
     env: serverEnvironment(),
@@ -65,7 +67,7 @@ export async function startServer(options: ServerOptions): Promise<ServerProcess
   recordServer(dir, child.pid as number, args);
 
   async function end(): Promise<void> {
-    child.kill('SIGINT');
+    child.kill(`SIG${signal}`);
     const timer = setTimeout(() => child.kill('SIGKILL'), graceMs);
     await exited;
     clearTimeout(timer);

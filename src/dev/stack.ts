@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { UsageError } from '../base/problem.ts';
 import { dataDir } from './data-dir.ts';
 import { type ArrivedMail, type Mailbox, startMailbox } from './mailbox.ts';
-import { type LocalPostgres, startPostgres } from './postgres.ts';
+import { LocalServers } from './servers.ts';
 import { type LocalTemporal, startTemporal } from './temporal.ts';
 
 export interface Stack {
   dir: string;
-  postgres: LocalPostgres;
+  databases: LocalServers;
   temporal: LocalTemporal;
   /** Absent under `--live`, which uses the configured mail. */
   mailbox?: Mailbox;
@@ -27,16 +27,17 @@ export async function startStack(
       `--fresh would erase the live store, with its open requests and history. If you mean to, delete ${dir}.`,
     );
   if (fresh) await rm(dir, { recursive: true, force: true });
+  const databases = new LocalServers(dir);
   const starting = [
-    startPostgres({ dir: join(dir, 'postgres') }),
+    databases.get('postgres').then(() => databases),
     startTemporal({ dir: join(dir, 'temporal'), ui: true }),
     live ? undefined : startMailbox({ dir: join(dir, 'mail'), onMail }),
   ] as const;
   const stop = async (): Promise<void> =>
     void (await Promise.allSettled(starting.map(async (server) => (await server)?.stop())));
   try {
-    const [postgres, temporal, mailbox] = await Promise.all(starting);
-    return { dir, postgres, temporal, mailbox, stop };
+    const [, temporal, mailbox] = await Promise.all(starting);
+    return { dir, databases, temporal, mailbox, stop };
   } catch (error) {
     await stop();
     throw error;

@@ -1,9 +1,9 @@
 import { join, resolve } from 'node:path';
 import type { Configuration } from '../definitions/project/project.ts';
 import type { Settings } from '../definitions/project/settings.ts';
+import { ensureDatabase } from '../sources/local.ts';
 import type { Marker } from './marker.ts';
 import { choosePort, LOOPBACK } from './ports.ts';
-import { ensureDatabase } from './seed.ts';
 import type { Stack } from './stack.ts';
 /** A setting, unless it is absent or its variable is not set. */
 export function orElse(setting: string | undefined, standIn: string): string {
@@ -15,22 +15,23 @@ export const LOCAL_REPLIES = 'replies@localhost';
 
 /** What stands in for the configured servers. */
 export async function standIns(
-  { dir: data, postgres, temporal, mailbox }: Stack,
-  { dir, settings }: Configuration,
+  { dir: data, databases, temporal, mailbox }: Stack,
+  { dir, settings, environmentName }: Configuration,
 ): Promise<Marker> {
   const sources: Settings['sources'] = {};
   for (const [name, source] of Object.entries(settings.sources)) {
     const real = !mailbox && source.url !== undefined && !source.url.includes('${');
     if (!source.dev_seed || real) continue;
     const url = await ensureDatabase(
-      postgres,
-      ['postgres', 'rowbell'].includes(name) ? `${name}_source` : name,
+      source.dialect,
+      await databases.get(source.dialect),
+      ['postgres', 'rowbell', 'mysql', 'sys'].includes(name) ? `${name}_source` : name,
       resolve(dir, source.dev_seed),
     );
     sources[name] = { ...source, url, write_url: url };
   }
   const own: Partial<Settings> = {
-    store: await ensureDatabase(postgres, 'rowbell'),
+    store: await ensureDatabase('postgres', await databases.get('postgres'), 'rowbell'),
     temporal: { address: temporal.address, namespace: 'default', ui: temporal.uiUrl },
     sources,
   };
@@ -62,6 +63,7 @@ export async function standIns(
   }
   return {
     pid: process.pid,
+    environmentName,
     local: { preview: mailbox !== undefined, sources: Object.keys(sources) },
     settings: own,
     mailbox: mailbox?.dir,

@@ -27,7 +27,10 @@ function namedFiles({ dir, settings }: Configuration): string[] {
 function sharedFiles(configuration: Configuration): string[] {
   const files = new Set<string>();
   try {
-    loadProject(configuration, (path) => files.add(awaited(path)));
+    loadProject(configuration, (path) => {
+      // A folder that is replaced is seen only from the one above it.
+      for (let at = awaited(path); at !== configuration.dir; at = dirname(at)) files.add(at);
+    });
   } catch {
     // `apply` tells of it.
   }

@@ -1,7 +1,7 @@
 import PQueue from 'p-queue';
 import { UsageError } from '../base/problem.ts';
 import { parseElapsed, parseTime } from '../base/time.ts';
-import { type Alert, missingInputs } from '../definitions/alert/alert.ts';
+import { type Alert, missingInputs, sourcesOf } from '../definitions/alert/alert.ts';
 import { isRowBind } from '../definitions/alert/event.ts';
 import type { Configuration } from '../definitions/project/project.ts';
 import type { Context } from '../engine/context.ts';
@@ -96,7 +96,10 @@ export interface AlertDetail extends AlertLine, Pick<Alert, 'owner' | 'source' |
 export async function showAlert(context: Context, name: string): Promise<AlertDetail> {
   const { record, alert } = await alertNamed(context, name);
   const [line] = await alertLines(context, false, name);
-  const { owner, source, queue, query } = alert;
+  const { owner, queue, query } = alert;
+  const parts = Object.entries(alert.with ?? {}).map(
+    ([part, each]) => `-- ${part}, in ${each.source}\n${each.query.text}`,
+  );
   const required = missingInputs(alert, {});
   const own = Object.entries(alert.inputs).map(([each, input]) => ({
     name: each,
@@ -112,9 +115,9 @@ export async function showAlert(context: Context, name: string): Promise<AlertDe
   return {
     ...(line as AlertLine),
     owner,
-    source,
+    source: sourcesOf(alert).join(', ') || undefined,
     queue,
-    query: query && context.redact(query.text),
+    query: query && context.redact([...parts, query.text].join('\n\n')),
     key: alert.sets[0]?.key ?? [],
     event: alert.event !== undefined,
     inputs: [...own, ...changed],
@@ -178,7 +181,7 @@ export async function silence(
   }
   const made = { key: key ?? null, until, actor: by };
   const hashes = (await scopesOf(context.store, record.id)).flatMap(
-    ({ action_set, columns }) => silencedKey(made, alert.keys[action_set] ?? [], columns, alert.timezone) ?? [],
+    ({ id, action_set, columns }) => silencedKey(made, id, alert.keys[action_set] ?? [], columns, alert.timezone) ?? [],
   );
   await setSilence(context.store, record.id, made, hashes);
   const warning = `No check of ${name} has found the key ${key}. If it is mistyped, this silences nothing.`;

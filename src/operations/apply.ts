@@ -1,5 +1,7 @@
+import { randomUUID } from 'node:crypto';
 import PQueue from 'p-queue';
 import { UsageError } from '../base/problem.ts';
+import { sourcesOf } from '../definitions/alert/alert.ts';
 import type { Project } from '../definitions/project/project.ts';
 import { DefinitionError } from '../definitions/yaml/yaml-file.ts';
 import type { Context } from '../engine/context.ts';
@@ -23,8 +25,8 @@ export interface ApplyOptions {
   printSql?: boolean;
   baseline?: boolean;
   reset?: boolean;
-  /** Takes over a store that belongs to another environment. */
-  claim?: boolean;
+  /** Takes over a store that belongs to another environment: a copy of its store, or the same installation. */
+  claim?: 'copy' | 'same';
   /** In place of all that the files hold. */
   project?: Project;
   progress?: (message: string) => void;
@@ -72,7 +74,9 @@ async function inspectAll(
       return inspect(context, entry, !printSql).catch((error) => {
         throw error instanceof UsageError
           ? error
-          : new Error(`The source "${entry.alert.source}" cannot be used: ${context.explain(error)}`);
+          : new Error(
+              `The source "${sourcesOf(entry.alert).join('" or "')}" cannot be used: ${context.explain(error)}`,
+            );
       });
     }),
   );
@@ -89,7 +93,8 @@ async function countAll(
   const counts = new Map<string, Counted>();
   await new PQueue({ concurrency: 8 }).addAll(
     found.map(({ name, change, entry, keys, orphaned }) => async () => {
-      if (!entry || !(change === 'new' || keys.includes('query') || orphaned.length > 0)) return;
+      if (!entry || !(change === 'new' || keys.includes('query') || keys.includes('with') || orphaned.length > 0))
+        return;
       progress?.(`Counting the exceptions of ${name}`);
       counts.set(name, await countExceptions(context, entry));
     }),
@@ -108,8 +113,10 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   if (unset.length > 0) throw new DefinitionError(unset);
   await requireUtf8(store);
   const { environmentName } = context.configuration;
-  if (!options.claim && (await installationId(store).catch(() => undefined)))
-    await requireEnvironment(store, environmentName);
+  const known = await installationId(store).catch(() => undefined);
+  const refusal = known && (await requireEnvironment(store, environmentName).catch((error: unknown) => error));
+  if (refusal && !(options.claim && refusal instanceof UsageError)) throw refusal;
+  const newId = refusal && options.claim === 'copy' ? randomUUID() : undefined;
   const inspections = await inspectAll(context, project, options);
   const columns = new Map([...inspections].map(([name, inspection]) => [name, inspection.columns]));
   const watches = await inspectWatches(context, project, !options.printSql);
@@ -117,7 +124,7 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   // The SQL for a DBA names the store that the triggers belong to, so the store must exist.
   if (options.printSql) await migrate(store);
   const stored = (await isMigrated(store)) ? store : undefined;
-  const storeId = await installationId(store).catch(() => undefined);
+  const storeId = newId ?? (await installationId(store).catch(() => undefined));
   const demands = await demandsOf(context, stored, project, inspections, watches, options.printSql);
   const sql = await planSources(context, demands, storeId ?? '', options.printSql === true);
   if (options.printSql) return { alerts: [], watches: [], sql, schedules: 0 };
@@ -145,10 +152,10 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   if (options.dryRun) return applied(0);
 
   await migrate(store);
+  await claimEnvironment(store, environmentName, options.claim !== undefined, newId);
   await workflows.claimNamespace(await installationId(store));
   await store.transaction(async (tx) => {
     await lock(tx, 'apply');
-    await claimEnvironment(tx, environmentName, options.claim);
     found = await differences(context, tx, project.alerts, columns);
     watchChanges = await watchDifferences(tx, watches, options.reset === true);
     refuseLosses(found, options);

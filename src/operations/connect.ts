@@ -51,7 +51,7 @@ export function connect(configuration: Configuration, given: Partial<Parts> = {}
     store,
     fetch,
     log: given.log ?? standardLog(),
-    sources: new Sources(settings.sources, () => installationId(store).catch(() => undefined)),
+    sources: new Sources(settings, () => installationId(store).catch(() => undefined)),
     workflows: temporalWorkflows(configuration),
     mailer: new Mailer(mail, mail.oauth2 && accessTokens({ store, fetch }, mail.oauth2)),
     slack: given.local?.preview

@@ -1,3 +1,4 @@
+import { sourcesOf, sourcesWritten } from '../definitions/alert/alert.ts';
 import type { Project } from '../definitions/project/project.ts';
 import { describeMistake } from '../definitions/yaml/yaml-file.ts';
 import { storedNeeds } from '../engine/changes/capture.ts';
@@ -6,7 +7,8 @@ import type { Context } from '../engine/context.ts';
 import { differences } from '../engine/revisions/difference.ts';
 import { inspect } from '../engine/revisions/inspect.ts';
 import { finding } from '../engine/upkeep/canary.ts';
-import { OWN_WORK, presenceIn } from '../sources/set-up.ts';
+import { type Access, OWN_WORK } from '../sources/driver.ts';
+import { type OwnTable, PERMISSIONS } from '../sources/set-up.ts';
 import { listAlerts, queuesInUse } from '../store/alerts.ts';
 import { now } from '../store/clock.ts';
 import { proveWrite } from '../store/database.ts';
@@ -30,13 +32,7 @@ async function examineSource(
   stored: boolean,
 ): Promise<Finding[]> {
   const source = context.source(name);
-  const version = async (kind: 'read' | 'write'): Promise<string> =>
-    source[kind](OWN_WORK, async (session) => {
-      const [row] = await session.rows<{ words: string }>(
-        "select format('PostgreSQL %s, as %s', split_part(current_setting('server_version'), ' ', 1), current_user) as words",
-      );
-      return row?.words ?? '';
-    });
+  const version = (access: Access): Promise<string> => source[access](OWN_WORK, (session) => session.catalog.version());
   const findings = [await finding(context, `source ${name}`, () => version('read'), `Check sources.${name}.url.`)];
   if (context.settings.sources[name]?.write_url)
     findings.push(
@@ -44,7 +40,7 @@ async function examineSource(
     );
   if (findings.some(({ ok }) => !ok)) return findings;
 
-  const alerts = project?.alerts.filter(({ alert }) => alert.source === name) ?? [];
+  const alerts = project?.alerts.filter(({ alert }) => sourcesOf(alert).includes(name)) ?? [];
   findings.push(
     await finding(context, `queries and permissions in ${name}`, async () => {
       const mistakes: string[] = [];
@@ -55,41 +51,34 @@ async function examineSource(
   );
   if (!stored || !context.mayWrite(name)) return findings;
   const needs = (await storedNeeds(context, context.store)).filter((need) => need.source === name && need.active);
-  const own = {
-    ...(alerts.some(({ alert }) => [...alert.actions.values()].some(({ type }) => type === 'sql')) && {
-      performed: 'select, insert, delete',
-    }),
-    ...(needs.length > 0 && { outbox: 'select, delete' }),
-  };
-  for (const [table, permissions] of Object.entries(own)) {
-    const held = permissions
-      .split(', ')
-      .map((permission) => `has_table_privilege('rowbell.${table}', '${permission}')`)
-      .join(' and ');
-    const tried = async (): Promise<void> =>
-      must(
-        (await source.write(OWN_WORK, (session) => session.rows(`select where ${held}`))).length > 0,
-        'the role lacks a permission on it',
-      );
+  const own: OwnTable[] = [];
+  if (alerts.some(({ alert }) => sourcesWritten(alert).includes(name))) own.push('performed');
+  if (needs.length > 0) own.push('outbox');
+  for (const table of own) {
+    const named = source.ddl.nameOf(table);
     findings.push(
       await finding(
         context,
-        `rowbell.${table} in ${name}`,
-        tried,
-        `Run \`rowbell apply\`, or: GRANT USAGE ON SCHEMA rowbell TO the_role; GRANT ${permissions.toUpperCase()} ON rowbell.${table} TO the_role;`,
+        `${named} in ${name}`,
+        () => source.write(OWN_WORK, (session) => session.own.tryTable(table)),
+        `Run \`rowbell apply\`, or: ${named.includes('.') ? 'GRANT USAGE ON SCHEMA rowbell TO the_role; ' : ''}GRANT ${PERMISSIONS[table].toUpperCase()} ON ${named} TO the_role;`,
       ),
     );
   }
   if (needs.length === 0) return findings;
   const triggers = await finding(context, `triggers in ${name}`, async () => {
-    const gaps = gapsIn(needs, (await source.write(OWN_WORK, presenceIn)).functions, {});
+    const { functions } = await source.write(OWN_WORK, (session) => session.own.presence());
+    const gaps = gapsIn(needs, functions, {});
     must(gaps.length === 0, gaps.map(({ table, text }) => `${table} ${text}`).join('\n'));
     const { changes = 0, seconds = 0 } = (await outboxLag(context, name)) ?? {};
     must(
       seconds < 60 || (await openWindow(context.store)),
       `${changes} changes have waited up to ${Math.round(seconds)}s. Is \`rowbell serve\` running?`,
     );
-    return `${changes} changes wait`;
+    const blind = functions.every(({ files }) => !files)
+      ? '. Without the PROCESS permission, a TRUNCATE goes unnoticed'
+      : '';
+    return `${changes} changes wait${blind}`;
   });
   return [...findings, triggers];
 }

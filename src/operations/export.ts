@@ -1,11 +1,10 @@
 // Requests for an auditor: a line for each seat.
 
-import { DateTime } from 'luxon';
 import { csv } from '../base/csv.ts';
 import { UsageError } from '../base/problem.ts';
 import type { Value } from '../base/rows.ts';
 import { plainRow } from '../base/rows.ts';
-import { MINUTE } from '../base/wall-clock.ts';
+import { offsetsIn } from '../base/wall-clock.ts';
 import type { SheetCell } from '../base/xlsx.ts';
 import { xlsx } from '../base/xlsx.ts';
 import type { Context } from '../engine/context.ts';
@@ -151,19 +150,6 @@ async function* json(pages: AsyncIterable<ExportLine[]>): AsyncGenerator<Uint8Ar
   yield Buffer.from(before === '[' ? '[]\n' : '\n]\n');
 }
 
-/** Looking an offset up costs more than the rest of a line, and it changes only on a quarter of an hour. */
-function offsetsIn(zone: string): (time: Date) => { offset: number; label: string } {
-  const known = new Map<number, { offset: number; label: string }>();
-  return (time) => {
-    const quarter = Math.floor(time.getTime() / (15 * MINUTE));
-    if (!known.has(quarter)) {
-      const local = DateTime.fromJSDate(time, { zone });
-      known.set(quarter, { offset: local.offset * MINUTE, label: local.toFormat('ZZ', { locale: 'en' }) });
-    }
-    return known.get(quarter) as { offset: number; label: string };
-  };
-}
-
 /** It refuses a bad wish before the first byte. */
 export async function exportRequests(
   context: Context,
@@ -176,7 +162,7 @@ export async function exportRequests(
   const pages = pagesOf(context, filter);
   if (format === 'json') return json(pages);
   const offsetAt = offsetsIn(context.settings.timezone);
-  const local = (time: Date): Date => new Date(time.getTime() + offsetAt(time).offset);
+  const local = (time: Date): Date => new Date(time.getTime() + offsetAt(time.getTime()).offset);
   if (format === 'xlsx')
     return xlsx(
       'Requests',
@@ -185,7 +171,7 @@ export async function exportRequests(
     );
   const text = (value: SheetCell): Value =>
     value instanceof Date
-      ? local(value).toISOString().slice(0, 19) + offsetAt(value).label
+      ? local(value).toISOString().slice(0, 19) + offsetAt(value.getTime()).label
       : value === null
         ? null
         : String(value);

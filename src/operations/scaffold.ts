@@ -1,10 +1,11 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { suggest, UsageError } from '../base/problem.ts';
 import { ALERT_NAME, alertSchema } from '../definitions/alert/alert-schema.ts';
+import { DIALECTS, type Dialect } from '../definitions/alert/statement.ts';
 import type { Configuration } from '../definitions/project/project.ts';
 import { settingsSchema } from '../definitions/project/settings.ts';
 import { testSchema } from '../definitions/project/test-schema.ts';
@@ -40,21 +41,32 @@ export function init(folder: string): string[] {
   return [...files, ...writeSchemas(dir), '.gitignore'];
 }
 
-export function recipes(): string[] {
-  return readdirSync(RECIPES)
-    .map((name) => name.replace(/\.yaml$/, ''))
-    .filter((name) => name !== 'blank');
+/** By name, the files of those that suit these dialects. */
+function recipeFiles(dialects: readonly Dialect[]): Map<string, string> {
+  const files = ['', ...dialects].flatMap((folder) =>
+    readdirSync(join(RECIPES, folder)).map((name) => join(RECIPES, folder, name)),
+  );
+  return new Map(files.filter((file) => file.endsWith('.yaml')).map((file) => [basename(file, '.yaml'), file]));
 }
+
+export const recipes = (dialects: readonly Dialect[] = DIALECTS): string[] =>
+  [...recipeFiles(dialects).keys()].filter((name) => name !== 'blank').sort();
 
 export function newAlert(
   { dir, settings, file }: Configuration,
   name: string,
-  options: { from?: string; schedule?: string },
+  options: { from?: string; schedule?: string; source?: string },
 ): string {
   const { from, schedule } = options;
   if (!ALERT_NAME.test(name)) throw new UsageError('An alert\'s name has only letters, digits, ".", "_" and "-".');
-  if (from !== undefined && !recipes().includes(from))
-    throw new UsageError(`There is no recipe "${from}". ${suggest(from, recipes())}`);
+  const sources = Object.keys(settings.sources);
+  const { source = sources[0] ?? '' } = options;
+  if (options.source && !sources.includes(source))
+    throw new UsageError(`There is no source "${source}". ${suggest(source, sources)}`);
+  const dialect = settings.sources[source]?.dialect ?? 'postgres';
+  const recipe = recipeFiles([dialect]).get(from ?? 'blank');
+  if (!recipe)
+    throw new UsageError(`There is no recipe "${from}" for ${dialect}. ${suggest(String(from), recipes([dialect]))}`);
   const path = join('alerts', `${name}.yaml`);
   mkdirSync(join(dir, 'alerts'), { recursive: true });
   const taken = readdirSync(join(dir, 'alerts')).find(
@@ -62,7 +74,7 @@ export function newAlert(
   );
   if (taken) throw new UsageError(`alerts/${taken} is there already.`);
 
-  const document = parseDocument(readFileSync(join(RECIPES, `${from ?? 'blank'}.yaml`), 'utf8'));
+  const document = parseDocument(readFileSync(recipe, 'utf8'));
   const written = file.value as { admin?: unknown; schedules?: Record<string, unknown> };
   if (schedule !== undefined) {
     if (!Object.hasOwn(settings.schedules, schedule))
@@ -73,8 +85,12 @@ export function newAlert(
   }
   if (written.admin)
     for (const at of [['owner'], ['actions', 0, 'email', 'to']]) document.setIn(at, document.createNode(written.admin));
-  const [source, second] = Object.keys(settings.sources);
-  const header = `# yaml-language-server: $schema=../schema/alert.json\n${second ? `source: ${JSON.stringify(source)}\n` : ''}`;
+  const compares = document.has('with');
+  if (compares) {
+    document.setIn(['with', 'left_side', 'source'], source);
+    document.setIn(['with', 'right_side', 'source'], sources.find((each) => each !== source) ?? source);
+  }
+  const header = `# yaml-language-server: $schema=../schema/alert.json\n${sources.length > 1 && !compares ? `source: ${JSON.stringify(source)}\n` : ''}`;
   writeFileSync(join(dir, path), header + document.toString({ lineWidth: 0, flowCollectionPadding: false }));
   return path;
 }

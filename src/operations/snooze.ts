@@ -39,7 +39,7 @@ export async function snoozable(context: Context, secret: string): Promise<Snooz
   if (!link || !record?.key || record.payload.erased || 'to' in record.payload)
     throw new NotFound('This link is not known. It may have been cut short, or its mail may be too old.');
 
-  const { key: key_hash, payload } = record;
+  const { key: key_hash, scope_id, payload } = record;
   const { facts } = payload;
   const alert = await context.revision(payload.revision);
   const action = alert.actions.get(payload.action) as MessageAction;
@@ -59,14 +59,16 @@ export async function snoozable(context: Context, secret: string): Promise<Snooz
     zone: await zoneOf(store, link.address, alert),
     choices,
     resolved,
-    until: (await silencesOf(store, alert_id)).find((each) => each.key_hash === key_hash && each.actor === link.address)
-      ?.until,
+    until: (await silencesOf(store, alert_id)).find(
+      (each) => each.key_hash === key_hash && each.scope_id === scope_id && each.actor === link.address,
+    )?.until,
     async snooze(duration) {
       if (duration !== 0 && !choices.includes(duration))
         throw new UsageError('It cannot be snoozed for so long. Open the link again.');
       if (duration > 0) await useSnoozeLink(store, hash);
       await setSnooze(store, alert_id, {
         key,
+        scope_id,
         key_hash,
         until: new Date(Math.min(time + duration, last)),
         actor: link.address,

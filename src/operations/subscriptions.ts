@@ -12,9 +12,8 @@ import { readerFor } from '../engine/changes/subscriptions.ts';
 import type { Context } from '../engine/context.ts';
 import { splitKey } from '../rules/keys.ts';
 import { type Reader, showChange } from '../rules/row-message.ts';
+import { OWN_WORK } from '../sources/driver.ts';
 import { isBadValue, isMismatch } from '../sources/errors.ts';
-import { OWN_WORK } from '../sources/set-up.ts';
-import { findRow } from '../sources/tables.ts';
 import { type Person, putPerson } from '../store/people.ts';
 import { lockRelay } from '../store/relays.ts';
 import { deleteSubscriptions, putSubscription, subscriptionsOf, subscriptionsTo } from '../store/subscriptions.ts';
@@ -46,7 +45,7 @@ async function rowOf(
   try {
     const found = await context
       .source(source)
-      .read(OWN_WORK, (session) => findRow(session, relation, key_columns, values, columns));
+      .read(OWN_WORK, (session) => session.catalog.findRow(relation, key_columns, values, columns));
     return found && { ...found, key: key_columns.map((column) => found.row[column] ?? null) };
   } catch (error) {
     if (isBadValue(error))

@@ -1,7 +1,9 @@
 import { NotFound, suggest, UsageError } from '../base/problem.ts';
 import { outboxLag } from '../engine/changes/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
-import { OWN_WORK, presenceIn, runSteps, stepsToNothing } from '../sources/set-up.ts';
+import { OWN_WORK } from '../sources/driver.ts';
+import { runSteps } from '../sources/run-steps.ts';
+import { stepsToNothing } from '../sources/set-up.ts';
 import { lockRelay, updateRelay } from '../store/relays.ts';
 /** Removes all that Rowbell put in a source. Returns the statements. */
 export async function uninstall(
@@ -11,7 +13,10 @@ export async function uninstall(
 ): Promise<string[]> {
   const names = Object.keys(context.settings.sources);
   if (!names.includes(source)) throw new NotFound(`There is no source "${source}". ${suggest(source, names)}`);
-  const steps = stepsToNothing(await context.source(source).write(OWN_WORK, presenceIn));
+  const steps = stepsToNothing(
+    context.source(source).ddl,
+    await context.source(source).write(OWN_WORK, (session) => session.own.presence()),
+  );
   if (options.printSql || !context.mayWrite(source)) return steps.flat();
   const waiting = options.force ? 0 : ((await outboxLag(context, source))?.changes ?? 0);
   if (waiting > 0)

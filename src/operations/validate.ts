@@ -3,7 +3,13 @@ import { recheckProblems } from '../definitions/alert/recheck.ts';
 import { referenceProblems } from '../definitions/alert/references.ts';
 import { linkProblems } from '../definitions/project/links.ts';
 import type { AlertInFile } from '../definitions/project/project.ts';
-import { type Configuration, loadProject, locate, type Project } from '../definitions/project/project.ts';
+import {
+  type Configuration,
+  loadProject,
+  locate,
+  type Project,
+  unknownKeysElsewhere,
+} from '../definitions/project/project.ts';
 import { unsetMessage } from '../definitions/yaml/environment.ts';
 import { DefinitionError, type Mistake } from '../definitions/yaml/yaml-file.ts';
 import { scheduleProblems } from '../rules/calendar/index.ts';
@@ -11,6 +17,8 @@ import { scheduleProblems } from '../rules/calendar/index.ts';
 /** All that can be checked with no server. Throws every mistake at once. */
 export function validate(configuration: Configuration): Project {
   const project = loadProject(configuration);
+  const misspelt = unknownKeysElsewhere(configuration);
+  if (misspelt.length > 0) throw new DefinitionError(misspelt);
   const mistakes = project.alerts.flatMap(({ alert, mistake }) => {
     const neverFires = alert.schedule
       ? scheduleProblems(alert.schedule, Date.now()).map((message) => new Problem(['schedule'], message))

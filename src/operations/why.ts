@@ -59,7 +59,9 @@ export async function why(context: Context, name: string, typedKey: string): Pro
       explanation: REASONS[reason],
     }));
     const silences = (await silencesOf(store, record.id))
-      .filter((each) => each.key === null || silencedKey(each, set.key, scope.columns, alert.timezone) === key)
+      .filter(
+        (each) => each.key === null || silencedKey(each, scope.id, set.key, scope.columns, alert.timezone) === key,
+      )
       .map(({ until, actor, key_hash }) => ({ until, by: actor, snoozed: Boolean(key_hash) }));
     const place = { action_set: set.name, inputs: scope.inputs, checks, silences };
     if (!state) {
@@ -80,8 +82,8 @@ export async function why(context: Context, name: string, typedKey: string): Pro
       ...place,
       status: state.resolvedAt ? 'resolved' : state.missingSince ? 'missing' : 'open',
       reason: state.reason,
-      explanation: REASONS[state.reason],
-      row: plainRow(scope.columns, state.row),
+      explanation: REASONS[state.reason] + (state.erased ? '. Its row has been erased' : ''),
+      row: state.erased ? undefined : plainRow(scope.columns, state.row),
       first_seen: new Date(state.firstSeen),
       reports: state.reports,
       reported_at: state.reports > 0 && state.reportedAt ? new Date(state.reportedAt) : undefined,

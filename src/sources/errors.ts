@@ -1,4 +1,4 @@
-// What an error from a source means, by PostgreSQL's SQLSTATE.
+// What an error from a source means, by PostgreSQL's SQLSTATE. Other drivers translate theirs.
 import pg from 'pg';
 
 /** Every connection that a slow query may use is taken. The query is to be tried again shortly. */
@@ -8,6 +8,30 @@ export class RowTooLarge extends Error {}
 
 /** A timeout that may be the connection's fault, or this process's. */
 export class NoAnswer extends Error {}
+
+/** What a server has answered, from a driver other than PostgreSQL's. */
+export class ServerError extends Error {
+  readonly severity = 'ERROR';
+  readonly detail?: string;
+
+  constructor(
+    message: string,
+    readonly code: string,
+    readonly hint?: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The line of the statement that it is about, from 0. */
+export const lineOf = (error: unknown): number | undefined => (error as { statementLine?: number }).statementLine;
+
+/** The table that a permission is lacking on. */
+export function deniedTable({ message }: Error): string | undefined {
+  return /(?:^permission denied for (?:table|view|materialized view)|command denied to user .* for table) (.+)$/
+    .exec(message)?.[1]
+    ?.replaceAll("'", '');
+}
 
 const ROW_SECURITY =
   'Hidden rows would look resolved. Give the reader BYPASSRLS; or, if it is meant to see only what the policies let it, set "row_security: true" on the source';
@@ -22,8 +46,8 @@ export function explainError(error: unknown): string {
 }
 
 /** The server has answered. Any other error is the connection's, or our own. */
-export function isServerError(error: unknown): error is pg.DatabaseError {
-  return error instanceof pg.DatabaseError;
+export function isServerError(error: unknown): error is pg.DatabaseError | ServerError {
+  return error instanceof pg.DatabaseError || error instanceof ServerError;
 }
 
 function inState(states: RegExp): (error: unknown) => boolean {

@@ -1,5 +1,4 @@
 import type { Socket } from 'node:net';
-import pg from 'pg';
 import { PAGE_BYTES, PAGE_ROWS, type Row, sizeOfRow } from '../base/rows.ts';
 import { RowTooLarge } from './errors.ts';
 
@@ -7,16 +6,15 @@ const LARGEST_ROW = 8_000_000;
 /** The driver holds a row whole before it shows it. A character takes at most three bytes for each that it counts as. */
 const MOST_UNREAD = 4 * LARGEST_ROW;
 
-interface Page {
-  fields: pg.FieldDef[];
-  rows: Row[];
+/** Where a driver puts what arrives. */
+export interface Sink {
+  row(row: Row): void;
+  end(error?: Error): void;
 }
 
 /** A query's rows as they arrive. A cursor is asked for a number of rows, and so cannot bound a page by its bytes. */
-export async function* pagesOf(client: pg.ClientBase, config: pg.QueryConfig): AsyncGenerator<Page> {
-  const socket = (client as pg.Client).connection.stream as Socket;
-  const query = new pg.Query<Row>({ ...config, rowMode: 'array', queryMode: 'extended' } as pg.QueryConfig);
-  const ready: Page[] = [];
+export async function* pagesOf(socket: Socket, start: (sink: Sink) => void): AsyncGenerator<Row[]> {
+  const ready: Row[][] = [];
   let rows: Row[] = [];
   let [bytes, unread] = [0, 0];
   let ending: { error?: Error } | undefined;
@@ -33,24 +31,27 @@ export async function* pagesOf(client: pg.ClientBase, config: pg.QueryConfig): A
     refuse();
     socket.destroy();
   };
-  query.on('row', (row, result) => {
+  const onRow = (row: Row): void => {
     unread = 0;
-    if (ending) return;
     const size = sizeOfRow(row);
-    if (size > LARGEST_ROW) return refuse();
+    if (size > LARGEST_ROW) refuse();
+    if (ending) return;
     bytes += size;
     if (rows.push(row) < PAGE_ROWS && bytes < PAGE_BYTES) return;
     // The server works on the next page while one is used, and then waits.
-    if (ready.push({ fields: result?.fields ?? [], rows }) > 1) socket.pause();
+    if (ready.push(rows) > 1) socket.pause();
     [rows, bytes] = [[], 0];
     wake();
-  });
-  query.on('error', end).on('end', ({ fields }) => {
-    ready.push({ fields, rows });
-    end();
-  });
+  };
   socket.on('data', onData);
-  client.query(query);
+  start({
+    row: onRow,
+    end(error) {
+      if (!error && !ending) ready.push(rows);
+      end(error);
+    },
+  });
+
   try {
     for (;;) {
       if (ending?.error) throw ending.error;

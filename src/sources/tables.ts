@@ -1,76 +1,45 @@
-import pg from 'pg';
-import type { Session } from './session.ts';
+import type { Value } from '../base/rows.ts';
+import type { Operation } from '../definitions/alert/alert-schema.ts';
 
 export interface Table {
+  /** It stays when the table is renamed, where the database has such a thing. */
   oid: string;
   /** Quoted and with its schema, so that it means the same under any search path. */
   name: string;
+  /** `r` for a table, `p` for a partitioned one of PostgreSQL's. */
   kind: string;
   /** Whether other tables inherit from it, other than as partitions. */
   inherited: boolean;
   /** A virtual generated column has its `expression`, since a trigger sees it as NULL. */
-  columns: Record<string, { type: string; number: number; expression?: string | null }>;
+  columns: Record<string, { type: string; number: number; expression?: string | null; declared?: string }>;
   primaryKey: string[];
-}
-
-/** A name is read as SQL reads it, and failing that, exactly as it is written. */
-export async function findTable(session: Session, written: string): Promise<Table | undefined> {
-  const plain = /^(("([^"]|"")+"|[\p{L}_][\p{L}\p{N}_$]*)(\.(?!$)|$)){1,2}$/u.test(written);
-  const [found] = await session.rows<{ table: string }>(
-    `select json_build_object('oid', c.oid::text, 'name', format('%I.%I', n.nspname, c.relname), 'kind', c.relkind,
-       'inherited', c.relkind = 'r' and exists (select from pg_inherits where inhparent = c.oid),
-       'columns', (select json_object_agg(attname, json_build_object('number', attnum, 'type', format_type(case when typtype = 'd' then typbasetype else atttypid end, -1),
-           'expression', (select format('(%s)::%s', pg_get_expr(adbin, adrelid), format_type(atttypid, atttypmod))
-             from pg_attrdef where adrelid = attrelid and adnum = attnum and attgenerated = 'v')))
-         from pg_attribute join pg_type t on t.oid = atttypid where attrelid = c.oid and attnum > 0 and not attisdropped),
-       'primaryKey', array(select attname from pg_constraint k, unnest(conkey) with ordinality as key(number, place), pg_attribute
-         where conrelid = c.oid and contype = 'p' and attrelid = c.oid and attnum = number order by place)) as "table"
-     from pg_class c join pg_namespace n on n.oid = c.relnamespace
-     where c.oid = coalesce(to_regclass($1), to_regclass(quote_ident($2)), (
-       select oid from pg_class where relnamespace::regnamespace::text || '.' || relname = $2 limit 1))`,
-    [plain ? written : null, written],
-  );
-  const table: Table | undefined = found && JSON.parse(found.table);
-  return table && { ...table, columns: table.columns ?? {} };
 }
 
 export function typesOf({ columns }: Table): Record<string, string> {
   return Object.fromEntries(Object.entries(columns).map(([name, { type }]) => [name, type]));
 }
 
-export async function tableNames(session: Session): Promise<string[]> {
-  const rows = await session.rows<{ name: string }>(
-    "select oid::regclass::text as name from pg_class where relkind in ('r', 'p') and relnamespace::regnamespace::text !~ '^(pg_|information_schema$|rowbell$)' limit 5000",
-  );
-  return rows.map(({ name }) => name);
+/** Which of a table's changes must be seen. An update counts only if one of `only` changes. */
+export interface Watching {
+  operations: Operation[];
+  only?: string[];
 }
 
-/** The GRANT that the session's role lacks on the table, if it does. */
-export async function missingGrant(
-  session: Session,
-  { oid, name }: Table,
-  permission: 'SELECT' | 'TRIGGER',
-): Promise<string | undefined> {
-  const [row] = await session.rows<{ role: string }>(
-    `select quote_ident(current_user) as role where not ${permission === 'SELECT' ? 'has_any_column_privilege' : 'has_table_privilege'}($1::oid, $2)`,
-    [oid, permission],
-  );
-  return row && `GRANT ${permission} ON ${name} TO ${row.role};`;
+/** What a source says of itself. */
+export interface Catalog {
+  /** Such as "PostgreSQL 15.4, as reader". */
+  version(): Promise<string>;
+  findTable(written: string): Promise<Table | undefined>;
+  tableNames(): Promise<string[]>;
+  /** The GRANT that the session's role lacks on the table, if it does. */
+  missingGrant(table: Table, permission: 'SELECT' | 'TRIGGER'): Promise<string | undefined>;
+  /** Why triggers would not see each of these changes once, if they would not. */
+  whyUncapturable(table: Table, watching: Watching): Promise<string | undefined>;
+  /** One row by its primary key, written as a trigger would write it, and the source's time. */
+  findRow(table: string, key: string[], values: string[], columns: string[]): Promise<FoundRow | undefined>;
 }
 
-/** One row by its primary key, written as a trigger would write it, and the source's time. */
-export async function findRow(
-  session: Session,
-  table: string,
-  key: string[],
-  values: string[],
-  columns: string[],
-): Promise<{ row: Record<string, string | null>; at: number } | undefined> {
-  const where = key.map((column, index) => `${pg.escapeIdentifier(column)} = $${index + 1}`).join(' and ');
-  const [found] = await session.rows<Record<string, string | null>>(
-    `select ${columns.map(pg.escapeIdentifier).join(', ')}, extract(epoch from statement_timestamp()) * 1000 as "rowbell at" from ${table} where ${where}`,
-    values,
-  );
-  const { 'rowbell at': at, ...row } = found ?? {};
-  return found && { row, at: Number(at) };
+export interface FoundRow {
+  row: Record<string, Value>;
+  at: number;
 }

@@ -12,12 +12,15 @@ export async function requireEnvironment(sql: Sql, name: string): Promise<void> 
     )) ?? {};
   if (owner === null || owner === name) return;
   throw new UsageError(
-    `This store belongs to ${named(owner)}, and this is ${named(name)}. ${owner ? `Pass --env ${owner}` : 'Leave out --env and ROWBELL_ENV'}, or give each its own "store". If it is a copy, or is meant to change hands, stop each serve and run \`rowbell apply --claim\`.`,
+    `This store belongs to ${named(owner)}, and this is ${named(name)}. ${owner ? `Pass --env ${owner}` : 'Leave out --env and ROWBELL_ENV'}, or give each its own "store". If it is a copy of that store, run \`rowbell apply --claim copy\`. To rename an installation, stop each serve and run \`rowbell apply --claim same\`.`,
   );
 }
 
-/** The first to come keeps it, unless another takes it by force. */
-export async function claimEnvironment(sql: Sql, name: string, force = false): Promise<void> {
-  await sql.run('update rowbell.installation set environment = $1 where environment is null or $2', [name, force]);
+/** The first to come keeps it, unless another takes it by force. A copy gets a new `id`, and so loses its hold on namespace and triggers. */
+export async function claimEnvironment(sql: Sql, name: string, force = false, id?: string): Promise<void> {
+  await sql.run(
+    'update rowbell.installation set environment = $1, id = coalesce($3, id) where environment is null or $2',
+    [name, force, id],
+  );
   await requireEnvironment(sql, name);
 }

@@ -1,4 +1,4 @@
-import { insert, type Sql, update } from './database.ts';
+import { type Sql, update } from './database.ts';
 
 export interface Erasure {
   id: string;
@@ -15,7 +15,10 @@ export const pseudonym = (erasure: string): string => `erased-${erasure}@erased.
 export const ERASED = '[erased]';
 
 export async function insertErasure(sql: Sql, actor: string, alert: string | null): Promise<string> {
-  return ((await insert<Erasure>(sql, 'erasures', { actor, alert })) as Erasure).id;
+  // Numbered under its lock and not by the sequence, since a gap would look like a record that was removed.
+  const next =
+    'insert into rowbell.erasures (id, actor, alert) select coalesce(max(id), 0) + 1, $1, $2 from rowbell.erasures returning id';
+  return ((await sql.one<Erasure>(next, [actor, alert])) as Erasure).id;
 }
 
 export function noteCounts(sql: Sql, id: string, counts: Erasure['counts']): Promise<void> {

@@ -152,3 +152,13 @@ export function listOpen(sql: Sql, scopeId: number, limit: number): Promise<Stor
     [scopeId, limit],
   );
 }
+
+/** A check that is running meanwhile sees the new version, and judges again. */
+export async function setTold(sql: Sql, scopeId: number, key: string, told: ExceptionState['told']): Promise<void> {
+  await sql.run("update rowbell.exceptions set told = $3 where scope_id = $1 and key_hash = decode($2, 'hex')", [
+    scopeId,
+    key,
+    told,
+  ]);
+  await sql.run('update rowbell.scopes set version = version + 1 where id = $1', [scopeId]);
+}

@@ -161,7 +161,7 @@ export function openAsks(
 export async function owedAsks(sql: Sql, scopeId: number): Promise<Map<string, number[]>> {
   const rows = await sql.rows<{ key: string; asks: number[] }>(
     `select encode(key_hash, 'hex') as key, array_agg(distinct (payload #>> '{facts,ask}')::int) as asks
-     from rowbell.requests where scope_id = $1 and ask_again group by 1`,
+     from rowbell.requests where scope_id = $1 and ask_again and status <> 'open' group by 1`,
     [scopeId],
   );
   return new Map(rows.map(({ key, asks }) => [key, asks]));
@@ -172,7 +172,7 @@ export async function settleOwed(sql: Sql, scopeId: number, keys: string[]): Pro
   if (keys.length === 0) return;
   await sql.run(
     `with settled as (
-       update rowbell.requests set ask_again = false where scope_id = $1 and key_hash = any(${KEYS}) and ask_again returning id, action_id)
+       update rowbell.requests set ask_again = false where scope_id = $1 and key_hash = any(${KEYS}) and ask_again and status <> 'open' returning id, action_id)
      update rowbell.actions set status = 'replaced'
      where (request_id = any(array(select id from settled)) or id = any(array(select action_id from settled))) and status in ('failed', 'skipped', 'aborted')`,
     [scopeId, keys],
@@ -232,5 +232,13 @@ export function unaskedRequests(sql: Sql): Promise<RequestRecord[]> {
      where r.status = 'open' and r.wake_at is null and r.sent_at is null and c.maintenance_id is null and not exists (
        select from rowbell.actions x where x.status = 'pending'
          and x.id = any(r.action_id || array(select id from rowbell.actions where request_id = r.id and payload ? 'again')))`,
+  );
+}
+
+/** Has a check ask again once this open request has ended. */
+export async function oweAfterwards(sql: Sql, scopeId: number, key: string, ask: number): Promise<void> {
+  await sql.run(
+    "update rowbell.requests set ask_again = true where scope_id = $1 and key_hash = decode($2, 'hex') and status = 'open' and (payload #>> '{facts,ask}')::int = $3",
+    [scopeId, key, ask],
   );
 }

@@ -3,7 +3,8 @@ import { insert, type Sql } from './database.ts';
 export interface Silence {
   /** As a person would type it. Null silences the whole alert. */
   key: string | null;
-  /** In hex, for a snooze. */
+  /** For a snooze: its exception, with the hash in hex. */
+  scope_id?: number | null;
   key_hash?: string | null;
   until: Date;
   actor: string | null;
@@ -19,17 +20,29 @@ export async function setSilence(sql: Sql, alertId: number, silence: Silence, ha
 }
 
 /** Replaces only this person's own. */
-export async function setSnooze(sql: Sql, alertId: number, { key, key_hash, until, actor }: Silence): Promise<void> {
+export async function setSnooze(
+  sql: Sql,
+  alertId: number,
+  { key, scope_id, key_hash, until, actor }: Silence,
+): Promise<void> {
   await sql.run(
-    `with earlier as (delete from rowbell.silences where alert_id = $1 and (until <= now() or key_hash = decode($3, 'hex') and actor = $5))
-     insert into rowbell.silences (alert_id, key, key_hash, until, actor) values ($1, $2, decode($3, 'hex'), $4, $5)`,
-    [alertId, key, key_hash, until, actor],
+    `with earlier as (delete from rowbell.silences where alert_id = $1 and (until <= now() or key_hash = decode($3, 'hex') and actor = $5 and scope_id = $6))
+     insert into rowbell.silences (alert_id, key, key_hash, until, actor, scope_id) values ($1, $2, decode($3, 'hex'), $4, $5, $6)`,
+    [alertId, key, key_hash, until, actor, scope_id],
   );
+}
+
+export async function endSnoozes(sql: Sql, scopeId: number, keys: string[]): Promise<void> {
+  if (keys.length > 0)
+    await sql.run("delete from rowbell.silences where scope_id = $1 and encode(key_hash, 'hex') = any($2)", [
+      scopeId,
+      keys,
+    ]);
 }
 
 export function silencesOf(sql: Sql, alertId: number): Promise<Silence[]> {
   return sql.rows(
-    "select key, encode(key_hash, 'hex') as key_hash, until, actor from rowbell.silences where alert_id = $1 and until > clock_timestamp() order by until desc",
+    "select key, scope_id, encode(key_hash, 'hex') as key_hash, until, actor from rowbell.silences where alert_id = $1 and until > clock_timestamp() order by until desc",
     [alertId],
   );
 }

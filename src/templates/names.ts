@@ -11,6 +11,7 @@ export interface NamesUsed {
   totals: string[];
 }
 
+const CONDITIONS = /\{%-?\s*(?:if|elsif|unless)\s([\s\S]*?)-?%\}/g;
 const STRING = /"[^"]*"|'[^']*'/g;
 const VALUE = String.raw`(?:not\s+)*(?:-?\d+(?:\.\d+)?|[\p{L}_"][\p{L}\p{N}_?"-]*(?:\.[\p{L}\p{N}_?-]+|\[[^\]]+\])*)`;
 const COMPARISON = String.raw`${VALUE}(?:(?:\s*(?:[=!]=|[<>]=?)\s*|\s+contains\s+)${VALUE})?`;
@@ -27,11 +28,19 @@ function checkCondition(condition: string, begin: number): void {
   }
 }
 
+/** The names that stand in a condition by themselves, or beside true or false. */
+export function namesTested(source: string): string[] {
+  return [...source.matchAll(CONDITIONS)]
+    .flatMap(([, condition = '']) => condition.replace(STRING, '""').split(/\s+(?:and|or)\s+/))
+    .flatMap(
+      (term) => /^\s*(?:not\s+)*(?:\w+\.)?([\p{L}\p{N}_]+)\s*(?:[=!]=\s*(?:true|false)\s*)?$/u.exec(term)?.[1] ?? [],
+    );
+}
+
 /** Throws where the template does not parse. */
 export function namesUsed(source: string): NamesUsed {
   if (!isTemplate(source)) return { globals: [], columns: [], listsRows: false, totals: [] };
-  for (const { 1: condition = '', index } of source.matchAll(/\{%-?\s*(?:if|elsif|unless)\s([\s\S]*?)-?%\}/g))
-    checkCondition(condition, index);
+  for (const { 1: condition = '', index } of source.matchAll(CONDITIONS)) checkCondition(condition, index);
   const liquid = parser();
   const template = liquid.parse(source);
   const word = (segment: unknown): string | undefined => (typeof segment === 'string' ? segment : undefined);

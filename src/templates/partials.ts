@@ -25,7 +25,7 @@ export function originOf(source: string, offset: number): Origin | undefined {
 export const offsetOf = (error: unknown): number => (error as { token?: { begin: number } }).token?.begin ?? 0;
 
 export const explainLiquid = (error: unknown): string =>
-  `this template cannot be read: ${(error as Error).message.replace(/, line:\d+, col:\d+$/, '')}.`;
+  `this template cannot be read: ${(error as Error).message.replace(/, line:\d+, col:\d+$/, '').replace('"include" not found', '$&. Write {% render %}')}.`;
 
 function writtenOut(name: string, read: Reader, above: string[]): { file: string; text: string } {
   const { file, text } = read(name);

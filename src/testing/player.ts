@@ -10,13 +10,12 @@ import { submitCheck } from '../operations/checks.ts';
 import { MEANING } from '../operations/requests.ts';
 import { fullText } from '../slack/blocks.ts';
 import { SlackStandIn } from '../slack/stand-in.ts';
-import { OWN_WORK } from '../sources/set-up.ts';
+import { OWN_WORK } from '../sources/driver.ts';
 import { findAction } from '../store/actions.ts';
 import { failuresSince } from '../store/failures.ts';
 import { latestLogs } from '../store/logs.ts';
 import { repliesTo } from '../store/replies.ts';
 import { showTime } from '../templates/formats.ts';
-import { onVirtualTime } from './clock.ts';
 import { differences, type Entry, listed } from './match.ts';
 import { rowDifferences } from './match-rows.ts';
 import type { Happening, Kind } from './outside.ts';
@@ -136,8 +135,8 @@ export class Player {
         await simulation.runUntil(end);
         await context
           .source(step.source as string)
-          .write({ ...OWN_WORK, timezone: context.settings.timezone }, async (session) => {
-            for (const text of step.sql ?? []) await session.rows(onVirtualTime(text));
+          .write({ ...OWN_WORK, timezone: context.settings.timezone, ddl: true }, async (session) => {
+            for (const text of step.sql ?? []) await session.script(text);
             await session.commit();
           });
         return simulation.settleAfterWrite();

@@ -3,12 +3,12 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { readText } from '../base/files.ts';
-import { type Path, Problem, suggest } from '../base/problem.ts';
+import { at, type Path, Problem, suggest } from '../base/problem.ts';
 import { parseTime } from '../base/time.ts';
 import { DAY, SECOND } from '../base/wall-clock.ts';
-import { missingInputs, readInputs } from '../definitions/alert/alert.ts';
+import { missingInputs, readInputs, sourcesOf } from '../definitions/alert/alert.ts';
 import { checkRecipients } from '../definitions/alert/setting.ts';
-import { bindsName, parseStatement } from '../definitions/alert/statement.ts';
+import { bindsName, type Dialect, parseStatement } from '../definitions/alert/statement.ts';
 import { checksOf } from '../definitions/project/links.ts';
 import { type AlertInFile, type Project, reading } from '../definitions/project/project.ts';
 import { type Expectation, type TestFile, testSchema, type WrittenStep } from '../definitions/project/test-schema.ts';
@@ -39,14 +39,6 @@ export interface Test {
   steps: Step[];
 }
 
-function at<T>(path: Path, read: () => T): T {
-  try {
-    return read();
-  } catch (error) {
-    throw new Problem(path, (error as Error).message);
-  }
-}
-
 function alertIn(alerts: AlertInFile[], name: string, path: Path, all = alerts): AlertInFile {
   const names = alerts.map(({ alert }) => alert.name);
   const found = alerts[names.indexOf(name)];
@@ -65,7 +57,7 @@ function takingPart({ alerts }: Project, names: string[] | undefined): AlertInFi
 /** Where none is named: the one that the alerts use, or else the project's only one. */
 function sourceIn({ alerts, settings }: Project, name: string | undefined, path: Path): string {
   const names = Object.keys(settings.sources);
-  const used = [...new Set(alerts.flatMap(({ alert }) => alert.source ?? []))];
+  const used = [...new Set(alerts.flatMap(({ alert }) => sourcesOf(alert)))];
   const chosen = name ?? [used, names].find(({ length }) => length === 1)?.[0];
   if (chosen === undefined)
     throw new Problem(path, `say which source is meant, with "source". Choose from: ${names.join(', ')}.`);
@@ -75,7 +67,7 @@ function sourceIn({ alerts, settings }: Project, name: string | undefined, path:
 
 function readSeeds(project: Project, file: YamlFile, { seed = {} }: TestFile, steps: Step[]): Test['seeds'] {
   const { dir, settings, alerts } = project;
-  if (typeof seed === 'string' && new Set(alerts.flatMap(({ alert }) => alert.source ?? [])).size > 1)
+  if (typeof seed === 'string' && new Set(alerts.flatMap(({ alert }) => sourcesOf(alert))).size > 1)
     throw new Problem(
       ['seed'],
       `its alerts use several sources, so say whose seed this is: "seed: {SOURCE: ${seed}}".`,
@@ -83,7 +75,7 @@ function readSeeds(project: Project, file: YamlFile, { seed = {} }: TestFile, st
   const own = typeof seed === 'string' ? { [sourceIn(project, undefined, ['seed'])]: seed } : seed;
   const used = [
     ...Object.keys(own).map((name) => sourceIn(project, name, ['seed', name])),
-    ...alerts.map(({ alert }) => alert.source),
+    ...alerts.flatMap(({ alert }) => sourcesOf(alert)),
     ...steps.flatMap(({ source, expect }) => [source, ...(expect?.rows ?? []).map((rows) => rows.source)]),
   ];
   return new Map(
@@ -127,7 +119,7 @@ function endOf(project: Project, step: WrittenStep, from: number): number {
   const length = step.wait ?? step.downtime;
   if (length) return addDuration(from, length, { timezone, calendar: project.calendars[calendar ?? ''] });
   // A row of this very instant would be no newer than :last_checked.
-  if (step.sql && project.alerts.some(({ alert }) => bindsName(alert.query, 'last_checked'))) return from + 1;
+  if (step.sql && project.alerts.some(({ alert }) => bindsName(alert, 'last_checked'))) return from + 1;
   if (step.until === undefined) return from;
   const end = at(['until'], () => parseTime(step.until as string, timezone));
   if (end < from - (from % SECOND))
@@ -160,8 +152,11 @@ function readExpectation(project: Project, all: AlertInFile[], { rows, outcome, 
     }
   }
   const checked = rows?.map((each, index) => {
-    at(['rows', index, 'query'], () => parseStatement(each.query));
-    return { ...each, source: sourceIn(project, each.source, ['rows', index, 'source']) };
+    const source = sourceIn(project, each.source, ['rows', index, 'source']);
+    at(['rows', index, 'query'], () =>
+      parseStatement(each.query, project.settings.sources[source]?.dialect as Dialect),
+    );
+    return { ...each, source };
   });
   return { ...sent, outcome, rows: checked };
 }

@@ -4,19 +4,19 @@ import { tmpdir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import type { Logger } from 'pino';
 import { NotFound, suggest, UsageError } from '../base/problem.ts';
+import type { Dialect } from '../definitions/alert/statement.ts';
 import { type Configuration, loadConfiguration, type Project, yamlFilesIn } from '../definitions/project/project.ts';
 import { folderNamed } from '../definitions/project/project-files.ts';
 import type { Settings } from '../definitions/project/settings.ts';
 import type { Mistake } from '../definitions/yaml/yaml-file.ts';
 import { DefinitionError } from '../definitions/yaml/yaml-file.ts';
-import type { LocalPostgres } from '../dev/postgres.ts';
-import { queryOnce, startPostgres } from '../dev/postgres.ts';
-import { dropDatabase, loadSeed } from '../dev/seed.ts';
+import { LocalServers } from '../dev/servers.ts';
 import { LOCAL_REPLIES, LOCAL_SENDER, orElse } from '../dev/stand-ins.ts';
 import { validate } from '../operations/validate.ts';
 import { explainError } from '../sources/errors.ts';
+import { databasesOn } from '../sources/local.ts';
+import type { Seed } from '../sources/local-server.ts';
 import { showTime } from '../templates/formats.ts';
-import { installClock, seedAt } from './clock.ts';
 import { Player } from './player.ts';
 import { readTest, type Test } from './read-test.ts';
 
@@ -118,41 +118,41 @@ async function play(test: Test, player: Player): Promise<TestResult['failure']> 
   return undefined;
 }
 
-async function runTest(postgres: LocalPostgres, test: Test, options: RunOptions): Promise<TestResult> {
+async function runTest(servers: LocalServers, test: Test, options: RunOptions): Promise<TestResult> {
   const { file, project, seeds, start } = test;
   const began = performance.now();
-  const [store, ...sources] = ['store', ...[...seeds.keys()].map((_, index) => `source_${index}`)].map(
-    (name) => `rowbell_${name}`,
-  ) as [string, ...string[]];
+  const made: (() => Promise<void>)[] = [];
+  const make = async (dialect: Dialect, name: string, seed?: Seed): Promise<string> => {
+    const server = await servers.get(dialect);
+    const databases = databasesOn(dialect, server);
+    const database = await databases.make(name, { ...seed, time: start, zone: project.settings.timezone });
+    made.push(() => databases.drop(database));
+    return server.url(database);
+  };
   let player: Player | undefined;
   let failure: TestResult['failure'];
   try {
-    await postgres.query(`create database ${store}`);
-    await queryOnce(postgres.url(store), installClock(start));
+    const store = await make('postgres', 'rowbell_store');
     const urls = new Map<string, string>();
-    for (const [index, [name, seed]] of [...seeds].entries()) {
-      const database = sources[index] as string;
-      await loadSeed(
-        postgres,
-        database,
-        seed?.file ?? '',
-        seedAt(seed?.script ?? '', start),
-        project.settings.timezone,
+    for (const [name, seed] of seeds)
+      urls.set(
+        name,
+        await make(project.settings.sources[name]?.dialect as Dialect, `rowbell_source_${urls.size}`, seed),
       );
-      urls.set(name, postgres.url(database));
-    }
-    player = new Player(test, onDatabases(project, postgres.url(store), urls), options);
+    player = new Player(test, onDatabases(project, store, urls), options);
     failure = await play(test, player);
   } catch (error) {
     const cause = explainError(error);
     const fix =
       !player && /role .* does not exist|utf-8/.test(cause)
         ? '\nIf the seed is a dump, make it with: pg_dump --format=plain --no-owner --no-acl'
-        : '';
+        : !player && /syntax error at or near "`"/.test(cause)
+          ? '\nIf the source is MySQL or MariaDB, give it "type: mysql" in rowbell.yaml.'
+          : '';
     failure = { step: 0, line: 1, message: `before its first step\n${cause}${fix}` };
   } finally {
     await player?.close();
-    for (const name of [store, ...sources]) await dropDatabase(postgres, name);
+    for (const drop of made) await drop();
   }
   return {
     file: file.name,
@@ -162,22 +162,22 @@ async function runTest(postgres: LocalPostgres, test: Test, options: RunOptions)
   };
 }
 
-/** Each on new databases, in a PostgreSQL that lasts as long as the run. */
+/** Each on new databases, in servers that last as long as the run. */
 export async function runTests(tests: Test[], options: RunOptions): Promise<TestResult[]> {
   const dir = await mkdtemp(join(tmpdir(), 'rowbell-test-'));
   const results: TestResult[] = [];
-  let postgres: LocalPostgres | undefined;
+  const servers = new LocalServers(dir, true);
   try {
-    postgres = await startPostgres({ dir, disposable: true });
+    await servers.get('postgres');
     for (const test of tests) {
-      const result = await runTest(postgres, test, options);
+      const result = await runTest(servers, test, options);
       options.signal.throwIfAborted();
       results.push(result);
       options.onResult?.(result);
     }
     return results;
   } finally {
-    await postgres?.stop();
+    await servers.stop();
     await rm(dir, { recursive: true, force: true });
   }
 }

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import pg from 'pg';
 import { UsageError } from '../base/problem.ts';
 import { DAY, MINUTE } from '../base/wall-clock.ts';
 import type { Configuration } from '../definitions/project/project.ts';
@@ -12,6 +11,7 @@ import { inboundChannels } from '../engine/requests/deadline.ts';
 import { nextDueAt } from '../engine/runs/owed-times.ts';
 import { sweep } from '../engine/upkeep/sweep.ts';
 import { connect } from '../operations/connect.ts';
+import { clocksOf } from '../sources/local.ts';
 import type { Outbox } from '../sources/outbox.ts';
 import { Sources } from '../sources/sources.ts';
 import { listAlerts } from '../store/alerts.ts';
@@ -19,7 +19,6 @@ import { nextRetryAt } from '../store/checks.ts';
 import { noteListening } from '../store/listening.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { capturedSources } from '../store/relays.ts';
-import { onVirtualTime, setClock } from './clock.ts';
 import { LocalWorkflows } from './local-workflows.ts';
 import { Scheduler } from './scheduler.ts';
 
@@ -30,7 +29,7 @@ const MOST_MOMENTS = 50_000;
 
 export interface SimulationOptions
   extends Partial<Pick<Parts, 'log' | 'local' | 'mailer' | 'slack' | 'fetch' | 'standIn'>> {
-  /** The URLs of all that have the clock of clock.ts, as a superuser: the store and the sources. */
+  /** The URLs of all that have a virtual clock, as a superuser: the store and the sources. */
   databases: string[];
   /** The sweep retries and purges, and so may hide what had failed. */
   beforeSweep?(): Promise<void>;
@@ -45,7 +44,7 @@ export class Simulation {
   readonly context: Context;
   readonly #scheduler: Scheduler;
   readonly #workflows: LocalWorkflows;
-  readonly #clocks: pg.Pool[];
+  readonly #clocks: ReturnType<typeof clocksOf>;
   readonly #outboxes = new Map<string, Outbox | undefined>();
   #listening: { id: string; channel: string }[] = [];
   #nextFiring = NEVER;
@@ -64,10 +63,14 @@ export class Simulation {
     this.context = connect(configuration, {
       ...parts,
       workflows: this.#workflows,
-      sources: new Sources(settings.sources, async () => undefined, onVirtualTime),
+      sources: new Sources(
+        settings,
+        async () => undefined,
+        () => this.now,
+      ),
       sleep: async () => {},
     });
-    this.#clocks = databases.map((connectionString) => new pg.Pool({ connectionString }).on('error', () => {}));
+    this.#clocks = clocksOf(databases);
   }
 
   get now(): number {
@@ -118,13 +121,13 @@ export class Simulation {
   /** Moves the clock, and does nothing. */
   async setTime(time: number): Promise<void> {
     this.#scheduler.now = time;
-    await Promise.all(this.#clocks.map((clock) => clock.query(setClock(time))));
+    await this.#clocks.set(time);
   }
 
   async close(): Promise<void> {
     await Promise.allSettled([
       this.context.close(),
-      ...this.#clocks.map((clock) => clock.end()),
+      this.#clocks.close(),
       ...[...this.#outboxes.values()].map((outbox) => outbox?.close()),
     ]);
   }

@@ -11,6 +11,7 @@ import { awaitCheck, submitCheck } from '../../src/operations/checks.ts';
 import { history, showCheck } from '../../src/operations/history.ts';
 import { writeFiles } from './files.ts';
 import { Mailbox } from './mailbox.ts';
+import { mysqlDatabase } from './mysql.ts';
 
 export const BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -37,6 +38,8 @@ export class BaseProject {
     alerts = {},
     files = {},
     postgresUrl = inject('postgresUrl'),
+    dialect = 'postgres',
+    mysqlUrl,
     ...own
   } = {}) {
     const project = new this();
@@ -49,6 +52,14 @@ export class BaseProject {
       new pg.Pool({ connectionString }).on('error', () => {}),
     );
     const more = await project.prepare(own);
+    if (dialect === 'mysql') {
+      await project.source.end();
+      project.source = await mysqlDatabase(project.name, {
+        server: mysqlUrl,
+        clock: project.now && (() => project.now),
+      });
+      project.sourceUrl = project.source.url;
+    }
     await project.source.query(seed);
     await project.mailbox.start();
     project.settings = {

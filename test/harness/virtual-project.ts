@@ -4,7 +4,7 @@ import { UsageError } from '../../src/base/problem.ts';
 import { parseElapsed } from '../../src/base/time.ts';
 import { createProgram } from '../../src/cli/program.ts';
 import { loadConfiguration } from '../../src/definitions/project/project.ts';
-import { installClock } from '../../src/testing/clock.ts';
+import { installClock } from '../../src/sources/postgres/clock.ts';
 import { Simulation } from '../../src/testing/simulation.ts';
 import { startConsole } from '../../src/workers/console.ts';
 import { startGateway } from '../../src/workers/gateway.ts';

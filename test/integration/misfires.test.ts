@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { startTemporal } from '../../src/dev/temporal.ts';
 import { wakeOverdue } from '../../src/engine/upkeep/sweep.ts';
-import { installClock, setClock } from '../../src/testing/clock.ts';
+import { installClock, setClock } from '../../src/sources/postgres/clock.ts';
 import { expectNoneOneAndAll, statuses, threeTimes } from '../harness/misfires.ts';
 import { Project } from '../harness/project.ts';
 

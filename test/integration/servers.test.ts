@@ -13,11 +13,11 @@ import { pgbouncerPath } from '../../scripts/programs.mjs';
 import { httpClient } from '../../src/base/http.ts';
 import { SafeClient } from '../../src/base/postgres-client.ts';
 import { startPostgres } from '../../src/dev/postgres.ts';
-import { ensureDatabase } from '../../src/dev/seed.ts';
 import { startServer } from '../../src/dev/server-process.ts';
 import { probe } from '../../src/engine/upkeep/canary.ts';
 import { doctor } from '../../src/operations/doctor.ts';
 import { health } from '../../src/operations/figures.ts';
+import { ensureDatabase } from '../../src/sources/local.ts';
 import { rotateRefreshToken } from '../../src/store/refresh-tokens.ts';
 import { ids } from '../../src/workflows/contract.ts';
 import { folder } from '../harness/files.ts';
@@ -236,7 +236,12 @@ describe('a server of its own', () => {
   test('takes a dev_seed that makes a database of its own', async () => {
     const seed =
       'drop database if exists chinook;\ncreate database chinook;\n\\c chinook;\ncreate table album as select 1 as id;\n';
-    const url = await ensureDatabase(await started(), 'shop', join(folder({ 'seed.sql': seed }), 'seed.sql'));
+    const url = await ensureDatabase(
+      'postgres',
+      await started(),
+      'shop',
+      join(folder({ 'seed.sql': seed }), 'seed.sql'),
+    );
     expect((await query(url, 'select id from album')).rows).toEqual([{ id: 1 }]);
   });
 });

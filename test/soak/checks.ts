@@ -1,7 +1,9 @@
 // What must be true afterwards, seen as a user sees it: in the mailbox, in the source and from commands.
 // Each check returns what it counted. They are soft, so that one run shows all that is wrong.
+
 import { expect } from 'vitest';
-import { CONDUCTS, DIRECTORS, NOTE, REASON } from './load.ts';
+import { NOTE, SQL } from './dialects.ts';
+import { CONDUCTS, DIRECTORS, REASON } from './load.ts';
 
 /** A mail that arrived this long before a fault may still have been unrecorded. */
 const SLACK = 3000;
@@ -35,14 +37,14 @@ async function dueTimes({ project, load, history }) {
   );
   const ticks = due(starts.ticks);
   const inMs = (seconds) => owed(seconds.map((second) => second * 1000));
-  same(inMs(await column(project, 'select extract(epoch from at) from ticks')), ticks, 'SQL once for each tick');
+  same(inMs(await column(project, `select ${SQL.epoch('at')} from ticks`)), ticks, 'SQL once for each tick');
   same(inMs(mailed(project, 'Tick')), ticks, 'one mail for each tick');
   return { checks: history.length, ticks: ticks.length };
 }
 
 /** Every row of a table was copied once and mailed once, exactly, and no other row was. */
 async function rowsOf(project, table, word) {
-  const row = '(id, amount, day, at, note)::text';
+  const row = "concat_ws('|', id, amount, day, at, note)";
   const copies = await column(project, `select ${row} from copies where alert = '${table}'`);
   same(copies, await column(project, `select ${row} from ${table}`), `SQL once for each of ${table}, exactly`);
   same(mailed(project, word), await column(project, `select id from ${table}`), `one mail for each of ${table}`);
@@ -73,9 +75,9 @@ async function changes({ project, load }) {
 }
 
 async function requests({ project, load }) {
-  const orders = await project.sql("select id::text, conduct from orders where conduct <> 'voted'");
+  const orders = await project.sql("select concat(id) as id, conduct from orders where conduct <> 'voted'");
   const decisions = await project.sql(
-    "select id::text, verdict, who, reason, at from decisions join orders using (id) where conduct <> 'voted'",
+    "select concat(id) as id, verdict, who, reason, at from decisions join orders using (id) where conduct <> 'voted'",
   );
   const listed = await project.json('requests');
   const ids = orders.map(({ id }) => id);
@@ -113,7 +115,7 @@ async function requests({ project, load }) {
 async function quorums({ project, installation: { slack } }) {
   const ids = await column(project, "select id from orders where conduct = 'voted'");
   const decisions = await project.sql(
-    "select id::text, who from decisions join orders using (id) where conduct = 'voted'",
+    "select concat(id) as id, who from decisions join orders using (id) where conduct = 'voted'",
   );
   same(
     decisions.map(({ id, who }) => `${id}: ${who.split(' ').sort()}`),

@@ -1,6 +1,7 @@
 import { setTimeout as lasting } from 'node:timers/promises';
 import { vi } from 'vitest';
 import { refusal } from '../harness/mailbox.ts';
+import { SQL } from './dialects.ts';
 import { MAIL_CONNECTIONS, persist } from './installation.ts';
 import { Random } from './random.ts';
 
@@ -34,8 +35,7 @@ export class MailFaults {
   }
 }
 
-const stall = ({ project }, seconds) =>
-  project.sql("update stall set until = now() + $1 * interval '1 second'", [seconds]).catch(() => {});
+const stall = ({ project }, seconds) => project.sql(SQL.stall, [seconds]).catch(() => {});
 
 /** A long silence ends in a cut, since by then a client should have given up by itself. */
 async function endSilence(links, { random, long }) {
@@ -127,6 +127,10 @@ const KINDS = {
   'freeze a worker past its leases': freeze(4, 16_000, 22_000),
   'restart PostgreSQL': restart(3, 'postgres', undefined, BOTH_WORKERS),
   'stop PostgreSQL immediately': restart(3, 'postgres', 'SIGQUIT', BOTH_WORKERS),
+  ...(SQL.server === 'mariadb' && {
+    'restart MariaDB': restart(3, 'mariadb'),
+    'kill MariaDB': restart(3, 'mariadb', 'SIGKILL'),
+  }),
   'restart Temporal': restart(1, 'temporal'),
   'kill Temporal': restart(1, 'temporal', 'SIGKILL'),
   'drop SMTP after DATA': {
@@ -164,12 +168,8 @@ const KINDS = {
   'silence the source': quiet('source'),
   'silence Temporal': quiet('temporal'),
   'silence SMTP': quiet('mail', BOTH_WORKERS),
-  "lose the answer to an action's commit": quietAtCommit(
-    'source',
-    /rowbell\.performed(?!.*discard all).*commit\0$/s,
-    true,
-  ),
-  "lose the relay's commit": quietAtCommit('source', /returning seq.{0,200}commit\0$/s, false),
+  "lose the answer to an action's commit": quietAtCommit('source', SQL.actionCommit, true),
+  "lose the relay's commit": quietAtCommit('source', SQL.relayCommit, false),
   "lose the answer to the store's commit": quietAtCommit(
     'store',
     /insert into rowbell\.(actions|replies).*commit\0$/s,
@@ -184,7 +184,12 @@ const KINDS = {
     holds: 'operator',
     async cause({ project, random }) {
       await stall({ project }, 8);
-      await aim(() => project.activeQueries().catch(() => 0));
+      await aim(() =>
+        (SQL.dialect === 'mysql'
+          ? project.context.source('shop').sessionsAtWork(false)
+          : project.activeQueries()
+        ).catch(() => 0),
+      );
       // Other faults may cut either command short. An operator would go on to end the window regardless.
       const status = await project.json('maintenance', 'start', '--grace', '1s').catch(() => undefined);
       await stall({ project }, 0);

@@ -1,11 +1,13 @@
 import { mkdtempSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inject, vi } from 'vitest';
+import { startMariadb } from '../../src/dev/mariadb.ts';
 import { startPostgres } from '../../src/dev/postgres.ts';
 import { startTemporal } from '../../src/dev/temporal.ts';
 import { Project } from '../harness/project.ts';
 import { freePort } from '../harness/replies.ts';
 import { FakeSlack } from '../harness/slack.ts';
+import { SQL } from './dialects.ts';
 import { QuietProxy } from './proxy.ts';
 
 export const MAIL_CONNECTIONS = 2;
@@ -22,10 +24,12 @@ export class Installation {
   #dir = mkdtempSync(join(inject('scratch'), 'soak-'));
 
   async start({ seed, watches }) {
-    await Promise.all([this.#startServer('postgres'), this.#startServer('temporal')]);
+    await Promise.all([...new Set(['postgres', 'temporal', SQL.server])].map((name) => this.#startServer(name)));
     const { postgres, temporal } = this.servers;
     const project = await Project.create({
       seed,
+      dialect: SQL.dialect,
+      mysqlUrl: this.servers.mariadb?.url('mysql'),
       postgresUrl: postgres.url('postgres'),
       temporalAddress: temporal.address,
     });
@@ -33,7 +37,12 @@ export class Installation {
     // A connection that is in use when its server stops would otherwise end the test.
     project.source.on('connect', (client) => client.on('error', () => {}));
     this.slack = await new FakeSlack().start();
-    const ports = { store: postgres.port, source: postgres.port, temporal: temporal.port, mail: project.mailbox.port };
+    const ports = {
+      store: postgres.port,
+      source: this.servers[SQL.server].port,
+      temporal: temporal.port,
+      mail: project.mailbox.port,
+    };
     for (const [name, port] of Object.entries(ports)) this.proxies[name] = await QuietProxy.to(port);
     const through = (name, url) => Object.assign(new URL(url), { port: this.proxies[name].port }).href;
     const { mail } = project.settings;
@@ -52,7 +61,7 @@ export class Installation {
   }
 
   async #startServer(name) {
-    const start = { postgres: startPostgres, temporal: startTemporal }[name];
+    const start = { postgres: startPostgres, mariadb: startMariadb, temporal: startTemporal }[name];
     this.servers[name] = await start({ dir: join(this.#dir, name), port: this.servers[name]?.port });
   }
 

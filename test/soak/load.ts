@@ -1,43 +1,23 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { replyTo, sendRaw } from '../harness/replies.ts';
+import { SQL } from './dialects.ts';
 import { persist } from './installation.ts';
 import { Random } from './random.ts';
 
 export const REASON = "l'été; drop table orders --";
-export const NOTE = `<b>O'Brien</b> & "Söhne" \\ $1 :id {{ id }} 🔔`;
-
-// Each value is one that a float, a Date or a careless quote would change.
-const VALUES = `id bigint generated always as identity (start 9007199254740993) primary key,
-  amount numeric default 12345678901234567890.123456789, day date default '2027-03-01',
-  at timestamptz default clock_timestamp(), note text default $note$${NOTE}$note$`;
-
-// Nothing that an action writes to has a key, so that a repeat shows.
-const seed = `
-  create table invoices (${VALUES}, paid boolean default false);
-  create table moves (${VALUES});
-  create table copies (alert text, id bigint, amount numeric, day date, at timestamptz, note text);
-  create table ticks (at timestamptz);
-  create table orders (id serial primary key, conduct text);
-  create table decisions (id int, verdict text, who text, reason text, at timestamptz default clock_timestamp());
-  create table gauges (id int primary key, level int); insert into gauges values (1, 0);
-
-  create table stall (until timestamptz); insert into stall values (now());
-  create function stalled() returns boolean language plpgsql as $$ begin
-    while (select until > clock_timestamp() from stall) loop perform pg_sleep(0.1); end loop; return true; end $$`;
-
 const PAY =
   "update invoices set paid = true where id % 2 = 0 and id in (select id from copies where alert = 'invoices')";
 
 // A fault can stall these queries and statements, to be sure of finding work in hand.
 const STALLED = '(select stalled())';
-const sql = (statement) => ({ sql: `${statement} where ${STALLED}`, timeout: '20s' });
+const sql = (statement) => ({ sql: `${statement} ${SQL.from} where ${STALLED}`, timeout: '20s' });
 const copy = (alert) => sql(`insert into copies select '${alert}', :id, :amount, :day, :at, :note`);
 const mail = (subject, to = 'ann@example.com') => ({ email: { to, subject, body: 'Nothing more.' } });
 const valuesMail = (subject) => ({ email: { to: 'ann@example.com', subject, body: '{{ amount }} {{ note }}' } });
-const decide = (values) => sql(`insert into decisions select :id, ${values}`);
+const decide = (values) => sql(`insert into decisions (id, verdict, who, reason) select :id, ${values}`);
 
-export const SHOP = { seed, watches: { gauges: { table: 'gauges', title: 'Gauge', columns: ['level'] } } };
+export const SHOP = { seed: SQL.seed, watches: { gauges: { table: 'gauges', title: 'Gauge', columns: ['level'] } } };
 
 /** Slack knows the first two. */
 export const DIRECTORS = { clicks: 'ines@example.com', silent: 'omar@example.com', mails: 'dana@example.com' };
@@ -54,7 +34,7 @@ function alertsFrom(starts, tick) {
   return {
     ticks: {
       ...every(starts.ticks, 'all'),
-      query: `select :scheduled_for as at, extract(epoch from :scheduled_for)::bigint as second where ${STALLED}`,
+      query: `select :scheduled_for as at, ${SQL.epoch(':scheduled_for')} as second ${SQL.from} where ${STALLED}`,
       actions: [sql('insert into ticks select :at'), mail('Tick {{ second }}')],
     },
     invoices: {
@@ -74,10 +54,10 @@ function alertsFrom(starts, tick) {
           responses: {
             within: '15s',
             valid: {
-              APPROVE: { actions: decide("'APPROVE', :responder") },
+              APPROVE: { actions: decide("'APPROVE', :responder, null") },
               REJECT: { variables: { reason: { required: true } }, actions: decide("'REJECT', :responder, :reason") },
             },
-            no_response: [decide("'silence'"), mail('Unanswered {{ id }}')],
+            no_response: [decide("'silence', null, null"), mail('Unanswered {{ id }}')],
           },
         },
         {
@@ -85,7 +65,7 @@ function alertsFrom(starts, tick) {
           if: "conduct == 'voted'",
           responses: {
             within: '1h',
-            valid: { APPROVE: { needs: 2, actions: decide("'APPROVE', array_to_string(:responders, ' ')") } },
+            valid: { APPROVE: { needs: 2, actions: decide(`'APPROVE', ${SQL.joined(':responders')}, null`) } },
           },
         },
       ],
@@ -93,7 +73,7 @@ function alertsFrom(starts, tick) {
     moves: {
       event: { table: 'moves', on: 'insert', batch: `${tick / 2000}s` },
       timeout: '20s',
-      query: `select :new.id as id, :new.amount as amount, :new.day as day, :new.at as at, :new.note as note where ${STALLED}`,
+      query: `select :new.id as id, :new.amount as amount, :new.day as day, :new.at as at, :new.note as note ${SQL.from} where ${STALLED}`,
       actions: [copy('moves'), valuesMail('Move {{ id }}')],
     },
   };
@@ -135,23 +115,23 @@ export class Load {
     await project.json('subscribe', 'gauges', '1', '--user', 'sue@example.com', '--email');
     const conducts = new Random(this.seed, 'conducts').shuffled([...Object.keys(CONDUCTS), 'voted']);
     let orders = 0;
-    this.#repeat('invoices', 2000, () => project.sql('insert into invoices default values'));
+    this.#repeat('invoices', 2000, () => project.sql('insert into invoices (day) values (default)'));
     this.#repeat('payments', 5000, () => project.sql(PAY));
     this.#repeat('orders', 5000, () =>
       project.sql('insert into orders (conduct) values ($1)', [conducts[orders++ % conducts.length]]),
     );
     this.#repeat('gauge', 6000, () => project.sql('update gauges set level = level + 1'));
-    this.#repeat('moves', 2500, () => project.sql('insert into moves default values'));
+    this.#repeat('moves', 2500, () => project.sql('insert into moves (day) values (default)'));
     // It commits after changes that were made later.
     this.#repeat('late moves', 5000, () =>
       this.#transaction(
-        `insert into moves default values; savepoint s; insert into moves (note) values ('undone'); rollback to s;
-         select pg_sleep(2); commit`,
+        `insert into moves (day) values (default); savepoint s; insert into moves (note) values ('undone'); rollback to savepoint s;
+         ${SQL.sleep}(2); commit`,
       ),
     );
     this.#repeat('rollbacks', 4000, () =>
       this.#transaction(
-        "insert into moves (note) values ('undone'); update gauges set level = -1; select pg_sleep(0.3); rollback",
+        `insert into moves (note) values ('undone'); update gauges set level = -1; ${SQL.sleep}(0.3); rollback`,
       ),
     );
   }

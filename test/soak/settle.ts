@@ -1,5 +1,6 @@
 import { expect, vi } from 'vitest';
 import { pauseOrResume } from '../../src/operations/alerts.ts';
+import { SQL } from './dialects.ts';
 
 const CAUGHT_UP =
   "exists (select from rowbell.checks where alert_id = a.id and status = 'succeeded' and scheduled_for > $1)";
@@ -46,7 +47,7 @@ export async function settle(project, load) {
       await pauseOrResume(project.context, 'pause', { alert: name }, 'tess');
     // In the order in which work flows, so that none slips between two looks.
     const replies = load.sending > 0 ? [`${load.sending} buyers are still replying`] : [];
-    const outbox = await project.sql("select 'the outbox holds ' || seq as what from rowbell.outbox");
+    const outbox = await project.sql(`select concat('the outbox holds ', seq) as what from ${SQL.outbox}`);
     const { rows } = await project.store.query(UNFINISHED, [new Date(load.stoppedAt), NEVER_QUERIED.source]);
     return [...replies, ...[...outbox, ...rows].map(({ what }) => what)];
   };

@@ -196,7 +196,7 @@ mail: { url: "smtp://prod", from: a@example.com }
 environments:
   staging:
     store: \${file:secrets/store}
-    mail: { redirect_to: qa@example.com }
+    mail: { redirect_to: qa@example.com, rate: null }
   broken:
     admin: \${NOBODY}
     mail:
@@ -215,6 +215,10 @@ environments:
     });
     expect(environment.redact('at postgres://stage/rowbell')).toBe('at ${file:secrets/store}');
     expect(load({}).settings.mail.redirect_to).toBeUndefined();
+  });
+
+  test('validate finds an unknown key in any of them', () => {
+    expect(() => validate(load({}))).toThrow('rowbell.yaml:10: unknown key "redirect_too"');
   });
 
   test('a mistake in one is at its line, and an unknown one is refused', () => {

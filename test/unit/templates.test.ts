@@ -3,6 +3,7 @@ import { draftCommand } from '../../src/actions/command.ts';
 import { csv } from '../../src/base/csv.ts';
 import { parseStatement } from '../../src/definitions/alert/statement.ts';
 import { bind } from '../../src/sources/binds.ts';
+import { parameters } from '../../src/sources/postgres/session.ts';
 import { render } from '../../src/templates/render.ts';
 import { toLiquidRecord } from '../../src/templates/values.ts';
 
@@ -65,7 +66,8 @@ describe('a template', () => {
 });
 
 describe('a bind', () => {
-  const bound = (text) => bind(parseStatement(text), { a: typed('int', '1'), 'Order Id': typed('text', 'x') }).text;
+  const bound = (text) =>
+    parameters(bind(parseStatement(text, 'postgres'), { a: typed('int', '1'), 'Order Id': typed('text', 'x') })).text;
   test.each([
     'select x::a',
     "select ':a', 'it''s :a', E'\\' :a', \"x:a\"",

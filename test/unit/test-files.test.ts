@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { onVirtualTime, seedAt } from '../../src/testing/clock.ts';
+import { onVirtualTime, seedAt } from '../../src/sources/postgres/clock.ts';
 import { pairUp } from '../../src/testing/match.ts';
 import { readTests } from '../../src/testing/run-tests.ts';
 import { folder } from '../harness/files.ts';

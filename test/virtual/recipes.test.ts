@@ -19,7 +19,7 @@ beforeAll(async () => {
   project = await Unserved.create({
     seed: "create table things (id int); create sequence wide; create table narrow (id int default nextval('wide'), roomy bigserial)",
   });
-  for (const name of recipes()) newAlert(project.context.configuration, name, { from: name });
+  for (const name of recipes(['postgres'])) newAlert(project.context.configuration, name, { from: name });
 });
 afterAll(() => Promise.all([project.context.close(), project.close()]));
 

@@ -262,7 +262,7 @@ test('a dry run shows the request as it would be sent, and what each choice woul
   const { stdout } = await project.cli('check', 'double', '--dry-run');
   expect(stdout).toMatch(
     new RegExp(
-      `Order ${id}\\.[^]*• APPROVE[^]*Please answer by[^]*On APPROVE:[^]*Countersign[^]*On APPROVE:[^]*update orders[^]*"cfo@example.com","<comment>","${id}"[^]*With no response: nothing`,
+      `Order ${id}\\.[^]*• APPROVE[^]*Please answer by[^]*On APPROVE:[^]*Countersign[^]*On APPROVE:[^]*update orders[^]*"cfo@example.com","comment":"<comment>","id":"${id}"[^]*With no response: nothing`,
     ),
   );
 });

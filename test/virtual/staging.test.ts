@@ -3,6 +3,7 @@ import { loadConfiguration } from '../../src/definitions/project/project.ts';
 import { apply } from '../../src/operations/apply.ts';
 import { connect } from '../../src/operations/connect.ts';
 import { respond } from '../../src/operations/respond.ts';
+import { installationId } from '../../src/store/migrate.ts';
 import { asking, Shop } from '../harness/shop.ts';
 import { FakeSlack } from '../harness/slack.ts';
 
@@ -101,7 +102,10 @@ test('another environment may neither apply to the store nor use it, until it cl
   const staging = connect(loadConfiguration(project.dir, { ROWBELL_ENV: 'staging' }), {
     workflows: project.context.workflows,
   });
-  await apply(staging, { claim: true });
+  const id = () => installationId(staging.store);
+  const before = await id();
+  await apply(staging, { claim: 'copy' });
+  expect(await id()).not.toBe(before);
   await Promise.all([staging.store.close(), staging.sources.close()]);
   await expect(project.apply()).rejects.toThrow('belongs to the environment "staging"');
 });

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { erase } from '../../src/operations/erase.ts';
 import { refusal } from '../harness/mailbox.ts';
 import { freePort } from '../harness/replies.ts';
-import { Shop } from '../harness/shop.ts';
+import { asking, Shop } from '../harness/shop.ts';
 
 const alert = (name, more, email) => ({
   query: `select id, status, total, margin from orders where alert = '${name}'`,
@@ -18,6 +18,13 @@ const steps = ['first', 'second', 'third'].map((step) => ({
   email: { to: 'ann@example.com', subject: `Order {{ id }}. ${step}` },
 }));
 
+const paying = (name) =>
+  asking(name, {
+    email: { subject: 'Order {{ id }}. {{ previous.total }}>{{ total }}' },
+    valid: { APPROVE: { actions: { sql: 'update orders set margin = margin + 1 where id = :id' } }, REJECT: null },
+    alert: { when_changed: 'total' },
+  });
+
 let shop;
 let project;
 beforeAll(async () => {
@@ -26,6 +33,15 @@ beforeAll(async () => {
     {
       changes: alert('changes', WATCHED, { subject }),
       later: alert('later'),
+      cancelled: {
+        ...alert('cancelled', WATCHED),
+        actions: { if: "previous.status == 'b'", email: { to: 'ann@example.com', subject: 'Order {{ id }}. from b' } },
+      },
+      paid: paying('paid'),
+      copied: {
+        ...paying('copied'),
+        actions: [{ email: { to: 'fyi@example.com', subject: 'FYI' } }, ...paying('copied').actions],
+      },
       twice: alert('twice', { ...WATCHED, key: 'margin' }),
       ladder: alert('ladder', { ...WATCHED, repeat: ['6d', '7d', 'never'], actions: { escalate: steps } }),
       nagging: alert(
@@ -149,4 +165,36 @@ test('a recipient snoozes one exception by a POST, for no longer than is offered
   expect(await told('nagging', order)).toBe('');
   await project.cli('silence', 'nagging', '--key', String(order.id), '--for', '0');
   expect(await told('nagging', order)).toContain('requested');
+
+  await fetch(links['ann@example.com'], { method: 'POST', body: 'for=3600000' });
+  expect(await told('nagging', order, "alert = ''")).toBe('gone');
+  expect(await told('nagging', order, "alert = 'nagging'")).toContain('requested');
+});
+
+test('an action may be only for one kind of change', async () => {
+  const order = await shop.place('cancelled');
+  expect([await told('cancelled', order), await told('cancelled', order, "status = 'b'")]).toEqual(['', '']);
+  expect([await told('cancelled', order, "status = 'c'"), await told('cancelled', order)]).toEqual(['from b', '']);
+});
+
+test.each(['paid', 'copied'])('%s: a change that outdates an answer is asked about once', async (name) => {
+  const order = await shop.ask(name);
+  await order.set('total = 200');
+  if (name === 'copied') await project.check(name);
+  await shop.reply(order.first, 'APPROVE');
+  const again = await order.mail('', { nth: 2 });
+  expect(again.subject).toContain('100>200');
+  await shop.reply(again, 'APPROVE');
+  await order.mail('Carried out: ');
+  expect([await told(name, order), (await order.row()).margin]).toEqual(['', 6]);
+});
+
+test('a change while a request is open is asked about once that has ended, whoever else has heard of it', async () => {
+  const order = await shop.ask('copied');
+  expect(await told('copied', order, 'total = 5')).toBe('');
+  expect(await told('copied', order)).toBe('');
+  await shop.reply(order.first, 'REJECT');
+  await order.mail('Carried out: ');
+  await project.wait('1m');
+  expect([await told('copied', order), await told('copied', order)]).toEqual(['>5', '']);
 });

@@ -3,13 +3,13 @@ import { flag, list, parsed, text, whole, word } from '../../base/fields.ts';
 import { duration, timeout } from '../../base/time.ts';
 import { parseType } from '../../base/types.ts';
 import { emailSchema, slackSchema } from './mail-schema.ts';
-import { parseStatement } from './statement.ts';
 
 export const identifier = z.string().regex(/^[\p{L}_][\p{L}\p{N}_]*$/u, 'a name here has only letters, digits and _.');
 export const queueName = z
   .string()
   .regex(/^[\w.-]{1,100}$/, 'a queue name has only letters, digits, ".", "_" and "-".');
-export const statement = parsed(parseStatement);
+/** It is parsed once its source's dialect is known. */
+export const statement = parsed(String);
 export const typedValue = z.union([text, z.array(text), z.null()]);
 export const valueType = parsed(parseType);
 
@@ -64,6 +64,7 @@ const responses = z.strictObject({
       z.strictObject({
         ignore: list(text).default([]).describe('Columns that may change while the request waits.'),
         query: statement.optional().describe("Finds the row, in place of the alert's query."),
+        source: text.optional().describe("Where that query runs. Default: where the alert's does."),
       }),
       flag,
     ])
@@ -82,6 +83,7 @@ const plainKeys = {
   email: emailSchema.optional(),
   slack: slackSchema.optional(),
   sql: list(statement).optional().describe('A statement, or a list in one transaction, with binds such as :order_id.'),
+  source: text.optional().describe("Where the SQL runs. Default: the alert's source."),
   expect_rows: z.union([whole(0), word('any')]).optional(),
   webhook: webhook.optional(),
   command: z.array(text).min(1).optional().describe('The program and its arguments. No shell reads them.'),

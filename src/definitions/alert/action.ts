@@ -33,6 +33,8 @@ export interface Recheck {
   ignore: string[];
   /** In place of the alert's own. */
   query?: Statement;
+  /** Where that runs, if not where the alert's does. */
+  source?: string;
   /** Where it was written, which may be a request that this one follows. */
   path: Path;
 }
@@ -71,6 +73,9 @@ export interface Email extends Omit<EmailFile, 'layout' | 'attach'> {
   attach: (RowsAttach | { filename: string; content: Buffer })[];
 }
 
+/** A mail in its author's own dress may go to a customer, so it says nothing of the alert or of Rowbell's workings. */
+export const isOutward = ({ layout, footer = true }: Email): boolean => layout !== undefined || footer !== true;
+
 export const rowsAttached = ({ attach }: Email): RowsAttach[] => attach.filter((each) => 'format' in each);
 
 /** What is kept out of the attachments is not shown either. Nothing, where it is all of them. */
@@ -83,7 +88,13 @@ export type ChannelName = (typeof CHANNELS)[number];
 /** A Slack message has the parts of a mail too, since it is mailed to whoever Slack does not know. */
 export type MessageAction = Common & { type: ChannelName; message: Email; responses?: Responses };
 export type RequestAction = MessageAction & { responses: Responses };
-export type SqlAction = Common & { type: 'sql'; statements: Statement[]; expectRows?: number | 'any'; timeout: number };
+export type SqlAction = Common & {
+  type: 'sql';
+  source: string;
+  statements: Statement[];
+  expectRows?: number | 'any';
+  timeout: number;
+};
 export type WebhookAction = Common & { type: 'webhook'; webhook: Webhook; timeout: number };
 export type CommandAction = Common & {
   type: 'command';

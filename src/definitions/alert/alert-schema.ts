@@ -90,6 +90,14 @@ export const alertSchema = z.strictObject({
     )
     .default({}),
   query: statement.optional().describe('Read-only SQL. Binds: inputs, :scheduled_for, :last_checked.'),
+  with: z
+    .record(
+      z.string().regex(/^[a-z_][a-z\d_]{0,62}$/, "a table's name here has only small letters, digits and _."),
+      z.strictObject({ source: text, query: statement }),
+    )
+    .refine((parts) => Object.keys(parts).length > 0, '"with" needs at least one part.')
+    .optional()
+    .describe("Each result is a table of that name, and the query, in PostgreSQL's dialect, runs over them."),
   lookback: elapsed.default(600_000).describe('How far :last_checked reaches back, for rows that committed late.'),
   key: key.optional(),
   repeat: repeat.optional(),

@@ -12,9 +12,9 @@ import { type Action, actionsOf, type Entry, followUpsOf, isMessage, isRequest }
 import { type AlertFile, alertSchema, OPERATIONS } from './alert-schema.ts';
 import { type StoredFiles, storedFiles, withPartials } from './files.ts';
 import { readActions, readEntries } from './read-actions.ts';
-import { checkRecipients, type Setting } from './setting.ts';
+import { checkRecipients, readStatement, type Setting } from './setting.ts';
 import { sharedSchema } from './shared.ts';
-import { bindsName } from './statement.ts';
+import { bindsName, type Dialect, type Queries } from './statement.ts';
 
 /** An alert as a revision stores it: as written, with `${NAME}` not filled in, and all it needs from its project. */
 export interface Definition extends StoredFiles {
@@ -24,6 +24,8 @@ export interface Definition extends StoredFiles {
   ics: Record<string, string>;
   /** Absent for a suite, which queries nothing. */
   source?: string;
+  /** Of those of its sources that are not PostgreSQL. */
+  dialects?: Record<string, Dialect>;
 }
 
 export type Inputs = Record<string, string | null>;
@@ -42,7 +44,11 @@ export interface ActionSet {
 }
 
 export interface Alert
-  extends Omit<AlertFile, 'schedule' | 'actions' | 'action_sets' | 'key' | 'repeat' | 'error_actions' | 'inputs'>,
+  extends Omit<
+      AlertFile,
+      'schedule' | 'actions' | 'action_sets' | 'key' | 'repeat' | 'error_actions' | 'inputs' | keyof Queries
+    >,
+    Queries,
     Look {
   name: string;
   locale: string;
@@ -125,7 +131,7 @@ export function peopleIn(entries: string[], lists: Record<string, string[]>): st
   return bareAddresses(expandLists(entries, lists));
 }
 
-function readSets(file: AlertFile, alert: Alert, reading: Pick<Setting, 'files' | 'expand'>): void {
+function readSets(file: AlertFile, alert: Alert, reading: Omit<Setting, 'lists' | 'timezone' | 'all'>): void {
   const setting = { ...reading, lists: alert.lists, timezone: alert.timezone, all: alert.actions };
   const shared = readEntries(file.actions ?? [], ['actions'], setting);
   const sets = file.action_sets ?? [{ name: '', inputs: {}, enabled: true }];
@@ -146,7 +152,7 @@ function readSets(file: AlertFile, alert: Alert, reading: Pick<Setting, 'files' 
         '"escalate" climbs a step at each report, so it needs "repeat", such as "repeat: 7d".',
       );
     }
-    if (key.length === 0 && !file.event && file.lookback > 0 && bindsName(file.query, 'last_checked')) {
+    if (key.length === 0 && !file.event && file.lookback > 0 && bindsName(alert, 'last_checked')) {
       throw new Problem(
         ['query'],
         ':last_checked reaches back by "lookback", so rows are found twice. Add a "key" to absorb that.',
@@ -200,7 +206,7 @@ function checkEvent(file: AlertFile, alert: Alert): void {
   if (file.event?.on.length === 0) throw new Problem(['event', 'on'], `"on" needs one of: ${OPERATIONS.join(', ')}.`);
   if (file.event?.columns && !file.event.on.includes('update'))
     throw new Problem(['event', 'columns'], '"columns" chooses among updates. Add update to "on".');
-  for (const key of ['schedule', 'lapse', 'key', 'repeat'] as const)
+  for (const key of ['schedule', 'lapse', 'with', 'key', 'repeat'] as const)
     if (file[key] !== undefined) refuse([key], `"${key}"`);
   if (file.confirm > 1) refuse(['confirm'], '"confirm"');
   if (file.resolve_after > 0) refuse(['resolve_after'], '"resolve_after"');
@@ -254,8 +260,20 @@ export function compileAlert(definition: Definition, environment: Environment, f
         : readInput(input.type, input.default, ['inputs', name, 'default'], timezone);
     inputs[name] = { ...input, default: value };
   }
+  const dialectOf = (source = ''): Dialect => definition.dialects?.[source] ?? 'postgres';
+  const dialect = file.with ? 'postgres' : dialectOf(definition.source);
+  const parts = Object.entries(file.with ?? {}).map(
+    ([name, { source, query }]) =>
+      [name, { source, query: readStatement(query, dialectOf(source), ['with', name, 'query']) }] as const,
+  );
+  const isAmbiguous = file.source === undefined && new Set(parts.map(([, { source }]) => source)).size > 1;
   const alert: Alert = {
     ...file,
+    query:
+      file.query === undefined
+        ? undefined
+        : readStatement(file.query, dialect, file.lapse ? ['lapse', 'query'] : ['query']),
+    with: file.with && Object.fromEntries(parts),
     name: definition.name,
     source: definition.source,
     locale: file.locale ?? shared.locale,
@@ -272,7 +290,13 @@ export function compileAlert(definition: Definition, environment: Environment, f
     actions: new Map(),
     unset,
   };
-  readSets(file, alert, { files, expand: (text) => environment.expand(text, unset, ['actions']) as string });
+  readSets(file, alert, {
+    source: isAmbiguous ? undefined : definition.source,
+    dialect,
+    dialectOf,
+    files,
+    expand: (text) => environment.expand(text, unset, ['actions']) as string,
+  });
   if (file.event) checkEvent(file, alert);
   const [missing] = schedule || file.event ? missingInputs(alert, {}) : [];
   if (missing)
@@ -289,6 +313,20 @@ export function unsetIn(alert: Alert, part: unknown): string | undefined {
   const text = JSON.stringify(part ?? '', (key, value) => (key === 'pictures' || key === 'attach' ? undefined : value));
   return alert.unset.find(({ name }) => text.includes(JSON.stringify(`\${${name}}`).slice(1, -1)))?.name;
 }
+
+export function sourcesRead({ source, with: parts, actions }: Alert): string[] {
+  const own = parts ? Object.values(parts).map((part) => part.source) : [source];
+  const looks = [...actions.values()].map((action) =>
+    isRequest(action) ? action.responses.recheck?.source : undefined,
+  );
+  return [...new Set([...own, ...looks].flatMap((each) => each ?? []))];
+}
+
+export const sourcesWritten = ({ actions }: Alert): string[] => [
+  ...new Set([...actions.values()].flatMap((action) => (action.type === 'sql' ? action.source : []))),
+];
+
+export const sourcesOf = (alert: Alert): string[] => [...new Set([...sourcesRead(alert), ...sourcesWritten(alert)])];
 
 export function queuesOf(alert: Alert): string[] {
   return [...new Set([alert.queue, ...[...alert.actions.values()].flatMap((action) => action.queue ?? [])])];

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { type Path, Problem } from '../../base/problem.ts';
+import { at, type Path } from '../../base/problem.ts';
 import { inlinePartials } from '../../templates/partials.ts';
 
 /** By their paths from the project folder. Each throws with a message for the author. */
@@ -26,20 +26,11 @@ export function storedFiles({ templates = {}, binaries = {} }: StoredFiles): Fil
 export const inTemplates = (name: string): string =>
   posix.join('templates', name.replaceAll('\\', '/').replace(/^(\.\/)?templates\//i, ''));
 
-/** Runs a step that reads files, and gives its error a place. */
-export function fromFiles<T>(path: Path, step: () => T): T {
-  try {
-    return step();
-  } catch (error) {
-    throw new Problem(path, (error as Error).message, error instanceof Problem ? error.origin : undefined);
-  }
-}
-
 /** An alert's value, with each template file written out where an action renders it. */
 export function withPartials(value: unknown, files: Files, path: Path = []): unknown {
   if (typeof value === 'string')
     return /^(actions|action_sets|error_actions)$/.test(String(path[0])) && !path.includes('sql')
-      ? fromFiles(path, () => inlinePartials(value, partialReader(files)))
+      ? at(path, () => inlinePartials(value, partialReader(files)))
       : value;
   if (Array.isArray(value)) return value.map((item, index) => withPartials(item, files, [...path, index]));
   if (value === null || typeof value !== 'object') return value;

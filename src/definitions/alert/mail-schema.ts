@@ -12,7 +12,16 @@ export interface ChosenColumn {
   label?: string | Record<string, string>;
 }
 
-const label = z.union([text, z.record(z.string(), text), z.null()]);
+const label = z.union([
+  text,
+  z.record(
+    z
+      .string()
+      .regex(/^[a-z]{2}([-_]\w+)*$|^(fil|haw|yue)$/i, 'a language is written as in a locale, such as de or de-CH.'),
+    text,
+  ),
+  z.null(),
+]);
 
 const columns = list(z.union([text, z.record(z.string(), label)]))
   .transform((entries): ChosenColumn[] =>

@@ -6,13 +6,14 @@ import type { ActionFile, Webhook } from './action-schema.ts';
 import { readMail } from './read-mail.ts';
 import { readResponses } from './read-responses.ts';
 import type { Setting } from './setting.ts';
-import { checkRecipients } from './setting.ts';
+import { checkRecipients, readStatement } from './setting.ts';
 
 const TYPES = [...CHANNELS, 'sql', 'webhook', 'command', 'check', 'workflow', 'escalate', 'threshold'] as const;
 const MOST_BUTTONS = 25;
 const ONLY_WITH: Partial<Record<keyof ActionFile, string[]>> = {
   responses: [...CHANNELS],
   expect_rows: ['sql'],
+  source: ['sql'],
   env: ['command'],
   timeout: ['sql', 'webhook', 'command'],
   inputs: ['check'],
@@ -122,14 +123,24 @@ function readTyped(file: ActionFile, common: Common, setting: Setting): Action {
       setting,
     );
   }
-  if (file.sql)
+  if (file.sql) {
+    const source = file.source ?? setting.source;
+    if (source === undefined)
+      throw new Problem(
+        [...path, 'sql'],
+        'the alert reads several sources. Say which this writes to, with "source" beside "sql".',
+      );
     return {
       ...common,
       type: 'sql',
-      statements: file.sql,
+      source,
+      statements: file.sql.map((text, index) =>
+        readStatement(text, setting.dialectOf(source), [...path, 'sql', index]),
+      ),
       expectRows: file.expect_rows,
       timeout: file.timeout || 300_000,
     };
+  }
   if (file.webhook) {
     checkWebhook(file.webhook, [...path, 'webhook']);
     return {

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { readAddresses } from '../../base/addresses.ts';
-import { type Path, Problem } from '../../base/problem.ts';
+import { at, type Path, Problem } from '../../base/problem.ts';
 import { namesUsed } from '../../templates/names.ts';
 import { inlinePartials, originOf } from '../../templates/partials.ts';
 import type { Common, Email, Layout, Picture } from './action.ts';
-import { fromFiles, inTemplates, partialReader } from './files.ts';
+import { inTemplates, partialReader } from './files.ts';
 import type { Attach, EmailFile } from './mail-schema.ts';
 import { checkRecipients, type Setting } from './setting.ts';
 
@@ -15,6 +15,13 @@ const LOCAL_PICTURE =
 function readLayout(name: string, { files, expand }: Setting): Layout {
   const pictures = new Map<string, Picture>();
   const whole = inlinePartials(`{% render "${name}" %}`, partialReader(files));
+  const chosen = /<img\b[^>]*?\ssrc\s*=\s*["']?(?!\/\/)[\w./-]+\{[{%]/i.exec(whole);
+  if (chosen)
+    throw new Problem(
+      [],
+      "a picture's file is written out. To choose among several, use {% if %} around each <img>.",
+      originOf(whole, chosen.index),
+    );
   const source = whole.replace(LOCAL_PICTURE, (match, start: string, ...rest: (string | number | undefined)[]) => {
     const written = String(rest[0] ?? rest[1] ?? rest[2]);
     if (written.startsWith('//')) return match;
@@ -39,7 +46,7 @@ function readLayout(name: string, { files, expand }: Setting): Layout {
 
 function readAttach({ file, ...attach }: Attach, path: Path, { files }: Setting): Email['attach'][number] {
   if (file === undefined) {
-    const format = attach.format ?? (/\.xlsx$/i.test(attach.filename ?? '') ? 'xlsx' : 'csv');
+    const format = attach.format ?? (!attach.delimiter && /\.xlsx$/i.test(attach.filename ?? '') ? 'xlsx' : 'csv');
     if (format === 'xlsx' && attach.delimiter)
       throw new Problem([...path, 'delimiter'], 'a workbook has no delimiter.');
     return { ...attach, format };
@@ -53,7 +60,7 @@ function readAttach({ file, ...attach }: Attach, path: Path, { files }: Setting)
   const name = posix.normalize(file.replaceAll('\\', '/'));
   return {
     filename: attach.filename ?? posix.basename(name),
-    content: fromFiles([...path, 'file'], () => files.bytes(name)),
+    content: at([...path, 'file'], () => files.bytes(name)),
   };
 }
 
@@ -73,7 +80,7 @@ export function readMail(file: EmailFile, { path: above, level }: Common, isRequ
   checkRecipients(reply_to, [...path, 'reply_to'], setting.lists);
   return {
     ...file,
-    layout: layout === undefined ? undefined : fromFiles([...path, 'layout'], () => readLayout(layout, setting)),
+    layout: layout === undefined ? undefined : at([...path, 'layout'], () => readLayout(layout, setting)),
     attach: attach.map((each, index) => readAttach(each, [...path, 'attach', index], setting)),
   };
 }

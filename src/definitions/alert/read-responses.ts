@@ -4,7 +4,7 @@ import { parseValue } from '../../base/types.ts';
 import type { Action, Choice, Responses } from './action.ts';
 import type { ActionFile, ResponsesFile } from './action-schema.ts';
 import type { Setting } from './setting.ts';
-import { checkRecipients } from './setting.ts';
+import { checkRecipients, readStatement } from './setting.ts';
 
 /** What people write for these keywords without being told. "OK" and "yes" may only mean "I have seen it". */
 const USUAL_ALIASES = new Map(
@@ -19,7 +19,14 @@ const USUAL_ALIASES = new Map(
 );
 
 function readRecheck({ recheck }: ResponsesFile, path: Path, setting: Setting): Responses['recheck'] {
-  if (typeof recheck === 'object') return { ...recheck, path: [...path, 'recheck'] };
+  if (typeof recheck === 'object') {
+    const { query, source } = recheck;
+    if (source && !query)
+      throw new Problem([...path, 'recheck', 'source'], '"source" says where "query" runs. Add one.');
+    const dialect = source ? setting.dialectOf(source) : setting.dialect;
+    const parsed = query === undefined ? undefined : readStatement(query, dialect, [...path, 'recheck', 'query']);
+    return { ...recheck, query: parsed, path: [...path, 'recheck'] };
+  }
   if (recheck === undefined && setting.recheck !== undefined) return setting.recheck;
   return recheck === false ? null : { ignore: [], path };
 }

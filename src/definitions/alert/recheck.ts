@@ -79,7 +79,7 @@ export function columnsUsed({ formats }: Alert, action: Action, columns: string[
   const tables = email
     ? [
         ...(email.html === undefined && (email.body === undefined || email.columns) ? [columnsShown(email)] : []),
-        ...rowsAttached(email).map((attach) => attach.columns ?? email.columns),
+        ...rowsAttached(email).map((attach) => attach.columns ?? columnsShown(email)),
       ]
     : [];
   const all =
@@ -105,3 +105,7 @@ export function columnsAtStake(alert: Alert, request: RequestAction, actions: Ac
   const used = new Set(all.flatMap((action) => columnsUsed(alert, action, columns)));
   return columns.filter((name) => used.has(name));
 }
+
+/** The one source that a second look reads. Nothing, where it reads the parts of `with`. */
+export const lookingSource = (alert: Alert, { source }: Recheck): string | undefined =>
+  source ?? (alert.with ? undefined : alert.source);

@@ -186,10 +186,11 @@ export function referenceProblems(alert: Alert, columns: Columns): Problem[] {
     ...Object.keys(alert.inputs),
     ...Object.keys(alert.event ? { scheduled_for: '', ...CHANGE_BINDS } : CHECK_BINDS),
   ];
-  for (const { name } of alert.query?.binds ?? []) {
-    if (!binds.includes(name) && !(alert.event && isRowBind(name)))
-      problems.push(new Problem(['query'], `:${name} is not an input. ${suggest(name, binds)}`));
-  }
+  const parts = Object.entries(alert.with ?? {}).map(([name, { query }]) => ({ query, path: ['with', name, 'query'] }));
+  for (const { query, path } of [{ query: alert.query, path: ['query'] }, ...parts])
+    for (const { name } of query?.binds ?? [])
+      if (!binds.includes(name) && !(alert.event && isRowBind(name)))
+        problems.push(new Problem(path, `:${name} is not an input. ${suggest(name, binds)}`));
   if (columns) {
     const twice = columns.find((name, index) => columns.indexOf(name) !== index);
     if (twice) problems.push(new Problem(['query'], `the query has two columns named "${twice}". Rename one with AS.`));

@@ -1,15 +1,21 @@
 import { readAddresses } from '../../base/addresses.ts';
 import type { Path } from '../../base/problem.ts';
-import { Problem, suggest } from '../../base/problem.ts';
+import { at, Problem, suggest } from '../../base/problem.ts';
 import { isTemplate } from '../../templates/render.ts';
 import type { Action, Level, Responses } from './action.ts';
 import type { ActionFile } from './action-schema.ts';
 import type { Files } from './files.ts';
+import { type Dialect, parseStatement, type Statement } from './statement.ts';
 /** What surrounds an action in its file. */
 export interface Setting {
   lists: Record<string, string[]>;
   timezone: string;
   files: Files;
+  /** Where SQL runs that names no source. Nothing, where `with` leaves that open. */
+  source?: string;
+  /** The dialect of the alert's query. */
+  dialect: Dialect;
+  dialectOf(source: string): Dialect;
   /** Fills in `${NAME}` in the text of a file. */
   expand(text: string): string;
   /** Collects every action that is read, by id. */
@@ -21,6 +27,9 @@ export interface Setting {
   /** That of the request which it follows. */
   recheck?: Responses['recheck'];
 }
+
+export const readStatement = (text: string, dialect: Dialect, path: Path): Statement =>
+  at(path, () => parseStatement(text, dialect));
 
 export function checkRecipients(entries: string[], path: Path, lists: Record<string, string[]>): void {
   for (const [index, entry] of entries.entries()) {

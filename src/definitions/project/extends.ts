@@ -1,4 +1,5 @@
-import { posix } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, posix } from 'node:path';
 import { isMap, type Layer, Layers } from '../yaml/layers.ts';
 import { DefinitionError, YamlFile } from '../yaml/yaml-file.ts';
 import { fileInProject } from './project-files.ts';
@@ -30,7 +31,12 @@ export function alertReader(dir: string, seen?: (path: string) => void): (name: 
         if (chain.length + layers.length >= MOST_LAYERS)
           throw new Error(`an alert may be made of at most ${MOST_LAYERS} files.`);
       } catch (error) {
-        throw new DefinitionError([file.mistake(['extends', index], (error as Error).message)]);
+        const { message } = error as Error;
+        const fix =
+          message.startsWith('there is no') && existsSync(join(dir, String(base)))
+            ? ` The path begins at this file: write ${posix.relative(posix.dirname(name), String(base))}.`
+            : '';
+        throw new DefinitionError([file.mistake(['extends', index], message + fix)]);
       }
       addLayers(path, chain, layers);
     }

@@ -1,5 +1,5 @@
 import { BASE64_ROOM } from '../../base/files.ts';
-import { Problem, suggest } from '../../base/problem.ts';
+import { type Path, Problem, suggest } from '../../base/problem.ts';
 import { isTemplate } from '../../templates/render.ts';
 import { type CheckAction, isMessage, isRequest, type MessageAction } from '../alert/action.ts';
 import { type Alert, missingInputs, readInputs } from '../alert/alert.ts';
@@ -59,6 +59,17 @@ function mailProblems({ path, message }: MessageAction, { web, mail }: Settings)
 export function linkProblems(alert: Alert, { alerts: all, settings }: Project): Problem[] {
   const alerts = new Map(all.map((each) => [each.alert.name, each.alert]));
   const problems: Problem[] = [];
+  const sources = Object.keys(settings.sources);
+  const needSource = (name: string | undefined, path: Path): void => {
+    if (name !== undefined && !sources.includes(name))
+      problems.push(new Problem([...path, 'source'], `there is no source "${name}". ${suggest(name, sources)}`));
+  };
+  for (const [name, { source }] of Object.entries(alert.with ?? {})) needSource(source, ['with', name]);
+  for (const action of alert.actions.values()) {
+    if (action.type === 'sql') needSource(action.source, action.path);
+    if (isRequest(action) && action.responses.recheck)
+      needSource(action.responses.recheck.source, action.responses.recheck.path);
+  }
   for (const action of checksOf(alert)) {
     const message = checkActionProblem(alert, action, alerts);
     if (message) problems.push(new Problem([...action.path, 'check'], message));

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { type Path, Problem, suggest, UsageError } from '../../base/problem.ts';
-import { type Alert, compileAlert, type Definition } from '../alert/alert.ts';
+import { type Alert, compileAlert, type Definition, sourcesOf } from '../alert/alert.ts';
 import { ALERT_NAME } from '../alert/alert-schema.ts';
 import { checkRecipients } from '../alert/setting.ts';
 import { sharedSchema } from '../alert/shared.ts';
@@ -129,7 +129,12 @@ function define(name: string, file: unknown, project: Raw, texts: Record<string,
 
 function sourceOf(file: unknown, { settings, environment }: Configuration): string {
   const names = Object.keys(settings.sources);
-  const written = environment.expand((file as Raw).source) ?? (names.length === 1 ? names[0] : undefined);
+  const [part] = Object.values((file as Raw).with ?? {});
+  const first = names.find((name) => name === environment.expand(part?.source));
+  const written =
+    environment.expand((file as Raw).source) ??
+    (part ? (first ?? names[0]) : undefined) ??
+    (names.length === 1 ? names[0] : undefined);
   if (names.length === 0)
     throw new Problem([], 'there is no source to query. Add one under "sources" in rowbell.yaml.');
   if (written === undefined) throw new Problem([], `"source" is missing. Choose from: ${names.join(', ')}.`);
@@ -151,6 +156,11 @@ export function yamlFilesIn(dir: string, folder: string | undefined): string[] {
 export function loadProject(configuration: Configuration, seen?: (path: string) => void): Project {
   const { dir, environment, settings, file: root } = configuration;
   const { ics, calendars } = reading(root.mistake.bind(root), () => readShared(configuration));
+  const dialects = Object.fromEntries(
+    Object.entries(settings.sources).flatMap(([name, { dialect }]) =>
+      dialect === 'postgres' ? [] : [[name, dialect]],
+    ),
+  );
   const alerts: AlertInFile[] = [];
   const mistakes: Mistake[] = [];
   const collect = (step: () => void): void => {
@@ -167,11 +177,17 @@ export function loadProject(configuration: Configuration, seen?: (path: string) 
         throw new Problem([], 'an alert is named by its file: use only letters, digits, ".", "_" and "-".');
       const twin = alerts.find((other) => other.alert.name.toLowerCase() === name.toLowerCase());
       if (twin) throw new Problem([], `the name "${name}" is taken by ${twin.mistake([], '').file}.`);
-      const definition = { ...define(name, file, root.value as Raw, ics), source: source() };
+      const definition = { ...define(name, file, root.value as Raw, ics), source: source(), dialects };
       try {
         const files = new ProjectFiles(dir, seen);
         const alert = compileAlert(definition, environment, files);
-        alerts.push({ alert, definition: { ...definition, ...files.stored }, mistake });
+        const own = Object.entries(dialects).filter(([source]) => sourcesOf(alert).includes(source));
+        const stored = {
+          ...definition,
+          dialects: own.length > 0 ? Object.fromEntries(own) : undefined,
+          ...files.stored,
+        };
+        alerts.push({ alert, definition: stored, mistake });
       } catch (error) {
         // Only with every list, schedule and calendar at hand can the message suggest the one that was meant.
         const shared = Object.fromEntries(
@@ -208,4 +224,20 @@ export function loadProject(configuration: Configuration, seen?: (path: string) 
   }
   if (mistakes.length > 0) throw new DefinitionError(mistakes);
   return { ...configuration, alerts, calendars };
+}
+
+/** In the environments that were not chosen. Their values cannot be judged without their variables. */
+export function unknownKeysElsewhere({ dir, file }: Configuration): Mistake[] {
+  const whole = new YamlFile(dir, file.mistake([], '').file);
+  return Object.keys((whole.value as Raw).environments ?? {}).flatMap((name) => {
+    const layers = settingsFor(whole, name);
+    try {
+      parseWith(settingsSchema, layers.value);
+      return [];
+    } catch (error) {
+      return problemsOf(error).flatMap(({ path, message }) =>
+        message.startsWith('unknown key') ? layers.mistake(path, message) : [],
+      );
+    }
+  });
 }

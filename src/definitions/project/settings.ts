@@ -1,10 +1,11 @@
 import { createPrivateKey } from 'node:crypto';
 import { z } from 'zod';
 import { address } from '../../base/addresses.ts';
-import { flag, list, parsed, text, whole } from '../../base/fields.ts';
+import { flag, list, parsed, text, whole, word } from '../../base/fields.ts';
 import { elapsed, parseElapsed } from '../../base/time.ts';
 import { ALERT_NAME, notifySchema } from '../alert/alert-schema.ts';
 import { sharedSchema } from '../alert/shared.ts';
+import type { Dialect } from '../alert/statement.ts';
 import { scheduleSchema } from '../schedule/schedule.ts';
 import { watchSchema } from './watch.ts';
 
@@ -31,6 +32,35 @@ const hostPort = parsed((value) => {
 const network = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
 
 const postgres = url('postgres', 'postgresql');
+const database = url('postgres', 'postgresql', 'mysql', 'mariadb');
+
+/** Nothing, where its variable is not set. */
+export function dialectOfUrl(written = ''): Dialect | undefined {
+  if (/^(mysql|mariadb):/i.test(written)) return 'mysql';
+  return /^postgres(ql)?:/i.test(written) ? 'postgres' : undefined;
+}
+
+const source = z
+  .strictObject({
+    url: database.optional(),
+    type: word('postgres', 'postgresql', 'mysql', 'mariadb')
+      .optional()
+      .describe("Default: the URL's. Needed where that may not be set, as under dev and test."),
+    write_url: database.optional().describe('For SQL actions and triggers. Default: url.'),
+    dev_seed: text.optional().describe('`rowbell dev` makes a local database from this SQL file instead.'),
+    row_security: flag.default(false).describe('The reader is meant to see only what policies let it.'),
+    connections: whole(2, 1000).default(10).describe('The most queries at once, per process.'),
+  })
+  .transform(({ type, ...rest }, context) => {
+    const [dialect = 'postgres', other] = new Set(
+      [`${type}:`, rest.url, rest.write_url].flatMap((each) => dialectOfUrl(each) ?? []),
+    );
+    if (other)
+      context.addIssue({ code: 'custom', message: '"type", "url" and "write_url" must be of one kind of database.' });
+    if (dialect === 'mysql' && rest.row_security)
+      context.addIssue({ code: 'custom', path: ['row_security'], message: 'MySQL has no row-level security.' });
+    return { ...rest, dialect };
+  });
 
 /** As milliseconds between two mails. */
 const rate = parsed((value) => {
@@ -85,18 +115,7 @@ export const settingsSchema = z.strictObject({
       ui: url('https', 'http').optional().describe("Temporal's web UI, for links."),
     })
     .default({}),
-  sources: z
-    .record(
-      z.string(),
-      z.strictObject({
-        url: postgres.optional(),
-        write_url: postgres.optional().describe('For SQL actions and triggers. Default: url.'),
-        dev_seed: text.optional().describe('`rowbell dev` makes a local database from this SQL file instead.'),
-        row_security: flag.default(false).describe('The reader is meant to see only what policies let it.'),
-        connections: whole(2, 1000).default(10).describe('The most queries at once, per process.'),
-      }),
-    )
-    .default({}),
+  sources: z.record(z.string(), source).default({}),
   mail: z
     .strictObject({
       url: url('smtp', 'smtps').optional(),

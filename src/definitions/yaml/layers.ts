@@ -22,8 +22,9 @@ function merge(under: Raw, over: Raw): Raw {
   const all = new Map(Object.entries(under));
   for (const [key, value] of Object.entries(over)) {
     const below = all.get(key);
-    if (value === null && all.has(key)) all.delete(key);
-    else all.set(key, merges(key, value) && isMap(below) ? merge(below, value) : value);
+    // An input's default may be null itself.
+    if (value === null && key !== 'default') all.delete(key);
+    else all.set(key, merges(key, value) ? merge(isMap(below) ? below : {}, value) : value);
   }
   return Object.fromEntries(all);
 }

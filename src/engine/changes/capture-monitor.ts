@@ -1,6 +1,6 @@
-import { OUTBOX_LAG } from '../../sources/outbox.ts';
-import { type Installed, OWN_WORK, ownerMark, presenceIn } from '../../sources/set-up.ts';
-import { functionName, TRIGGER_KINDS } from '../../sources/trigger-sql.ts';
+import { functionName, TRIGGER_KINDS } from '../../sources/capture.ts';
+import { OWN_WORK } from '../../sources/driver.ts';
+import { type Installed, ownerMark } from '../../sources/set-up.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import { installationId } from '../../store/migrate.ts';
 import { forgetTold } from '../../store/notices.ts';
@@ -22,11 +22,11 @@ export interface Gap {
 /** TRUNCATE fires no row trigger, and gives the table a new data file. A TRUNCATE trigger would miss a truncated partition. */
 function fileGap(before: Installed['files'], after: Installed['files']): string | undefined {
   const changed = Object.entries(before ?? {}).filter(([oid, [file]]) => after?.[oid]?.[0] !== file);
-  if (changed.length === 0) return undefined;
+  if (changed.length === 0 || !after) return undefined;
   if (changed.some(([oid]) => !after?.[oid])) return 'has lost a partition, whose rows were not seen to go';
   return changed.some(([oid]) => after?.[oid]?.[1])
     ? 'was emptied by TRUNCATE, so its rows were not seen to go'
-    : 'was rewritten. After VACUUM FULL, CLUSTER or ALTER TABLE that is harmless; after TRUNCATE, its rows were not seen to go';
+    : 'was rewritten. After VACUUM FULL, CLUSTER, OPTIMIZE or ALTER TABLE that is harmless; after TRUNCATE, its rows were not seen to go';
 }
 
 export function gapsIn(needs: Need[], functions: Installed[], seen: RelayRecord['seen']): Gap[] {
@@ -41,6 +41,11 @@ export function gapsIn(needs: Need[], functions: Installed[], seen: RelayRecord[
           `has a trigger that is ${there?.table ? 'disabled' : 'gone'}, so changes are not being seen. To fix it: rowbell apply`,
           true,
         );
+      else if (there.outgrown)
+        add(
+          'has other columns than when its trigger was made, so some changes are not being seen. To fix it: rowbell apply',
+          true,
+        );
       else if (seen[name]?.version && seen[name].version !== there.version)
         add('had a trigger disabled or made anew, so changes in that time were not seen', false);
       else add(fileGap(seen[name]?.files ?? null, there.files), false);
@@ -51,11 +56,7 @@ export function gapsIn(needs: Need[], functions: Installed[], seen: RelayRecord[
 
 /** How far behind the relay is. Nothing, where the source has no outbox. */
 export function outboxLag(context: Context, source: string): Promise<{ seconds: number; changes: number } | undefined> {
-  return context.source(source).write({ ...OWN_WORK, timeout: 10_000 }, async (session) => {
-    const [outbox] = await session.rows<{ oid: string | null }>("select to_regclass('rowbell.outbox') as oid");
-    const [lag] = outbox?.oid ? await session.rows<{ seconds: string; changes: string }>(OUTBOX_LAG) : [];
-    return lag && { seconds: Number(lag.seconds), changes: Number(lag.changes) };
-  });
+  return context.source(source).write({ ...OWN_WORK, timeout: 10_000 }, (session) => session.own.lag());
 }
 
 /** Tells `admin` of whatever may make changes go unseen, and removes the triggers that no subscriber needs any more. */
@@ -64,13 +65,13 @@ export async function monitorCapture(context: Context, source: string): Promise<
   if (!context.mayWrite(source) || !(await gateIsOpen(store))) return;
   const lag = await outboxLag(context, source);
   if (lag && lag.seconds > LONGEST_LAG_SECONDS) {
-    const text = `${lag.changes} changes are waiting in rowbell.outbox, the oldest for ${Math.round(lag.seconds / 60)} minutes. None is lost. To find the cause: rowbell doctor`;
+    const text = `${lag.changes} changes are waiting in ${context.source(source).ddl.nameOf('outbox')}, the oldest for ${Math.round(lag.seconds / 60)} minutes. None is lost. To find the cause: rowbell doctor`;
     await tellAdmin(context, `outbox/${source}`, `the outbox of ${source} is growing`, text);
   }
   await store.transaction(async (tx) => {
     await lockCapture(tx, source);
     const needs = (await storedNeeds(context, tx)).filter((need) => need.source === source);
-    const present = await context.source(source).write(OWN_WORK, presenceIn);
+    const present = await context.source(source).write(OWN_WORK, (session) => session.own.presence());
     const functions = present.owner === ownerMark(await installationId(tx), source) ? present.functions : [];
     const gaps = gapsIn(needs, functions, (await lockRelay(tx, source)).seen);
     for (const { table, text, ongoing } of gaps) {

@@ -4,10 +4,11 @@ import { OPERATIONS, type Operation } from '../../definitions/alert/alert-schema
 import { rowColumnsUsed } from '../../definitions/alert/event.ts';
 import { shownColumns, type Watch, watchSchema } from '../../definitions/project/watch.ts';
 import { parseWith } from '../../definitions/yaml/parse.ts';
-import type { Session } from '../../sources/session.ts';
-import { OWN_WORK, ownerMark, type Presence, presenceIn, runSteps, stepsTo } from '../../sources/set-up.ts';
-import { findTable, type Table } from '../../sources/tables.ts';
-import { type Capture, TRIGGER_KINDS } from '../../sources/trigger-sql.ts';
+import { type Capture, TRIGGER_KINDS } from '../../sources/capture.ts';
+import { OWN_WORK, type Session } from '../../sources/driver.ts';
+import { runSteps } from '../../sources/run-steps.ts';
+import { ownerMark, type Presence, stepsTo } from '../../sources/set-up.ts';
+import type { Table } from '../../sources/tables.ts';
 import { listAlerts } from '../../store/alerts.ts';
 import { lock, type Sql, type Transaction } from '../../store/database.ts';
 import { installationId } from '../../store/migrate.ts';
@@ -70,7 +71,7 @@ export async function storedNeeds(context: Context, sql: Sql): Promise<Need[]> {
 export async function capturesFor(session: Session, needs: Need[]): Promise<Capture[]> {
   const captures: Capture[] = [];
   for (const name of new Set(needs.map(({ table }) => table))) {
-    const table: Table | undefined = await findTable(session, name);
+    const table: Table | undefined = await session.catalog.findTable(name);
     // In a partitioned table an update may show as a delete and an insert, so all its triggers capture the same.
     const partitioned = table?.kind === 'p';
     for (const operation of partitioned ? TRIGGER_KINDS : OPERATIONS) {
@@ -114,9 +115,14 @@ export function planSource(
       session,
       needs.filter((need) => need.source === source),
     );
-    const present = await presenceIn(session);
+    const present = await session.own.presence();
     return {
-      steps: stepsTo({ owner: ownerMark(storeId, source), performed, captures, drops }, present, forDba),
+      steps: stepsTo(
+        context.source(source).ddl,
+        { owner: ownerMark(storeId, source), performed, captures, drops },
+        present,
+        forDba,
+      ),
       present,
     };
   });
@@ -141,7 +147,8 @@ export async function reconcile(
       storeId: await installationId(tx),
     });
     await runSteps(context.source(source), steps);
-    const after = steps.length > 0 ? await context.source(source).write(OWN_WORK, presenceIn) : before;
+    const after =
+      steps.length > 0 ? await context.source(source).write(OWN_WORK, (session) => session.own.presence()) : before;
     const { seen } = await lockRelay(tx, source);
     // What this did is no news to the monitor. What others did before it still is.
     const untouched = (name: string, version: string | null): boolean =>

@@ -1,6 +1,7 @@
 import { fires, LONGEST_CHAIN, readOrigin } from '../../rules/changes.ts';
-import { type Captured, markOf, Outbox } from '../../sources/outbox.ts';
-import { OWN_WORK, ownerMark, presenceIn } from '../../sources/set-up.ts';
+import { OWN_WORK } from '../../sources/driver.ts';
+import { type Captured, markOf, type Outbox } from '../../sources/outbox.ts';
+import { ownerMark } from '../../sources/set-up.ts';
 import { eventAlertsOf } from '../../store/alerts.ts';
 import { insertChanges, type NewChange } from '../../store/changes.ts';
 import type { Transaction } from '../../store/database.ts';
@@ -91,9 +92,7 @@ export async function relayBatch(
 
 /** Nothing, where the outbox is another store's, whose changes are not ours to take. */
 export async function openOutbox(context: Context, source: string): Promise<Outbox | undefined> {
-  const { owner } = await context.source(source).write(OWN_WORK, presenceIn);
+  const { owner } = await context.source(source).write(OWN_WORK, (session) => session.own.presence());
   if (owner !== ownerMark(await installationId(context.store), source)) return undefined;
-  const client = context.source(source).client('write');
-  await client.connect();
-  return new Outbox(client);
+  return context.source(source).openOutbox();
 }

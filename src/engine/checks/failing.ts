@@ -23,7 +23,7 @@ async function alertsOn(
   const all = [];
   for (const record of await listAlerts(tx))
     all.push({ record, alert: await context.revision(record.revision_id, tx) });
-  return all.filter(({ record, alert }) => alert.source === source && alert.enabled && !record.paused);
+  return all.filter(({ record, alert }) => alert.source === source && !alert.with && alert.enabled && !record.paused);
 }
 
 /** `admin` hears of them all, and anyone else of their own. */
@@ -42,7 +42,8 @@ export async function noteFailure(
   errors: string[],
   sourceDown = false,
 ): Promise<void> {
-  const affected = sourceDown && alert.on_failure !== 'pause' ? await alertsOn(context, tx, alert.source) : [];
+  const affected =
+    sourceDown && !alert.with && alert.on_failure !== 'pause' ? await alertsOn(context, tx, alert.source) : [];
   const shared = affected.length > 1;
   const inputs = otherInputs(alert, check);
   await updateAlert(tx, record.id, {

@@ -96,9 +96,9 @@ async function withoutStoppedRows(
   });
 }
 
-function onlyShown(context: Context, { alert, action }: Job): boolean {
+function onlyShown(context: Context, { action }: Job): boolean {
   if (isMessage(action) || action.type === 'check') return false;
-  return action.type === 'sql' ? !context.mayWrite(alert.source as string) : context.local?.preview === true;
+  return action.type === 'sql' ? !context.mayWrite(action.source) : context.local?.preview === true;
 }
 
 async function show(context: Context, job: Job): Promise<Outcome> {

@@ -43,7 +43,7 @@ async function openRequest(
       key_hash: record.key ? Buffer.from(record.key, 'hex') : null,
       payload: record.payload as DefinedPayload,
       subject: context.redact(letterSubject(draft.letter)),
-      question: questionOf(context, draft.letter),
+      question: questionOf(context, draft.letter, job.action),
       locale: job.alert.locale,
       ...voting,
       withdraw_when_resolved: job.action.responses.withdrawWhenResolved,

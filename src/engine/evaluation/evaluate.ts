@@ -77,7 +77,7 @@ async function objection(
   const latest = await context.revision(current.record.revision_id, tx);
   if (latest.keys[set.name]?.toSorted().join() !== set.key.toSorted().join()) return 'rekeyed';
   // A query about its own due time is not covered by one about another.
-  const overtaken = (current.scope.queried_at?.getTime() ?? 0) > queriedAt && !bindsName(alert.query, 'scheduled_for');
+  const overtaken = (current.scope.queried_at?.getTime() ?? 0) > queriedAt && !bindsName(alert, 'scheduled_for');
   if (overtaken) return 'overtaken';
   return current.scope.version === then.scope.version ? undefined : 'stale';
 }

@@ -3,9 +3,9 @@ import { rowColumnsUsed } from '../../definitions/alert/event.ts';
 import type { Statement } from '../../definitions/alert/statement.ts';
 import { changeBinds, rowsChanged } from '../../rules/changes.ts';
 import { bind } from '../../sources/binds.ts';
+import type { Use } from '../../sources/driver.ts';
 import { isAboutValues } from '../../sources/errors.ts';
-import type { Use } from '../../sources/source.ts';
-import { findTable, typesOf } from '../../sources/tables.ts';
+import { typesOf } from '../../sources/tables.ts';
 import { changesOf } from '../../store/changes.ts';
 import type { Context } from '../context.ts';
 import type { EvaluationTarget, RowReader } from './target.ts';
@@ -39,7 +39,7 @@ export async function readChanges(
       await source.read(use, async (session) => {
         if (!types) {
           // The table may have been altered since `apply`. A column that was renamed is still captured under its old name.
-          const table = await findTable(session, record.capture?.table ?? alert.event?.table ?? '');
+          const table = await session.catalog.findTable(record.capture?.table ?? alert.event?.table ?? '');
           primaryKey = table?.primaryKey ?? [];
           const known = { ...record.capture?.types, ...(table && typesOf(table)) };
           types = Object.fromEntries(used.map((column) => [column, known[column] ?? 'text']));
@@ -49,7 +49,7 @@ export async function readChanges(
           after = change.id;
           const extras = changeBinds(change, types);
           let first = true;
-          for await (const { columns, rows } of session.streamAgain(bind(query, { ...binds, ...extras }))) {
+          for await (const { columns, rows } of session.stream(bind(query, { ...binds, ...extras }), true)) {
             if (first || rows.length > 0)
               await reader.onPage(columns, rows, { extras, changed: rowsChanged(alert, change, primaryKey) });
             first = false;

@@ -16,11 +16,11 @@ import type { EvaluationTarget } from './target.ts';
 
 async function silencer(
   tx: Transaction,
-  { record, alert, set }: EvaluationTarget,
+  { record, alert, set, scope }: EvaluationTarget,
   { columns }: Gathered,
 ): Promise<{ all: boolean; keys: Set<string> }> {
   const silences = await silencesOf(tx, record.id);
-  const keys = silences.flatMap((silence) => silencedKey(silence, set.key, columns, alert.timezone) ?? []);
+  const keys = silences.flatMap((silence) => silencedKey(silence, scope.id, set.key, columns, alert.timezone) ?? []);
   return { all: silences.some(({ key }) => key === null), keys: new Set(keys) };
 }
 
@@ -44,7 +44,7 @@ export async function recordEvaluation(
     ...gathered.pending.map((id) => [id, true] as const),
   ]);
   const pending = [...undelivered].filter(([, waiting]) => waiting).map(([id]) => id);
-  const past = bindsName(alert.query, 'scheduled_for') && dueTime < (scope.latest_due?.getTime() ?? 0);
+  const past = bindsName(alert, 'scheduled_for') && dueTime < (scope.latest_due?.getTime() ?? 0);
   const judging: JudgingContext = {
     now: queriedAt,
     dueTime,

@@ -1,5 +1,5 @@
 import { setImmediate as giveWay } from 'node:timers/promises';
-import { inPages, PAGE_ROWS, type Row } from '../../base/rows.ts';
+import { inPages, PAGE_ROWS, plainRow, type Row } from '../../base/rows.ts';
 import {
   type ExceptionState,
   isDueReason,
@@ -26,7 +26,8 @@ import {
   type StoredException,
   saveExceptions,
 } from '../../store/exceptions.ts';
-import { openAsks, owedAsks, requestsEndingWith, settleOwed } from '../../store/requests.ts';
+import { openAsks, oweAfterwards, owedAsks, requestsEndingWith, settleOwed } from '../../store/requests.ts';
+import { endSnoozes } from '../../store/silences.ts';
 import type { Context } from '../context.ts';
 import { RESOLVED, withdrawRequest } from '../requests/withdrawal.ts';
 import type { Gathered, Spooled } from './gather.ts';
@@ -88,6 +89,7 @@ export class Recorder {
       open.set(ask.key, [...(open.get(ask.key) ?? []), ask]);
     if (asks) this.#owed ??= await owedAsks(this.tx, scope.id);
     const paid: string[] = [];
+    const behind: { key: string; ask: number }[] = [];
     let gaveWay = performance.now();
     for (const [key, row, change] of page) {
       // An "if" may be slow, and the rest of the process must go on.
@@ -119,6 +121,13 @@ export class Recorder {
         } else {
           if (reason === 'retry' && !judged) for (const id of state.actionIds) replaced.add(id);
           if (owed) paid.push(key);
+          // The others hear of the change now. Whoever is still being asked about the old values is asked again afterwards.
+          for (const ask of extras ? (open.get(key) ?? []) : [])
+            if (
+              waiting.includes(ask.ask) &&
+              this.#watcher.differs(plainRow(ask.facts.columns, ask.facts.row ?? []), row)
+            )
+              behind.push({ key, ask: ask.ask });
           // Neither asking again nor news of a change postpones the next report.
           const [earlier, reportedAt] =
             reason === 'again'
@@ -137,9 +146,12 @@ export class Recorder {
       const rowHash = toHex(digest(row));
       // A row that was erased, and is as it was, is not written back.
       const erased = before?.erased && before.rowHash === rowHash && !isDueReason(reason);
-      if (!erased && state.reportedAt !== null) {
+      // A change that no action is for has been dealt with, and the next is from there.
+      if (!erased && (state.reportedAt !== null || reason === 'unmet')) {
         const told =
-          reason === 'baseline' ? this.#watcher.reported(state.told, row, reason) : this.#watcher.kept(state.told, row);
+          reason === 'baseline' || reason === 'unmet'
+            ? this.#watcher.reported(state.told, row, 'baseline')
+            : this.#watcher.kept(state.told, row);
         state = { ...state, told };
       }
       if (before && sameState(before, state) && (before.rowHash === rowHash || this.judging.past)) continue;
@@ -149,6 +161,7 @@ export class Recorder {
     }
     await replaceActions(this.tx, [...replaced]);
     await settleOwed(this.tx, scope.id, paid);
+    for (const { key, ask } of behind) await oweAfterwards(this.tx, scope.id, key, ask);
     await this.#write([...saves.values()], rows, this.gathered.planner.take());
   }
 
@@ -186,6 +199,7 @@ export class Recorder {
     }
     await this.#write(saves, rows, this.gathered.planner.take());
     const gone = saves.filter(({ resolvedAt }) => resolvedAt !== null).map(({ key }) => key);
+    await endSnoozes(this.tx, this.target.scope.id, gone);
     for (const id of await requestsEndingWith(this.tx, this.target.scope.id, gone))
       await withdrawRequest(this.context, this.tx, id, RESOLVED);
   }

@@ -1,9 +1,11 @@
 import { unsetIn } from '../../definitions/alert/alert.ts';
+import { textsOf } from '../../definitions/alert/statement.ts';
 import { unsetMessage } from '../../definitions/yaml/environment.ts';
 import { queryBindsOf } from '../../rules/facts.ts';
 import { CheckFailure } from '../../rules/failures.ts';
 import { bind } from '../../sources/binds.ts';
 import type { Context } from '../context.ts';
+import { inQuerySession } from '../query.ts';
 import { readChanges } from './event-rows.ts';
 import { readLapses } from './lapse-rows.ts';
 import type { EvaluationTarget, RowReader } from './target.ts';
@@ -15,7 +17,7 @@ export async function readRows(context: Context, target: EvaluationTarget, reade
   const { alert, set } = target;
   const { query, source } = alert;
   if (!query || !source) return reader.onPage([], []);
-  const unset = unsetIn(alert, [query.text, alert.inputs, set.inputs]);
+  const unset = unsetIn(alert, [textsOf(alert), alert.inputs, set.inputs]);
   if (unset) throw new CheckFailure(unsetMessage(unset));
   const use = {
     timezone: alert.timezone,
@@ -27,7 +29,7 @@ export async function readRows(context: Context, target: EvaluationTarget, reade
   const binds = queryBindsOf(alert, queryFacts(target));
   if (alert.event) return readChanges(context, target, reader, use, binds);
   const run = (onPage: RowReader['onPage']): Promise<void> =>
-    context.source(source).read(use, async (session) => {
+    inQuerySession(context, alert, { ...use, binds }, async (session) => {
       for await (const { columns, rows } of session.stream(bind(query, binds))) await onPage(columns, rows);
     });
   return alert.lapse ? readLapses(target, reader, run) : run(reader.onPage);

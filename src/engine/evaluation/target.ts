@@ -40,6 +40,6 @@ export function queryFacts({ record, alert, check, set, scope }: EvaluationTarge
   const lastChecked = Math.max((scope.last_checked?.getTime() ?? 0) - alert.lookback, record.applied_at.getTime());
   return {
     ...checkFacts(check, set.name),
-    lastChecked: bindsName(alert.query, 'last_checked') ? lastChecked : undefined,
+    lastChecked: bindsName(alert, 'last_checked') ? lastChecked : undefined,
   };
 }

@@ -2,14 +2,17 @@ import type { Row } from '../../base/rows.ts';
 import { type Action, isRequest, RESPONSE_NAMES, type RequestAction } from '../../definitions/alert/action.ts';
 import type { Alert } from '../../definitions/alert/alert.ts';
 import { chainOf } from '../../definitions/alert/recheck.ts';
+import { textsOf } from '../../definitions/alert/statement.ts';
 import { localsOf } from '../../rules/facts.ts';
 import { keyHasher, toHex } from '../../rules/keys.ts';
 import type { Facts } from '../../rules/payload.ts';
 import { requestsOf } from '../../rules/planner.ts';
 import { waitingAsks } from '../../rules/row-changes.ts';
+import { Watcher } from '../../rules/when-changed.ts';
 import { getAlert } from '../../store/alerts.ts';
 import { batches } from '../../store/batches.ts';
 import { now } from '../../store/clock.ts';
+import { setTold } from '../../store/exceptions.ts';
 import { openAsks } from '../../store/requests.ts';
 import { holds } from '../../templates/render.ts';
 import { recordActions } from '../ledger.ts';
@@ -22,7 +25,9 @@ function freshFacts({ request, action }: LockedRequest, row: Row): Facts {
   const { facts } = request.payload;
   const fromReplies =
     'response' in action.extras ? Object.keys({ ...action.extras, ...RESPONSE_NAMES }) : Object.keys(action.extras);
-  const extras = Object.entries(facts.extras ?? {}).filter(([name]) => !fromReplies.includes(name));
+  const extras = Object.entries(facts.extras ?? {}).filter(
+    ([name]) => !fromReplies.includes(name) && !name.startsWith('previous.'),
+  );
   return { ...facts, row, extras: facts.extras && Object.fromEntries(extras) };
 }
 
@@ -58,11 +63,15 @@ export async function askAnew(locked: LockedRequest, row: Row | undefined): Prom
     !alert.enabled ||
     !set ||
     !isRequest(first) ||
-    alert.query?.text !== locked.alert.query?.text
+    textsOf(alert).join() !== textsOf(locked.alert).join()
   )
     return leaveToCheck();
 
+  const watcher = new Watcher(alert.when_changed, facts.columns);
+  const asked = watcher.reported(null, facts.row ?? [], 'baseline');
+  const previous = watcher.extras(asked, row, 'changed');
   const fresh = freshFacts(locked, row);
+  if (previous) fresh.extras = { ...fresh.extras, ...previous };
   const key = toHex(keyHasher(set.key, facts.columns)(row));
   const asks = requestsOf(set);
   const others = await openAsks(tx, request.scope_id as number, [key], new Date(await now(tx)));
@@ -78,6 +87,9 @@ export async function askAnew(locked: LockedRequest, row: Row | undefined): Prom
   });
   const applying = nowApplying(alert, first, beside, facts, fresh);
   if (applying.length === 0) return leaveToCheck();
+  // This is the news of the change, which a check must not ask about a second time.
+  if (previous) await setTold(tx, request.scope_id as number, key, watcher.reported(asked, row, 'changed'));
+  if (request.ask_again) await amend(locked, { ask_again: false });
   const wanted = applying.filter((each) => !open.includes(asks.indexOf(each)));
   for (const action of wanted) {
     const ask = asks.indexOf(action);

@@ -6,9 +6,9 @@ import { attachedNames } from '../../channels/channel.ts';
 import { letterHtml } from '../../channels/html.ts';
 import { redirected } from '../../channels/redirect.ts';
 import { letterSubject, letterText } from '../../channels/text.ts';
-import type { ChannelName } from '../../definitions/alert/action.ts';
+import type { ChannelName, RequestAction } from '../../definitions/alert/action.ts';
 import { maskTokens } from '../../mail/request-letter.ts';
-import type { Letter } from '../../rules/letter.ts';
+import type { Block, Letter } from '../../rules/letter.ts';
 import { retryOnOutage } from '../../store/database.ts';
 import { deleteMessage, markAccepted, type NewMessage, storeMessage } from '../../store/messages.ts';
 import type { RequestRecord } from '../../store/requests.ts';
@@ -18,10 +18,18 @@ import type { Context } from '../context.ts';
 export const mask = (context: Context, text: string): string => maskTokens(context.redact(text));
 
 /** A request's own words, without the ways to answer. A page cannot show a user's HTML, so that becomes text. */
-export function questionOf(context: Context, { blocks }: Letter): RequestRecord['question'] {
-  const plain = blocks.map((block) =>
-    'html' in block ? { text: letterText({ subject: '', blocks: [block] }) } : block,
-  );
+export function questionOf(
+  context: Context,
+  { blocks, frame, footer }: Letter,
+  { message }: RequestAction,
+): RequestRecord['question'] {
+  const around = (...texts: unknown[]): Block[] => texts.flatMap((text) => (text ? { text: String(text) } : []));
+  const all = [
+    ...around(frame?.plain[0]),
+    ...blocks,
+    ...around(typeof message.footer === 'string' && footer, frame?.plain[1]),
+  ];
+  const plain = all.map((block) => ('html' in block ? { text: letterText({ subject: '', blocks: [block] }) } : block));
   return {
     blocks: JSON.parse(JSON.stringify(plain), (_, value) =>
       typeof value === 'string' ? context.redact(value) : value,

@@ -75,5 +75,5 @@ export async function restoreRecord(locked: LockedRequest): Promise<void> {
     });
     await storeMessage(tx, { ...message, at: sent.finished_at ?? sent.created_at, accepted: true });
   }
-  await amend(locked, { question: questionOf(context, own) });
+  await amend(locked, { question: questionOf(context, own, action) });
 }

@@ -13,24 +13,27 @@ import {
   type RequestAction,
 } from '../../definitions/alert/action.ts';
 import { type Alert, unsetIn } from '../../definitions/alert/alert.ts';
-import { columnsAtStake, recheckOf, uncomparable } from '../../definitions/alert/recheck.ts';
-import { bindsName, type Statement } from '../../definitions/alert/statement.ts';
+import { columnsAtStake, lookingSource, recheckOf, uncomparable } from '../../definitions/alert/recheck.ts';
+import { bindsName, type Statement, textsOf } from '../../definitions/alert/statement.ts';
 import { unsetMessage } from '../../definitions/yaml/environment.ts';
 import { bindsOf, queryBindsOf } from '../../rules/facts.ts';
 import type { DefinedPayload, Facts } from '../../rules/payload.ts';
 import { changesIn, comparable, type Outdated } from '../../rules/row-changes.ts';
-import { type Bound, bind, narrow } from '../../sources/binds.ts';
+import { type Bound, bind } from '../../sources/binds.ts';
+import type { Session } from '../../sources/driver.ts';
 import { explainError, isMismatch } from '../../sources/errors.ts';
-import type { Session } from '../../sources/session.ts';
 import { type ActionRecord, responseActions, spendLook } from '../../store/actions.ts';
 import { getAlert } from '../../store/alerts.ts';
 import { getCheck } from '../../store/checks.ts';
 import { findRequest, type RequestRecord } from '../../store/requests.ts';
 import type { Context } from '../context.ts';
+import { inQuerySession } from '../query.ts';
 
 /** How to find a request's row, and what must be as it was. */
 interface Search {
   bound: Bound;
+  /** Where it runs, if not where the alert's query does. */
+  source?: string;
   facts: Facts;
   /** A row with other values in these is another row. */
   identity: string[];
@@ -51,12 +54,13 @@ async function searchFor(
   atStake: string[],
 ): Promise<Search> {
   const query = recheck.query ?? (alert.query as Statement);
-  const unset = unsetIn(alert, [query.text, alert.inputs]);
+  const unset = unsetIn(alert, [query.text, textsOf(alert), alert.inputs]);
   if (unset) throw new UsageError(unsetMessage(unset));
   const all = comparable(facts.columns, recheck);
   if (recheck.query)
     return {
       bound: bind(query, bindsOf(alert, facts, [])),
+      source: recheck.source,
       facts,
       identity: [],
       compared: all,
@@ -66,7 +70,7 @@ async function searchFor(
 
   // Format 1 did not keep it. The earliest that it can have been finds the same rows and more.
   let { lastChecked } = facts.check;
-  if (bindsName(query, 'last_checked'))
+  if (bindsName(alert, 'last_checked'))
     lastChecked ??= (
       await getAlert(context.store, (await getCheck(context.store, facts.check.id)).alert_id)
     ).applied_at.getTime();
@@ -80,7 +84,7 @@ async function searchFor(
   const identity = alert.lapse ? [...key, 'last_seen'] : key.length > 0 ? key : all;
   const then = rowOf(facts);
   return {
-    bound: narrow(bound, Object.fromEntries(identity.map((name) => [name, then[name] as Typed]))),
+    bound: { ...bound, narrowTo: Object.fromEntries(identity.map((name) => [name, then[name] as Typed])) },
     facts,
     identity,
     compared: all.filter((name) => atStake.includes(name)),
@@ -121,7 +125,9 @@ function lookAsReader(
   { signal, debug }: Pick<ActionDeps, 'signal' | 'debug'>,
 ): Promise<Outdated | undefined> {
   const use = { timezone: alert.timezone, timeout: alert.timeout, signal, debug };
-  return context.source(alert.source as string).read(use, (session) => look(session, search));
+  const work = (session: Session): Promise<Outdated | undefined> => look(session, search);
+  if (search.source) return context.source(search.source).read(use, work);
+  return inQuerySession(context, alert, { ...use, binds: queryBindsOf(alert, search.facts.check) }, work);
 }
 
 /** Whether the alert's query, with the binds that it had, still finds the key of this request. */
@@ -211,12 +217,15 @@ export async function secondLookFor(
       }
     },
     async within(session) {
+      if (action.type !== 'sql' || lookingSource(alert, recheck) !== action.source) {
+        await session.standBy();
+        return objection(await asReader());
+      }
       try {
         return objection(await session.readOnly(() => look(session, search)));
       } catch (error) {
-        if (!isMismatch(error)) throw error;
-        // The writer's snapshot is older than this look, so a later change to a row that it writes still stops it.
-        await session.rows('set local idle_in_transaction_session_timeout = 0');
+        // The writer may not read the query. Its snapshot must then be what stops a later change.
+        if (!isMismatch(error) || !(await session.standBy())) throw error;
         return objection(await asReader());
       }
     },

@@ -30,11 +30,20 @@ export function hashOf(definition: Definition): string {
 }
 
 function differingKeys(before: Definition, after: Definition): string[] {
-  const parts = ({ file, shared, ics, source, templates, binaries }: Definition): Record<string, unknown> => ({
+  const parts = ({
+    file,
+    shared,
+    ics,
+    source,
+    dialects,
+    templates,
+    binaries,
+  }: Definition): Record<string, unknown> => ({
     ...(shared as object),
     ics,
     ...(file as object),
     source,
+    dialects,
     ...templates,
     ...binaries,
   });

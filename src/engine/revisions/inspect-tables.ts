@@ -5,9 +5,9 @@ import { rowColumnsUsed } from '../../definitions/alert/event.ts';
 import type { Project } from '../../definitions/project/project.ts';
 import { shownColumns } from '../../definitions/project/watch.ts';
 import { DefinitionError, type Mistake } from '../../definitions/yaml/yaml-file.ts';
-import { OWN_WORK, presenceIn } from '../../sources/set-up.ts';
-import { findTable, missingGrant, type Table, tableNames, typesOf } from '../../sources/tables.ts';
-import { functionName } from '../../sources/trigger-sql.ts';
+import { functionName } from '../../sources/capture.ts';
+import { OWN_WORK } from '../../sources/driver.ts';
+import { type Table, typesOf, type Watching } from '../../sources/tables.ts';
 import type { WatchRecord } from '../../store/watches.ts';
 import type { Context } from '../context.ts';
 
@@ -16,29 +16,29 @@ function capturable(
   context: Context,
   source: string,
   written: string,
+  watching: Watching,
   path: Path,
   needsPermission: boolean,
 ): Promise<Table> {
   return context.source(source).write(OWN_WORK, async (session) => {
-    const table = await findTable(session, written);
+    const table = await session.catalog.findTable(written);
     if (!table)
-      throw new Problem(path, `there is no table "${written}". ${suggest(written, await tableNames(session))}`);
+      throw new Problem(
+        path,
+        `there is no table "${written}". ${suggest(written, await session.catalog.tableNames())}`,
+      );
     if (!['r', 'p'].includes(table.kind))
       throw new Problem(
         path,
         `${table.name} is not a table, so its changes cannot be captured. Name the table under it.`,
       );
-    if (table.inherited)
-      throw new Problem(
-        path,
-        `other tables inherit from ${table.name}, and a trigger on it would not see their rows. Name each of those tables instead.`,
-      );
-    if (table.name.startsWith('rowbell.')) throw new Problem(path, "Rowbell's own tables cannot be watched.");
+    const why = await session.catalog.whyUncapturable(table, watching);
+    if (why) throw new Problem(path, why);
     const grant =
-      needsPermission && context.mayWrite(source) ? await missingGrant(session, table, 'TRIGGER') : undefined;
+      needsPermission && context.mayWrite(source) ? await session.catalog.missingGrant(table, 'TRIGGER') : undefined;
     const names = OPERATIONS.map((operation) => functionName(table.name, operation));
     // A DBA may have made the triggers for a role that could not.
-    if (grant && !(await presenceIn(session)).functions.some(({ name }) => names.includes(name))) {
+    if (grant && !(await session.own.presence()).functions.some(({ name }) => names.includes(name))) {
       throw new Problem(
         path,
         `the source's role may not put a trigger on this table. Its owner can allow it: ${grant} Or let a DBA run what \`rowbell apply --print-sql\` prints.`,
@@ -62,6 +62,7 @@ export async function eventTable(context: Context, alert: Alert, needsPermission
     context,
     alert.source as string,
     alert.event?.table as string,
+    { operations: alert.event?.on ?? [], only: alert.event?.columns },
     ['event', 'table'],
     needsPermission,
   );
@@ -82,13 +83,22 @@ export async function inspectWatches(
       const source = watch.source ?? (sources.length === 1 ? (sources[0] as string) : '');
       if (!sources.includes(source))
         throw new Problem(['source'], `"source" must name a source. ${suggest(source, sources)}`);
-      const table = await capturable(context, source, watch.table, ['table'], needsPermission);
+      const table = await capturable(
+        context,
+        source,
+        watch.table,
+        { operations: ['update', 'delete'], only: watch.columns },
+        ['table'],
+        needsPermission,
+      );
       if (table.primaryKey.length === 0)
         throw new Problem(
           ['table'],
           `${table.name} has no primary key, so a row cannot be told from another. Add one: ALTER TABLE ${table.name} ADD PRIMARY KEY (…);`,
         );
-      const grant = await context.source(source).read(OWN_WORK, (session) => missingGrant(session, table, 'SELECT'));
+      const grant = await context
+        .source(source)
+        .read(OWN_WORK, (session) => session.catalog.missingGrant(table, 'SELECT'));
       if (grant)
         throw new Problem(['table'], `the source's role may not read this table. Its owner can allow it: ${grant}`);
       const at = (key: string, columns: string[]): { column: string; path: Path }[] =>

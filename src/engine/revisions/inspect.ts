@@ -1,11 +1,13 @@
 import { arrayBinds } from '../../actions/sql.ts';
 import type { Path } from '../../base/problem.ts';
+import { UsageError } from '../../base/problem.ts';
 import { type Column, type Typed, typedRow } from '../../base/rows.ts';
 import { isRequest, type RequestAction, type SqlAction } from '../../definitions/alert/action.ts';
+import { templatesOf } from '../../definitions/alert/action-templates.ts';
 import { type Alert, inputsFor, missingInputs } from '../../definitions/alert/alert.ts';
-import { uncomparable } from '../../definitions/alert/recheck.ts';
+import { lookingSource, recheckOf, uncomparable } from '../../definitions/alert/recheck.ts';
 import { ownBinds, referenceProblems } from '../../definitions/alert/references.ts';
-import { type Statement, verbOf } from '../../definitions/alert/statement.ts';
+import { type Statement, statementsOf, verbOf } from '../../definitions/alert/statement.ts';
 import type { AlertInFile } from '../../definitions/project/project.ts';
 import { locate } from '../../definitions/project/project.ts';
 import { problemsOf } from '../../definitions/yaml/parse.ts';
@@ -13,14 +15,23 @@ import type { Mistake } from '../../definitions/yaml/yaml-file.ts';
 import { changeBinds } from '../../rules/changes.ts';
 import { timestamp } from '../../rules/facts.ts';
 import { type Bound, bind } from '../../sources/binds.ts';
-import { isRefusedLogin, isServerError, isWrite, SourceTimeout } from '../../sources/errors.ts';
-import type { Session } from '../../sources/session.ts';
+import type { Session } from '../../sources/driver.ts';
+import {
+  deniedTable,
+  isMismatch,
+  isServerError,
+  isTransient,
+  isWrite,
+  lineOf,
+  SourceTimeout,
+} from '../../sources/errors.ts';
 import { type Table, typesOf } from '../../sources/tables.ts';
 import { now } from '../../store/clock.ts';
-import { isOutage } from '../../store/database.ts';
 import { isMoment, isNumeric } from '../../templates/formats.ts';
+import { namesTested } from '../../templates/names.ts';
 import type { Context } from '../context.ts';
 import { lapseColumns } from '../evaluation/lapse-rows.ts';
+import { inQuerySession, partOf } from '../query.ts';
 import { eventTable } from './inspect-tables.ts';
 
 /** `apply` waits no longer than this to say how many exceptions an alert has. */
@@ -41,12 +52,16 @@ function nulls(types: Record<string, string>): Record<string, Typed> {
 const nullRow = (columns: Column[]): Record<string, Typed> => typedRow(columns, []);
 
 const isWriting = (query: Statement): boolean =>
-  /^(insert|update|delete|merge|call|do|create|drop|alter|truncate|copy|grant|set|lock)$/.test(verbOf(query));
+  /^(insert|update|delete|merge|call|do|create|drop|alter|truncate|replace|copy|grant|set|lock)$/.test(verbOf(query));
 
-function describe(context: Context, alert: Alert, bound: Bound): Promise<Column[]> {
+function describe(context: Context, alert: Alert, bound: Bound, source?: string): Promise<Column[]> {
   const use = { timezone: alert.timezone, timeout: INSPECT_TIME };
-  return context.source(alert.source as string).read(use, (session) => session.describe(bound));
+  if (source) return context.source(source).read(use, (session) => session.describe(bound));
+  const binds = trialBinds(alert, 0, NO_TIME);
+  return inQuerySession(context, alert, { ...use, binds, empty: true }, (session) => session.describe(bound));
 }
+
+const NO_TIME = { type: 'timestamptz', value: null };
 
 function trialBinds(alert: Alert, position: number, time: Typed): Record<string, Typed> {
   return { ...inputsFor(alert, alert.sets[position], {}), scheduled_for: time, last_checked: time };
@@ -56,14 +71,15 @@ const queryPath = (alert: Alert): Path => (alert.lapse ? ['lapse', 'query'] : ['
 
 const WRITES = 'a query may only read, and this one writes. Use a "sql" action for that.';
 
-/** PostgreSQL's complaint, at its line in the file. Anything else is the source's fault, not the file's. */
-function complaint(context: Context, { mistake }: AlertInFile, path: Path, error: unknown, sent: string): Mistake {
-  if (!isServerError(error) || isRefusedLogin(error) || (isOutage(error) && !isWrite(error))) throw error;
+/** The server's complaint, at its line in the file. Anything else is the source's fault, not the file's. */
+function complaint(context: Context, { mistake }: AlertInFile, given: Path, error: unknown): Mistake {
+  const part = partOf(error);
+  const path = part ? ['with', part, 'query'] : given;
+  if (part && error instanceof UsageError) return mistake(path, `${error.message}.`);
+  if (!isServerError(error) || (isTransient(error) && !isWrite(error))) throw error;
   if (isWrite(error) && path.at(-1) === 'query') return mistake(path, WRITES);
-  const line = error.position
-    ? [...sent].slice(0, Number(error.position)).filter((character) => character === '\n').length
-    : undefined;
-  const object = /^permission denied for (?:table|view|materialized view) (.+)$/.exec(error.message)?.[1];
+  const line = lineOf(error);
+  const object = deniedTable(error);
   const reads = `Its owner can allow it: GRANT SELECT ON ${object} TO the role of "url"`;
   const writes = `SQL actions run as the role of the source's "write_url", which is "url" unless you set it. That role needs permission for ${object}`;
   const fix = object ? `. ${path.at(-1) === 'query' ? reads : writes}` : '';
@@ -86,23 +102,65 @@ async function inspectSql(
     ...(action.level === 'summary' && arrayBinds(columns, action.groupBy, [])),
     ...nulls(action.extras),
   };
-  const source = context.source(alert.source as string);
-  let at: { index: number; bound: Bound } | undefined;
-  const explainAll = async (session: Session): Promise<void> => {
-    for (const [index, statement] of action.statements.entries()) {
-      // Anything else cannot be planned, and may make what the statements after it need.
-      if (!['select', 'insert', 'update', 'delete', 'merge'].includes(verbOf(statement))) return;
-      const bound = bind(statement, binds);
-      at = { index, bound: { ...bound, text: `explain ${bound.text}` } };
-      await session.run(at.bound);
-    }
+  let index = 0;
+  const examineAll = async (session: Session): Promise<void> => {
+    // One that cannot be judged may make what the statements after it need.
+    while (action.statements[index] && (await session.examine(bind(action.statements[index] as Statement, binds))))
+      index++;
   };
   try {
-    await source.write({ timezone: alert.timezone, timeout: INSPECT_TIME }, explainAll);
+    await context.source(action.source).write({ timezone: alert.timezone, timeout: INSPECT_TIME }, examineAll);
     return [];
   } catch (error) {
-    return [complaint(context, entry, [...action.path, 'sql', at?.index ?? 0], error, at?.bound.text ?? '')];
+    return [complaint(context, entry, [...action.path, 'sql', index], error)];
   }
+}
+
+/** Where the writer's snapshot protects no row, it must lock them by reading them itself. */
+async function inspectLook(
+  context: Context,
+  { alert, mistake }: AlertInFile,
+  action: RequestAction,
+  binds: Record<string, Typed>,
+): Promise<Mistake[]> {
+  const recheck = recheckOf(alert, action);
+  const source = recheck && lookingSource(alert, recheck);
+  const writes = action.responses.choices.some(({ actions }) =>
+    actions.some((each) => each.type === 'sql' && each.source === source),
+  );
+  if (!source || !writes) return [];
+  return context.source(source).write({ timezone: alert.timezone, timeout: INSPECT_TIME }, async (session) => {
+    if (await session.standBy()) return [];
+    return session.describe(bind(recheck.query ?? (alert.query as Statement), binds)).then(
+      () => [],
+      (error) =>
+        isMismatch(error)
+          ? [
+              mistake(
+                [...action.path, 'responses'],
+                `the role of "write_url" must be able to run the query, to lock the row while an answer is carried out: ${context.explain(error)}. Grant it SELECT.`,
+              ),
+            ]
+          : Promise.reject(error),
+    );
+  });
+}
+
+/** MySQL has no true or false, and to Liquid 0 is true. */
+function numbersAsConditions({ alert, mistake }: AlertInFile, columns: Column[]): Mistake[] {
+  if (!statementsOf(alert).some(({ dialect }) => dialect === 'mysql')) return [];
+  return [...alert.actions.values()].flatMap(templatesOf).flatMap(({ source, path }) =>
+    namesTested(source)
+      .filter((name) =>
+        columns.some((column) => column.name === name && /int/.test(column.type) && isNumeric(column.type)),
+      )
+      .map((name) =>
+        mistake(
+          path,
+          `"${name}" is a number, and in a template even 0 is true. Write "${name} != 0", or "${name} != nil".`,
+        ),
+      ),
+  );
 }
 
 async function inspectRecheck(
@@ -119,10 +177,10 @@ async function inspectRecheck(
   if (isWriting(recheck.query)) return [mistake(path, WRITES)];
   const bound = bind(recheck.query, { ...nulls(ownBinds(alert, action)), ...change, ...nullRow(columns) });
   try {
-    const problem = uncomparable(await describe(context, alert, bound), columns);
+    const problem = uncomparable(await describe(context, alert, bound, recheck.source), columns);
     return problem ? [mistake(path, problem)] : [];
   } catch (error) {
-    return [complaint(context, entry, path, error, `declare rowbell_probe cursor for ${bound.text}`)];
+    return [complaint(context, entry, path, error)];
   }
 }
 
@@ -141,14 +199,14 @@ export async function inspect(context: Context, entry: AlertInFile, needsPermiss
   const change = table
     ? changeBinds({ operation: 'update', old: null, new: null, changed_by: null }, typesOf(table))
     : {};
-  const bound = bind(query, { ...trialBinds(alert, 0, { type: 'timestamptz', value: null }), ...change });
+  const bound = bind(query, { ...trialBinds(alert, 0, NO_TIME), ...change });
   let columns: Column[];
   try {
     columns = await describe(context, alert, bound);
   } catch (error) {
     return {
       columns: [],
-      mistakes: [complaint(context, entry, queryPath(alert), error, `declare rowbell_probe cursor for ${bound.text}`)],
+      mistakes: [complaint(context, entry, queryPath(alert), error)],
     };
   }
   const { type: seen = 'date' } = columns.find(({ name }) => name === 'last_seen') ?? {};
@@ -169,10 +227,19 @@ export async function inspect(context: Context, entry: AlertInFile, needsPermiss
     alert,
     columns.map(({ name }) => name),
   ).map((problem) => locate(mistake, problem));
+  mistakes.push(...numbersAsConditions(entry, columns));
   if (mistakes.length > 0) return { columns, mistakes };
   for (const action of alert.actions.values()) {
     if (action.type === 'sql') mistakes.push(...(await inspectSql(context, entry, action, columns, change)));
-    if (isRequest(action)) mistakes.push(...(await inspectRecheck(context, entry, action, columns, change)));
+    if (!isRequest(action)) continue;
+    const own = await inspectRecheck(context, entry, action, columns, change);
+    const binds = {
+      ...trialBinds(alert, 0, NO_TIME),
+      ...nulls(ownBinds(alert, action)),
+      ...change,
+      ...nullRow(columns),
+    };
+    mistakes.push(...(own.length > 0 || !needsPermissions ? own : await inspectLook(context, entry, action, binds)));
   }
   return { columns, table, mistakes };
 }
@@ -190,26 +257,22 @@ export async function countExceptions(context: Context, { alert, mistake }: Aler
   if (!query || !source || !alert.enabled || alert.event || alert.lapse || missingInputs(alert, {}).length > 0)
     return {};
   const time = timestamp(await now(context.store), alert.timezone);
-  const count = async (session: Session, statement: Statement): Promise<number> => {
-    let rows = 0;
-    for (const position of alert.sets.keys())
-      for await (const page of session.stream(bind(statement, trialBinds(alert, position, time))))
-        rows += page.rows.length;
-    return rows;
-  };
+  const signal = AbortSignal.timeout(COUNT_TIME * 2);
+  const use = { timezone: alert.timezone, timeout: Math.min(alert.timeout, COUNT_TIME), signal };
   try {
-    return {
-      exceptions: await context
-        .source(source)
-        .read({ timezone: alert.timezone, timeout: Math.min(alert.timeout, COUNT_TIME) }, (session) =>
-          count(session, query),
-        ),
-    };
+    let exceptions = 0;
+    for (const position of alert.sets.keys()) {
+      const binds = trialBinds(alert, position, time);
+      await inQuerySession(context, alert, { ...use, binds }, async (session) => {
+        for await (const { rows } of session.stream(bind(query, binds))) exceptions += rows.length;
+      });
+    }
+    return { exceptions };
   } catch (error) {
     if (isWrite(error)) return { mistake: mistake(queryPath(alert), WRITES) };
     return {
       note:
-        error instanceof SourceTimeout
+        error instanceof SourceTimeout || signal.aborted
           ? 'its query is too slow to count here'
           : `its query fails now: ${context.explain(error)}`,
     };

@@ -61,7 +61,7 @@ async function takeBaseline(
 ): Promise<boolean> {
   const fresh = (name: string): boolean =>
     !before ||
-    keys.some((key) => ['query', 'lapse', 'inputs', 'action_sets', 'source'].includes(key)) ||
+    keys.some((key) => ['query', 'with', 'lapse', 'inputs', 'action_sets', 'source'].includes(key)) ||
     orphaned.some((scope) => scope.action_set === name);
   const positions = [...alert.sets.entries()]
     .filter(([, set]) => set.remembers && fresh(set.name))

@@ -1,4 +1,5 @@
 import { UsageError } from '../../base/problem.ts';
+import { sourcesWritten } from '../../definitions/alert/alert.ts';
 import type { Project } from '../../definitions/project/project.ts';
 import type { Sql, Transaction } from '../../store/database.ts';
 import { capturedSources } from '../../store/relays.ts';
@@ -48,11 +49,7 @@ export async function demandsOf(
       return table ? alertNeed(alert, table.name) : [];
     }),
   ];
-  const writing = new Set(
-    alerts
-      .filter(({ alert }) => [...alert.actions.values()].some(({ type }) => type === 'sql'))
-      .map(({ alert }) => alert.source as string),
-  );
+  const writing = new Set(alerts.flatMap(({ alert }) => sourcesWritten(alert)));
   const sources = new Set([
     ...writing,
     ...needs.map(({ source }) => source),

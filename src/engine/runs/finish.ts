@@ -138,7 +138,7 @@ export async function finishCheck(
       retry_at: failed && !check.baseline && (passesOn || mayComeLate(alert)) ? new Date(time.getTime() + DAY) : null,
     });
     await addLog(tx, id, error ? `Failed: ${error}` : 'Succeeded.');
-    if (!alert.event && !bindsName(alert.query, 'scheduled_for')) await supersedeRetries(tx, check);
+    if (!alert.event && !bindsName(alert, 'scheduled_for')) await supersedeRetries(tx, check);
     if (!failed && (check.started_at ?? time) > (record.last_checked ?? new Date(0)))
       await updateAlert(tx, record.id, { last_checked: check.started_at });
     if (error) await onFailure(context, tx, record, alert, check);

@@ -1,4 +1,5 @@
-import { OWN_WORK } from '../../sources/set-up.ts';
+import { sourcesOf, sourcesWritten } from '../../definitions/alert/alert.ts';
+import { OWN_WORK } from '../../sources/driver.ts';
 import { listAlerts, queuesInUse } from '../../store/alerts.ts';
 import { proveWrite } from '../../store/database.ts';
 import { mailOutage } from '../../store/leases.ts';
@@ -40,8 +41,7 @@ async function sendCanaryMail(context: Context): Promise<string> {
 async function isWrittenTo(context: Context, source: string): Promise<boolean> {
   if ((await capturedSources(context.store)).includes(source)) return true;
   for (const { revision_id } of await listAlerts(context.store)) {
-    const alert = await context.revision(revision_id);
-    if (alert.source === source && [...alert.actions.values()].some(({ type }) => type === 'sql')) return true;
+    if (sourcesWritten(await context.revision(revision_id)).includes(source)) return true;
   }
   return false;
 }
@@ -58,7 +58,7 @@ export function probe(context: Context, { sources, mail }: Canary): Promise<Find
   const trySource = async (name: string): Promise<void> => {
     // One that is only read may be a hot standby.
     for (const kind of (await isWrittenTo(context, name)) ? (['read', 'write'] as const) : (['read'] as const))
-      await context.source(name)[kind]({ ...OWN_WORK, timeout: 10_000 }, (session) => session.rows('select 1'));
+      await context.source(name)[kind]({ ...OWN_WORK, timeout: 10_000 }, (session) => session.catalog.version());
   };
   return Promise.all([
     finding(context, 'store', () => proveWrite(context.store)),
@@ -75,14 +75,14 @@ export async function sendCanaries(context: Context, full: boolean): Promise<Fin
     (await listAlerts(context.store)).map(({ revision_id }) => context.revision(revision_id)),
   );
   const queues = [...new Set([SYSTEM_QUEUE, ...(await queuesInUse(context.store))])];
-  const sourcesOf = (queue: string): string[] =>
+  const sourcesOn = (queue: string): string[] =>
     queue === SYSTEM_QUEUE
       ? Object.keys(context.settings.sources)
-      : [...new Set(alerts.flatMap((alert) => (alert.queue === queue && alert.source) || []))];
+      : [...new Set(alerts.flatMap((alert) => (alert.queue === queue ? sourcesOf(alert) : [])))];
   const findings = await Promise.all(
     queues.map(async (queue): Promise<Finding[]> => {
       const canary: Canary = {
-        sources: full ? sourcesOf(queue) : [],
+        sources: full ? sourcesOn(queue) : [],
         mail: queue === SYSTEM_QUEUE ? (full ? 'send' : 'greet') : undefined,
       };
       const name = `queue ${queue}`;

@@ -1,5 +1,5 @@
-import { forgetPerformed } from '../../sources/performed.ts';
-import { OWN_WORK } from '../../sources/set-up.ts';
+import { sourcesWritten } from '../../definitions/alert/alert.ts';
+import { OWN_WORK } from '../../sources/driver.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import {
   deleteCheckRows,
@@ -17,18 +17,16 @@ const PAGE = 500;
 
 async function forgetMarks(context: Context, spent: Spent[]): Promise<void> {
   for (const revision of new Set(spent.map((each) => each.revision))) {
-    const { source } = await context.revision(revision);
-    if (!source || !context.mayWrite(source)) continue;
-    try {
-      await context.source(source).write(OWN_WORK, async (session) => {
-        await forgetPerformed(
-          session,
-          spent.filter((each) => each.revision === revision).map(({ id }) => id),
-        );
-        await session.commit();
-      });
-    } catch (error) {
-      context.warn(error, `old marks stay in rowbell.performed of ${source}, where they do no harm`);
+    const ids = spent.filter((each) => each.revision === revision).map(({ id }) => id);
+    for (const source of sourcesWritten(await context.revision(revision)).filter((each) => context.mayWrite(each))) {
+      try {
+        await context.source(source).write(OWN_WORK, async (session) => {
+          await session.own.forgetPerformed(ids);
+          await session.commit();
+        });
+      } catch (error) {
+        context.warn(error, `the marks of old SQL actions stay in ${source}, where they do no harm`);
+      }
     }
   }
 }

@@ -8,8 +8,8 @@ alter table rowbell.requests add locale text;
 -- For "when_changed": the watched values at its last report, and at the one before.
 alter table rowbell.exceptions add told jsonb;
 
--- A snooze has the hash, since a row's values cannot always be typed as a key.
-alter table rowbell.silences add key_hash bytea;
+-- A snooze is of one exception, and ends with it.
+alter table rowbell.silences add scope_id integer, add key_hash bytea;
 
 create table rowbell.snooze_links (
   hash bytea primary key,

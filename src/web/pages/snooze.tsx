@@ -27,7 +27,9 @@ export const snoozePages = routes()
           </p>
         )}
         <Card>
-          <p class="text">{choices.length > 0 ? say`For how long shall there be no more mail about this?` : none}</p>
+          <p class="text">
+            {choices.length > 0 ? say`For how long shall there be no more mail about this, to anyone?` : none}
+          </p>
           <div class="actions">
             {choices.map((duration) => (
               <Post to={c.req.path} fields={{ for: String(duration) }}>

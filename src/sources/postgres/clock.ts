@@ -1,5 +1,5 @@
 // Virtual time lives in each database, so the store's SQL, the engine, the user's views and column defaults all agree.
-import { tokensIn } from '../definitions/alert/statement.ts';
+import { tokensIn } from '../../definitions/alert/statement.ts';
 
 /** Each of PostgreSQL's keywords for the time, and what it is of now(). They are no functions, so they are rewritten to be. */
 const KEYWORDS: Record<string, string> = {
@@ -57,7 +57,7 @@ export function installClock(time: number): string {
 /** The same SQL, on as many lines, with PostgreSQL's keywords and typed literals for the time reading the virtual clock. */
 export function onVirtualTime(sql: string): string {
   if (!MENTION.test(sql)) return sql;
-  const tokens = [...tokensIn(sql)];
+  const tokens = [...tokensIn(sql, 'postgres')];
   let rewritten = '';
   let from = 0;
   for (const [index, { token, start, end }] of tokens.entries()) {

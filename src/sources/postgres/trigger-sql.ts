@@ -1,27 +1,8 @@
 import { hash } from 'node:crypto';
 import pg from 'pg';
-import { OPERATIONS } from '../definitions/alert/alert-schema.ts';
-import type { Table } from './tables.ts';
+import { type Capture, functionName, MAX_CHANGE_BYTES } from '../capture.ts';
 
 const { escapeIdentifier: name, escapeLiteral: literal } = pg;
-
-/** A change whose captured values are larger than this is reported as a gap. */
-const MAX_CHANGE_BYTES = 4_000_000;
-
-/** A partitioned table also has a trigger for each `statement`, which lets a row that moves be told from one that goes. */
-export const TRIGGER_KINDS = [...OPERATIONS, 'statement'] as const;
-export type TriggerKind = (typeof TRIGGER_KINDS)[number];
-
-/** What one trigger has to capture. */
-export interface Capture {
-  table: Table;
-  operation: TriggerKind;
-  columns: string[];
-  /** Columns that only subscribers see, who are never shown a long value. */
-  shortened: string[];
-  /** An update is captured only if one of these changed. Without it, any change counts. */
-  only?: string[];
-}
 
 /** Their text does not depend on any setting, and pinning settings costs every write. */
 const PLAIN_TYPES = /^(smallint|integer|bigint|numeric|text|character varying|bpchar|boolean|uuid|jsonb?)$/;
@@ -40,10 +21,6 @@ export const CREATE_OUTBOX = `create table rowbell.outbox (
   origin text,
   problem text
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000)`;
-
-export function functionName(table: string, operation: TriggerKind): string {
-  return `capture_${operation}_${hash('sha256', table).slice(0, 12)}`;
-}
 
 /** By the type's own output function, which no value can fail and no user's cast can replace. */
 const asText = (value: string): string => `case when num_nulls(${value}) = 0 then format('%s', ${value}) end`;

@@ -1,12 +1,11 @@
 import { execFile } from 'node:child_process';
-import { hash } from 'node:crypto';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import pg from 'pg';
-import { postgresBin } from '../../scripts/programs.mjs';
-import { readText } from '../base/files.ts';
-import { UsageError } from '../base/problem.ts';
-import type { LocalPostgres } from './postgres.ts';
+import { postgresBin } from '../../../scripts/programs.mjs';
+import { UsageError } from '../../base/problem.ts';
+import type { Databases, LocalServer } from '../local-server.ts';
+import { seedAt } from './clock.ts';
 
 const SCRATCH = 'rowbell_seeding';
 
@@ -39,8 +38,8 @@ async function load(url: string, file: string, script: string, zone?: string): P
 }
 
 /** Makes the database. A script may make one of its own and connect to that, so whichever it ends in gets the name. */
-export async function loadSeed(
-  postgres: LocalPostgres,
+async function loadSeed(
+  postgres: LocalServer,
   name: string,
   seed: string,
   script: string,
@@ -64,29 +63,27 @@ export async function loadSeed(
   }
 }
 
-export async function dropDatabase(postgres: LocalPostgres, name: string): Promise<void> {
+async function dropDatabase(postgres: LocalServer, name: string): Promise<void> {
   await postgres.query(`drop database if exists ${pg.escapeIdentifier(name)} with (force)`);
 }
 
-/** Makes the database, and fills it from the seed. It keeps its data for as long as the seed is unchanged. */
-export async function ensureDatabase(postgres: LocalPostgres, name: string, seed?: string): Promise<string> {
-  let script = '';
-  try {
-    if (seed) script = readText(seed);
-  } catch (error) {
-    throw new UsageError(`The dev_seed ${seed} cannot be read: ${(error as Error).message}`);
-  }
-  const stamp = hash('sha256', script);
-  const [found] = await postgres.query<{ stamp: string }>(
-    "select shobj_description(oid, 'pg_database') as stamp from pg_database where datname = $1",
-    [name],
-  );
-  if (found?.stamp !== stamp) {
-    await dropDatabase(postgres, name);
-    await (seed
-      ? loadSeed(postgres, name, seed, script)
-      : postgres.query(`create database ${pg.escapeIdentifier(name)}`));
-    await postgres.query(`comment on database ${pg.escapeIdentifier(name)} is '${stamp}'`);
-  }
-  return postgres.url(name);
+export function postgresDatabases(postgres: LocalServer): Databases {
+  return {
+    async make(name, { file = '', script = '', time, zone }) {
+      await dropDatabase(postgres, name);
+      await loadSeed(postgres, name, file, time === undefined ? script : seedAt(script, time), zone);
+      return name;
+    },
+    drop: (name) => dropDatabase(postgres, name),
+    async stampOf(name) {
+      const [found] = await postgres.query<{ stamp: string }>(
+        "select shobj_description(oid, 'pg_database') as stamp from pg_database where datname = $1",
+        [name],
+      );
+      return found && { stamp: found.stamp, database: name };
+    },
+    async stamp(_, database, stamp) {
+      await postgres.query(`comment on database ${pg.escapeIdentifier(database)} is '${stamp}'`);
+    },
+  };
 }

@@ -1,0 +1,4 @@
+import { provideMariadb } from '../test/harness/mariadb.ts';
+
+// It waits for the disk, as a user's does.
+export default ({ provide }) => provideMariadb(provide, { disposable: false });

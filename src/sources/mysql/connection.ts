@@ -1,0 +1,63 @@
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import type { Connection, ConnectionOptions, QueryResult } from 'mysql2';
+import { isLoopback } from '../../base/postgres-client.ts';
+import { UsageError } from '../../base/problem.ts';
+import { translated } from './errors.ts';
+
+/** A project with only PostgreSQL never loads it. */
+export const mysql = (): typeof import('mysql2') => createRequire(import.meta.url)('mysql2');
+
+const PLAIN = /^disabled?$/i;
+
+/** Away from loopback it needs verified TLS, unless the URL says otherwise. */
+export function optionsOf(written: string): ConnectionOptions {
+  const url = URL.parse(written);
+  if (!url)
+    throw new UsageError('the URL cannot be read. Write a character such as # or / in its password as %23 or %2F');
+  const {
+    sslmode = url.searchParams.get('ssl-mode') ?? '',
+    sslrootcert,
+    socket,
+  } = Object.fromEntries(url.searchParams);
+  const unknown = [...url.searchParams.keys()].find((key) => !/^(ssl-?mode|sslrootcert|socket)$/.test(key));
+  if (unknown) throw new UsageError(`a MySQL URL takes sslmode, sslrootcert and socket, and no "${unknown}"`);
+  const database = decodeURIComponent(url.pathname.slice(1));
+  if (!database) throw new UsageError('a MySQL URL ends in its database, as in mysql://user@host/shop');
+  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const isPlain = PLAIN.test(sslmode) || (!sslmode && !sslrootcert && (socket || isLoopback(host)));
+  return {
+    host,
+    port: Number(url.port || 3306),
+    socketPath: socket,
+    user: decodeURIComponent(url.username),
+    password: decodeURIComponent(url.password),
+    database,
+    ssl: isPlain ? undefined : { verifyIdentity: true, ca: sslrootcert && readFileSync(sslrootcert) },
+    connectTimeout: 20_000,
+    // The driver's own parsers would move dates, drop microseconds and round numbers.
+    supportBigNumbers: true,
+    bigNumberStrings: true,
+    dateStrings: true,
+    jsonStrings: true,
+    flags: ['-LOCAL_FILES'],
+  };
+}
+
+export function send<T = Record<string, string>[]>(connection: Connection, sql: string, timeout?: number): Promise<T> {
+  return new Promise((resolve, reject) =>
+    connection.query({ sql, timeout }, (error, result: QueryResult) =>
+      error ? reject(translated(error)) : resolve(result as T),
+    ),
+  );
+}
+
+/** Outside the pools. The caller ends it. */
+export function connectAlone(url: string): Connection {
+  return mysql()
+    .createConnection({ ...optionsOf(url), connectTimeout: 5000 })
+    .on('error', () => {});
+}
+
+/** As long as a statement outside a session may take. */
+export const PATIENCE_ALONE = 30_000;
