@@ -199,7 +199,7 @@ test.each([
   [
     'long-transactions',
     { longer_than: '0s' },
-    expect.arrayContaining([expect.objectContaining({ rows_changed: '1' })]),
+    expect.arrayContaining([expect.objectContaining({ role: 'root', statement: null })]),
   ],
   [
     'blocked-locks',
