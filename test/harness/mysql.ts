@@ -4,7 +4,7 @@ import { queryMysql } from '../../src/sources/local.ts';
 
 /** A new database, with the part of a `pg` pool that tests use. `clock` gives the time that its statements run at. */
 export async function mysqlDatabase(name, { server = inject('mysqlUrl'), clock } = {}) {
-  await queryMysql(server, `create database ${name}`);
+  await queryMysql(server, `create database ${name} character set utf8mb4`);
   const url = Object.assign(new URL(server), { pathname: name }).href;
   const pool = createPool({
     uri: url,

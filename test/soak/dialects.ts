@@ -47,7 +47,7 @@ const MARIADB = {
       id: 'bigint auto_increment primary key',
       amount: 'decimal(30, 9)',
       instant: 'timestamp(6) default current_timestamp(6)',
-      note: `text default (_utf8mb4 x'${Buffer.from(NOTE).toString('hex')}')`,
+      note: `varchar(99) default x'${Buffer.from(NOTE).toString('hex')}'`,
       serial: 'int auto_increment',
     },
     'auto_increment = 9007199254740993',

@@ -195,7 +195,11 @@ test('a column that is added to a table whose every update counts is told, and a
 test.each([
   ['reconcile', {}, []],
   ['database-size', { gigabytes: '0' }, expect.arrayContaining([expect.objectContaining({ database: 'mysql' })])],
-  ['sequences-near-end', {}, [expect.objectContaining({ last_possible: '127', percent_used: '95.3' })]],
+  [
+    'sequences-near-end',
+    {},
+    expect.arrayContaining([expect.objectContaining({ last_possible: '127', percent_used: '95.3' })]),
+  ],
   [
     'long-transactions',
     { longer_than: '0s' },

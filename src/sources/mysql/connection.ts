@@ -34,6 +34,8 @@ export function optionsOf(written: string): ConnectionOptions {
     password: decodeURIComponent(url.password),
     database,
     ssl: isPlain ? undefined : { verifyIdentity: true, ca: sslrootcert && readFileSync(sslrootcert) },
+    // A MySQL 8 login with no TLS needs the server's key. That is only so on loopback, or where the URL asks for plain text.
+    allowPublicKeyRetrieval: Boolean(isPlain),
     connectTimeout: 20_000,
     // The driver's own parsers would move dates, drop microseconds and round numbers.
     supportBigNumbers: true,

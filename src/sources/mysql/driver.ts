@@ -86,8 +86,9 @@ export class MysqlDriver implements Driver {
       'names utf8mb4',
       `time_zone = '${FixedOffsetZone.instance(zone.offset / MINUTE).formatOffset(0, 'short')}'`,
       "sql_mode = concat_ws(',', nullif(trim(both ',' from replace(replace(@@sql_mode, 'NO_BACKSLASH_ESCAPES', ''), ',,', ',')), ''), 'STRICT_ALL_TABLES')",
-      `sql_select_limit = 18446744073709551615, group_concat_max_len = 16000000, max_error_count = 10000, wait_timeout = 30, net_write_timeout = ${seconds}`,
-      isMariaDb ? `max_statement_time = ${seconds}` : `max_execution_time = ${seconds * 1000}`,
+      `sql_select_limit = 18446744073709551615, group_concat_max_len = 16000000, wait_timeout = 30, net_write_timeout = ${seconds}`,
+      // MySQL keeps 1,024 warnings by itself, and lets only an administrator change that.
+      isMariaDb ? `max_statement_time = ${seconds}, max_error_count = 1024` : `max_execution_time = ${seconds * 1000}`,
       ...(clock ? [`timestamp = ${clock() / 1000}`] : []),
     ];
     await send(connection, `set ${settings.join(', ')}`);
