@@ -20,11 +20,18 @@ async function* upTo(most: number, pages: AsyncIterable<Page>): AsyncGenerator<P
   }
 }
 
-/** `binds` are for the parts. With `empty` they are only described, and their tables have no rows. */
+interface PartsUse {
+  binds: Record<string, Typed>;
+  /** They are only described, and their tables have no rows. */
+  empty?: boolean;
+  /** An open session by its source, in which that source's parts are read. */
+  within?: Record<string, Session>;
+}
+
 export function inQuerySession<T>(
   { sources }: Context,
   alert: Alert,
-  { binds, empty, label, ...use }: Use & { binds: Record<string, Typed>; empty?: boolean },
+  { binds, empty, within = {}, label, ...use }: Use & PartsUse,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const parts = alert.with;
@@ -34,22 +41,24 @@ export function inQuerySession<T>(
     async (load, signal) => {
       for (const [name, { source, query }] of Object.entries(parts)) {
         const bound = bind(query, binds);
-        await sources
-          .get(source)
-          .read({ ...use, signal, label: label && `${label} ${name}` }, async (session) =>
-            load(
-              name,
-              empty
-                ? [{ columns: await session.describe(bound), rows: [] }]
-                : upTo(alert.limits.rows, session.stream(bound)),
-            ),
-          )
-          .catch((error) => {
-            throw Object.assign(error, {
-              part: name,
-              message: empty ? error.message : `with.${name}, in ${source}: ${error.message || error.code}`,
-            });
+        const read = async (session: Session): Promise<void> =>
+          load(
+            name,
+            query.dialect,
+            empty
+              ? [{ columns: await session.describe(bound), rows: [] }]
+              : upTo(alert.limits.rows, session.stream(bound)),
+          );
+        const open = within[source];
+        await (open
+          ? open.readOnly(() => read(open))
+          : sources.get(source).read({ ...use, signal, label: label && `${label} ${name}` }, read)
+        ).catch((error) => {
+          throw Object.assign(error, {
+            part: name,
+            message: empty ? error.message : `with.${name}, in ${source}: ${error.message || error.code}`,
           });
+        });
       }
     },
     work,

@@ -14,6 +14,8 @@ export interface Installed {
   enabled: boolean;
   /** The table has other columns than when the trigger was made, which therefore misses changes. */
   outgrown?: boolean;
+  /** Why it cannot record a change. */
+  failing?: string;
   /** Changes when the trigger is disabled and enabled again, or made anew. */
   version: string | null;
   /** The data file of the table or of each partition, by oid, and whether it has never been vacuumed or analysed. */

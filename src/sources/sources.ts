@@ -3,6 +3,7 @@ import type { Dialect } from '../definitions/alert/statement.ts';
 import type { Settings } from '../definitions/project/settings.ts';
 import { required } from '../definitions/yaml/environment.ts';
 import type { Driver, SourceSettings } from './driver.ts';
+import { WRITERS } from './driver.ts';
 import { MysqlDriver } from './mysql/driver.ts';
 import { PostgresDriver } from './postgres/driver.ts';
 import { Joiner } from './postgres/joiner.ts';
@@ -29,7 +30,7 @@ export class Sources {
     this.joiner = new Joiner({
       name: 'the store',
       url,
-      connections: 2,
+      connections: WRITERS,
       rowSecurity: false,
       clock,
       workName: async () => 'rowbell with',

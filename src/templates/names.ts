@@ -33,7 +33,10 @@ export function namesTested(source: string): string[] {
   return [...source.matchAll(CONDITIONS)]
     .flatMap(([, condition = '']) => condition.replace(STRING, '""').split(/\s+(?:and|or)\s+/))
     .flatMap(
-      (term) => /^\s*(?:not\s+)*(?:\w+\.)?([\p{L}\p{N}_]+)\s*(?:[=!]=\s*(?:true|false)\s*)?$/u.exec(term)?.[1] ?? [],
+      (term) =>
+        /^\s*(?:not\s+)*(?:(?!new\.|old\.)\w+\.)?((?:new\.|old\.)?[\p{L}\p{N}_]+)\s*(?:[=!]=\s*(?:true|false)\s*)?$/u.exec(
+          term,
+        )?.[1] ?? [],
     );
 }
 

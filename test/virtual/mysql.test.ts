@@ -2,6 +2,8 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parseStatement } from '../../src/definitions/alert/statement.ts';
 import { dryRunFile } from '../../src/operations/dry-run.ts';
 import { newAlert } from '../../src/operations/scaffold.ts';
+import { bind } from '../../src/sources/binds.ts';
+import { SourceBusy } from '../../src/sources/errors.ts';
 import { optionsOf } from '../../src/sources/mysql/connection.ts';
 import { mysqlDatabase } from '../harness/mysql.ts';
 import { freePort, replyTo, sendRaw } from '../harness/replies.ts';
@@ -57,6 +59,8 @@ test.each([
   [{ event: { table: 'old_log' } }, 'has the engine MyISAM'],
   [{ event: { table: 'lines' } }, 'has ON DELETE CASCADE, and MySQL fires no trigger'],
   [{ query: 'select urgent from invoices', actions: { if: 'urgent', email: { to } } }, 'even 0 is true'],
+  [{ event: { table: 'invoices' }, actions: { if: 'new.urgent', email: { to } } }, 'even 0 is true'],
+  [{ query: 'select sum(urgent) as n from invoices', actions: { if: 'n', email: { to } } }, 'even 0 is true'],
   [{ actions: { sql: 'select 1', source: 'epr' } }, 'Did you mean "erp"?'],
   [{ with: { a: { source: 'erp', query: 'select nope from invoices' } } }, "tried.yaml:7: Unknown column 'nope'"],
   [
@@ -190,6 +194,131 @@ test('a column that is added to a table whose every update counts is told, and a
   await erp.query('update `lines` set more = 1');
   await project.settle();
   expect(project.mailbox.about(/^Line/)).toHaveLength(1);
+});
+
+const reading = (text) =>
+  project.context.source('erp').read({ timezone: 'UTC', timeout: 60_000 }, async (session) => {
+    for await (const _ of session.stream(bind(parseStatement(text, 'mysql'), {})));
+  });
+
+test.each([
+  ['with recursive n (i) as (select 1 union all select i + 1 from n where i < 5000) select i from n', 'only a part'],
+  ["select json_extract('{', '$.a')", 'JSON'],
+])('%s fails, where the server would only warn', (text, message) =>
+  expect(reading(text).catch((error) => project.context.explain(error))).resolves.toContain(message),
+);
+
+test.each([
+  ['its own query', { source: 'erp', query: 'select id, total from held' }],
+  ['a part of with', { with: { held: { source: 'erp', query: 'select id, total from held' } }, query: 'table held' }],
+])('a writer waits for a row that the second look has read by %s, and does not fail', async (label, alert) => {
+  await erp.query(
+    `create or replace table held (id int primary key, total int, paid int); insert into held values (1, 100, null)`,
+  );
+  const [holder, writer] = [await erp.connect(), await erp.connect()];
+  onTestFinished(() => [holder, writer].map((each) => each.release()));
+  const sql = ['do get_lock(database(), 60)', 'update held set paid = total where id = :id'];
+  const responses = { within: '1d', valid: { OK: { actions: { source: 'erp', sql } } } };
+  await project.apply(
+    { held: { ...alert, key: ['id', 'total'], actions: { email: { to, subject: `Held ${label}` }, responses } } },
+    { prune: true },
+  );
+  await project.check('held');
+  await holder.query('do get_lock(database(), 60)');
+  await sendRaw(port, await replyTo(project.mailbox.about(`Held ${label}`)[0], 'OK'));
+  const carriedOut = project.mailbox.waitFor(`Carried out: Held ${label}`);
+  const waiting = async (text) =>
+    (await erp.query('select 1 from information_schema.processlist where db = database() and info like $1', [text]))
+      .rows.length;
+  await expect.poll(() => waiting('do get_lock%')).toBe(1);
+  const written = writer.query('update held set total = 9000 where id = 1');
+  await expect
+    .poll(async () => (await erp.query('select 1 from information_schema.innodb_lock_waits')).rows.length, {
+      interval: 150,
+    })
+    .toBe(1);
+  holder.release();
+  await Promise.all([written, carriedOut]);
+  expect((await erp.query('select total, paid from held')).rows).toEqual([{ total: 9000, paid: 100 }]);
+  await erp.query('delete from held');
+  await project.check('held');
+});
+
+test('an instant from the other half of the year is written by the zone, where the server knows it', async () => {
+  await erp.query(`create table times (wall datetime, instant timestamp null); set @zone = 9001;
+    insert ignore into mysql.time_zone values (@zone, 'N'); insert ignore into mysql.time_zone_name values ('Europe/Berlin', @zone);
+    insert ignore into mysql.time_zone_transition_type values (@zone, 0, 3600, 0, 'CET'), (@zone, 1, 7200, 1, 'CEST');
+    insert ignore into mysql.time_zone_transition values (@zone, 1711846800, 1), (@zone, 1729990800, 0)`);
+  const statement = parseStatement('insert into times values (:at, :at)', 'mysql');
+  await project.context.source('erp').write({ timezone: 'Europe/Berlin', timeout: 60_000 }, async (session) => {
+    for (const value of ['2024-01-15 12:00:00+01', '2024-07-15 12:00:00+02'])
+      await session.run(bind(statement, { at: { type: 'timestamp with time zone', value } }));
+    await session.commit();
+  });
+  expect((await erp.query('select hour(wall) as wall, hour(instant) as utc from times')).rows).toEqual([
+    { wall: 12, utc: 11 },
+    { wall: 12, utc: 10 },
+  ]);
+});
+
+test('a small change to a FLOAT counts, and a TRUNCATE or a new cascade is told, whatever the name', async () => {
+  await erp.query('create table `größe-2` (id int primary key, f float); insert into `größe-2` values (1, 12345.67)');
+  const watch = (on, columns) => ({
+    source: 'erp',
+    event: { table: 'größe-2', on, columns },
+    query: 'select 1 as id',
+    actions: { email: { to, subject: `Size ${on}` } },
+  });
+  await project.apply({ float: watch('update', 'f'), gone: watch('delete') });
+  await erp.query('update `größe-2` set f = 12345.71');
+  await project.settle();
+  expect(project.mailbox.about('Size update')).toHaveLength(1);
+  await erp.query(
+    'truncate `größe-2`; alter table `größe-2` add foreign key (id) references invoices (id) on delete cascade',
+  );
+  await project.settle();
+  expect(project.mailbox.about('größe-2 may have been missed').map(({ text }) => text)).toEqual([
+    expect.stringContaining('TRUNCATE'),
+    expect.stringContaining('ON DELETE CASCADE'),
+  ]);
+  project.write({ float: null, gone: null });
+});
+
+test('a role that cannot fill the outbox, or see into a procedure, is refused, and one that loses the permission is told of', async () => {
+  const user = `n${project.name}`;
+  const other = await VirtualProject.create();
+  const own = await mysqlDatabase(other.name);
+  onTestFinished(() => Promise.all([other.close(), own.end()]));
+  await own.query(`create table t (id int); create table old_log (id int) engine = MyISAM; create procedure pay() insert into old_log values (1);
+    create user ${user} identified by 'x'; grant select, delete, create, drop, trigger, execute on ${other.name}.* to ${user}`);
+  await other.configure({
+    sources: { erp: { url: Object.assign(new URL(own.url), { username: user, password: 'x' }).href } },
+  });
+  const query = 'select 1 as id';
+  await expect(other.apply({ a: { query, actions: { sql: 'call pay()' } } })).rejects.toThrow('see what pay does');
+  await expect(other.apply({ a: { event: { table: 't' }, query, actions: [] } })).rejects.toThrow('INSERT');
+  await own.query(`grant insert on rowbell_outbox to ${user}`);
+  await other.apply();
+  await other.serve();
+  await own.query(`revoke insert on rowbell_outbox from ${user}`);
+  await other.settle();
+  expect(other.mailbox.about('t may have been missed')[0].text).toContain('INSERT command denied');
+});
+
+test('a TIME beyond a day can be compared, and a comparison waits while all connections are taken', async () => {
+  project.write({
+    long: { with: { a: { source: 'erp', query: "select cast('49:00' as time) as t" } }, query: 'table a', actions: [] },
+  });
+  onTestFinished(() => project.write({ long: null }));
+  expect((await dryRunFile(project.context, 'long', {}, 1)).action_sets[0].rows[0].values).toEqual({ t: '49:00:00' });
+  const join = () =>
+    project.context.sources.joiner.join(
+      { timezone: 'UTC', timeout: 60_000 },
+      async () => {},
+      async () => 'done',
+    );
+  const results = await Promise.all(Array.from({ length: 5 }, () => join().catch((error) => error)));
+  expect(results).toEqual([...Array(4).fill('done'), expect.any(SourceBusy)]);
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import { functionName, TRIGGER_KINDS } from '../../sources/capture.ts';
-import { OWN_WORK } from '../../sources/driver.ts';
+import { OWN_WORK, type Session } from '../../sources/driver.ts';
 import { type Installed, ownerMark } from '../../sources/set-up.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import { installationId } from '../../store/migrate.ts';
@@ -41,6 +41,8 @@ export function gapsIn(needs: Need[], functions: Installed[], seen: RelayRecord[
           `has a trigger that is ${there?.table ? 'disabled' : 'gone'}, so changes are not being seen. To fix it: rowbell apply`,
           true,
         );
+      else if (there.failing)
+        add(`has a trigger that cannot record its changes, so they are not being seen: ${there.failing}`, true);
       else if (there.outgrown)
         add(
           'has other columns than when its trigger was made, so some changes are not being seen. To fix it: rowbell apply',
@@ -50,6 +52,22 @@ export function gapsIn(needs: Need[], functions: Installed[], seen: RelayRecord[
         add('had a trigger disabled or made anew, so changes in that time were not seen', false);
       else add(fileGap(seen[name]?.files ?? null, there.files), false);
     }
+  }
+  return [...gaps.values()];
+}
+
+/** A table's engine or foreign keys may have changed since `apply` looked. */
+async function blindSpots(session: Session, needs: Need[]): Promise<Gap[]> {
+  const gaps = new Map<string, Gap>();
+  for (const need of needs.filter(({ active }) => active)) {
+    const table = await session.catalog.findTable(need.table);
+    const why = table && (await session.catalog.whyUncapturable(table, need));
+    if (why)
+      gaps.set(why, {
+        table: need.table,
+        text: `has changes that are not being seen: ${why.replace(/\.$/, '')}`,
+        ongoing: true,
+      });
   }
   return [...gaps.values()];
 }
@@ -71,9 +89,11 @@ export async function monitorCapture(context: Context, source: string): Promise<
   await store.transaction(async (tx) => {
     await lockCapture(tx, source);
     const needs = (await storedNeeds(context, tx)).filter((need) => need.source === source);
-    const present = await context.source(source).write(OWN_WORK, (session) => session.own.presence());
+    const [present, blind] = await context
+      .source(source)
+      .write(OWN_WORK, async (session) => [await session.own.presence(), await blindSpots(session, needs)] as const);
     const functions = present.owner === ownerMark(await installationId(tx), source) ? present.functions : [];
-    const gaps = gapsIn(needs, functions, (await lockRelay(tx, source)).seen);
+    const gaps = [...gapsIn(needs, functions, (await lockRelay(tx, source)).seen), ...blind];
     for (const { table, text, ongoing } of gaps) {
       const troubles = ongoing ? [`trigger/${source}/${table}`] : undefined;
       await tell(context, tx, {

@@ -123,11 +123,12 @@ function lookAsReader(
   alert: Alert,
   search: Search,
   { signal, debug }: Pick<ActionDeps, 'signal' | 'debug'>,
+  within?: Record<string, Session>,
 ): Promise<Outdated | undefined> {
   const use = { timezone: alert.timezone, timeout: alert.timeout, signal, debug };
   const work = (session: Session): Promise<Outdated | undefined> => look(session, search);
   if (search.source) return context.source(search.source).read(use, work);
-  return inQuerySession(context, alert, { ...use, binds: queryBindsOf(alert, search.facts.check) }, work);
+  return inQuerySession(context, alert, { ...use, within, binds: queryBindsOf(alert, search.facts.check) }, work);
 }
 
 /** Whether the alert's query, with the binds that it had, still finds the key of this request. */
@@ -218,8 +219,9 @@ export async function secondLookFor(
     },
     async within(session) {
       if (action.type !== 'sql' || lookingSource(alert, recheck) !== action.source) {
-        await session.standBy();
-        return objection(await asReader());
+        // Where its snapshot protects no row, the writer locks those of its source's parts by reading them itself.
+        const locks = !(await session.standBy()) && action.type === 'sql';
+        return objection(await lookAsReader(context, alert, search, deps, locks ? { [action.source]: session } : {}));
       }
       try {
         return objection(await session.readOnly(() => look(session, search)));

@@ -124,36 +124,33 @@ async function inspectLook(
   binds: Record<string, Typed>,
 ): Promise<Mistake[]> {
   const recheck = recheckOf(alert, action);
-  const source = recheck && lookingSource(alert, recheck);
-  const writes = action.responses.choices.some(({ actions }) =>
-    actions.some((each) => each.type === 'sql' && each.source === source),
+  if (!recheck) return [];
+  const looking = lookingSource(alert, recheck);
+  const reads = looking
+    ? [{ source: looking, query: recheck.query ?? (alert.query as Statement) }]
+    : Object.values(alert.with ?? {});
+  const writers = action.responses.choices.flatMap(({ actions }) =>
+    actions.flatMap((each) => (each.type === 'sql' ? each.source : [])),
   );
-  if (!source || !writes) return [];
-  return context.source(source).write({ timezone: alert.timezone, timeout: INSPECT_TIME }, async (session) => {
-    if (await session.standBy()) return [];
-    return session.describe(bind(recheck.query ?? (alert.query as Statement), binds)).then(
-      () => [],
-      (error) =>
-        isMismatch(error)
-          ? [
-              mistake(
-                [...action.path, 'responses'],
-                `the role of "write_url" must be able to run the query, to lock the row while an answer is carried out: ${context.explain(error)}. Grant it SELECT.`,
-              ),
-            ]
-          : Promise.reject(error),
-    );
-  });
+  try {
+    for (const { source, query } of reads.filter((each) => writers.includes(each.source)))
+      await context.source(source).write({ timezone: alert.timezone, timeout: INSPECT_TIME }, async (session) => {
+        if (!(await session.standBy())) await session.describe(bind(query, binds));
+      });
+    return [];
+  } catch (error) {
+    if (!isMismatch(error)) throw error;
+    const text = `the role of "write_url" must be able to run the query, to lock the row while an answer is carried out: ${context.explain(error)}. Grant it SELECT.`;
+    return [mistake([...action.path, 'responses'], text)];
+  }
 }
 
 /** MySQL has no true or false, and to Liquid 0 is true. */
-function numbersAsConditions({ alert, mistake }: AlertInFile, columns: Column[]): Mistake[] {
+function numbersAsConditions({ alert, mistake }: AlertInFile, known: Record<string, Typed>): Mistake[] {
   if (!statementsOf(alert).some(({ dialect }) => dialect === 'mysql')) return [];
   return [...alert.actions.values()].flatMap(templatesOf).flatMap(({ source, path }) =>
     namesTested(source)
-      .filter((name) =>
-        columns.some((column) => column.name === name && /int/.test(column.type) && isNumeric(column.type)),
-      )
+      .filter((name) => isNumeric(known[name]?.type ?? 'text'))
       .map((name) =>
         mistake(
           path,
@@ -227,7 +224,7 @@ export async function inspect(context: Context, entry: AlertInFile, needsPermiss
     alert,
     columns.map(({ name }) => name),
   ).map((problem) => locate(mistake, problem));
-  mistakes.push(...numbersAsConditions(entry, columns));
+  mistakes.push(...numbersAsConditions(entry, { ...change, ...nullRow(columns) }));
   if (mistakes.length > 0) return { columns, mistakes };
   for (const action of alert.actions.values()) {
     if (action.type === 'sql') mistakes.push(...(await inspectSql(context, entry, action, columns, change)));

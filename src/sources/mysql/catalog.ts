@@ -3,7 +3,7 @@ import { type Statement, tokensIn } from '../../definitions/alert/statement.ts';
 import type { Page } from '../driver.ts';
 import { type Catalog, type FoundRow, type Table, typesOf, type Watching } from '../tables.ts';
 import { literal, quoted, textLiteral } from './literals.ts';
-import { typeOf, type Zone } from './values.ts';
+import { spelling, typeOf, withAllDigits, type Zone } from './values.ts';
 
 /** What Rowbell's own statements need of a session. */
 export interface OwnSession {
@@ -66,11 +66,8 @@ function namesWritten(text: string): string[] {
   return words.filter((_, at) => reading < 0 || at < reading || words[at + 1] === '(');
 }
 
-/** A table that ignores a rollback, and that the statement names, or reaches by a view, a routine or a trigger. */
-export async function withoutTransactions(
-  session: OwnSession,
-  { text }: Statement,
-): Promise<{ name: string; engine: string } | undefined> {
+/** Where the statement names a table that ignores a rollback, or may reach one by a view, a routine or a trigger. */
+export async function whyNotOnce(session: OwnSession, { text }: Statement): Promise<string | undefined> {
   const unsafe = await tablesWithoutTransactions(session);
   if (unsafe.length === 0) return undefined;
   const bodies = await session.rows(
@@ -82,7 +79,13 @@ export async function withoutTransactions(
   for (const name of names)
     for (const { body } of bodies.filter((each) => each.name?.toLowerCase() === name))
       for (const next of namesWritten(`begin ${body ?? ''}`)) names.add(next);
-  return unsafe.find(({ name }) => names.has(name.toLowerCase()));
+  const reached = unsafe.find(({ name }) => names.has(name.toLowerCase()));
+  const hidden = bodies.find(({ name = '', body }) => !body && names.has(name.toLowerCase()));
+  const table = reached ?? (hidden && unsafe[0]);
+  if (!table) return undefined;
+  const grant = `SHOW VIEW and ${session.isMariaDb ? 'SELECT ON mysql.proc' : 'SHOW_ROUTINE'}`;
+  const unseen = reached ? '' : `. Or let the role see what ${hidden?.name} does, with ${grant}`;
+  return `this may write to ${table.name}, whose engine ${table.engine} has no transactions, so after a crash it could take effect twice. Change that with: ALTER TABLE ${quoted(table.name)} ENGINE = InnoDB${unseen}`;
 }
 
 async function whyUncapturable(
@@ -145,11 +148,18 @@ async function findRow(
       `${quoted(column)} = ${literal({ type: types[column] ?? 'text', value: values[at] ?? null }, session.zone)}`,
   );
   let found: Value[] | undefined;
-  const query = `select ${columns.map(quoted).join(', ')}, unix_timestamp(now(6)) * 1000 from ${quoted(table)} where ${where.join(' and ')}`;
+  const isFloat = (column: string): boolean => types[column] === 'real';
+  const selected = columns.map((column) => (isFloat(column) ? withAllDigits(quoted(column)) : quoted(column)));
+  const query = `select ${selected.join(', ')}, unix_timestamp(now(6)) * 1000 from ${quoted(table)} where ${where.join(' and ')}`;
   for await (const { rows } of session.pages(query)) found ??= rows[0];
   return (
     found && {
-      row: Object.fromEntries(columns.map((column, at) => [column, found[at] ?? null])),
+      row: Object.fromEntries(
+        columns.map((column, at) => [
+          column,
+          (found[at] && isFloat(column) ? spelling('real', session.zone)(found[at]) : found[at]) ?? null,
+        ]),
+      ),
       at: Number(found.at(-1)),
     }
   );

@@ -5,7 +5,10 @@ const STATES: Record<string, number[]> = {
   '08006': [1152, 1153, 1154, 1156, 1158, 1159, 1160, 1161],
   // Also a read-only server, which a failover or its end will change.
   '25006': [1290, 1792, 1836],
-  '22000': [1242, 1260, 1264, 1265, 1292, 1300, 1301, 1364, 1366, 1411, 1690, 1916, 1918, 1977, 3140, 3141, 3854],
+  '22000': [
+    1242, 1260, 1264, 1265, 1292, 1300, 1301, 1364, 1366, 1411, 1690, 1916, 1918, 1931, 1977, 3140, 3141, 3854, 4035,
+    4036, 4037, 4038, 4039, 4040,
+  ],
   '23000': [1369, 3819, 4025],
   '28000': [1044, 1045, 1129, 1130, 1251, 1698, 1820, 1862, 3118, 3159, 4151],
   '3D000': [1046, 1049],
@@ -25,6 +28,7 @@ const STATES: Record<string, number[]> = {
 const HINTS: Record<number, string> = {
   1399: 'An action must be able to be taken back, so it cannot change tables themselves, or call a procedure that commits',
   1260: 'GROUP_CONCAT would have given only a part',
+  1931: 'The server would have given only a part. For a recursive query, raise its max_recursive_iterations',
   1292: 'MySQL would have guessed at this value, and so matched the wrong rows. Compare text with text, or CAST it',
 };
 

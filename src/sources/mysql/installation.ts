@@ -1,6 +1,6 @@
 import { type Capture, functionName } from '../capture.ts';
 import type { Installation } from '../driver.ts';
-import { isPermissionDenied } from '../errors.ts';
+import { isMismatch, isPermissionDenied } from '../errors.ts';
 import type { Ddl, Installed, Presence } from '../set-up.ts';
 import { PERMISSIONS } from '../set-up.ts';
 import { account, type OwnSession } from './catalog.ts';
@@ -9,12 +9,18 @@ import { CREATE_OUTBOX, labelOf, nameLiteral, shapeOf, triggerBody } from './tri
 
 const PREFIX = 'rowbell_';
 
+/** MariaDB's InnoDB knows a table by its file's name, in which `a-b` is `a@002db`. */
+const asFiled = ({ isMariaDb }: OwnSession, name: string): string =>
+  isMariaDb ? `convert(cast(convert(${name} using filename) as binary) using ascii)` : name;
+
+const TRY_OUTBOX = "insert into rowbell_outbox (at, relation, operation) select now(), '', '' from dual where false";
+
 /** InnoDB's id of each table, which TRUNCATE changes. It takes the PROCESS permission. */
 async function tableIds(session: OwnSession): Promise<Record<string, string>[] | undefined> {
   const catalog = session.isMariaDb ? 'innodb_sys_tables' : 'innodb_tables';
   return session
     .rows(
-      `select substring_index(name, '/', -1) as name, concat(table_id) as id from information_schema.${catalog} where left(name, char_length(database()) + 1) = concat(database(), '/')`,
+      `select substring_index(name, '/', -1) as name, concat(table_id) as id from information_schema.${catalog} where substring_index(name, '/', 1) = ${asFiled(session, 'database()')}`,
     )
     .catch((error) => (isPermissionDenied(error) ? undefined : Promise.reject(error)));
 }
@@ -28,24 +34,35 @@ async function presenceIn(session: OwnSession): Promise<Presence> {
   );
   const triggers = await session.rows(
     `select trigger_name as name, action_statement as body, event_object_table as owner, concat(created) as version,
+       ${asFiled(session, 'event_object_table')} as filed, if(definer = current_user(), 'yes', '') as ours,
        (select group_concat(column_name order by ordinal_position separator '\\0') from information_schema.columns where table_schema = database() and table_name = event_object_table) as names
      from information_schema.triggers where trigger_schema = database() and trigger_name like '${PREFIX}capture%' order by 1`,
   );
   const ids = triggers.length > 0 ? await tableIds(session) : undefined;
-  const functions = triggers.map(({ name = '', body = '', owner = '', version = '', names = '' }): Installed => {
-    const { shape } = labelOf(body);
-    const own = ids?.filter((each) => each.name?.split('#')[0] === owner);
-    return {
-      name: name.slice(PREFIX.length),
-      body,
-      mine: true,
-      table: owner,
-      enabled: true,
-      outgrown: shape !== 'only' && shape !== shapeOf(names.split('\0')),
-      version,
-      files: own ? Object.fromEntries(own.map((each) => [each.name, [each.id, false]])) : null,
-    };
-  });
+  // A trigger runs as its definer, and keeps its errors from the writer.
+  const refusal =
+    triggers.some(({ ours }) => ours) &&
+    (await session.rows(TRY_OUTBOX).then(
+      () => undefined,
+      (error) => (isMismatch(error) ? (error.message as string) : Promise.reject(error)),
+    ));
+  const functions = triggers.map(
+    ({ name = '', body = '', owner = '', version = '', names = '', filed, ours }): Installed => {
+      const { shape } = labelOf(body);
+      const own = ids?.filter((each) => each.name?.split('#')[0] === filed);
+      return {
+        name: name.slice(PREFIX.length),
+        body,
+        mine: true,
+        table: owner,
+        enabled: true,
+        outgrown: shape !== 'only' && shape !== shapeOf(names.split('\0')),
+        failing: (ours && refusal) || undefined,
+        version,
+        files: own?.length ? Object.fromEntries(own.map((each) => [each.name, [each.id, false]])) : null,
+      };
+    },
+  );
   return {
     role: account(about?.role ?? ''),
     database: about?.base ?? '',
@@ -98,7 +115,7 @@ export const mysqlDdl: Ddl = {
   nameOf: (table) => PREFIX + table,
   shortLockWait: 'set lock_wait_timeout = 1',
   permissions:
-    'give the role CREATE, TRIGGER and LOCK TABLES on the database. With the binary log on, a trigger also takes SUPER or log_bin_trust_function_creators',
+    'give the role CREATE, INSERT, TRIGGER and LOCK TABLES on the database. With the binary log on, a trigger also takes SUPER or log_bin_trust_function_creators',
   createTables(tables, owner, { role }, forDba) {
     // A comment cannot be given as hex.
     const create = {
@@ -112,6 +129,7 @@ export const mysqlDdl: Ddl = {
   },
   // Without the permission, the role could not see that the trigger is there.
   createTrigger: (capture, { role }, forDba) => [
+    ...(forDba ? [] : [TRY_OUTBOX]),
     trigger('create', capture),
     ...(forDba ? [`grant trigger on ${quoted(capture.table.name)} to ${role}`] : []),
   ],

@@ -33,12 +33,13 @@ function secondsIn(text: string): string | undefined {
 }
 
 /** `earliest`: a DATETIME is a wall clock, so after a clock change the time is the earlier of the two that it could be. */
-function wallClock(text: string, { name, offset }: Zone, earliest: boolean): string | undefined {
+function wallClock(text: string, { name, offset, isNamed }: Zone, earliest: boolean): string | undefined {
   const [, clock, fraction = '', given] =
     /^(\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?)(\.\d{1,9})?(Z|[+-]\d\d(?::?\d\d)?)?$/.exec(text) ?? [];
   if (!clock || !given) return clock && clock.replace('T', ' ') + fraction;
   const instant = DateTime.fromISO(clock.replace(' ', 'T') + given).toMillis();
-  const local = instant + (earliest ? Math.min(offset, offsetAt(name, instant)) : offset);
+  const then = offsetAt(name, instant);
+  const local = instant + (earliest ? Math.min(offset, then) : isNamed ? then : offset);
   return new Date(local).toISOString().slice(0, 19).replace('T', ' ') + fraction;
 }
 
@@ -80,9 +81,10 @@ export function literal({ type, value }: Typed, zone: Zone, name = ''): string {
 /** These are printed with fewer digits than they have, or have no "=". */
 const WITHOUT_EQUALITY = /^(real|double precision|json)$/;
 
-export function withLiterals(bound: Bound, zone: Zone): string {
+/** `ending` follows the statement's own text. */
+export function withLiterals(bound: Bound, zone: Zone, ending = ''): string {
   requireDialect(bound, 'mysql');
-  const text = fillIn(bound, (typed, name) => ` ${literal(typed, zone, name)} `);
+  const text = fillIn(bound, (typed, name) => ` ${literal(typed, zone, name)} `) + ending;
   if (!bound.narrowTo) return text;
   const conditions = Object.entries(bound.narrowTo)
     .filter(
@@ -91,4 +93,16 @@ export function withLiterals(bound: Bound, zone: Zone): string {
     )
     .map(([name, typed]) => `${quoted(name)} ${typed.value === null ? 'is null' : `= ${literal(typed, zone)}`}`);
   return `select * from (${text}\n) as found where ${['true', ...conditions].join(' and ')}`;
+}
+
+/** Whether an instant has another offset than the session's, so that only the zone's name gives it its wall clock. */
+export function needsNamedZone({ values }: Bound, { name, offset }: Zone): boolean {
+  const instants = Object.values(values).flatMap(({ type, value }) =>
+    value && /^timestamp(tz| with time zone)$/.test(type) ? DateTime.fromSQL(value, { zone: name }) : [],
+  );
+  // In the hour that a clock repeats, the name would lose the instant.
+  return (
+    instants.some((each) => each.isValid && offsetAt(name, each.toMillis()) !== offset) &&
+    instants.every((each) => each.getPossibleOffsets().length === 1)
+  );
 }

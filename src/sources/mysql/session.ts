@@ -4,16 +4,17 @@ import type { Column, Row } from '../../base/rows.ts';
 import { type Statement, tokensIn, verbOf } from '../../definitions/alert/statement.ts';
 import { type Bound, describeRun } from '../binds.ts';
 import type { Page, Session } from '../driver.ts';
-import { ServerError } from '../errors.ts';
+import { isMismatch, ServerError } from '../errors.ts';
 import { pagesOf, type Sink } from '../pages.ts';
-import { mysqlCatalog, withoutTransactions } from './catalog.ts';
+import { mysqlCatalog, whyNotOnce } from './catalog.ts';
 import { send } from './connection.ts';
 import { isLossy, serverError, translated } from './errors.ts';
 import { mysqlInstallation } from './installation.ts';
-import { quoted, withLiterals } from './literals.ts';
+import { needsNamedZone, textLiteral, withLiterals } from './literals.ts';
 import type { Zone } from './values.ts';
 import { spelling, typeOfField } from './values.ts';
 
+const UNKNOWN_ZONE = 1298;
 const READS = /^\W*(select|with|values|table|show)$/i;
 const CHANGES_TABLES =
   /^(create|alter|drop|truncate|rename|lock|unlock|grant|revoke|flush|analyze|optimize|repair|load)$/;
@@ -30,6 +31,7 @@ function countOf({ words }: Statement, { affectedRows, info }: ResultSetHeader):
  */
 export class MysqlSession implements Session {
   committing = false;
+  #locking = false;
   readonly catalog = mysqlCatalog(this);
   readonly own = mysqlInstallation(this);
 
@@ -60,9 +62,11 @@ export class MysqlSession implements Session {
   async run(bound: Bound): Promise<{ command: string; count: number | null }> {
     const began = performance.now();
     const { statement } = bound;
-    const result: unknown[] | ResultSetHeader = await this.rows(withLiterals(bound, this.zone));
+    const isNamed = needsNamedZone(bound, this.zone) && (await this.#nameZone());
+    const result: unknown[] | ResultSetHeader = await this.rows(withLiterals(bound, { ...this.zone, isNamed }));
     const isRows = Array.isArray(result);
     if (isRows || (result as ResultSetHeader).warningStatus > 0) await this.#refuseLosses();
+    if (isNamed) await this.rows('set time_zone = @rowbell_offset');
     const verb = verbOf(statement);
     const count = /^(call|set|do)$/.test(verb) ? null : isRows ? result.length : countOf(statement, result);
     this.debug?.(describeRun(bound, began, count ?? 0));
@@ -73,7 +77,7 @@ export class MysqlSession implements Session {
     this.#requireRead(bound);
     const began = performance.now();
     let count = 0;
-    for await (const page of this.pages(withLiterals(bound, this.zone))) {
+    for await (const page of this.pages(withLiterals(bound, this.zone, await this.#lockFor(bound)))) {
       count += page.rows.length;
       yield page;
     }
@@ -132,19 +136,17 @@ export class MysqlSession implements Session {
         '42000',
       );
     await this.#prepare(bound);
-    const table = await withoutTransactions(this, bound.statement);
-    if (table)
-      throw new ServerError(
-        `this may write to ${table.name}, whose engine ${table.engine} has no transactions, so after a crash it could take effect twice. Change that with: ALTER TABLE ${quoted(table.name)} ENGINE = InnoDB`,
-        '42000',
-      );
+    const why = await whyNotOnce(this, bound.statement);
+    if (why) throw new ServerError(why, '42000');
     return true;
   }
 
   /** The locks that it takes stay. */
   async readOnly<T>(work: () => Promise<T>): Promise<T> {
     await this.rows('savepoint reading');
+    this.#locking = true;
     const result = await work();
+    this.#locking = false;
     await this.rows('rollback to savepoint reading');
     return result;
   }
@@ -167,9 +169,27 @@ export class MysqlSession implements Session {
     if (!READS.test(first)) throw new ServerError('a query may only read', '25006');
   }
 
-  async #prepare(bound: Bound): Promise<Column[]> {
+  /** A shared lock that the action then raised would deadlock a writer who waits for it, and the server would fail that one. */
+  async #lockFor(bound: Bound): Promise<string> {
+    if (!this.#locking) return '';
+    const exclusive = '\nfor update';
+    return this.#prepare(bound, exclusive).then(
+      () => exclusive,
+      (error) => (isMismatch(error) ? '' : Promise.reject(error)),
+    );
+  }
+
+  /** False where the server has no time zone tables. */
+  #nameZone(): Promise<boolean> {
+    return this.rows(`set @rowbell_offset = @@time_zone, time_zone = ${textLiteral(this.zone.name)}`).then(
+      () => true,
+      (error) => (error.errno === UNKNOWN_ZONE ? false : Promise.reject(error)),
+    );
+  }
+
+  async #prepare(bound: Bound, ending?: string): Promise<Column[]> {
     this.signal.throwIfAborted();
-    const sql = withLiterals(bound, this.zone);
+    const sql = withLiterals(bound, this.zone, ending);
     return new Promise((resolve, reject) =>
       this.connection.prepare(sql, (error, prepared) => {
         if (error) return reject(translated(error));

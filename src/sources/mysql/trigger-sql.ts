@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { type Capture, MAX_CHANGE_BYTES } from '../capture.ts';
 import { quoted, textLiteral } from './literals.ts';
+import { withAllDigits } from './values.ts';
 
 export const CREATE_OUTBOX = `create table rowbell_outbox (
   seq bigint not null auto_increment primary key,
@@ -29,6 +30,7 @@ function textOf(side: 'old' | 'new', column: string, { table, shortened }: Captu
   if (type === 'timestamp with time zone')
     return `concat(timestamp'1970-01-01 00:00:00' + interval unix_timestamp(${value}) second)`;
   if (declared.startsWith('bit')) return `concat(${value} + 0)`;
+  if (type === 'real') return `concat(${withAllDigits(value)})`;
   const isBytes = type === 'bytea' || /^(geom|point|line|poly|multi)/.test(declared);
   const text = isBytes ? `hex(${value})` : `concat(convert(${value} using utf8mb4))`;
   return shortened.includes(column) && /text|json|bytea/.test(type ?? '')

@@ -9,6 +9,8 @@ export interface Zone {
   name: string;
   /** In milliseconds. */
   offset: number;
+  /** For one statement, the session has the zone's name instead. */
+  isNamed?: boolean;
 }
 
 const BY_NUMBER: Record<number, string> = {
@@ -62,6 +64,15 @@ export function typeOfField(field: FieldPacket): string {
 
 const withoutZeros = (text: string): string => (text.includes('.') ? text.replace(/\.?0*$/, '') : text);
 
+/** The server prints only six digits of a FLOAT, which would hide a change. */
+export const withAllDigits = (float: string): string => `cast(${float} as double)`;
+
+function shortestFloat(number: number): string {
+  let digits = 1;
+  while (digits < 9 && Math.fround(Number(number.toPrecision(digits))) !== Math.fround(number)) digits++;
+  return String(Number(number.toPrecision(digits)));
+}
+
 function instantIn({ name, offset }: Zone): (text: string) => string {
   const offsetOf = offsetsIn(name);
   return (text) => {
@@ -90,6 +101,7 @@ export function spelling(type: string, zone: Zone): (value: unknown) => Value {
       // ZEROFILL pads a number with zeros.
       return (value) => (typeof value === 'string' && value[0] === '0' ? value.replace(/^0+(?=\d)/, '') : whole(value));
     case 'real':
+      return (value) => shortestFloat(Number(value));
     case 'double precision':
       return (value) => String(Number(value));
     case 'timestamp with time zone':

@@ -5,14 +5,17 @@ import pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import { UsageError } from '../../base/problem.ts';
 import type { Column, Value } from '../../base/rows.ts';
+import type { Dialect } from '../../definitions/alert/statement.ts';
 import { isMoment, isNumeric, numberIn } from '../../templates/formats.ts';
 import type { Page, Session, SourceSettings, Use } from '../driver.ts';
+import { WRITERS } from '../driver.ts';
+import { SourceBusy } from '../errors.ts';
 import { Source } from '../source.ts';
 import { PostgresDriver } from './driver.ts';
 import type { PostgresSession } from './session.ts';
 
 /** Fills a table from these pages, of which there is at least one. */
-export type Load = (name: string, pages: AsyncIterable<Page> | Page[]) => Promise<void>;
+export type Load = (name: string, dialect: Dialect, pages: AsyncIterable<Page> | Page[]) => Promise<void>;
 
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 const SPECIAL = /[\\\n\r\t]/;
@@ -40,14 +43,25 @@ async function createTable(session: PostgresSession, table: string, columns: Col
   );
 }
 
-async function load(session: PostgresSession, name: string, given: AsyncIterable<Page> | Page[]): Promise<void> {
+async function load(
+  session: PostgresSession,
+  name: string,
+  dialect: Dialect,
+  given: AsyncIterable<Page> | Page[],
+): Promise<void> {
   const table = `pg_temp.${pg.escapeIdentifier(name)}`;
   const pages = (async function* () {
     yield* given;
   })();
   try {
     const first = (await pages.next()).value as Page;
-    await createTable(session, table, first.columns);
+    // MySQL's TIME is also a length of time, beyond a day and below zero.
+    const isLength = ({ type }: Column): boolean => dialect === 'mysql' && type === 'time without time zone';
+    await createTable(
+      session,
+      table,
+      first.columns.map((each) => (isLength(each) ? { ...each, type: 'interval' } : each)),
+    );
     const writers = first.columns.map(writerOf);
     const cell = (value: Value, at: number): string =>
       value === null ? '\\N' : (writers[at] as (value: string) => string)(value);
@@ -65,25 +79,30 @@ async function load(session: PostgresSession, name: string, given: AsyncIterable
 
 export class Joiner {
   readonly #store: Source<PostgresSession>;
+  #running = 0;
 
   constructor(settings: SourceSettings) {
     this.#store = new Source(settings, new PostgresDriver(settings));
   }
 
   /** `fill` makes the tables, and `work` can then only read. `signal` ends `fill` with the whole. */
-  join<T>(
+  async join<T>(
     use: Use,
     fill: (load: Load, signal: AbortSignal) => Promise<void>,
     work: (session: Session) => Promise<T>,
   ): Promise<T> {
-    return this.#store.write({ ...use, repeatable: true, onlyReads: true }, async (session) => {
-      await session.rows(
-        "set local idle_in_transaction_session_timeout = 0; set local work_mem = '128MB'; set local jit = off; set local search_path = pg_temp",
-      );
-      await fill((name, pages) => load(session, name, pages), session.signal);
-      await session.rows('set transaction read only');
-      return work(session);
-    });
+    if (this.#running >= WRITERS) throw new SourceBusy('waiting for other comparisons to end');
+    this.#running++;
+    return this.#store
+      .write({ ...use, repeatable: true, onlyReads: true }, async (session) => {
+        await session.rows(
+          "set local idle_in_transaction_session_timeout = 0; set local work_mem = '128MB'; set local jit = off; set local search_path = pg_temp",
+        );
+        await fill((...part) => load(session, ...part), session.signal);
+        await session.rows('set transaction read only');
+        return work(session);
+      })
+      .finally(() => this.#running--);
   }
 
   close(): Promise<void> {
