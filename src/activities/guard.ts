@@ -20,6 +20,18 @@ export async function guarded<T>(context: Context, step: (run: Run) => Promise<T
   const activity = Activity.current();
   const { workflowExecution, attempt, taskQueue, activityType, workflowType } = activity.info;
   const signal = activity.cancellationSignal;
+  const run = {
+    workflowId: workflowExecution?.workflowId ?? '',
+    runId: workflowExecution?.runId ?? '',
+    queue: taskQueue,
+    signal,
+  };
+  if (activity.info.isLocal)
+    return step({ ...run, deaths: 0, quick: true }).catch((error) => {
+      if (signal.aborted) return activity.cancelled;
+      const message = error instanceof RetryLater ? error.message : 'left to an ordinary activity';
+      throw ApplicationFailure.create({ type: 'RetryLater', message, category: 'BENIGN' });
+    });
   const before: Tries = activity.info.heartbeatDetails ?? { faults: 0, deaths: 0 };
   const tries = { faults: before.faults, deaths: before.deaths + Number(before.working ?? false), working: false };
   const beat = (): void => activity.heartbeat({ ...tries });
@@ -33,13 +45,7 @@ export async function guarded<T>(context: Context, step: (run: Run) => Promise<T
   const pulse = setInterval(beat, PULSE);
   try {
     if (!tries.working) throw new RetryLater('waiting for another query that a worker died with');
-    return await step({
-      workflowId: workflowExecution?.workflowId ?? '',
-      runId: workflowExecution?.runId ?? '',
-      queue: taskQueue,
-      signal,
-      deaths: tries.deaths,
-    });
+    return await step({ ...run, deaths: tries.deaths });
   } catch (error) {
     const outage = isOutage(error) || isTemporalFailure(error);
     tries.working = false;

@@ -1,14 +1,16 @@
-import { convert } from 'html-to-text';
+import { onFirstUse } from '../base/on-first-use.ts';
 import type { Block, Letter } from '../rules/letter.ts';
+
+const htmlToText = onFirstUse<typeof import('html-to-text')>('html-to-text');
 
 const oneLine = (text: string): string => text.replace(/\s*[\r\n]+\s*/g, ' ');
 
 export const htmlText = (html: string): string =>
-  convert(html, { wordwrap: false, selectors: [{ selector: 'table', format: 'dataTable' }] });
+  htmlToText().convert(html, { wordwrap: false, selectors: [{ selector: 'table', format: 'dataTable' }] });
 
 /** A layout's tables only place things, and its pictures say nothing in a text. */
 export const layoutText = (html: string): string =>
-  convert(html, {
+  htmlToText().convert(html, {
     wordwrap: false,
     selectors: [
       { selector: 'td', format: 'block' },

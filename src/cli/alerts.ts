@@ -2,7 +2,7 @@ import { alertLines, pauseOrResume, silence } from '../operations/alerts.ts';
 import { plans, unplan } from '../operations/plans.ts';
 import { type Why, why } from '../operations/why.ts';
 import { describeActions } from './history.ts';
-import { command, type Invocation, type Register } from './invocation.ts';
+import { define, type Invocation, type Register } from './invocation.ts';
 import { fields, indent, pairs, paragraphs, table } from './output.ts';
 
 function describeWhy(cli: Invocation, answer: Why): string {
@@ -47,8 +47,8 @@ function describeWhy(cli: Invocation, answer: Why): string {
   );
 }
 
-export const alertCommands: Register = (program, cli) => {
-  command(program, 'alerts', 'list the applied alerts', 'alerts').action(async () => {
+export const register: Register = (program, cli) => {
+  define(program, 'alerts', 'alerts').action(async () => {
     const alerts = await alertLines(await cli.open(), true);
     const rows = alerts.map(({ name, state, silences, last_checked, last_check, next }) => [
       name,
@@ -65,12 +65,7 @@ export const alertCommands: Register = (program, cli) => {
   });
 
   for (const kind of ['pause', 'resume'] as const) {
-    command(
-      program,
-      `${kind} [alert]`,
-      kind === 'pause' ? 'stop checking' : 'check again',
-      `${kind} --all --at "2027-01-31 22:00"`,
-    )
+    define(program, kind, `${kind} --all --at "2027-01-31 22:00"`)
       .option('--all', kind === 'pause' ? 'every alert' : 'every alert that --all paused')
       .option('--at <time>', 'do it later')
       .action(async (alert, options) => {
@@ -84,31 +79,24 @@ export const alertCommands: Register = (program, cli) => {
       });
   }
 
-  command(program, 'plans', 'list the pauses, resumptions and windows that are planned with --at', 'plans').action(
-    async () => {
-      const planned = await plans(await cli.open());
-      cli.print(planned, () =>
-        planned.length > 0
-          ? table(
-              ['plan', 'at', 'what', 'actor'],
-              planned.map(({ id, at, what, actor }) => [id, cli.time(at), what, actor]),
-            )
-          : 'Nothing is planned.',
-      );
-    },
-  );
+  define(program, 'plans', 'plans').action(async () => {
+    const planned = await plans(await cli.open());
+    cli.print(planned, () =>
+      planned.length > 0
+        ? table(
+            ['plan', 'at', 'what', 'actor'],
+            planned.map(({ id, at, what, actor }) => [id, cli.time(at), what, actor]),
+          )
+        : 'Nothing is planned.',
+    );
+  });
 
-  command(program, 'unplan <plan>', 'call one of them off', 'unplan 3').action(async (id) => {
+  define(program, 'unplan', 'unplan 3').action(async (id) => {
     await unplan(await cli.open(), id);
     cli.print({ id }, () => `Plan ${id} is called off.`);
   });
 
-  command(
-    program,
-    'silence <alert>',
-    'go on checking, but report nothing for a time',
-    'silence late-orders --key 10248 --for 2h',
-  )
+  define(program, 'silence', 'silence late-orders --key 10248 --for 2h')
     .requiredOption('--for <duration>', 'how long; 0 ends a silence')
     .option('--key <key>', 'only this exception')
     .action(async (name, options) => {
@@ -121,14 +109,11 @@ export const alertCommands: Register = (program, cli) => {
       );
     });
 
-  command(program, 'why <alert> <key>', 'say why an exception was or was not reported', 'why late-orders 10248').action(
-    async (name, key) => {
-      const answers = await why(await cli.open(), name, key);
-      cli.print(
-        answers,
-        () =>
-          answers.map((answer) => describeWhy(cli, answer)).join('\n\n') || `No check of ${name} has succeeded yet.`,
-      );
-    },
-  );
+  define(program, 'why', 'why late-orders 10248').action(async (name, key) => {
+    const answers = await why(await cli.open(), name, key);
+    cli.print(
+      answers,
+      () => answers.map((answer) => describeWhy(cli, answer)).join('\n\n') || `No check of ${name} has succeeded yet.`,
+    );
+  });
 };

@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import type { Context } from '../engine/context.ts';
 import { type Applied, apply } from '../operations/apply.ts';
 import { uninstall } from '../operations/uninstall.ts';
-import { command, type Register } from './invocation.ts';
+import { define, type Register } from './invocation.ts';
 import { counted, indent, paragraphs, progress, table } from './output.ts';
 
 function script(context: Context, sql: Applied['sql']): string {
@@ -36,8 +36,8 @@ export function describeApplied({ alerts, watches, sql, untouched }: Applied): s
   );
 }
 
-export const applyCommands: Register = (program, cli) => {
-  command(program, 'apply', 'check the files against the sources, and put them in force', 'apply --baseline')
+export const register: Register = (program, cli) => {
+  define(program, 'apply', 'apply --baseline')
     .option('--dry-run', 'only show the difference')
     .option('--baseline', 'take present exceptions as known, for new alerts and those whose query or key changed')
     .option('--reset', 'forget the state of dropped or re-keyed alerts and watches')
@@ -49,19 +49,20 @@ export const applyCommands: Register = (program, cli) => {
     )
     .option('--print-sql', 'only print what the sources need, for a DBA to run')
     .action(async (options) => {
-      const applied = await apply(cli.connect(), { ...options, progress });
+      const context = await cli.connect();
+      const applied = await apply(context, { ...options, progress });
       cli.print(applied, () =>
         options.printSql
-          ? script(cli.connect(), applied.sql)
+          ? script(context, applied.sql)
           : describeApplied(applied) + (options.dryRun ? ' Nothing was applied.' : ''),
       );
     });
 
-  command(program, 'uninstall <source>', 'remove all that Rowbell put in a source', 'uninstall shop')
+  define(program, 'uninstall', 'uninstall shop')
     .option('--force', 'even changes that have not been relayed')
     .option('--print-sql', 'only print the statements, for a DBA to run')
     .action(async (source, options) => {
-      const context = cli.connect();
+      const context = await cli.connect();
       // It works without the store, which is left alone unless it is this environment's.
       const migrated = await cli.open().then(Boolean, () => false);
       const sql = await uninstall(context, source, { ...options, migrated });

@@ -5,7 +5,7 @@ import { type DryRun, dryRunFile } from '../operations/dry-run.ts';
 import type { CheckLine } from '../operations/history.ts';
 import { retryActions } from '../operations/respond.ts';
 import { describeActionSet, requestIn } from './history.ts';
-import { collectPair, command, type Invocation, type Register, wholeNumber } from './invocation.ts';
+import { collectPair, define, type Invocation, type Register, wholeNumber } from './invocation.ts';
 import { counted, fields, indent, pairs, paragraphs, progress, table } from './output.ts';
 import { reportOutcome } from './requests.ts';
 
@@ -35,7 +35,7 @@ function describeDryRun({ action_sets, messages, exceptions, actions }: DryRun):
 }
 
 async function report(cli: Invocation, asked: CheckLine, wait: boolean): Promise<void> {
-  const check = wait ? await awaitCheck(cli.connect(), asked.id, progress) : asked;
+  const check = wait ? await awaitCheck(await cli.connect(), asked.id, progress) : asked;
   const { id, alert, status, exceptions, actions, error, run_at } = check;
   const found = `${counted(exceptions, 'exception')}, ${counted(actions, 'action')}`;
   const outcome: Partial<Record<typeof status, string>> = {
@@ -49,13 +49,8 @@ async function report(cli: Invocation, asked: CheckLine, wait: boolean): Promise
   if (status === 'failed' || (status === 'aborted' && wait)) process.exitCode = 1;
 }
 
-export const checkCommands: Register = (program, cli) => {
-  command(
-    program,
-    'check <alert>',
-    'check an alert or a suite, and wait for the outcome',
-    'check late-orders --dry-run',
-  )
+export const register: Register = (program, cli) => {
+  define(program, 'check', 'check late-orders --dry-run')
     .option('--dry-run', 'show the rows and messages of its file as it is now, and change nothing')
     .option('--baseline', 'take its exceptions as known, and report none')
     .option('--input <name=value>', 'may be repeated', collectPair)
@@ -70,16 +65,11 @@ export const checkCommands: Register = (program, cli) => {
         return report(cli, await submitCheck(await cli.open(), name, request, cli.user), options.wait && !options.at);
       if (options.at) throw new UsageError('A dry run happens now. To set :scheduled_for, use --as-of.');
       progress(`Running the query of ${name}`);
-      const result = await dryRunFile(cli.connect(), name, request, options.limit);
+      const result = await dryRunFile(await cli.connect(), name, request, options.limit);
       cli.print(result, () => describeDryRun(result));
     });
 
-  command(
-    program,
-    'retry <check>',
-    "perform only what a check has not done; or what a request's answer has not, as request/7",
-    'retry 42 --action 3f9c21aa',
-  )
+  define(program, 'retry', 'retry 42 --action 3f9c21aa')
     .option('--action <id>', 'only this action, and those that waited for it')
     .option('--no-wait', 'only ask for it')
     .action(async (id, { action, wait }) => {
@@ -89,7 +79,7 @@ export const checkCommands: Register = (program, cli) => {
       return reportOutcome(cli, await retryActions(await cli.open(), request, cli.user), wait, true);
     });
 
-  command(program, 'pending', 'list the checks that were asked for and have not run', 'pending --user ann@example.com')
+  define(program, 'pending', 'pending --user ann@example.com')
     .option('--user [user]', "only this person's (default: yours)")
     .action(async ({ user }) => {
       const checks = await pending(await cli.open(), user === true ? cli.user : user);
@@ -105,14 +95,14 @@ export const checkCommands: Register = (program, cli) => {
       );
     });
 
-  command(program, 'reschedule <check>', 'change a pending check', 'reschedule 42 --at "2027-01-31 18:00"')
+  define(program, 'reschedule', 'reschedule 42 --at "2027-01-31 18:00"')
     .option('--at <time>', 'when it is to run')
     .option('--input <name=value>', 'may be repeated', collectPair)
     .action(async (id, { at, input }) =>
       report(cli, await reschedule(await cli.open(), id, { at, inputs: input }, cli.user), false),
     );
 
-  command(program, 'cancel <check>', 'cancel a check, pending or running', 'cancel 42')
+  define(program, 'cancel', 'cancel 42')
     .option('--no-wait', 'only ask for it')
     .action(async (id, { wait }) => {
       const context = await cli.open();

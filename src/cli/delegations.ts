@@ -1,14 +1,9 @@
 import { delegate, delegations, undelegate } from '../operations/delegations.ts';
 import type { Register } from './invocation.ts';
-import { command } from './invocation.ts';
+import { define } from './invocation.ts';
 import { table } from './output.ts';
-export const delegationCommands: Register = (program, cli) => {
-  command(
-    program,
-    'delegate <person>',
-    "have a deputy answer a person's requests",
-    'delegate ann@example.com --to raj@example.com --until 2027-08-20',
-  )
+export const register: Register = (program, cli) => {
+  define(program, 'delegate', 'delegate ann@example.com --to raj@example.com --until 2027-08-20')
     .requiredOption('--to <deputy>', 'who is asked too, and answers on their behalf')
     .option('--from <time>', 'when it begins (default: now)')
     .requiredOption('--until <time>', 'when it ends; a date includes its day')
@@ -21,7 +16,7 @@ export const delegationCommands: Register = (program, cli) => {
       );
     });
 
-  command(program, 'delegations', 'list the deputies, now and to come', 'delegations').action(async () => {
+  define(program, 'delegations', 'delegations').action(async () => {
     const lines = await delegations(await cli.open());
     const rows = lines.map(({ person, deputy, from, until, actor }) => [
       person,
@@ -35,10 +30,8 @@ export const delegationCommands: Register = (program, cli) => {
     );
   });
 
-  command(program, 'undelegate <person>', "end a person's delegation", 'undelegate ann@example.com').action(
-    async (person) => {
-      const line = await undelegate(await cli.open(), person, cli.user);
-      cli.print(line, () => `${line.deputy} is no longer the deputy of ${line.person}.`);
-    },
-  );
+  define(program, 'undelegate', 'undelegate ann@example.com').action(async (person) => {
+    const line = await undelegate(await cli.open(), person, cli.user);
+    cli.print(line, () => `${line.deputy} is no longer the deputy of ${line.person}.`);
+  });
 };

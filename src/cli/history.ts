@@ -15,7 +15,7 @@ import {
 import { type RequestDetail, requestsOfCheck, showRequest, stateOf } from '../operations/requests.ts';
 import { describeCounts } from '../rules/judge.ts';
 import { CHECK_STATUSES } from '../store/checks.ts';
-import { command, type Invocation, type Register, wholeNumber } from './invocation.ts';
+import { define, type Invocation, type Register, wholeNumber } from './invocation.ts';
 import { counted, fields, indent, pairs, paragraphs, progress, table } from './output.ts';
 
 export function describeActionSet({ name, inputs, exceptions, actions, counts, columns, rows }: ActionSetLine): string {
@@ -155,13 +155,8 @@ function describeRequest(cli: Invocation, request: RequestDetail, withMessages: 
 /** The number in `request/7`. */
 export const requestIn = (id: string): string | undefined => /^(?:request|response)\/(.*)$/.exec(id)?.[1];
 
-export const historyCommands: Register = (program, cli) => {
-  command(
-    program,
-    'history [alert]',
-    'list checks, newest first',
-    'history late-orders --from 2027-01-01 --status failed',
-  )
+export const register: Register = (program, cli) => {
+  define(program, 'history', 'history late-orders --from 2027-01-01 --status failed')
     .option('--from <time>', 'those that began at or after this')
     .option('--to <time>', 'those that began up to this; a date includes its whole day')
     .addOption(new Option('--status <status...>', 'only these').choices(CHECK_STATUSES))
@@ -176,12 +171,7 @@ export const historyCommands: Register = (program, cli) => {
       );
     });
 
-  command(
-    program,
-    'show <check>',
-    "show a check's action sets, rows, actions, requests and log; or one request, as request/7",
-    'show 42',
-  )
+  define(program, 'show', 'show 42')
     .option('--limit <n>', 'the most rows and actions to show', wholeNumber, 100)
     .action(async (id, { limit }) => {
       const context = await cli.open();
@@ -197,23 +187,16 @@ export const historyCommands: Register = (program, cli) => {
       );
     });
 
-  command(
-    program,
-    'attachment <action> [name]',
-    "write a mail's attachment, such as one too large to send (default: its rows)",
-    'attachment 3f9c21aa-… > rows.csv',
-  ).action(async (id, name) =>
+  define(program, 'attachment', 'attachment 3f9c21aa-… > rows.csv').action(async (id, name) =>
     pipeline(Readable.from((await attachmentFor(await cli.open(), id, name)).open()), process.stdout, { end: false }),
   );
 
-  command(program, 'purge', 'remove the details of checks that are older than their "keep"', 'purge').action(
-    async () => {
-      progress('Purging');
-      const { checks, requests } = await purge(await cli.open());
-      cli.print(
-        { purged: checks, requests },
-        () => `Purged ${counted(checks, 'check')}${requests > 0 ? ` and ${counted(requests, 'request')}` : ''}.`,
-      );
-    },
-  );
+  define(program, 'purge', 'purge').action(async () => {
+    progress('Purging');
+    const { checks, requests } = await purge(await cli.open());
+    cli.print(
+      { purged: checks, requests },
+      () => `Purged ${counted(checks, 'check')}${requests > 0 ? ` and ${counted(requests, 'request')}` : ''}.`,
+    );
+  });
 };

@@ -4,9 +4,6 @@ import { UsageError } from '../base/problem.ts';
 import { type Configuration, loadConfiguration } from '../definitions/project/project.ts';
 import { readMarker, withMarker } from '../dev/marker.ts';
 import type { Context } from '../engine/context.ts';
-import { connect } from '../operations/connect.ts';
-import { requireEnvironment } from '../store/environment.ts';
-import { isMigrated } from '../store/migrate.ts';
 import { clock, harmless, progress } from './output.ts';
 
 /** One run of the command line: its project, its connections and its way of answering. */
@@ -41,7 +38,8 @@ export class Invocation {
   }
 
   /** With the servers of `rowbell dev`, while that runs. */
-  connect(): Context {
+  async connect(): Promise<Context> {
+    const { connect } = await import('../operations/connect.ts');
     if (this.#context) return this.#context;
     const marker = readMarker(this.configuration.dir);
     if (marker && marker.environmentName !== this.configuration.environmentName)
@@ -57,7 +55,9 @@ export class Invocation {
 
   /** For every command that needs `apply` to have run. */
   async open(): Promise<Context> {
-    const context = this.connect();
+    const context = await this.connect();
+    const { isMigrated } = await import('../store/migrate.ts');
+    const { requireEnvironment } = await import('../store/environment.ts');
     if (!(await isMigrated(context.store)))
       throw new UsageError('The store is not set up for this version of Rowbell. Run `rowbell apply`.');
     if (!context.local?.preview) await requireEnvironment(context.store, this.configuration.environmentName);
@@ -80,8 +80,16 @@ export class Invocation {
 
 export type Register = (program: Command, cli: Invocation) => void;
 
+const withExample = (command: Command, example: string): Command =>
+  command.addHelpText('after', `\nExample:\n  rowbell ${example}`);
+
+/** One that `commands.ts` lists. */
+export function define(program: Command, name: string, example: string): Command {
+  return withExample(program.commands.find((each) => each.name() === name) as Command, example);
+}
+
 export function command(parent: Command, usage: string, description: string, example: string): Command {
-  return parent.command(usage).description(description).addHelpText('after', `\nExample:\n  rowbell ${example}`);
+  return withExample(parent.command(usage).description(description), example);
 }
 
 export function wholeNumber(text: string): number {

@@ -1,15 +1,10 @@
 import { UsageError } from '../base/problem.ts';
 import { readMarker } from '../dev/marker.ts';
-import { command, type Register } from './invocation.ts';
+import { define, type Register } from './invocation.ts';
 import { fields, paragraphs, table } from './output.ts';
 
-export const mailboxCommands: Register = (program, cli) => {
-  command(
-    program,
-    'mailbox [mail]',
-    'list, read or answer the local mail of `rowbell dev`',
-    'mailbox 3 --reply APPROVE',
-  )
+export const register: Register = (program, cli) => {
+  define(program, 'mailbox', 'mailbox 3 --reply APPROVE')
     .option('--reply <text>', 'answer it, as a mail client would')
     .option('--from <address>', 'who answers (default: its first recipient)')
     .action(async (id, { reply, from }) => {

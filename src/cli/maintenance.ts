@@ -7,7 +7,7 @@ import {
   verify,
 } from '../operations/maintenance.ts';
 import type { Finding } from '../workflows/contract.ts';
-import { collect, command, type Invocation, type Register } from './invocation.ts';
+import { collect, command, define, type Invocation, type Register } from './invocation.ts';
 import { counted, fields, paragraphs, progress, table } from './output.ts';
 
 function describeStatus(
@@ -53,13 +53,8 @@ function report(cli: Invocation, result: { ok: boolean; findings: Finding[] }): 
   if (!result.ok) process.exitCode = 1;
 }
 
-export const maintenanceCommands: Register = (program, cli) => {
-  const maintenance = command(
-    program,
-    'maintenance',
-    'stop all work in a known time, and resume it exactly',
-    'maintenance start --grace 30s --for 2h',
-  );
+export const register: Register = (program, cli) => {
+  const maintenance = define(program, 'maintenance', 'maintenance start --grace 30s --for 2h');
 
   command(
     maintenance,
@@ -104,8 +99,8 @@ export const maintenanceCommands: Register = (program, cli) => {
       );
     });
 
-  command(program, 'doctor', 'try every connection, permission and trigger', 'doctor').action(async () => {
+  define(program, 'doctor', 'doctor').action(async () => {
     progress('Trying every connection');
-    report(cli, await doctor(cli.connect()));
+    report(cli, await doctor(await cli.connect()));
   });
 };

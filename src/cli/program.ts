@@ -1,22 +1,13 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
-import { alertCommands } from './alerts.ts';
-import { applyCommands } from './apply.ts';
-import { checkCommands } from './check.ts';
-import { delegationCommands } from './delegations.ts';
-import { historyCommands } from './history.ts';
-import { Invocation } from './invocation.ts';
-import { mailboxCommands } from './mailbox.ts';
-import { maintenanceCommands } from './maintenance.ts';
-import { projectCommands } from './project.ts';
-import { recordCommands } from './records.ts';
-import { requestCommands } from './requests.ts';
-import { serveCommands } from './serve.ts';
-import { subscriptionCommands } from './subscriptions.ts';
-import { testCommands } from './test.ts';
-import { tokenCommands } from './tokens.ts';
+import { COMMANDS, type Module } from './commands.ts';
+import type { Invocation } from './invocation.ts';
 
-export function createProgram(): { program: Command; cli: Invocation } {
+/** `load` gives a command its options and its action. Parsing does that for the one that is named. */
+export function createProgram(invocation: () => Promise<Invocation>): {
+  program: Command;
+  load(command: Command): Promise<void>;
+} {
   const program = new Command('rowbell')
     .description('SQL alerts that get an answer')
     .version(createRequire(import.meta.url)('../../package.json').version)
@@ -27,24 +18,22 @@ export function createProgram(): { program: Command; cli: Invocation } {
     .configureHelp({ showGlobalOptions: true })
     .addHelpText('after', '\nExample:\n  rowbell init && rowbell dev')
     .exitOverride();
-  const cli = new Invocation(program);
-  for (const register of [
-    projectCommands,
-    testCommands,
-    applyCommands,
-    serveCommands,
-    checkCommands,
-    alertCommands,
-    historyCommands,
-    requestCommands,
-    delegationCommands,
-    recordCommands,
-    subscriptionCommands,
-    maintenanceCommands,
-    tokenCommands,
-    mailboxCommands,
-  ])
-    register(program, cli);
+  const modules = new Map<Command, Module>();
+  for (const [group, commands] of Object.entries(COMMANDS))
+    for (const [usage, description, module] of commands)
+      modules.set(program.command(usage).description(description).helpGroup(group), module);
 
-  return { program, cli };
+  const loaded = new Set<Module>();
+  async function load(command: Command): Promise<void> {
+    const module = modules.get(command);
+    if (!module || loaded.has(module)) return;
+    loaded.add(module);
+    (await module()).register(program, await invocation());
+  }
+  program.hook('preSubcommand', (_, command) => load(command));
+  // Commander's own would show a command before it is loaded.
+  program.command('help [command]', { hidden: true }).action(async (name?: string) => {
+    await program.parseAsync(name ? [name, '--help'] : ['--help'], { from: 'user' });
+  });
+  return { program, load };
 }

@@ -1,20 +1,20 @@
 import { describeMistake } from '../definitions/yaml/yaml-file.ts';
-import { next, whenInWords } from '../operations/alerts.ts';
 import { init, newAlert, recipes, writeSchemas } from '../operations/scaffold.ts';
+import { next, whenInWords } from '../operations/timetable.ts';
 import { lacking, validate } from '../operations/validate.ts';
 import { daysRemoved } from '../rules/calendar/index.ts';
-import { command, type Register, wholeNumber } from './invocation.ts';
+import { define, type Register, wholeNumber } from './invocation.ts';
 import { clock, counted, paragraphs, table } from './output.ts';
 
 /** The commands that need no server. */
-export const projectCommands: Register = (program, cli) => {
-  command(program, 'init', 'start a project, with a sample that runs as it stands', '-C my-alerts init').action(() => {
+export const register: Register = (program, cli) => {
+  define(program, 'init', '-C my-alerts init').action(() => {
     const files = init(cli.dir);
     const rowbell = cli.dir === '.' ? 'rowbell' : `rowbell -C ${cli.dir}`;
     cli.print({ files }, () => `Wrote ${files.join(', ')}.\nNext: ${rowbell} dev to watch it run, or ${rowbell} test`);
   });
 
-  command(program, 'new <alert>', 'start an alert', 'new locks --from blocked-locks')
+  define(program, 'new', 'new locks --from blocked-locks')
     .option('--from <recipe>', `one of: ${recipes().join(', ')}`)
     .option('--source <name>', 'the source to query (default: the first)')
     .option('--schedule <name>', 'copy this schedule from rowbell.yaml')
@@ -23,12 +23,12 @@ export const projectCommands: Register = (program, cli) => {
       cli.print({ file }, () => `Wrote ${file}.\nTo try it: rowbell check ${name} --dry-run`);
     });
 
-  command(program, 'schema', 'write the JSON Schemas for editors into schema/', 'schema').action(() => {
+  define(program, 'schema', 'schema').action(() => {
     const files = writeSchemas(cli.configuration.dir);
     cli.print({ files }, () => `Wrote ${files.join(', ')}.`);
   });
 
-  command(program, 'validate', 'check the files, with no server', 'validate').action(() => {
+  define(program, 'validate', 'validate').action(() => {
     const project = validate(cli.configuration);
     const alerts = project.alerts.map(({ alert }) => ({ name: alert.name, schedule: whenInWords(alert) }));
     const warnings = lacking(project).map(describeMistake);
@@ -52,12 +52,7 @@ export const projectCommands: Register = (program, cli) => {
     );
   });
 
-  command(
-    program,
-    'next <alert>',
-    'list its due times, with no server',
-    'next late-orders --from 2027-03-27 --count 10',
-  )
+  define(program, 'next', 'next late-orders --from 2027-03-27 --count 10')
     .option('--from <time>', 'list those after this (default: now)')
     .option('--count <n>', 'how many', wholeNumber, 5)
     .action((name, { from, count }) => {

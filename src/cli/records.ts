@@ -9,7 +9,7 @@ import { erase, erasures } from '../operations/erase.ts';
 import { EXPORT_FORMATS, exportRequests } from '../operations/export.ts';
 import { pseudonym } from '../store/erasures.ts';
 import type { Register } from './invocation.ts';
-import { command } from './invocation.ts';
+import { command, define } from './invocation.ts';
 import { counted, indent, paragraphs, table } from './output.ts';
 
 /** A file that is cut short must not pass for the whole. A device or a pipe cannot be swapped in. */
@@ -38,10 +38,10 @@ function describeErasure({ id, dry_run, counts, kept }: ErasureResult): string {
   );
 }
 
-export const recordCommands: Register = (program, cli) => {
+export const register: Register = (program, cli) => {
   const example = 'export requests --from 2027-01-01 --to 2027-03-31 -o q1.xlsx';
   command(
-    command(program, 'export', 'write records for an auditor', example),
+    define(program, 'export', example),
     'requests [alert]',
     'a line for each person who was asked or answered',
     example,
@@ -61,12 +61,7 @@ export const recordCommands: Register = (program, cli) => {
       if (output) cli.print({ file: output, format }, () => `Wrote ${output}.`);
     });
 
-  command(
-    program,
-    'erase [address]',
-    "remove a person's or a row's data from the store",
-    'erase --alert late-orders --key 10248 --dry-run',
-  )
+  define(program, 'erase', 'erase --alert late-orders --key 10248 --dry-run')
     .option('--alert <alert>', 'with --key: one of its rows')
     .option('--key <key>', 'as for `why`; or column=value, where the alert has no key')
     .option('--dry-run', 'only count what would go')
@@ -75,7 +70,7 @@ export const recordCommands: Register = (program, cli) => {
       cli.print(result, () => describeErasure(result));
     });
 
-  command(program, 'erasures', 'list who erased something, and when', 'erasures').action(async () => {
+  define(program, 'erasures', 'erasures').action(async () => {
     const lines = await erasures(await cli.open());
     const rows = lines.map(({ id, at, actor, alert }) => [
       id,

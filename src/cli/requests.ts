@@ -4,7 +4,7 @@ import { type RequestLine, requests, stateOf } from '../operations/requests.ts';
 import { awaitOutcome, reassign, respond, withdraw } from '../operations/respond.ts';
 import { signature } from '../operations/signatures.ts';
 import { REQUEST_STATUSES } from '../store/requests.ts';
-import { collect, collectPair, command, type Invocation, type Register, wholeNumber } from './invocation.ts';
+import { collect, collectPair, define, type Invocation, type Register, wholeNumber } from './invocation.ts';
 import { counted, indent, paragraphs, table } from './output.ts';
 
 async function readInput(limit: number): Promise<Buffer> {
@@ -30,7 +30,7 @@ export async function reportOutcome(
   wait: boolean,
   retried = false,
 ): Promise<void> {
-  const line = wait ? await awaitOutcome(cli.connect(), answered, OUTCOME_PATIENCE) : answered;
+  const line = wait ? await awaitOutcome(await cli.connect(), answered, OUTCOME_PATIENCE) : answered;
   const { id, status, response, responder, carried_out, note } = line;
   const outcome =
     carried_out === null
@@ -51,8 +51,8 @@ export async function reportOutcome(
   if (carried_out === false) process.exitCode = 1;
 }
 
-export const requestCommands: Register = (program, cli) => {
-  command(program, 'requests [alert]', 'list requests, newest first', 'requests --status open --user ann@example.com')
+export const register: Register = (program, cli) => {
+  define(program, 'requests', 'requests --status open --user ann@example.com')
     .addOption(new Option('--status <status...>', 'only these').choices(REQUEST_STATUSES))
     .option('--user <address>', 'only those that this person was asked or may answer')
     .option('--limit <n>', 'the most to list (default: 50, or 10000 with --json)', wholeNumber)
@@ -81,12 +81,7 @@ export const requestCommands: Register = (program, cli) => {
       );
     });
 
-  command(
-    program,
-    'respond <request> <keyword>',
-    'answer a request',
-    'respond 7 REJECT reason="too dear" --as ann@example.com',
-  )
+  define(program, 'respond', 'respond 7 REJECT reason="too dear" --as ann@example.com')
     .argument('[name=value...]', "the answer's variables", collectPair, {})
     .option('--as <address>', 'enter the answer of someone who may answer (default: answer as yourself)')
     .option('--wait', 'wait up to 10 s to see whether it is carried out, and exit with 1 if it is not')
@@ -101,7 +96,7 @@ export const requestCommands: Register = (program, cli) => {
       await reportOutcome(cli, line, wait === true);
     });
 
-  command(program, 'reassign <request> <address>', 'ask someone else instead', 'reassign 7 raj@example.com')
+  define(program, 'reassign', 'reassign 7 raj@example.com')
     .option('--seat <person>', "with several seats, move only this person's")
     .action(async (id, address, { seat }) => {
       const line = await reassign(await cli.open(), id, address, cli.user, seat);
@@ -112,16 +107,11 @@ export const requestCommands: Register = (program, cli) => {
       );
     });
 
-  command(program, 'withdraw <request>', 'end a request, and run nothing', 'withdraw 7').action(async (id) => {
+  define(program, 'withdraw', 'withdraw 7').action(async (id) => {
     cli.print(await withdraw(await cli.open(), id, cli.user), () => `Request ${id} is withdrawn.`);
   });
 
-  command(
-    program,
-    'signature <address>',
-    "show the lines that pass as a person's signature",
-    'signature ann@example.com --forget',
-  )
+  define(program, 'signature', 'signature ann@example.com --forget')
     .option('--forget', 'forget them, so that the person is asked to confirm them again')
     .action(async (address, { forget }) => {
       const lines = await signature(await cli.open(), address, forget === true);
@@ -132,7 +122,7 @@ export const requestCommands: Register = (program, cli) => {
       );
     });
 
-  command(program, 'inbound', 'take in one mail from standard input', 'inbound < reply.eml')
+  define(program, 'inbound', 'inbound < reply.eml')
     .option('--sender <address>', "the envelope's sender; empty for a bounce")
     .option('--recipient <address>', "the envelope's recipient; may be repeated", collect)
     .action(async ({ sender, recipient }) => {

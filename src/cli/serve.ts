@@ -6,7 +6,7 @@ import type { Stack } from '../dev/stack.ts';
 import type { Context } from '../engine/context.ts';
 import { explainError } from '../sources/errors.ts';
 import { describeApplied } from './apply.ts';
-import { collect, command, type Invocation, type Register, untilStopped } from './invocation.ts';
+import { collect, define, type Invocation, type Register, untilStopped } from './invocation.ts';
 import { fields, harmless, indent, progress } from './output.ts';
 
 /** One line for a person, or for a program. */
@@ -31,15 +31,15 @@ function places(
   };
 }
 
-export const serveCommands: Register = (program, cli) => {
-  command(program, 'serve', 'run the workers until stopped', 'serve --queue checks --queue reports')
+export const register: Register = (program, cli) => {
+  define(program, 'serve', 'serve --queue checks --queue reports')
     .option('--queue <name>', 'work only on this queue; may be repeated (default: all)', collect)
     .action(async ({ queue = [] }: { queue?: string[] }) => {
       const wrong = queue.find((name) => !queueName.safeParse(name).success);
       if (wrong !== undefined)
         throw new UsageError(`"${wrong}" is not the name of a queue. For several, repeat --queue.`);
       const stopping = untilStopped();
-      const context = cli.connect();
+      const context = await cli.connect();
       // The workers take a second to load, which no other command should pay.
       const { serve } = await import('../workers/serve.ts');
       const serving = await serve(context, {
@@ -62,7 +62,7 @@ export const serveCommands: Register = (program, cli) => {
       await serving.stop();
     });
 
-  command(program, 'dev', 'run local servers and the workers, and apply on every save', 'dev')
+  define(program, 'dev', 'dev')
     .option('--live', 'use the configured mail and sources, and perform every action')
     .option('--fresh', 'throw away the local data first; not with --live')
     .option('--baseline', 'at the start, take present exceptions as known, as `apply --baseline` does')

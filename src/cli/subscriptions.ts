@@ -1,17 +1,12 @@
 import { stream } from '../operations/stream.ts';
 import { subscribe, subscriptions, unsubscribe } from '../operations/subscriptions.ts';
-import { command, type Register, wholeNumber } from './invocation.ts';
+import { define, type Register, wholeNumber } from './invocation.ts';
 import { indent, table } from './output.ts';
 
 const commaList = (text: string): string[] => text.split(',').flatMap((item) => item.trim() || []);
 
-export const subscriptionCommands: Register = (program, cli) => {
-  command(
-    program,
-    'subscribe <watch> <key>',
-    'follow the changes of one row',
-    'subscribe orders 4711 --user ann@example.com --columns status --email',
-  )
+export const register: Register = (program, cli) => {
+  define(program, 'subscribe', 'subscribe orders 4711 --user ann@example.com --columns status --email')
     .requiredOption('--user <address>', 'who subscribes')
     .option('--columns <a,b>', 'only these (default: all that the watch lists)', commaList)
     .option('--email', 'mail each change too')
@@ -26,19 +21,14 @@ export const subscriptionCommands: Register = (program, cli) => {
       );
     });
 
-  command(
-    program,
-    'unsubscribe <watch> <key>',
-    'stop following a row',
-    'unsubscribe orders 4711 --user ann@example.com',
-  )
+  define(program, 'unsubscribe', 'unsubscribe orders 4711 --user ann@example.com')
     .requiredOption('--user <address>', 'whose subscription')
     .action(async (watch, key, { user }) => {
       await unsubscribe(await cli.open(), watch, key, user);
       cli.print({ watch, key, user }, () => `${user} no longer follows ${watch} ${key}.`);
     });
 
-  command(program, 'subscriptions', 'list subscriptions', 'subscriptions --user ann@example.com')
+  define(program, 'subscriptions', 'subscriptions --user ann@example.com')
     .option('--user <address>', "only this person's")
     .option('--limit <n>', 'the most to list', wholeNumber, 1000)
     .action(async ({ user, limit }) => {
@@ -55,7 +45,7 @@ export const subscriptionCommands: Register = (program, cli) => {
       );
     });
 
-  command(program, 'stream', "show a person's changes and notices, newest first", 'stream --user ann@example.com')
+  define(program, 'stream', 'stream --user ann@example.com')
     .requiredOption('--user <address>', 'whose stream')
     .option('--limit <n>', 'the most to list (default: 50, or 10000 with --json)', wholeNumber)
     .action(async ({ user, limit = cli.json ? 10_000 : 50 }) => {

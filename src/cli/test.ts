@@ -1,6 +1,6 @@
 import { destination, pino } from 'pino';
 import type { TestResult } from '../testing/run-tests.ts';
-import { command, type Register, untilStopped } from './invocation.ts';
+import { define, type Register, untilStopped } from './invocation.ts';
 import { counted, harmless, indent, progress } from './output.ts';
 
 function describe({ file, seconds, failure }: TestResult): string {
@@ -9,13 +9,8 @@ function describe({ file, seconds, failure }: TestResult): string {
   return `FAILED  ${file}:${failure.line}: ${title}\n${indent(lines.join('\n'))}\n`;
 }
 
-export const testCommands: Register = (program, cli) => {
-  command(
-    program,
-    'test [files...]',
-    'play tests/*.yaml on a virtual clock, with no server of yours',
-    'test tests/approval.yaml --junit report.xml',
-  )
+export const register: Register = (program, cli) => {
+  define(program, 'test', 'test tests/approval.yaml --junit report.xml')
     .option('--junit <file>', 'also write a JUnit report')
     .action(async (files: string[], { junit }) => {
       const { readTests, runTests } = await import('../testing/run-tests.ts');

@@ -1,11 +1,11 @@
 import { Option } from 'commander';
 import { createToken, revokeToken } from '../operations/access.ts';
 import { listTokens, TOKEN_SCOPES } from '../store/access.ts';
-import { command, type Register } from './invocation.ts';
+import { command, define, type Register } from './invocation.ts';
 import { progress, table } from './output.ts';
 
-export const tokenCommands: Register = (program, cli) => {
-  const token = command(program, 'token', 'manage the tokens of the HTTP API', 'token create prometheus --scope read');
+export const register: Register = (program, cli) => {
+  const token = define(program, 'token', 'token create prometheus --scope read');
 
   command(token, 'create <name>', 'make a token, and show it once', 'token create prometheus --scope read')
     .addOption(

@@ -24,6 +24,8 @@ export interface Run {
   signal: AbortSignal;
   /** How many earlier tries at this step ended with no word from their worker. */
   deaths: number;
+  /** It must not wait or take long. Whatever it throws, an ordinary try follows. */
+  quick?: boolean;
 }
 
 /** Work that kills its worker must not go on to kill every other. */

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { domainToASCII } from 'node:url';
-import { createTransport, type NodemailerError, type SendMailOptions, type Transporter } from 'nodemailer';
+import type { NodemailerError, SendMailOptions, Transporter } from 'nodemailer';
 import PQueue from 'p-queue';
 import { type Address, readAddresses } from '../base/addresses.ts';
+import { onFirstUse } from '../base/on-first-use.ts';
 import { isLoopback } from '../base/postgres-client.ts';
 import type { Channel, Limits, Message, Sent } from '../channels/channel.ts';
 import { nothingSent } from '../channels/channel.ts';
@@ -15,6 +16,8 @@ import { required } from '../definitions/yaml/environment.ts';
 import type { Letter } from '../rules/letter.ts';
 import type { AccessTokens } from './oauth.ts';
 import { type Composed, inOnePiece } from './whole.ts';
+
+const nodemailer = onFirstUse<typeof import('nodemailer')>('nodemailer');
 
 const NEVER_BEGUN = /^E(DNS|AUTH|TLS|OAUTH2)|\b(connect|getaddrinfo) E|Connection timeout|Greeting never received/;
 
@@ -166,7 +169,7 @@ export class Mailer implements Channel {
     const { tokens } = this;
     const user = decodeURIComponent(url.username);
     if (tokens) url.username = '';
-    this.#transport = createTransport({
+    this.#transport = nodemailer().createTransport({
       url: url.href,
       // Left to itself, Nodemailer says [127.0.0.1] on a machine with a short name, and relays refuse that.
       name:

@@ -1,15 +1,12 @@
 import PQueue from 'p-queue';
 import { UsageError } from '../base/problem.ts';
-import { parseElapsed, parseTime } from '../base/time.ts';
+import { parseElapsed } from '../base/time.ts';
 import { type Alert, missingInputs, sourcesOf } from '../definitions/alert/alert.ts';
 import { isRowBind } from '../definitions/alert/event.ts';
-import type { Configuration } from '../definitions/project/project.ts';
 import type { Context } from '../engine/context.ts';
 import { makePlan } from '../engine/upkeep/plans.ts';
 import { setPauses } from '../engine/upkeep/schedules.ts';
-import { dueTimes, scheduleInWords } from '../rules/calendar/index.ts';
 import { splitKey } from '../rules/keys.ts';
-import { take } from '../rules/misfires.ts';
 import { silencedKey } from '../rules/silences.ts';
 import { type AlertRecord, listAlerts } from '../store/alerts.ts';
 import { type CheckRecord, latestChecks } from '../store/checks.ts';
@@ -17,7 +14,7 @@ import { now } from '../store/clock.ts';
 import { scopesOf } from '../store/exceptions.ts';
 import { type Silence, setSilence, silencesOf } from '../store/silences.ts';
 import { alertNamed, asUsage, readFutureTime } from './find.ts';
-import { alertInFiles } from './validate.ts';
+import { nextTimes, whenInWords } from './timetable.ts';
 import { why } from './why.ts';
 
 export interface AlertLine {
@@ -33,16 +30,6 @@ export interface AlertLine {
   last_check: Pick<CheckRecord, 'id' | 'status' | 'exceptions' | 'error'> | null;
   next: Date[];
   silences: Silence[];
-}
-
-export function whenInWords(alert: Alert): string {
-  if (alert.event)
-    return `on ${alert.event.on.join(' or ')} of ${alert.event.table}${alert.event.columns ? ` (${alert.event.columns.join(', ')})` : ''}`;
-  return alert.schedule ? scheduleInWords(alert.schedule) : 'on demand';
-}
-
-function nextTimes({ schedule }: Alert, after: number, count: number, lastRun?: number): Date[] {
-  return schedule ? take(dueTimes(schedule, after, lastRun), count).map((time) => new Date(time)) : [];
 }
 
 async function alertLine(
@@ -121,22 +108,6 @@ export async function showAlert(context: Context, name: string): Promise<AlertDe
     key: alert.sets[0]?.key ?? [],
     event: alert.event !== undefined,
     inputs: [...own, ...changed],
-  };
-}
-
-/** From the files alone, with no server. */
-export function next(
-  configuration: Configuration,
-  name: string,
-  from: string | undefined,
-  count: number,
-): { words: string; timezone: string; times: Date[] } {
-  const { alert } = alertInFiles(configuration, name);
-  const after = from === undefined ? Date.now() : asUsage('--from', () => parseTime(from, alert.timezone));
-  return {
-    words: whenInWords(alert),
-    timezone: alert.schedule?.timezone ?? alert.timezone,
-    times: nextTimes(alert, after, count),
   };
 }
 

@@ -33,6 +33,8 @@ export interface Use {
   ddl?: boolean;
   /** Tells this query from others, to remember whether it is slow. */
   label?: string;
+  /** With `label`: it fails with `SourceBusy` once it is known to be slow. */
+  quick?: boolean;
 }
 
 export const OWN_WORK = { timezone: 'UTC', timeout: 60_000 };

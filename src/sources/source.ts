@@ -49,9 +49,12 @@ export class Source<S extends Session = Session> {
     const countAsSlow = (): void => {
       this.#slow.add(label);
       if (counted) return;
-      counted = room();
+      counted = !use.quick && room();
       if (counted) this.#slowRunning++;
-      else busy.abort(new SourceBusy(`waiting for a connection to ${this.settings.name}`));
+      else
+        busy.abort(
+          new SourceBusy(use.quick ? 'its query is slow' : `waiting for a connection to ${this.settings.name}`),
+        );
     };
     if (this.#slow.has(label)) countAsSlow();
     let timer: NodeJS.Timeout | undefined;

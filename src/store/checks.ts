@@ -189,6 +189,13 @@ export function findByWorkflow(sql: Sql, alertId: number, workflowId: string): P
   ]);
 }
 
+export function latestOfWorkflow(sql: Sql, alertId: number, workflowId: string): Promise<CheckRecord | undefined> {
+  return sql.one('select * from rowbell.checks where alert_id = $1 and workflow_id = $2 order by id desc limit 1', [
+    alertId,
+    workflowId,
+  ]);
+}
+
 /** Whether a check of an event alert is under way, or about to take its changes. */
 export async function hasCheckToCome(sql: Sql, alertId: number): Promise<boolean> {
   const found = await sql.one(

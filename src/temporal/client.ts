@@ -1,71 +1,50 @@
 import type { Client } from '@temporalio/client';
 import type { Configuration } from '../definitions/project/project.ts';
 import type { WorkflowClient } from '../workflows/client.ts';
-import { ping, temporalClient, temporalTarget } from './connection.ts';
-import { cancelForWindow, cancellingWindow, resumeCancelled } from './reset.ts';
-import {
-  checkNamespace,
-  claimNamespace,
-  deleteSchedule,
-  describeSchedule,
-  listSchedules,
-  putSchedule,
-  setPaused,
-} from './schedules.ts';
-import {
-  cancelWorkflow,
-  hasWorker,
-  replySignals,
-  runCanary,
-  startCheck,
-  startPlan,
-  startUsers,
-  terminatedResponses,
-  terminateWorkflow,
-  wake,
-  wakeDelivery,
-  wakeResponse,
-  workflowStatus,
-} from './workflows.ts';
+import { temporalTarget } from './target.ts';
 
-/** Reads its settings and connects when first used, so that commands which only read the store do without Temporal. */
+type Calls = typeof import('./calls.ts');
+
+/** Loads its library, reads its settings and connects when first used, so that commands which only read the store do without Temporal. */
 export function temporalWorkflows(configuration: Configuration): WorkflowClient {
   let client: Client | undefined;
-  const connected = (): Client => (client ??= temporalClient(temporalTarget(configuration)));
   const bound =
-    <Args extends unknown[], Result>(call: (client: Client, ...args: Args) => Promise<Result>) =>
-    async (...args: Args): Promise<Result> =>
-      call(connected(), ...args);
+    <Args extends unknown[], Result>(pick: (calls: Calls) => (client: Client, ...args: Args) => Promise<Result>) =>
+    async (...args: Args): Promise<Result> => {
+      const calls = await import('./calls.ts');
+      client ??= calls.temporalClient(temporalTarget(configuration));
+      return pick(calls)(client, ...args);
+    };
   return {
     get namespace() {
-      return connected().options.namespace;
+      return client?.options.namespace ?? temporalTarget(configuration).namespace;
     },
     schedules: {
-      describe: bound(describeSchedule),
-      put: bound(putSchedule),
-      delete: bound(deleteSchedule),
-      setPaused: bound(setPaused),
-      list: bound(listSchedules),
+      describe: bound((calls) => calls.describeSchedule),
+      put: bound((calls) => calls.putSchedule),
+      delete: bound((calls) => calls.deleteSchedule),
+      setPaused: bound((calls) => calls.setPaused),
+      list: bound((calls) => calls.listSchedules),
     },
-    checkNamespace: bound(checkNamespace),
-    claimNamespace: bound(claimNamespace),
-    ping: bound(ping),
-    startCheck: bound(startCheck),
-    startPlan: bound(startPlan),
-    startUsers: bound(startUsers),
-    wakeDelivery: bound(wakeDelivery),
-    wakeResponse: bound(wakeResponse),
-    wake: bound(wake),
-    cancel: bound(cancelWorkflow),
-    terminate: bound(terminateWorkflow),
-    cancelForWindow: bound(cancelForWindow),
-    cancellingWindow: bound(cancellingWindow),
-    resumeCancelled: bound(resumeCancelled),
-    status: bound(workflowStatus),
-    replySignals: bound(replySignals),
-    terminatedResponses: bound(terminatedResponses),
-    runCanary: bound(runCanary),
-    hasWorker: bound(hasWorker),
+    checkNamespace: bound((calls) => calls.checkNamespace),
+    claimNamespace: bound((calls) => calls.claimNamespace),
+    ping: bound((calls) => calls.ping),
+    startCheck: bound((calls) => calls.startCheck),
+    startPlan: bound((calls) => calls.startPlan),
+    startUsers: bound((calls) => calls.startUsers),
+    wakeDelivery: bound((calls) => calls.wakeDelivery),
+    wakeResponse: bound((calls) => calls.wakeResponse),
+    wake: bound((calls) => calls.wake),
+    cancel: bound((calls) => calls.cancelWorkflow),
+    terminate: bound((calls) => calls.terminateWorkflow),
+    cancelForWindow: bound((calls) => calls.cancelForWindow),
+    cancellingWindow: bound((calls) => calls.cancellingWindow),
+    resumeCancelled: bound((calls) => calls.resumeCancelled),
+    status: bound((calls) => calls.workflowStatus),
+    replySignals: bound((calls) => calls.replySignals),
+    terminatedResponses: bound((calls) => calls.terminatedResponses),
+    runCanary: bound((calls) => calls.runCanary),
+    hasWorker: bound((calls) => calls.hasWorker),
     close: async () => client?.connection.close(),
   };
 }

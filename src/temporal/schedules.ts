@@ -8,7 +8,7 @@ import {
 } from '@temporalio/client';
 import { UsageError } from '../base/problem.ts';
 import type { AlertSchedule, ScheduleStatus } from '../workflows/client.ts';
-import { ALERT_ATTRIBUTE, CHECK_ATTRIBUTE, ids, SYSTEM_QUEUE } from '../workflows/contract.ts';
+import { ALERT_ATTRIBUTE, CHECK_ATTRIBUTE, ids, QUICK_STEPS, SYSTEM_QUEUE } from '../workflows/contract.ts';
 import { promptly } from './connection.ts';
 import { toScheduleSpec } from './spec.ts';
 
@@ -60,7 +60,7 @@ export async function putSchedule(
       workflowType: 'check',
       workflowId: ids.firing(input.alert),
       taskQueue: queue,
-      args: [input],
+      args: [input, QUICK_STEPS],
       priority: { priorityKey: priority },
       staticSummary: summary,
       typedSearchAttributes: [{ key: ALERT_ATTRIBUTE, value: input.alert }],

@@ -15,6 +15,7 @@ import {
   type CheckInput,
   type Finding,
   ids,
+  QUICK_STEPS,
   REPLY_SIGNAL,
   SYSTEM_QUEUE,
   WAKE_SIGNAL,
@@ -32,7 +33,7 @@ export async function startCheck(
     client.workflow.start('check', {
       workflowId,
       taskQueue: queue,
-      args: [input],
+      args: [input, QUICK_STEPS],
       workflowIdConflictPolicy: 'USE_EXISTING',
       priority: { priorityKey: priority },
       staticSummary: summary,
@@ -67,7 +68,7 @@ export async function wakeResponse(
     client.workflow.signalWithStart('response', {
       workflowId: ids.response(request.id),
       taskQueue: SYSTEM_QUEUE,
-      args: [request.id],
+      args: [request.id, QUICK_STEPS],
       signal: reply ? REPLY_SIGNAL : WAKE_SIGNAL,
       signalArgs: [{ stored: reply }],
       staticSummary: `${request.alert}: request ${request.id}`,

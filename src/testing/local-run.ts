@@ -48,6 +48,10 @@ export class LocalRun implements Host {
     return this.#cancellation.signal.aborted;
   }
 
+  wasReset(): boolean {
+    return false;
+  }
+
   steps({ taskQueue = this.start.queue }: StepOptions = {}): Activities {
     const signal = this.#shielded ? new AbortController().signal : this.#cancellation.signal;
     const run: Run = { workflowId: this.start.workflowId, runId: this.runId, queue: taskQueue, signal, deaths: 0 };

@@ -3,7 +3,7 @@ import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/wo
 import { guarded } from '../activities/guard.ts';
 import { createActivities } from '../activities/index.ts';
 import type { Context } from '../engine/context.ts';
-import { temporalTarget } from '../temporal/connection.ts';
+import { temporalTarget } from '../temporal/target.ts';
 
 /** How long work in hand may take to end when `serve` stops. After that it is cancelled, and another worker repeats it. */
 const DRAIN = '20s';

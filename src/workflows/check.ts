@@ -7,7 +7,7 @@ export async function checkWorkflow(host: Host, input: CheckInput): Promise<void
   let claim: Claim;
   try {
     claim = await claimInTime(host, input);
-    if (claim.check) await runCheck(host, input, claim.check, claim.actionSets);
+    if (claim.check) await runCheck(host, input, claim);
   } catch (error) {
     await host.ifCancelled(() => host.steps().finish(input, 'cancelled'));
     await host.shielded(() => host.steps().finish(input, 'broken'));
@@ -22,7 +22,9 @@ async function claimInTime(host: Host, input: CheckInput): Promise<Claim> {
   const signal = new WakeSignal(host);
   for (;;) {
     signal.reset();
-    const claim = await host.steps().claim(input, firedAt ?? null);
+    const claim = await host
+      .steps({ quick: true })
+      .claim(host.wasReset() ? { ...input, reset: true } : input, firedAt ?? null);
     if (claim.check !== undefined || claim.until === undefined) return claim;
     const waiting = `Waiting until ${new Date(claim.until).toISOString()}`;
     host.describe(waiting);
@@ -30,15 +32,26 @@ async function claimInTime(host: Host, input: CheckInput): Promise<Claim> {
   }
 }
 
-async function runCheck(host: Host, input: CheckInput, id: string, actionSets: string[]): Promise<void> {
-  if (!input.check) host.tag(id);
+async function runCheck(
+  host: Host,
+  input: CheckInput,
+  { check: id, actionSets, fresh }: Claim & { check: string },
+): Promise<void> {
+  let tagged = input.check !== undefined;
+  // Temporal Cloud bills for it, so a check that is over at once goes without.
+  const tag = (): void => {
+    if (!tagged) host.tag(id);
+    tagged = true;
+  };
   host.describe(`Check ${id}. For its rows and actions: \`rowbell show ${id}\``);
   for (const [position, name] of actionSets.entries()) {
-    const evaluated = await host.steps({ summary: name || undefined }).evaluate(id, position);
+    const quick = fresh && position === 0;
+    const evaluated = await host.steps({ summary: name || undefined, quick, beforeSlow: tag }).evaluate(id, position);
     if (evaluated.ended) return;
+    tag();
     if (evaluated.actions) await performActions(host, id);
   }
-  await host.steps().finish({ ...input, check: id }, 'completed');
+  await host.steps({ quick: true }).finish({ ...input, check: id }, 'completed');
 }
 
 /** It waits for each check that an action waits for. Once its history grows long, a delivery does the rest. */

@@ -27,6 +27,9 @@ export const ids = {
   plan: (plan: number): string => `plan/${plan}`,
 };
 
+/** A workflow's last argument. Histories from before quick steps lack it, and `patched()` would add two events to each. */
+export const QUICK_STEPS = { quick: true } as const;
+
 export function checkBatch(check: string): string {
   return `check/${check}`;
 }
@@ -38,10 +41,13 @@ export interface CheckInput {
   revision?: number;
   /** A check that is in the store already. Without it, the workflow claims whatever is due. */
   check?: string;
+  /** The workflow's run was made by a reset, so it may have claimed a check before. */
+  reset?: true;
 }
 
 export type Claim =
-  | { check: string; actionSets: string[]; more: boolean }
+  /** `fresh`: this very step has started it, so no worker has died of its query. */
+  | { check: string; actionSets: string[]; more: boolean; fresh?: boolean }
   /** Nothing to check now. `until` is when a check that was asked for later is to run. */
   | { check?: undefined; until?: number; more: boolean };
 

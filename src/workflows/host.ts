@@ -4,6 +4,10 @@ export interface StepOptions {
   /** Shown beside its name in Temporal's UI. */
   summary?: string;
   taskQueue?: string;
+  /** It is first tried within the workflow's own task, which costs Temporal one event instead of six. */
+  quick?: boolean;
+  /** Called where it becomes an ordinary activity. */
+  beforeSlow?(): void;
 }
 
 /** What a workflow needs of whatever runs it: Temporal, or `rowbell test`. */
@@ -12,6 +16,7 @@ export interface Host {
   queue(): string;
   /** The nominal time, where a Schedule started it. */
   firedAt(): number | undefined;
+  wasReset(): boolean;
   steps(options?: StepOptions): Activities;
   onSignal(name: string, handler: (value: unknown) => void): void;
   /** Waits until the condition holds or the timer fires. */

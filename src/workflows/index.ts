@@ -1,11 +1,13 @@
 // What Temporal's workers run: each workflow, with Temporal as its host.
+
 import {
   CancellationScope,
   CancelledFailure,
   condition,
   continueAsNew,
   defineSignal,
-  proxyActivities,
+  scheduleActivity,
+  scheduleLocalActivity,
   setCurrentDetails,
   setHandler,
   upsertSearchAttributes,
@@ -13,9 +15,9 @@ import {
 } from '@temporalio/workflow';
 import { checkWorkflow } from './check.ts';
 import { canaryWorkflow, planWorkflow, sweepWorkflow } from './chores.ts';
-import { type Activities, CHECK_ATTRIBUTE } from './contract.ts';
+import { type Activities, CHECK_ATTRIBUTE, QUICK_STEPS } from './contract.ts';
 import { deliveryWorkflow } from './delivery.ts';
-import type { Host } from './host.ts';
+import type { Host, StepOptions } from './host.ts';
 import { responseWorkflow } from './response.ts';
 
 const NOMINAL_TIME = { name: 'TemporalScheduledStartTime', type: 'DATETIME' } as const;
@@ -26,19 +28,42 @@ function fitted(summary: string): string {
   return bytes > 350 ? `${[...summary].slice(0, 55).join('')}…` : summary;
 }
 
-const temporal: Host = {
+const cancellationType = 'WAIT_CANCELLATION_COMPLETED';
+
+async function runStep(
+  name: string,
+  args: unknown[],
+  { quick, beforeSlow, ...options }: StepOptions,
+): Promise<unknown> {
+  try {
+    const once = { startToCloseTimeout: '20s', retry: { maximumAttempts: 1 }, cancellationType, ...options } as const;
+    if (quick) return await scheduleLocalActivity(name, args, once);
+  } catch (error) {
+    if (CancellationScope.current().consideredCancelled) throw error;
+  }
+  beforeSlow?.();
+  // Only activities/guard.ts ends the retries: what fails for good is recorded in the store, and returned as an outcome.
+  return scheduleActivity(name, args, {
+    startToCloseTimeout: '30 days',
+    // Heartbeats find a dead worker, and are also how a cancellation reaches the activity.
+    heartbeatTimeout: '15s',
+    cancellationType,
+    retry: { initialInterval: '1s', maximumInterval: '10s' },
+    ...options,
+  });
+}
+
+const temporalHost = (hasQuickSteps: boolean): Host => ({
   now: () => Date.now(),
   queue: () => workflowInfo().taskQueue,
   firedAt: () => workflowInfo().typedSearchAttributes.get(NOMINAL_TIME)?.getTime(),
-  // Only activities/guard.ts ends the retries: what fails for good is recorded in the store, and returned as an outcome.
-  steps: (options) =>
-    proxyActivities<Activities>({
-      startToCloseTimeout: '30 days',
-      // Heartbeats find a dead worker, and are also how a cancellation reaches the activity.
-      heartbeatTimeout: '15s',
-      cancellationType: 'WAIT_CANCELLATION_COMPLETED',
-      retry: { initialInterval: '1s', maximumInterval: '10s' },
-      ...options,
+  wasReset: () => workflowInfo().originalExecutionRunId !== workflowInfo().runId,
+  steps: (options = {}) =>
+    new Proxy({} as Activities, {
+      get:
+        (_, name: string) =>
+        (...args: unknown[]) =>
+          runStep(name, args, { ...options, quick: hasQuickSteps && options.quick }),
     }),
   onSignal: (name, handler) => setHandler(defineSignal<[unknown]>(name), handler),
   async until(holds, timer) {
@@ -49,7 +74,7 @@ const temporal: Host = {
   describe: setCurrentDetails,
   tag: (check) => upsertSearchAttributes([{ key: CHECK_ATTRIBUTE, value: check }]),
   isLong: () => workflowInfo().continueAsNewSuggested,
-  continueAsNew,
+  continueAsNew: (...args) => continueAsNew(...args, QUICK_STEPS),
   shielded: (step) => CancellationScope.nonCancellable(step),
   // The error in hand cannot tell: once a cancellation is asked for, Temporal retries no activity, and reports one
   // that was waiting or lost its worker as failed.
@@ -58,12 +83,12 @@ const temporal: Host = {
     await CancellationScope.nonCancellable(lastStep);
     throw new CancelledFailure('Workflow cancelled');
   },
-};
+});
 
 const hosted =
   <Args extends unknown[], Result>(workflow: (host: Host, ...args: Args) => Promise<Result>) =>
   (...args: Args): Promise<Result> =>
-    workflow(temporal, ...args);
+    workflow(temporalHost((args.at(-1) as typeof QUICK_STEPS | undefined)?.quick === true), ...args);
 
 export const check = hosted(checkWorkflow);
 export const delivery = hosted(deliveryWorkflow);

@@ -28,7 +28,7 @@ export async function responseWorkflow(host: Host, request: string): Promise<voi
   const step = async (name: 'advance' | 'judgeReply' | 'sendReminder' | 'closeAtDeadline'): Promise<RequestState> => {
     inbox.reset();
     const seen: Seen = { now: host.now(), direct: [...inbox.direct] };
-    const state = await host.steps()[name](request, seen);
+    const state = await host.steps({ quick: true })[name](request, seen);
     inbox.direct.splice(0, seen.direct.length);
     host.describe(state.details);
     return state;

@@ -5,6 +5,14 @@ import { historyToJSON } from '@temporalio/common/proto-utils';
 
 export const HISTORIES = join(import.meta.dirname, '../fixtures/histories');
 
+/** The name of the step that an event begins or, for a local activity, records. */
+export function stepOf(event) {
+  const marker = event.markerRecordedEventAttributes?.details.data?.payloads[0].data;
+  return marker
+    ? `quick ${JSON.parse(Buffer.from(marker)).activity_type}`
+    : event.activityTaskScheduledEventAttributes?.activityType.name;
+}
+
 /** Adds one history of each shape that is not recorded yet. Those that are stay, since open workflows have them. */
 export async function recordHistories(client) {
   mkdirSync(HISTORIES, { recursive: true });
@@ -12,8 +20,7 @@ export async function recordHistories(client) {
     const history = await client.workflow.getHandle(workflowId, runId).fetchHistory();
     const steps = history.events.flatMap(
       (event) =>
-        event.activityTaskScheduledEventAttributes?.activityType.name ??
-        (/^(timerFired|workflowExecution(Canceled|ContinuedAsNew))/.exec(event.attributes)?.[0] || []),
+        stepOf(event) ?? (/^(timerFired|workflowExecution(Canceled|ContinuedAsNew))/.exec(event.attributes)?.[0] || []),
     );
     const file = join(HISTORIES, `${type}-${hash('sha256', [...new Set(steps)].join()).slice(0, 8)}.json`);
     if (steps.length === 0 || history.events.length > 80 || existsSync(file)) continue;

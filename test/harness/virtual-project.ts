@@ -2,6 +2,7 @@ import PQueue from 'p-queue';
 import { pino } from 'pino';
 import { UsageError } from '../../src/base/problem.ts';
 import { parseElapsed } from '../../src/base/time.ts';
+import { Invocation } from '../../src/cli/invocation.ts';
 import { createProgram } from '../../src/cli/program.ts';
 import { loadConfiguration } from '../../src/definitions/project/project.ts';
 import { installClock } from '../../src/sources/postgres/clock.ts';
@@ -74,7 +75,8 @@ export class VirtualProject extends BaseProject {
 
   /** In this process, since another could not reach the workflows. */
   async cli(...args) {
-    const { program, cli } = createProgram();
+    const { program } = createProgram(async () => cli);
+    const cli = new Invocation(program);
     let stdout = '';
     if (args.at(-1).user) Object.defineProperty(cli, 'user', { value: args.pop().user });
     Object.defineProperty(cli, 'configuration', { value: this.context.configuration });

@@ -2,7 +2,7 @@
 import { setTimeout as lasting } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startDovecot } from '../harness/dovecot.ts';
-import { historyText } from '../harness/histories.ts';
+import { historyText, stepOf } from '../harness/histories.ts';
 import { Project } from '../harness/project.ts';
 import { replyTo, sendRaw } from '../harness/replies.ts';
 import { asking, Shop } from '../harness/shop.ts';
@@ -39,7 +39,7 @@ test('its history reads as what happened: for whom it waits and until when, a re
   await project.setDeadline(order.requestId, Date.now() + 2000);
   await workflowOf(order).result();
   const { events } = await workflowOf(order).fetchHistory();
-  const steps = events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
+  const steps = events.flatMap((event) => stepOf(event)?.replace('quick ', '') ?? []);
   // On a busy machine, a time that has passed already is dealt with by the step before.
   expect(
     steps

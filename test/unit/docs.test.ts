@@ -77,9 +77,11 @@ test.each(pages)('every link in %s leads somewhere', (page) => {
   }
 });
 
-test('every command is in the manual, and its help has an example', () => {
-  const { program } = createProgram();
-  for (const command of program.commands.flatMap((each) => [each, ...each.commands])) {
+test('every command is in the manual, and its help has an example', async () => {
+  const { program, load } = createProgram(async () => ({}));
+  const listed = program.commands.filter((each) => each.name() !== 'help');
+  for (const command of listed) await load(command);
+  for (const command of listed.flatMap((each) => [each, ...each.commands])) {
     let help = '';
     command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
     expect(help).toMatch(new RegExp(`Example:\\n  rowbell .*${command.name()}`));

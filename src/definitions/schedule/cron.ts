@@ -1,5 +1,8 @@
-import { CronExpressionParser, type CronFieldCollection } from 'cron-parser';
+import type { CronFieldCollection } from 'cron-parser';
+import { onFirstUse } from '../../base/on-first-use.ts';
 import { LAST, parseMonth, parseWeekdays, sortedSet } from './fields.ts';
+
+const cronParser = onFirstUse<typeof import('cron-parser')>('cron-parser');
 
 export interface Cron {
   /** As it was understood: nicknames expanded, and names turned to numbers. */
@@ -57,7 +60,7 @@ function readField(written: string[], index: number): { text: string; fields: Cr
   try {
     const text = normalise(written[index] ?? '', field);
     const alone = FIELDS.map((each) => (each === field ? text : '*')).join(' ');
-    return { text, fields: CronExpressionParser.parse(alone, { tz: 'UTC' }).fields };
+    return { text, fields: cronParser().CronExpressionParser.parse(alone, { tz: 'UTC' }).fields };
   } catch (error) {
     const cause = (error as Error).message.replace(/^\w+ error, /i, '').replace(/(?<![.?])$/, '.');
     throw new Error(`cron cannot read "${written[index]}" as the ${field.name}: ${cause}`);

@@ -1,8 +1,10 @@
 import ICAL from 'ical.js';
 import { IANAZone } from 'luxon';
-import rrule from 'rrule';
+import { onFirstUse } from '../../base/on-first-use.ts';
 import { mergeSpans, type Span } from '../../base/spans.ts';
 import { DAY, dayOf, instantAt, modulo, SECOND } from '../../base/wall-clock.ts';
+
+const rrule = onFirstUse<typeof import('rrule')>('rrule');
 
 type Component = InstanceType<typeof ICAL.Component>;
 type Property = InstanceType<typeof ICAL.Property>;
@@ -94,7 +96,8 @@ function repeats(rule: Recur, start: Moment): number[] {
   const months = /YEARLY|MONTHLY/.test(rule.freq) ? undefined : rule.parts.BYMONTH;
   if (months) delete open.parts.BYMONTH;
   const walls: number[] = [];
-  new rrule.RRule({ ...rrule.RRule.parseString(open.toString()), dtstart: new Date(start.wall) }, true).all((time) => {
+  const { RRule } = rrule();
+  new RRule({ ...RRule.parseString(open.toString()), dtstart: new Date(start.wall) }, true).all((time) => {
     const wall = time.getTime();
     if (wall > HORIZON || (until && isOver(wall)) || walls.length === count) return false;
     if (!months || months.includes(time.getUTCMonth() + 1)) walls.push(wall);

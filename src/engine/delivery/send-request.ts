@@ -55,7 +55,6 @@ async function openRequest(
     const barred = copiedTo({ ...draft, cc: [] }, seats).open;
     if (barred.length > 0) await addToTrail(locked, `Did not ask ${barred.join(', ')}, whom "except" keeps out.`);
     if (seatsLacking(request) > 0) await tellNobodyAsked(locked);
-    tx.afterCommit(() => context.workflows.wakeResponse(request));
     return request;
   });
 }

@@ -156,7 +156,7 @@ function isPermanent(cause: unknown): boolean {
 /** Runs the query, and tries a failure again as often as the alert's `retries` allow. */
 async function query(
   context: Context,
-  { signal }: Run,
+  { signal, quick }: Run,
   check: CheckRecord,
   alert: Alert,
   position: number,
@@ -169,7 +169,7 @@ async function query(
   const once = async (): Promise<{ target: EvaluationTarget; gathered: Gathered }> => {
     await passGate();
     const target = await targetOf(store, await getAlert(store, check.alert_id), alert, check, position);
-    return { target, gathered: await gather(context, target, { sql: store, signal, debug, shares: true }) };
+    return { target, gathered: await gather(context, target, { sql: store, signal, debug, shares: true, quick }) };
   };
   const onFailedAttempt = async ({ error, attemptNumber, retriesLeft }: RetryContext): Promise<void> => {
     signal.throwIfAborted();
@@ -178,6 +178,7 @@ async function query(
     await passGate();
     if (isPermanent(error.cause) || retriesLeft === 0)
       throw new CheckFailure(`the query failed: ${error.message}`, { cause: error.cause });
+    if (quick) throw new RetryLater('its query is to be tried again');
     await addLog(
       store,
       check.id,
@@ -212,6 +213,7 @@ export async function evaluate(context: Context, run: Run, id: string, position:
     return { ended: true };
   };
   if (check.stop) return end();
+  if (run.quick && alert.with) throw new RetryLater('it reads several sources');
   if (!(await evaluationsOf(context.store, id)).some((each) => each.position === position)) {
     if (run.deaths >= MOST_DEATHS)
       return end(

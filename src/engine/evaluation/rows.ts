@@ -13,7 +13,7 @@ import { queryFacts } from './target.ts';
 
 /** Streams the rows that a check finds. */
 export async function readRows(context: Context, target: EvaluationTarget, reader: RowReader): Promise<void> {
-  const { signal, debug, shares } = reader;
+  const { signal, debug, shares, quick } = reader;
   const { alert, set } = target;
   const { query, source } = alert;
   if (!query || !source) return reader.onPage([], []);
@@ -24,6 +24,7 @@ export async function readRows(context: Context, target: EvaluationTarget, reade
     timeout: alert.timeout,
     signal,
     debug,
+    quick,
     label: shares ? `${alert.name} ${set.name}` : undefined,
   };
   const binds = queryBindsOf(alert, queryFacts(target));

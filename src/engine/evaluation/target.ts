@@ -26,6 +26,8 @@ export interface RowReader {
   debug?: (message: string) => void;
   /** Whether it shares the source with other checks, and so gives way when it is slow. */
   shares?: boolean;
+  /** It gives way as soon as it is slow. */
+  quick?: boolean;
   /** Nothing is kept, so it may take a due time that has not come yet for the present. */
   ahead?: boolean;
   /** Called at least once. */

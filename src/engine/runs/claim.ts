@@ -2,7 +2,15 @@ import type { Alert } from '../../definitions/alert/alert.ts';
 import { firesAt, firingSpec, isDue } from '../../rules/calendar/index.ts';
 import { type AlertRecord, getAlert, getRevision, updateAlert } from '../../store/alerts.ts';
 import * as states from '../../store/check-states.ts';
-import { type Cause, type CheckRecord, findByCause, getCheck, insertCheck, lockCheck } from '../../store/checks.ts';
+import {
+  type Cause,
+  type CheckRecord,
+  findByCause,
+  getCheck,
+  insertCheck,
+  latestOfWorkflow,
+  lockCheck,
+} from '../../store/checks.ts';
 import { now } from '../../store/clock.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import type { CheckInput, Claim } from '../../workflows/contract.ts';
@@ -13,8 +21,8 @@ import { claimDueTime } from './due-times.ts';
 import { finishCheck } from './finish.ts';
 import { nextDueAt } from './owed-times.ts';
 
-function claimed(check: CheckRecord, alert: Alert, more: boolean): Claim {
-  return { check: check.id, actionSets: alert.sets.map(({ name }) => name), more };
+function claimed(check: CheckRecord, alert: Alert, more: boolean, fresh?: boolean): Claim {
+  return { check: check.id, actionSets: alert.sets.map(({ name }) => name), more, fresh };
 }
 
 /** Nothing flags a trigger or a backfill, so they are told from a firing by their nominal time. */
@@ -65,7 +73,7 @@ async function claimPending(context: Context, run: Run, id: string, more: boolea
     if (!check.baseline && check.cause !== 'schedule' && alert.schedule?.countedFromLastRun) {
       await updateAlert(tx, alert_id, { last_run: new Date(time), next_due_at: nextDueAt(alert.schedule, time, time) });
     }
-    return claimed(check, alert, more);
+    return claimed(check, alert, more, run.quick);
   });
   if (result !== 'dropped') return result;
   await finishCheck(context, id, { aborted: 'its alert was dropped' });
@@ -81,11 +89,13 @@ export async function claim(
   if (input.check) return claimPending(context, run, input.check, false);
   const record = await getAlert(context.store, input.alertId);
   if (!record || record.dropped_at) return { more: false };
+  const before = input.reset && (await latestOfWorkflow(context.store, record.id, run.workflowId));
+  if (before) return claimPending(context, run, before.id, true);
   const cause =
     input.revision && firedAt !== undefined ? await causeOf(context, record, input.revision, firedAt) : undefined;
   if (!cause || firedAt === undefined) {
-    const { check, alert, more } = await claimDueTime(context, run, record, firedAt);
-    return check ? claimed(check, alert, more) : { more };
+    const { check, alert, more, fresh } = await claimDueTime(context, run, record, firedAt);
+    return check ? claimed(check, alert, more, fresh && run.quick) : { more };
   }
   const scheduled_for = new Date(firedAt);
   const key = cause === 'backfill' ? scheduled_for.toISOString() : `${scheduled_for.toISOString()} ${run.runId}`;

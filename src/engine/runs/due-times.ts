@@ -24,7 +24,7 @@ export async function claimDueTime(
   run: Run,
   found: AlertRecord,
   firedAt: number | undefined,
-): Promise<{ check?: CheckRecord; alert: Alert; more: boolean }> {
+): Promise<{ check?: CheckRecord; alert: Alert; more: boolean; fresh?: boolean }> {
   const alert = await context.revision(found.revision_id);
   const { schedule } = alert;
   const inferred = schedule && alert.enabled ? await inferPauses(context, found, schedule, firedAt) : undefined;
@@ -103,7 +103,12 @@ export async function claimDueTime(
       run_id: run.runId,
       group_open: alert.notify.when === 'group',
     };
-    return { check: await insertCheck(tx, { ...due, ...started, status: 'running' }), alert, more: account.more };
+    return {
+      check: await insertCheck(tx, { ...due, ...started, status: 'running' }),
+      alert,
+      more: account.more,
+      fresh: true,
+    };
   });
   // Thrown only now, so that what was seen of the Schedule is kept.
   if (result instanceof RetryLater) throw result;

@@ -11,7 +11,7 @@ import {
 } from '../../store/alerts.ts';
 import { now } from '../../store/clock.ts';
 import type { AlertSchedule } from '../../workflows/client.ts';
-import { ids } from '../../workflows/contract.ts';
+import { ids, QUICK_STEPS } from '../../workflows/contract.ts';
 import { dispatchChanges } from '../changes/dispatch.ts';
 import { changePause, markSeen } from '../checks/pauses.ts';
 import type { Context } from '../context.ts';
@@ -46,7 +46,7 @@ export async function syncSchedules(context: Context, progress?: (name: string) 
     const record = await getAlert(store, id);
     if (record.dropped_at) continue;
     const wanted = scheduleFor(record, await context.revision(record.revision_id));
-    const hash = `${record.name}/${digest('sha256', JSON.stringify(wanted))}`;
+    const hash = `${record.name}/${digest('sha256', JSON.stringify([wanted, QUICK_STEPS]))}`;
     const [formerName = record.name] = record.schedule_hash?.split('/') ?? [];
     if (hash === record.schedule_hash && listed.get(record.name) === record.paused) continue;
     const described = record.schedule_hash ? await workflows.schedules.describe(formerName) : undefined;

@@ -1,12 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import type { Connection, ConnectionOptions, QueryResult } from 'mysql2';
+import { onFirstUse } from '../../base/on-first-use.ts';
 import { isLoopback } from '../../base/postgres-client.ts';
 import { UsageError } from '../../base/problem.ts';
 import { translated } from './errors.ts';
 
-/** A project with only PostgreSQL never loads it. */
-export const mysql = (): typeof import('mysql2') => createRequire(import.meta.url)('mysql2');
+export const mysql = onFirstUse<typeof import('mysql2')>('mysql2');
 
 const PLAIN = /^disabled?$/i;
 
