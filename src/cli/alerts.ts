@@ -50,11 +50,11 @@ function describeWhy(cli: Invocation, answer: Why): string {
 export const register: Register = (program, cli) => {
   define(program, 'alerts', 'alerts').action(async () => {
     const alerts = await alertLines(await cli.open(), true);
-    const rows = alerts.map(({ name, state, silences, last_checked, last_check, next }) => [
+    const rows = alerts.map(({ name, state, silences, last_checked, open, next }) => [
       name,
       silences.some(({ key }) => key === null) ? `${state}, silenced` : state,
       cli.time(last_checked),
-      last_check?.exceptions,
+      open,
       next.map(cli.time).join(', '),
     ]);
     cli.print(alerts, () =>

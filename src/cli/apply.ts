@@ -1,9 +1,10 @@
 import { Option } from 'commander';
+import { counted } from '../base/counted.ts';
 import type { Context } from '../engine/context.ts';
 import { type Applied, apply } from '../operations/apply.ts';
 import { uninstall } from '../operations/uninstall.ts';
 import { define, type Register } from './invocation.ts';
-import { counted, indent, paragraphs, progress, table } from './output.ts';
+import { indent, paragraphs, progress, table } from './output.ts';
 
 function script(context: Context, sql: Applied['sql']): string {
   const parts = Object.entries(sql).map(

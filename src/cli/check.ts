@@ -1,4 +1,5 @@
 import type { Preview } from '../actions/preview.ts';
+import { counted } from '../base/counted.ts';
 import { UsageError } from '../base/problem.ts';
 import { awaitCheck, cancel, pending, reschedule, retry, submitCheck } from '../operations/checks.ts';
 import { type DryRun, dryRunFile } from '../operations/dry-run.ts';
@@ -6,7 +7,7 @@ import type { CheckLine } from '../operations/history.ts';
 import { retryActions } from '../operations/respond.ts';
 import { describeActionSet, requestIn } from './history.ts';
 import { collectPair, define, type Invocation, type Register, wholeNumber } from './invocation.ts';
-import { counted, fields, indent, pairs, paragraphs, progress, table } from './output.ts';
+import { fields, indent, pairs, paragraphs, progress, table } from './output.ts';
 import { reportOutcome } from './requests.ts';
 
 function describeMessage(message: Preview & { name: string; if?: string }): string {

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { Option } from 'commander';
+import { counted } from '../base/counted.ts';
 import { purge } from '../engine/upkeep/purge.ts';
 import {
   type ActionLine,
@@ -16,7 +17,7 @@ import { type RequestDetail, requestsOfCheck, showRequest, stateOf } from '../op
 import { describeCounts } from '../rules/judge.ts';
 import { CHECK_STATUSES } from '../store/checks.ts';
 import { define, type Invocation, type Register, wholeNumber } from './invocation.ts';
-import { counted, fields, indent, pairs, paragraphs, progress, table } from './output.ts';
+import { fields, indent, pairs, paragraphs, progress, table } from './output.ts';
 
 export function describeActionSet({ name, inputs, exceptions, actions, counts, columns, rows }: ActionSetLine): string {
   const reasons = describeCounts(counts);

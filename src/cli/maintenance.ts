@@ -1,3 +1,4 @@
+import { counted } from '../base/counted.ts';
 import { doctor } from '../operations/doctor.ts';
 import {
   endMaintenance,
@@ -8,7 +9,7 @@ import {
 } from '../operations/maintenance.ts';
 import type { Finding } from '../workflows/contract.ts';
 import { collect, command, define, type Invocation, type Register } from './invocation.ts';
-import { counted, fields, paragraphs, progress, table } from './output.ts';
+import { fields, paragraphs, progress, table } from './output.ts';
 
 function describeStatus(
   cli: Invocation,

@@ -51,10 +51,6 @@ export function indent(text: string): string {
   return text.trimEnd().replace(/^(?=.)/gm, '  ');
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
-
 export function pairs(values: Record<string, unknown>): string {
   return Object.entries(values)
     .map(([name, value]) => `${name}=${value}`)

@@ -1,10 +1,11 @@
+import { counted } from '../base/counted.ts';
 import { describeMistake } from '../definitions/yaml/yaml-file.ts';
 import { init, newAlert, recipes, writeSchemas } from '../operations/scaffold.ts';
 import { next, whenInWords } from '../operations/timetable.ts';
 import { lacking, validate } from '../operations/validate.ts';
 import { daysRemoved } from '../rules/calendar/index.ts';
 import { define, type Register, wholeNumber } from './invocation.ts';
-import { clock, counted, paragraphs, table } from './output.ts';
+import { clock, paragraphs, table } from './output.ts';
 
 /** The commands that need no server. */
 export const register: Register = (program, cli) => {

@@ -3,6 +3,7 @@ import { rename, rm, stat } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { Option } from 'commander';
+import { counted } from '../base/counted.ts';
 import { UsageError } from '../base/problem.ts';
 import type { ErasureResult } from '../operations/erase.ts';
 import { erase, erasures } from '../operations/erase.ts';
@@ -10,7 +11,7 @@ import { EXPORT_FORMATS, exportRequests } from '../operations/export.ts';
 import { pseudonym } from '../store/erasures.ts';
 import type { Register } from './invocation.ts';
 import { command, define } from './invocation.ts';
-import { counted, indent, paragraphs, table } from './output.ts';
+import { indent, paragraphs, table } from './output.ts';
 
 /** A file that is cut short must not pass for the whole. A device or a pipe cannot be swapped in. */
 async function writeWhole(file: string, content: AsyncIterable<Uint8Array>): Promise<void> {

@@ -1,11 +1,12 @@
 import { Option } from 'commander';
+import { counted } from '../base/counted.ts';
 import { UsageError } from '../base/problem.ts';
 import { type RequestLine, requests, stateOf } from '../operations/requests.ts';
 import { awaitOutcome, reassign, respond, withdraw } from '../operations/respond.ts';
 import { signature } from '../operations/signatures.ts';
 import { REQUEST_STATUSES } from '../store/requests.ts';
 import { collect, collectPair, define, type Invocation, type Register, wholeNumber } from './invocation.ts';
-import { counted, indent, paragraphs, table } from './output.ts';
+import { indent, paragraphs, table } from './output.ts';
 
 async function readInput(limit: number): Promise<Buffer> {
   const chunks: Buffer[] = [];

@@ -1,7 +1,8 @@
 import { destination, pino } from 'pino';
+import { counted } from '../base/counted.ts';
 import type { TestResult } from '../testing/run-tests.ts';
 import { define, type Register, untilStopped } from './invocation.ts';
-import { counted, harmless, indent, progress } from './output.ts';
+import { harmless, indent, progress } from './output.ts';
 
 function describe({ file, seconds, failure }: TestResult): string {
   if (!failure) return `ok      ${file} (${seconds.toFixed(1)}s)`;

@@ -36,7 +36,11 @@ export async function standIns(
     sources,
   };
   if (mailbox || !settings.web || settings.web.listen.includes('${')) {
-    own.web = { listen: `${LOOPBACK}:${await choosePort(join(data, 'web-port'))}`, operators: settings.web?.operators };
+    own.web = {
+      listen: `${LOOPBACK}:${await choosePort(join(data, 'web-port'))}`,
+      operators: settings.web?.operators,
+      auditors: settings.web?.auditors ?? [],
+    };
   }
   if (mailbox) {
     const { from, connections, rate, max_size, redirect_to } = settings.mail;

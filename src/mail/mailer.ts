@@ -27,6 +27,9 @@ const ABOUT_OUR_ACCOUNT =
 
 const isAboutAccount = ({ response }: NodemailerError): boolean => ABOUT_OUR_ACCOUNT.test(response ?? '');
 
+/** For good, so another try would fare no better. */
+export class MailRefused extends Error {}
+
 export class Mailer implements Channel {
   readonly server = 'the mail server';
   readonly limits: Limits;
@@ -132,7 +135,7 @@ export class Mailer implements Channel {
     const to = recipients.map((address) => ({ name: '', address }));
     const { outage, refused, deferred } = await this.send({ id: randomUUID(), letter, recipients, to });
     const problem = outage ?? Object.values({ ...refused, ...deferred })[0];
-    if (problem) throw new Error(problem);
+    if (problem) throw new (Object.keys(refused).length > 0 ? MailRefused : Error)(problem);
   }
 
   async verify(): Promise<void> {

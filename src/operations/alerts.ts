@@ -1,7 +1,7 @@
 import PQueue from 'p-queue';
 import { UsageError } from '../base/problem.ts';
 import { parseElapsed } from '../base/time.ts';
-import { type Alert, missingInputs, sourcesOf } from '../definitions/alert/alert.ts';
+import { type Alert, missingInputs, peopleIn, sourcesOf } from '../definitions/alert/alert.ts';
 import { isRowBind } from '../definitions/alert/event.ts';
 import type { Context } from '../engine/context.ts';
 import { makePlan } from '../engine/upkeep/plans.ts';
@@ -9,10 +9,11 @@ import { setPauses } from '../engine/upkeep/schedules.ts';
 import { splitKey } from '../rules/keys.ts';
 import { silencedKey } from '../rules/silences.ts';
 import { type AlertRecord, listAlerts } from '../store/alerts.ts';
-import { type CheckRecord, latestChecks } from '../store/checks.ts';
+import { type CheckRecord, latestChecks, listHistory } from '../store/checks.ts';
 import { now } from '../store/clock.ts';
+import { openCounts } from '../store/exception-lists.ts';
 import { scopesOf } from '../store/exceptions.ts';
-import { type Silence, setSilence, silencesOf } from '../store/silences.ts';
+import { endSilence, type Silence, setSilence, silencedAlerts, silencesOf } from '../store/silences.ts';
 import { alertNamed, asUsage, readFutureTime } from './find.ts';
 import { nextTimes, whenInWords } from './timetable.ts';
 import { why } from './why.ts';
@@ -28,16 +29,33 @@ export interface AlertLine {
   event: boolean;
   last_checked: Date | null;
   last_check: Pick<CheckRecord, 'id' | 'status' | 'exceptions' | 'error'> | null;
+  /** Its open exceptions, under any inputs. */
+  open: number;
+  /** While it is failing, its last check that failed. */
+  failure?: Pick<CheckRecord, 'id' | 'error'>;
+  owner: string[];
   next: Date[];
   silences: Silence[];
+}
+
+/** What is read once for all alerts. */
+interface Standing {
+  latest: Map<number, CheckRecord>;
+  open: Map<number, number>;
+  silenced: Set<number>;
+  time: number;
 }
 
 async function alertLine(
   context: Context,
   record: AlertRecord,
   paused: boolean,
-  last: CheckRecord | undefined,
+  { latest, open, silenced, time }: Standing,
 ): Promise<AlertLine> {
+  const last = latest.get(record.id);
+  const [failed] = record.failing_since
+    ? await listHistory(context.store, { alert: record.name, status: ['failed'], limit: 1 })
+    : [];
   const alert = await context.revision(record.revision_id);
   const state = alert.enabled ? (paused ? 'paused' : record.failing_since ? 'failing' : 'active') : 'disabled';
   return {
@@ -50,14 +68,24 @@ async function alertLine(
     event: alert.event !== undefined,
     last_checked: record.last_checked,
     last_check: last ? { id: last.id, status: last.status, exceptions: last.exceptions, error: last.error } : null,
-    next: alert.enabled && !paused ? nextTimes(alert, await now(context.store), 3, record.last_run?.getTime()) : [],
-    silences: await silencesOf(context.store, record.id),
+    open: open.get(record.id) ?? 0,
+    failure: failed && { id: failed.id, error: failed.error },
+    owner: peopleIn(alert.owner, alert.lists),
+    next: alert.enabled && !paused ? nextTimes(alert, time, 3, record.last_run?.getTime()) : [],
+    silences: silenced.has(record.id) ? await silencesOf(context.store, record.id) : [],
   };
 }
 
 /** With `askTemporal`, a pause made there shows at once. The store's copy of the flag may be a minute old. */
 export async function alertLines(context: Context, askTemporal: boolean, only?: string): Promise<AlertLine[]> {
-  const latest = new Map((await latestChecks(context.store)).map((check) => [check.alert_id, check]));
+  const { store } = context;
+  const [checks, open, silenced, time] = await Promise.all([
+    latestChecks(store),
+    openCounts(store),
+    silencedAlerts(store),
+    now(store),
+  ]);
+  const standing = { latest: new Map(checks.map((check) => [check.alert_id, check])), open, silenced, time };
   const records = only === undefined ? await listAlerts(context.store) : [(await alertNamed(context, only)).record];
   let reachable = askTemporal;
   return new PQueue({ concurrency: 8 }).addAll(
@@ -67,12 +95,12 @@ export async function alertLines(context: Context, askTemporal: boolean, only?: 
             reachable = false;
           })
         : undefined;
-      return alertLine(context, record, described?.paused ?? record.paused, latest.get(record.id));
+      return alertLine(context, record, described?.paused ?? record.paused, standing);
     }),
   );
 }
 
-export interface AlertDetail extends AlertLine, Pick<Alert, 'owner' | 'source' | 'queue'> {
+export interface AlertDetail extends AlertLine, Pick<Alert, 'source' | 'queue'> {
   query?: string;
   key: string[];
   event: boolean;
@@ -83,7 +111,7 @@ export interface AlertDetail extends AlertLine, Pick<Alert, 'owner' | 'source' |
 export async function showAlert(context: Context, name: string): Promise<AlertDetail> {
   const { record, alert } = await alertNamed(context, name);
   const [line] = await alertLines(context, false, name);
-  const { owner, queue, query } = alert;
+  const { queue, query } = alert;
   const parts = Object.entries(alert.with ?? {}).map(
     ([part, each]) => `-- ${part}, in ${each.source}\n${each.query.text}`,
   );
@@ -101,7 +129,6 @@ export async function showAlert(context: Context, name: string): Promise<AlertDe
   }));
   return {
     ...(line as AlertLine),
-    owner,
     source: sourcesOf(alert).join(', ') || undefined,
     queue,
     query: query && context.redact([...parts, query.text].join('\n\n')),
@@ -146,7 +173,7 @@ export async function silence(
     const [set] = alert.sets.filter((each) => each.key.length > 0);
     if (!set) throw new UsageError(`${name} has no "key", so it can only be silenced as a whole.`);
     // A key that cannot be read would silence nothing, and nobody would know.
-    if (alert.sets.every((each) => each.key.length === set.key.length)) splitKey(key, set.key);
+    if (alert.sets.every((each) => each.key.length === set.key.length)) asUsage('--key', () => splitKey(key, set.key));
     const isEnding = until.getTime() <= time;
     found = isEnding || (await why(context, name, key)).some(({ status }) => status !== 'never-found');
   }
@@ -157,4 +184,8 @@ export async function silence(
   await setSilence(context.store, record.id, made, hashes);
   const warning = `No check of ${name} has found the key ${key}. If it is mistyped, this silences nothing.`;
   return { alert: name, ...made, ...(!found && { warning }) };
+}
+
+export async function unsilence(context: Context, name: string, id: string): Promise<void> {
+  await endSilence(context.store, (await alertNamed(context, name)).record.id, id);
 }

@@ -29,13 +29,14 @@ export interface Question extends Pick<RequestRecord, 'id' | 'subject' | 'status
   answerable: boolean;
 }
 
-/** The console is in English. The page behind a mail's link speaks as that mail did. */
-export async function questionFor(context: Context, id: string, person: string, asMailed = false): Promise<Question> {
+/** The console is in English, and in the visitor's zone. Without one, it speaks as its mail did. */
+export async function questionFor(context: Context, id: string, person: string, ownZone?: string): Promise<Question> {
   const request = await requestNumbered(context, id);
   const { subject, status, deadline, carried_out, question, payload } = request;
   const alert = await context.revision(payload.revision);
-  const zone = await zoneOf(context.store, person, alert);
-  const speech = asMailed ? speechFor(localeOf(request, alert)) : ENGLISH;
+  const zone = ownZone ?? (await zoneOf(context.store, person, alert));
+  const voted = votedSeats(request).find((seat) => voterOf(seat) === person)?.vote.response;
+  const speech = ownZone ? ENGLISH : speechFor(localeOf(request, alert));
   return {
     speech,
     id,
@@ -48,9 +49,9 @@ export async function questionFor(context: Context, id: string, person: string, 
     zone,
     ending: status === 'open' ? undefined : describeEnd(request, zone, speech),
     standing: standing(request, speech),
-    voted: votedSeats(request).find((seat) => voterOf(seat) === person)?.vote.response,
+    voted,
     deputyFor: seatOf(person, request)?.deputy_for ?? undefined,
-    addressed: seatOf(person, request) !== undefined || request.responders.includes(person),
+    addressed: seatOf(person, request) !== undefined || request.responders.includes(person) || voted !== undefined,
     answerable: mayAnswer(person, request),
   };
 }

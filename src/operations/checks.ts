@@ -12,7 +12,7 @@ import { checksWithStatus, getCheck, isUnfinished, lockCheck } from '../store/ch
 import { now } from '../store/clock.ts';
 import { addLog } from '../store/logs.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
-import { alertNamed, asUsage, checkNumbered, readFutureTime, readTime } from './find.ts';
+import { alertNamed, asUsage, checkNumbered, FieldError, readFutureTime, readTime } from './find.ts';
 import { type CheckLine, checkLine } from './history.ts';
 
 export interface CheckOptions {
@@ -32,7 +32,11 @@ export function givenInputs(alert: Alert, given: Record<string, string> = {}, ke
     );
   const [missing] = missingInputs(alert, inputs);
   if (missing)
-    throw new UsageError(`${alert.name} needs the input "${missing}", which has no default. Pass --input ${missing}=…`);
+    throw new FieldError(
+      `--input ${missing}`,
+      'it has no default, so it needs a value.',
+      `${alert.name} needs the input "${missing}", which has no default. Pass --input ${missing}=…`,
+    );
   return inputs;
 }
 
@@ -142,7 +146,7 @@ export async function reschedule(
   await checkNumbered(context, id);
   const at = await readFutureTime(context, change.at);
   if (!at && Object.keys(change.inputs ?? {}).length === 0)
-    throw new UsageError('Say what to change, with --at or --input.');
+    throw new FieldError('--at', 'give a time, or change an input.', 'Say what to change, with --at or --input.');
   await context.store.transaction(async (tx) => {
     const { record, check } = await lockCheck(tx, id);
     if (check.status !== 'pending' || check.started_at)

@@ -1,4 +1,4 @@
-import { NotFound, UsageError } from '../base/problem.ts';
+import { NotFound } from '../base/problem.ts';
 import { parseTime, parseTimeEnd } from '../base/time.ts';
 import type { Context } from '../engine/context.ts';
 import { recordLetters } from '../engine/ledger.ts';
@@ -11,7 +11,7 @@ import { lock } from '../store/database.ts';
 import { delegationsSince, endDelegation, insertDelegation, markDueFor } from '../store/delegations.ts';
 import { showTime } from '../templates/formats.ts';
 import { ids } from '../workflows/contract.ts';
-import { asUsage, personNamed } from './find.ts';
+import { asUsage, FieldError, personNamed } from './find.ts';
 export type DelegationLine = Pick<Delegation, 'person' | 'deputy' | 'until' | 'actor'> & {
   from: Date;
   active: boolean;
@@ -78,15 +78,15 @@ export interface Wish {
 
 /** It takes the place of any that the person has. */
 export function delegate(context: Context, who: string, wish: Wish, by: string): Promise<DelegationLine> {
-  const [person, deputy] = [personNamed(who), personNamed(wish.to)];
+  const [person, deputy] = [personNamed(who, 'person'), personNamed(wish.to, 'to')];
   const { from, zone = context.settings.timezone } = wish;
   const begins = from === undefined ? 0 : asUsage('from', () => parseTime(from, zone));
   const until = new Date(asUsage('until', () => parseTimeEnd(wish.until, zone)));
   return changing(context, person, async (tx, time) => {
     const wanted = { person, deputy, starts: new Date(Math.max(begins, time.getTime())), until, actor: by };
-    if (until <= time) throw new UsageError(`until: ${showTime(until, zone, false)} has passed.`);
+    if (until <= time) throw new FieldError('until', `${showTime(until, zone, false)} has passed.`);
     const problem = delegationProblem(wanted, await delegationsSince(tx, time));
-    if (problem) throw new UsageError(problem);
+    if (problem) throw new FieldError('to', problem, problem);
     const earlier = await endDelegation(tx, person, time);
     if (earlier && earlier.deputy !== deputy) await tellEnded(context, tx, earlier, by);
     const delegation = await insertDelegation(tx, wanted);
@@ -105,8 +105,8 @@ export function delegate(context: Context, who: string, wish: Wish, by: string):
 /** A person who names their own deputy sends their requests to nobody outside. */
 export function delegateOwn(context: Context, person: string, wish: Wish): Promise<DelegationLine> {
   const domain = person.split('@')[1];
-  if (personNamed(wish.to).split('@')[1] !== domain)
-    throw new UsageError(`Choose someone with an address at ${domain}. Only an operator can name anyone else.`);
+  if (personNamed(wish.to, 'to').split('@')[1] !== domain)
+    throw new FieldError('to', `Choose someone with an address at ${domain}. Only an operator can name anyone else.`);
   return delegate(context, person, wish, person);
 }
 

@@ -1,5 +1,6 @@
 import { sourcesOf, sourcesWritten } from '../definitions/alert/alert.ts';
 import type { Project } from '../definitions/project/project.ts';
+import { consoleUrl } from '../definitions/project/settings.ts';
 import { describeMistake } from '../definitions/yaml/yaml-file.ts';
 import { storedNeeds } from '../engine/changes/capture.ts';
 import { gapsIn, outboxLag } from '../engine/changes/capture-monitor.ts';
@@ -19,6 +20,7 @@ import { installationId, isMigrated, requireUtf8 } from '../store/migrate.ts';
 import { type Finding, SYSTEM_QUEUE } from '../workflows/contract.ts';
 import { accessTokens } from './connect.ts';
 import { examineSlack } from './doctor-slack.ts';
+import { CALLBACK, discover } from './sign-on.ts';
 import { lacking, validate } from './validate.ts';
 
 function must(condition: unknown, problem: string): void {
@@ -195,6 +197,14 @@ export async function doctor(context: Context): Promise<{ ok: boolean; findings:
     ),
     examineInbound(context, store.ok),
     examineSlack(context),
+    context.settings.web?.oidc
+      ? finding(
+          context,
+          'single sign-on',
+          () => discover(context).then(() => `returns to ${consoleUrl(context.settings)}${CALLBACK}`),
+          'Check web.oidc.issuer.',
+        )
+      : [],
     ...Object.keys(context.settings.sources).map((name) => examineSource(context, name, project, store.ok)),
   ]);
   const findings = [files, store, ...groups.flat()];

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { loadJob } from '../actions/job.ts';
 import { type Preview, preview } from '../actions/preview.ts';
-import { UsageError } from '../base/problem.ts';
 import type { Action } from '../definitions/alert/action.ts';
 import { type Alert, queuesOf } from '../definitions/alert/alert.ts';
 import type { Operation } from '../definitions/alert/alert-schema.ts';
@@ -13,16 +12,17 @@ import { evaluateWithin } from '../engine/evaluation/evaluate.ts';
 import { inspect } from '../engine/revisions/inspect.ts';
 import type { Change } from '../rules/changes.ts';
 import type { DefinedPayload } from '../rules/payload.ts';
-import { actionsOfCheck } from '../store/actions.ts';
 import { findAlert, getRevision, insertAlert, insertRevision } from '../store/alerts.ts';
 import { insertChanges } from '../store/changes.ts';
 import { type CheckRecord, insertCheck } from '../store/checks.ts';
 import { now } from '../store/clock.ts';
 import type { Transaction } from '../store/database.ts';
+import { checkActionsListing } from '../store/exception-lists.ts';
+import { pageOf } from '../store/listing.ts';
 import { migrateWithin } from '../store/migrate.ts';
 import { holds } from '../templates/render.ts';
 import { type CheckOptions, givenInputs } from './checks.ts';
-import { alertNamed, outsideMaintenance, readTime } from './find.ts';
+import { alertNamed, FieldError, outsideMaintenance, readTime } from './find.ts';
 import { type ActionSetLine, actionSetLine, safePreview } from './history.ts';
 import { alertInFiles } from './validate.ts';
 
@@ -35,6 +35,9 @@ export interface DryRun {
   messages: (Preview & { name: string; type: string })[];
 }
 
+/** `messages` is the most to render for each action set. Default: as many as rows. */
+type DryRunOptions = CheckOptions & { messages?: number };
+
 type Tried = Pick<AlertInFile, 'alert' | 'definition'>;
 
 /** An event alert is tried on one change, made of `--input new.price=…` and the like. */
@@ -42,7 +45,11 @@ function pretendChange({ event, name }: Alert, given: [string, string][]): Chang
   const side = (prefix: string): Change['old'] =>
     Object.fromEntries(given.filter(([key]) => key.startsWith(prefix)).map(([key, value]) => [key.slice(4), value]));
   if (!given.some(([key]) => isRowBind(key)))
-    throw new UsageError(`${name} runs on changes. Give it one to try, such as --input new.id=1 --input old.id=1`);
+    throw new FieldError(
+      '--input',
+      'Give the values of a change to try.',
+      `${name} runs on changes. Give it one to try, such as --input new.id=1 --input old.id=1`,
+    );
   const { operation = event?.on[0], changed_by = 'dry run' } = Object.fromEntries(given);
   return { operation: operation as Operation, old: side('old.'), new: side('new.'), changed_by };
 }
@@ -52,7 +59,7 @@ async function rehearse(
   context: Context,
   tx: Transaction,
   { alert, definition }: Tried,
-  options: CheckOptions,
+  options: DryRunOptions,
   limit: number,
 ): Promise<DryRun> {
   await migrateWithin(tx);
@@ -110,7 +117,11 @@ async function rehearse(
     result.exceptions += evaluation.exceptions;
     result.actions += evaluation.actions;
     result.action_sets.push(await actionSetLine(tx, evaluation, limit));
-    for (const { id, name, type, payload } of await actionsOfCheck(tx, check.id, limit)) {
+    for (const { id, name, type, payload } of await pageOf(
+      tx,
+      checkActionsListing(check.id),
+      options.messages ?? limit,
+    )) {
       const { action, facts } = payload as DefinedPayload;
       let unmet = false;
       const message = await safePreview(context, async () => {
@@ -129,7 +140,7 @@ async function rehearse(
 export async function dryRunFile(
   context: Context,
   name: string,
-  options: CheckOptions,
+  options: DryRunOptions,
   limit: number,
 ): Promise<DryRun> {
   const entry = alertInFiles(context.configuration, name);
@@ -142,7 +153,7 @@ export async function dryRunFile(
 export async function dryRunApplied(
   context: Context,
   name: string,
-  options: CheckOptions,
+  options: DryRunOptions,
   limit: number,
 ): Promise<DryRun> {
   await outsideMaintenance(context);

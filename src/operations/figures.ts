@@ -6,6 +6,14 @@ import { proveWrite, type Store } from '../store/database.ts';
 import { exceptionsOverTime, FIGURES, type Figure, readFigure } from '../store/figures.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 import { capturedSources } from '../store/relays.ts';
+import {
+  type AwaitedPerson,
+  type Durations,
+  oldestOpen,
+  peopleAwaited,
+  timesOpen,
+  timesToAnswer,
+} from '../store/response-times.ts';
 import { alertNamed } from './find.ts';
 
 export const CHART_SPANS = 60;
@@ -19,6 +27,26 @@ export async function chartOf(context: Context, name: string, days: number): Pro
     new Date((await now(context.store)) - days * 86_400_000),
     CHART_SPANS,
   );
+}
+
+export interface Pace {
+  open: Durations;
+  oldest: Date | null;
+  answers: Durations;
+  awaited: AwaitedPerson[];
+}
+
+/** How long its exceptions stay open and its answers take, and who is being waited for. */
+export async function paceOf(context: Context, name: string): Promise<Pace> {
+  const { store } = context;
+  const { id } = (await alertNamed(context, name)).record;
+  const [open, oldest, answers, awaited] = await Promise.all([
+    timesOpen(store, id),
+    oldestOpen(store, id),
+    timesToAnswer(store, id),
+    peopleAwaited(store, id),
+  ]);
+  return { open, oldest, answers, awaited };
 }
 
 export async function countOpenRequests({ store }: Context): Promise<number> {

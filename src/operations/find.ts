@@ -8,12 +8,26 @@ import { findCheck, type NamedCheck } from '../store/checks.ts';
 import { now } from '../store/clock.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
 
+/** What a person gave for one option is wrong. A form shows `problem` beside the field of that name. */
+export class FieldError extends UsageError {
+  readonly field: string;
+
+  constructor(
+    what: string,
+    readonly problem: string,
+    message = `${what}: ${problem}`,
+  ) {
+    super(message);
+    this.field = what.replace(/^--/, '').replace(' ', '.');
+  }
+}
+
 /** What a person typed may be wrong, which is bad usage and not a failure. */
 export function asUsage<T>(what: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw new UsageError(`${what}: ${(error as Error).message}`);
+    throw new FieldError(what, (error as Error).message);
   }
 }
 
@@ -22,17 +36,20 @@ export function readTime(
   what: string,
   text: string | undefined,
   endOfDay = false,
+  zone = settings.timezone,
 ): Date | undefined {
   return text === undefined
     ? undefined
-    : new Date(asUsage(what, () => (endOfDay ? parseTimeEnd : parseTime)(text, settings.timezone)));
+    : new Date(asUsage(what, () => (endOfDay ? parseTimeEnd : parseTime)(text, zone)));
 }
 
 /** A time for something to happen at. One that has passed is more likely a slip than a wish for "now". */
 export async function readFutureTime(context: Context, text: string | undefined): Promise<Date | undefined> {
   const time = readTime(context, '--at', text);
   if (time && time.getTime() < (await now(context.store)) - 60_000)
-    throw new UsageError(
+    throw new FieldError(
+      '--at',
+      'that time has passed.',
       `--at: ${time.toISOString()} has passed. Times are in ${context.settings.timezone} unless they name a zone.`,
     );
   return time;
@@ -42,9 +59,10 @@ export function isId(text: string): boolean {
   return /^\d{1,18}$/.test(text);
 }
 
-export function personNamed(text: string): string {
+export function personNamed(text: string, field = ''): string {
   const [address, second] = bareAddresses([text]);
-  if (!address || second || address.startsWith('*@')) throw new UsageError(`"${text}" is not one e-mail address.`);
+  const problem = `"${text}" is not one e-mail address.`;
+  if (!address || second || address.startsWith('*@')) throw new FieldError(field, problem, problem);
   return address;
 }
 

@@ -2,7 +2,7 @@ import { attachmentsOf } from '../actions/attachments.ts';
 import type { Job } from '../actions/job.ts';
 import { type Preview, preview, previewDraft } from '../actions/preview.ts';
 import { NotFound, suggest } from '../base/problem.ts';
-import { plainRow, type Value } from '../base/rows.ts';
+import { type Column, plainRow, type Value } from '../base/rows.ts';
 import { formatDuration } from '../base/time.ts';
 import type { MessageAction } from '../definitions/alert/action.ts';
 import type { Context } from '../engine/context.ts';
@@ -10,10 +10,19 @@ import { jobOf, ownDraft } from '../engine/delivery/attempt.ts';
 import { mask } from '../engine/requests/record.ts';
 import type { Attachment } from '../mail/attachment.ts';
 import type { Reason } from '../rules/judge.ts';
-import { type ActionRecord, type ActionStatus, actionsOfCheck, findAction } from '../store/actions.ts';
-import { type CheckStatus, childrenOf, listHistory, type NamedCheck } from '../store/checks.ts';
+import { explainReason } from '../rules/judge.ts';
+import { keyInWords } from '../rules/keys.ts';
+import { type ActionRecord, type ActionStatus, findAction } from '../store/actions.ts';
+import { type CheckStatus, childrenOf, historyListing, listHistory, type NamedCheck } from '../store/checks.ts';
 import type { Sql } from '../store/database.ts';
-import { checkRowsOf, type Evaluation, evaluationsOf } from '../store/evaluations.ts';
+import { type Evaluation, evaluationsOf } from '../store/evaluations.ts';
+import {
+  checkActionsListing,
+  checkRowsListing,
+  type ExceptionRef,
+  type ReportedRow,
+} from '../store/exception-lists.ts';
+import { type Listed, type Listing, listed, pageOf } from '../store/listing.ts';
 import { logOf } from '../store/logs.ts';
 import { messagesOf } from '../store/messages.ts';
 import { requestOfAction } from '../store/requests.ts';
@@ -76,24 +85,25 @@ export interface HistoryOptions {
   from?: string;
   to?: string;
   before?: string;
-  limit: number;
+  parent?: string;
+  /** That of `from` and `to`. Default: the project's. */
+  zone?: string;
 }
 
-export async function history(context: Context, options: HistoryOptions): Promise<CheckLine[]> {
+export async function historyList(context: Context, options: HistoryOptions): Promise<Listed<CheckLine>> {
+  const { alert, from, to, zone } = options;
   const filter = {
     ...options,
-    from: readTime(context, '--from', options.from),
-    to: readTime(context, '--to', options.to, true),
+    from: readTime(context, '--from', from, false, zone),
+    to: readTime(context, '--to', to, true, zone),
   };
-  const checks = await listHistory(context.store, filter);
   // A dropped alert keeps its history, so a name is wrong only where it finds nothing.
-  if (
-    checks.length === 0 &&
-    options.alert &&
-    (await listHistory(context.store, { alert: options.alert, limit: 1 })).length === 0
-  )
-    await alertNamed(context, options.alert);
-  return checks.map(checkLine);
+  if (alert && (await listHistory(context.store, { alert, limit: 1 })).length === 0) await alertNamed(context, alert);
+  return listed(context.store, historyListing(filter), checkLine);
+}
+
+export async function history(context: Context, options: HistoryOptions & { limit: number }): Promise<CheckLine[]> {
+  return (await historyList(context, options)).page({}, 0, options.limit);
 }
 
 export interface ActionLine {
@@ -101,7 +111,10 @@ export interface ActionLine {
   name: string;
   type: string;
   status: ActionStatus;
+  check: string | null;
   action_set?: string;
+  /** The row that it is for, with its key as a person would type it. */
+  exception?: ExceptionRef & { label: string };
   to?: string[];
   summary?: string;
   error: string | null;
@@ -121,6 +134,7 @@ export function actionLine({
   not_before,
   finished_at,
   payload,
+  check_id,
 }: ActionRecord): ActionLine {
   const action_set = 'facts' in payload ? payload.facts.check.actionSet || undefined : undefined;
   return {
@@ -128,6 +142,7 @@ export function actionLine({
     name,
     type,
     status,
+    check: check_id ?? null,
     action_set,
     to: result?.to,
     summary: result?.summary,
@@ -138,19 +153,41 @@ export function actionLine({
   };
 }
 
+export async function keyedActionLine(context: Context, action: ActionRecord): Promise<ActionLine> {
+  const { payload, scope_id, key } = action;
+  if (!scope_id || !key || !('facts' in payload)) return actionLine(action);
+  const { check, columns, row = [] } = payload.facts;
+  const { keys } = await context.revision(payload.revision);
+  const label = keyInWords(keys[check.actionSet] ?? [], plainRow(columns, row));
+  return { ...actionLine(action), exception: { scope: scope_id, key, label } };
+}
+
+export interface RowLine extends ReturnType<typeof explainReason> {
+  /** The hash of its key. */
+  key: string;
+  reason: Reason;
+  values: Record<string, Value>;
+}
+
+export const rowLine = (columns: Column[], { key, row, reason, statuses }: ReportedRow): RowLine => ({
+  key,
+  reason,
+  ...explainReason(reason, statuses),
+  values: plainRow(columns, row),
+});
+
 export interface ActionSetLine extends Pick<Evaluation, 'inputs' | 'exceptions' | 'actions' | 'counts'> {
   name: string;
   columns: string[];
   /** Those that were acted on or held back. */
-  rows: { reason: Reason; values: Record<string, Value> }[];
+  rows: RowLine[];
 }
 
 export async function actionSetLine(sql: Sql, evaluation: Evaluation, limit: number): Promise<ActionSetLine> {
   const { check_id, position, action_set, inputs, exceptions, actions, counts, columns } = evaluation;
-  const rows = (await checkRowsOf(sql, check_id, position, limit)).map(({ row, reason }) => ({
-    reason,
-    values: plainRow(columns, row),
-  }));
+  const rows = (await pageOf(sql, checkRowsListing(check_id, position, columns), limit)).map((row) =>
+    rowLine(columns, row),
+  );
   return { name: action_set, inputs, exceptions, actions, counts, columns: columns.map(({ name }) => name), rows };
 }
 
@@ -164,6 +201,9 @@ export interface CheckDetail extends CheckLine {
   log: { at: Date; message: string }[];
 }
 
+export const actionsList = (context: Context, listing: Listing<ActionRecord>): Listed<ActionLine> =>
+  listed(context.store, listing, (action) => keyedActionLine(context, action));
+
 export async function showCheck(context: Context, id: string, limit: number): Promise<CheckDetail> {
   const { store } = context;
   const check = await checkNumbered(context, id);
@@ -174,7 +214,7 @@ export async function showCheck(context: Context, id: string, limit: number): Pr
     action_sets: await Promise.all(
       (await evaluationsOf(store, id)).map((evaluation) => actionSetLine(store, evaluation, limit)),
     ),
-    ledger: (await actionsOfCheck(store, id, limit)).map(actionLine),
+    ledger: await actionsList(context, checkActionsListing(id)).page({}, 0, limit),
     started: (await childrenOf(store, id)).slice(0, limit).map(checkLine),
     log: await logOf(store, id),
   };
@@ -245,17 +285,22 @@ export async function attachmentFor(context: Context, id: string, name?: string)
   return found;
 }
 
+/** The names of the files that a mail had. `named` is its preview's word for them. */
+export async function attachmentNames(context: Context, id: string, named: string | undefined): Promise<string[]> {
+  const { payload, type } = await actionNamed(context, id);
+  if (!named || type !== 'email' || 'to' in payload || payload.erased) return [];
+  const all = attachmentsOf((await jobOf(context, context.store, id, payload)) as Job<MessageAction>, true);
+  return all.map(({ filename }) => filename).filter((filename) => named.includes(filename));
+}
+
 /** An action as it was or will be performed. */
-export async function showAction(
-  context: Context,
-  id: string,
-): Promise<ActionLine & { check: string | null; message: Preview }> {
+export async function showAction(context: Context, id: string): Promise<ActionLine & { message: Preview }> {
   const action = await actionNamed(context, id);
   const message =
     action.type === 'look'
       ? { text: 'Looks at the row again.' }
       : await safePreview(context, () => messageOf(context, action));
-  return { ...actionLine(action), check: action.check_id ?? null, message };
+  return { ...(await keyedActionLine(context, action)), message };
 }
 
 export function took({ started_at, finished_at }: Pick<CheckLine, 'started_at' | 'finished_at'>): string {

@@ -11,7 +11,7 @@ import { checksWithStatus, heldByMaintenance } from '../store/checks.ts';
 import { now } from '../store/clock.ts';
 import { evaluationsOf } from '../store/evaluations.ts';
 import { leasedTypes } from '../store/leases.ts';
-import { endGrace, openWindow, type Window } from '../store/maintenance.ts';
+import { endGrace, lastVerified, noteBusy, noteVerified, openWindow, type Window } from '../store/maintenance.ts';
 import type { Finding } from '../workflows/contract.ts';
 import { asUsage, readFutureTime } from './find.ts';
 import { type PlanLine, plans } from './plans.ts';
@@ -113,16 +113,26 @@ async function holdWork(context: Context, options: StartOptions, by: string): Pr
   return undefined;
 }
 
-/** Holds new work, waits out the grace, aborts, and then looks for itself whether anything of ours still runs. */
+type Stopped = MaintenanceStatus & { quiet: boolean; busy: string[] };
+
 export async function startMaintenance(
   context: Context,
   options: StartOptions,
   by: string,
   progress?: (message: string) => void,
-): Promise<MaintenanceStatus & { quiet: boolean; busy: string[] }> {
+): Promise<Stopped> {
+  return awaitQuiet(context, await holdWork(context, options, by), progress);
+}
+
+/** Waits out the grace, aborts, and then looks for itself whether anything of ours still runs. */
+export async function awaitQuiet(
+  context: Context,
+  begun: Window | undefined,
+  progress?: (message: string) => void,
+): Promise<Stopped> {
   const { store } = context;
   let busy: string[] = [];
-  let window = await holdWork(context, options, by);
+  let window = begun;
   for (; window; window = await openWindow(store)) {
     const overdue = (await now(store)) - window.grace_until.getTime();
     if (overdue < 0) {
@@ -137,11 +147,13 @@ export async function startMaintenance(
     }
     await pause(200);
   }
+  if (window) await noteBusy(store, window.id, busy);
   return { ...(await maintenanceStatus(context)), quiet: window !== undefined && busy.length === 0, busy };
 }
 
 export async function verify(context: Context): Promise<{ ok: boolean; findings: Finding[] }> {
   const findings = await sendCanaries(context, true);
+  await noteVerified(context.store, findings);
   return { ok: findings.every(({ ok }) => ok), findings };
 }
 
@@ -166,3 +178,5 @@ export async function endMaintenance(
 export function maintenanceWindow({ store }: Context): Promise<Window | undefined> {
   return openWindow(store);
 }
+
+export const lastVerification = ({ store }: Context): ReturnType<typeof lastVerified> => lastVerified(store);

@@ -7,10 +7,13 @@ import type { Outcome } from '../rules/judge-reply.ts';
 import { addressees, heldSeats, type Seat, type Vote } from '../rules/seats.ts';
 import { standing } from '../rules/votes.ts';
 import { actionsOfRequest } from '../store/actions.ts';
+import type { ExceptionRef } from '../store/exception-lists.ts';
+import { type Listed, listed, pageOf } from '../store/listing.ts';
 import { logOf } from '../store/logs.ts';
 import { type MessageRecord, messagesOf } from '../store/messages.ts';
 import { type ReplyRecord, repliesTo } from '../store/replies.ts';
-import { findRequest, followUpsOf, listRequests, type RequestFilter, type RequestRecord } from '../store/requests.ts';
+import { type RequestFilter, requestsListing } from '../store/request-lists.ts';
+import { findRequest, followUpsOf, type RequestRecord } from '../store/requests.ts';
 import { isId } from './find.ts';
 import { type ActionLine, actionLine } from './history.ts';
 
@@ -60,8 +63,12 @@ export function stateOf({ status, carried_out }: Pick<RequestLine, 'status' | 'c
   return carried_out === false ? 'not carried out' : 'being carried out';
 }
 
-export async function requests(context: Context, filter: RequestFilter): Promise<RequestLine[]> {
-  return (await listRequests(context.store, { ...filter, person: filter.person?.toLowerCase() })).map(requestLine);
+export function requestsList(context: Context, filter: RequestFilter): Listed<RequestLine> {
+  return listed(context.store, requestsListing({ ...filter, person: filter.person?.toLowerCase() }), requestLine);
+}
+
+export function requests(context: Context, filter: RequestFilter & { limit: number }): Promise<RequestLine[]> {
+  return requestsList(context, filter).page({}, 0, filter.limit);
 }
 
 async function withRecord(context: Context, request: RequestRecord): Promise<RequestRecord> {
@@ -107,6 +114,7 @@ export function messageLine({
 export interface RequestDetail extends RequestLine {
   /** As it was asked about. */
   row: Record<string, Value>;
+  exception?: ExceptionRef;
   seats: Pick<Seat, 'person' | 'role' | 'asked' | 'lost' | 'deputy_for'>[];
   responders: string[];
   except: string[];
@@ -136,6 +144,10 @@ async function detailOf({ store }: Context, request: RequestRecord): Promise<Req
   return {
     ...requestLine(request),
     row: plainRow(columns, row),
+    exception:
+      request.scope_id && request.key_hash
+        ? { scope: request.scope_id, key: request.key_hash.toString('hex') }
+        : undefined,
     seats: request.seats.map(({ person, role, asked, lost, deputy_for }) => ({
       person,
       role,
@@ -169,7 +181,7 @@ export async function htmlOfMessage(context: Context, id: string, message: strin
 
 export async function requestsOfCheck(context: Context, check: string, limit: number): Promise<RequestDetail[]> {
   const details: RequestDetail[] = [];
-  for (const request of (await listRequests(context.store, { check, limit })).reverse())
+  for (const request of (await pageOf(context.store, requestsListing({ check }), limit)).reverse())
     details.push(await detailOf(context, await withRecord(context, request)));
   return details;
 }

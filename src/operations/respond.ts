@@ -16,7 +16,7 @@ import { isExcepted } from '../rules/seats.ts';
 import { now } from '../store/clock.ts';
 import { ids } from '../workflows/contract.ts';
 import type { Question } from './answering.ts';
-import { Conflict, personNamed } from './find.ts';
+import { Conflict, FieldError, personNamed } from './find.ts';
 import { type RequestLine, requestLine, requestNumbered } from './requests.ts';
 
 /** The request has ended, so what was asked for did not happen. */
@@ -54,15 +54,16 @@ export function respond(context: Context, id: string, direct: DirectReply): Prom
 }
 
 export function reassign(context: Context, id: string, to: string, by: string, seat?: string): Promise<RequestLine> {
-  const address = personNamed(to);
+  const address = personNamed(to, 'to');
   const from = seat && personNamed(seat);
   return attempt(context, id, async (locked) => {
     if (locked.request.status !== 'open') return ended(locked);
     const moved = seatsToMove(locked.request, address, from);
-    if (typeof moved === 'string') return new UsageError(moved);
+    if (typeof moved === 'string') return new FieldError('to', moved, moved);
     if (!isExcepted(address, locked.request)) return void (await reassignTo(locked, address, moved, by));
     await addToTrail(locked, `${by} tried to reassign it to ${address}, whom "except" keeps out.`);
-    return new UsageError(`"except" says that ${address} may not answer request ${id}.`);
+    const problem = `"except" says that ${address} may not answer request ${id}.`;
+    return new FieldError('to', problem, problem);
   });
 }
 

@@ -108,8 +108,8 @@ export async function setPreferences(
   { locale, timezone }: { locale?: string; timezone?: string },
 ): Promise<void> {
   const person: Partial<Person> = {
-    locale: locale ? asUsage('The locale', () => parseWith(localeField, locale)) : undefined,
-    timezone: timezone ? asUsage('The time zone', () => parseZone(timezone)) : undefined,
+    locale: locale ? asUsage('locale', () => parseWith(localeField, locale)) : undefined,
+    timezone: timezone ? asUsage('timezone', () => parseZone(timezone)) : undefined,
   };
   if (person.locale || person.timezone) await putPerson(context.store, personNamed(user), person);
 }

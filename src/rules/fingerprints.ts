@@ -10,6 +10,7 @@ const SEEN = 2;
  * A million fit in 45 MB, where a Set of strings would take several times that and keep the collector busy.
  */
 export class Fingerprints {
+  readonly size: number;
   readonly #pages: Buffer[];
   readonly #perPage: number;
   readonly #slots: Int32Array;
@@ -18,8 +19,8 @@ export class Fingerprints {
   constructor(pages: Buffer[]) {
     this.#pages = pages;
     this.#perPage = (pages[0]?.length ?? 0) / SIZE;
-    const count = pages.reduce((sum, page) => sum + page.length / SIZE, 0);
-    this.#slots = new Int32Array(2 ** Math.ceil(Math.log2(count * 2 + 2)));
+    this.size = pages.reduce((sum, page) => sum + page.length / SIZE, 0);
+    this.#slots = new Int32Array(2 ** Math.ceil(Math.log2(this.size * 2 + 2)));
     const mask = this.#slots.length - 1;
     let number = 0;
     for (const page of pages) {

@@ -24,6 +24,18 @@ export const REASONS = {
 
 export type Reason = keyof typeof REASONS;
 
+/** With what became of the actions that were to report it. */
+export function explainReason(reason: Reason, statuses: string[]): { outcome: string; explanation: string } {
+  const some = (...wanted: string[]): boolean => isDueReason(reason) && statuses.some((each) => wanted.includes(each));
+  const cause = REASONS[reason].replace(/, so it was .*/, '');
+  if (some('pending')) return { outcome: reason, explanation: `${cause}, so it is being reported` };
+  if (!some('failed', 'partial', 'skipped', 'aborted', 'replaced'))
+    return { outcome: reason, explanation: REASONS[reason] };
+  return some('done', 'partial', 'previewed')
+    ? { outcome: 'partly delivered', explanation: `${REASONS[reason]}, but not all of its actions got through` }
+    : { outcome: 'not delivered', explanation: `${cause}, but none of its actions got through` };
+}
+
 /** Such as "3 new, 40 known". */
 export function describeCounts(counts: Partial<Record<Reason, number>>): string {
   return Object.entries(counts)

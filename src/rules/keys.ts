@@ -84,3 +84,11 @@ export function hashTypedKey(text: string, key: string[], columns: Column[], zon
   );
   return toHex(keyHasher(key, columns)(row));
 }
+
+/** As a person would type it. With no key, its first values. */
+export function keyInWords(key: string[], values: Record<string, Value>): string {
+  if (key.length === 0) return Object.values(values).slice(0, 3).join(', ');
+  return key.length === 1
+    ? (values[key[0] as string] ?? '')
+    : key.map((name) => `${name}=${values[name] ?? ''}`).join(',');
+}

@@ -11,6 +11,8 @@ export interface Credential {
   scope: TokenScope | null;
   created_at: Date;
   expires_at: Date | null;
+  /** For a session that single sign-on began. `group` is that of the operators, if they were in it. */
+  sign_on: { group?: string } | null;
 }
 
 const VALID = 'hash = $1 and kind = $2 and coalesce(expires_at > now(), true)';
@@ -53,7 +55,7 @@ export async function countAttempt(sql: Sql, key: string): Promise<number> {
 export async function isAddressee(sql: Sql, address: string): Promise<boolean> {
   const found = await sql.one(
     `select where exists (select from rowbell.requests where status = 'open' and responders @> array[$1])
-       or exists (select from rowbell.seats where person = $1 and not lost)
+       or exists (select from rowbell.seats where person = $1)
        or exists (select from rowbell.stream where person = $1) or exists (select from rowbell.subscriptions where person = $1)
        or exists (select from rowbell.checks where status = 'pending' and $1 in (lower(actor), lower(submitted_by)))`,
     [address],

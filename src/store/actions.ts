@@ -88,13 +88,6 @@ export function findAction(sql: Sql, id: string): Promise<ActionRecord | undefin
   return sql.one(`select ${ALL} from rowbell.actions a where id = $1`, [id]);
 }
 
-export function actionsOfCheck(sql: Sql, checkId: string, limit: number): Promise<ActionRecord[]> {
-  return sql.rows(
-    `select ${ALL} from rowbell.actions a where check_id = $1 and request_id is null order by status in ('done', 'previewed'), step, seq limit $2`,
-    [checkId, limit],
-  );
-}
-
 export function actionsOfRequest(sql: Sql, requestId: string): Promise<ActionRecord[]> {
   return sql.rows(`select ${ALL} from rowbell.actions a where request_id = $1 order by seq`, [requestId]);
 }

@@ -1,6 +1,7 @@
 import type { Inputs } from '../definitions/alert/alert.ts';
 import { type AlertRecord, lockAlert } from './alerts.ts';
 import { insert, type Sql, type Transaction, update } from './database.ts';
+import { type Listing, pageOf } from './listing.ts';
 
 export const CHECK_STATUSES = [
   'pending',
@@ -147,23 +148,33 @@ export interface HistoryFilter {
   to?: Date;
   /** For paging: only checks older than this one. */
   before?: string;
-  limit: number;
+  parent?: string;
 }
 
-export function listHistory(
-  sql: Sql,
-  { alert, status, from, to, before, limit }: HistoryFilter,
-): Promise<NamedCheck[]> {
-  return sql.rows(
-    `${NAMED}
+export function historyListing({ alert, status, from, to, before, parent }: HistoryFilter): Listing<NamedCheck> {
+  return {
+    query: `${NAMED}
      where ($1::text is null or c.alert_id = any(array(select id from rowbell.alerts where name = $1)))
        and ($2::text[] is null or status = any($2))
        and ($3::timestamptz is null or coalesce(started_at, covers_through, scheduled_for) >= $3)
        and ($4::timestamptz is null or coalesce(started_at, scheduled_for) <= $4)
-       and ($5::bigint is null or c.id < $5)
-     order by c.id desc limit $6`,
-    [alert, status, from, to, before, limit],
-  );
+       and ($5::bigint is null or c.id < $5) and ($6::bigint is null or parent_id = $6)`,
+    values: [alert, status, from, to, before, parent],
+    usual: 'c.id desc',
+    orders: {
+      id: 'c.id',
+      alert: 'a.name',
+      status: 'status',
+      due: 'coalesce(run_at, scheduled_for)',
+      took: 'finished_at - started_at',
+      exceptions: 'exceptions',
+      actions: 'actions',
+    },
+  };
+}
+
+export function listHistory(sql: Sql, filter: HistoryFilter & { limit: number }): Promise<NamedCheck[]> {
+  return pageOf(sql, historyListing(filter), filter.limit);
 }
 
 /** Each alert's last check that ran to an end. */

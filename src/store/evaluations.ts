@@ -49,18 +49,6 @@ export async function insertCheckRows(sql: Sql, checkId: string, position: numbe
   );
 }
 
-export function checkRowsOf(
-  sql: Sql,
-  checkId: string,
-  position: number,
-  limit: number,
-): Promise<Pick<CheckRow, 'row' | 'reason'>[]> {
-  return sql.rows(
-    'select "row", reason from rowbell.check_rows where check_id = $1 and position = $2 order by n limit $3',
-    [checkId, position, limit],
-  );
-}
-
 /** A summary's own rows, a page at a time. */
 export async function* summaryRows(
   sql: Sql,
@@ -95,21 +83,6 @@ export async function* summaryRows(
     at = rows.length > 0 ? numbers.indexOf(rows.at(-1)?.n as number, at) + 1 : at + PAGE_ROWS;
     yield rows.map(({ row }) => row);
   }
-}
-
-export function reasonsFor(
-  sql: Sql,
-  scopeId: number,
-  keyHash: string,
-): Promise<{ check: string; at: Date; reason: Reason }[]> {
-  return sql.rows(
-    `select c.id as check, c.started_at as at, r.reason
-     from (select * from rowbell.checks where alert_id = (select alert_id from rowbell.scopes where id = $1) and purged_at is null) c
-     join rowbell.evaluations e on e.check_id = c.id and e.scope_id = $1
-     join rowbell.check_rows r on r.check_id = c.id and r.position = e.position and r.key_hash = decode($2, 'hex')
-     order by c.id desc limit 20`,
-    [scopeId, keyHash],
-  );
 }
 
 /** For a check that has succeeded. */

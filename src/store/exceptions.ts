@@ -11,6 +11,8 @@ export interface Scope {
   inputs: Inputs;
   columns: Column[];
   version: string;
+  /** How many exceptions are open; where none is remembered, how many its last check found. */
+  open: number;
   queried_at: Date | null;
   latest_due: Date | null;
   last_checked: Date | null;
@@ -30,7 +32,7 @@ export interface StoredException extends ExceptionState {
 export type ExceptionLine = Omit<StoredException, 'row'> & { size: number };
 
 const millis = (column: string): string => `(extract(epoch from ${column}) * 1000)::float8`;
-const FIELDS = `encode(key_hash, 'hex') as key, encode(row_hash, 'hex') as "rowHash", size, erased, told, ${millis('first_seen')} as "firstSeen",
+export const EXCEPTION_FIELDS = `encode(key_hash, 'hex') as key, encode(row_hash, 'hex') as "rowHash", size, erased, told, ${millis('first_seen')} as "firstSeen",
   streak, reports, ${millis('reported_at')} as "reportedAt", action_ids as "actionIds", reason, check_id as "checkId",
   ${millis('missing_since')} as "missingSince", ${millis('resolved_at')} as "resolvedAt"`;
 
@@ -68,7 +70,7 @@ export function updateScope(sql: Sql, id: number, fields: Partial<Scope>): Promi
 /** Forgets every exception of these scopes. */
 export async function clearScopes(sql: Sql, ids: number[]): Promise<void> {
   await sql.run('delete from rowbell.exceptions where scope_id = any($1)', [ids]);
-  await sql.run('update rowbell.scopes set version = version + 1 where id = any($1)', [ids]);
+  await sql.run('update rowbell.scopes set version = version + 1, open = 0 where id = any($1)', [ids]);
 }
 
 /**
@@ -104,11 +106,11 @@ const byKeys = (fields: string): string => `select e.* from unnest($2::text[]) a
   select ${fields} from rowbell.exceptions where scope_id = $1 and key_hash = decode(wanted.key, 'hex') limit 1) e`;
 
 export function findExceptions(sql: Sql, scopeId: number, keys: string[]): Promise<StoredException[]> {
-  return sql.rows(byKeys(`${FIELDS}, "row"`), [scopeId, keys]);
+  return sql.rows(byKeys(`${EXCEPTION_FIELDS}, "row"`), [scopeId, keys]);
 }
 
 export function findExceptionLines(sql: Sql, scopeId: number, keys: string[]): Promise<ExceptionLine[]> {
-  return sql.rows(byKeys(FIELDS), [scopeId, keys]);
+  return sql.rows(byKeys(EXCEPTION_FIELDS), [scopeId, keys]);
 }
 
 export async function saveExceptions(sql: Sql, scopeId: number, exceptions: StoredException[]): Promise<void> {
@@ -143,14 +145,6 @@ export async function countOpen(sql: Sql, scopeIds: number[]): Promise<number> {
     [scopeIds],
   );
   return row?.count ?? 0;
-}
-
-/** The oldest. */
-export function listOpen(sql: Sql, scopeId: number, limit: number): Promise<StoredException[]> {
-  return sql.rows(
-    `select ${FIELDS}, "row" from rowbell.exceptions where scope_id = $1 and resolved_at is null order by first_seen limit $2`,
-    [scopeId, limit],
-  );
 }
 
 /** A check that is running meanwhile sees the new version, and judges again. */

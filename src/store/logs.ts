@@ -1,4 +1,5 @@
 import { insert, type Sql } from './database.ts';
+import type { Listing } from './listing.ts';
 
 export async function addLog(sql: Sql, checkId: string, message: string, requestId?: string): Promise<void> {
   await insert(sql, 'logs', { check_id: checkId, request_id: requestId, message });
@@ -27,4 +28,13 @@ export function latestLogs(
      order by id`,
     [after, limit],
   );
+}
+
+export function logListing(checkId: string): Listing<{ at: Date; message: string }> {
+  return {
+    query: 'select at, message from rowbell.logs where check_id = $1 and request_id is null',
+    values: [checkId],
+    usual: 'id',
+    orders: { at: 'id' },
+  };
 }

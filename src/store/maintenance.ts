@@ -1,4 +1,5 @@
-import type { Sql, Transaction } from './database.ts';
+import type { Finding } from '../workflows/contract.ts';
+import { type Sql, type Transaction, update } from './database.ts';
 
 /** Inside a transaction, the gate stays as it is until the commit. */
 export async function gateIsOpen(sql: Sql, runningCheck = false): Promise<boolean> {
@@ -20,11 +21,13 @@ export interface Window {
   expected_end: Date | null;
   reason: string | null;
   actor: string | null;
+  /** What was still at work when that was last looked for. Null until it has been. */
+  busy: string[] | null;
 }
 
 export function openWindow(sql: Sql): Promise<Window | undefined> {
   return sql.one(
-    'select id, started_at, grace_until, expected_end, reason, actor from rowbell.maintenance where ended_at is null',
+    'select id, started_at, grace_until, expected_end, reason, actor, busy from rowbell.maintenance where ended_at is null',
   );
 }
 
@@ -51,4 +54,21 @@ export async function endGrace(sql: Sql, id: number): Promise<void> {
 
 export async function openGate(tx: Transaction): Promise<void> {
   await tx.run('update rowbell.maintenance set ended_at = now() where ended_at is null');
+}
+
+export function noteBusy(sql: Sql, id: number, busy: string[]): Promise<void> {
+  return update(sql, 'maintenance', id, { busy });
+}
+
+export async function noteVerified(sql: Sql, findings: Finding[]): Promise<void> {
+  await sql.run("update rowbell.installation set verified = jsonb_build_object('at', now(), 'findings', $1::jsonb)", [
+    JSON.stringify(findings),
+  ]);
+}
+
+export async function lastVerified(sql: Sql): Promise<{ at: string; findings: Finding[] } | undefined> {
+  return (
+    (await sql.one<{ verified?: { at: string; findings: Finding[] } }>('select verified from rowbell.installation'))
+      ?.verified ?? undefined
+  );
 }

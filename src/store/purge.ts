@@ -125,6 +125,7 @@ export async function purgeLeftovers(sql: Sql): Promise<void> {
   await sql.run("delete from rowbell.replies where request_id is null and received_at < now() - interval '90 days'");
   await sql.run("delete from rowbell.listening where through < now() - interval '90 days'");
   await sql.run('delete from rowbell.credentials where expires_at < now()');
+  await sql.run("delete from rowbell.submissions where at < now() - interval '1 day'");
   await sql.run("delete from rowbell.attempts where since < now() - interval '1 hour'");
   await sql.run("delete from rowbell.stream where at < now() - interval '90 days'");
   await sql.run("delete from rowbell.notices where told_at < now() - interval '90 days'");

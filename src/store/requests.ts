@@ -50,7 +50,7 @@ export type RequestFields = Partial<Omit<RequestRecord, 'seats' | 'alert'>>;
 export const SEATS = `(select coalesce(jsonb_agg(to_jsonb(s) || jsonb_build_object('id', s.id::text) order by s.id), '[]')
   from rowbell.seats s where s.request_id = r.id) as seats`;
 
-const NAMED = `select r.*, a.name as alert, ${SEATS}
+export const NAMED_REQUESTS = `select r.*, a.name as alert, ${SEATS}
   from rowbell.requests r join rowbell.alerts a on a.id = r.alert_id`;
 
 const KEYS = "array(select decode(key, 'hex') from unnest($2::text[]) key)";
@@ -65,11 +65,11 @@ export function updateRequest(sql: Sql, id: string, fields: RequestFields): Prom
 }
 
 export function findRequest(sql: Sql, id: string): Promise<RequestRecord | undefined> {
-  return sql.one(`${NAMED} where r.id = $1`, [id]);
+  return sql.one(`${NAMED_REQUESTS} where r.id = $1`, [id]);
 }
 
 export function requestOfAction(sql: Sql, actionId: string): Promise<RequestRecord | undefined> {
-  return sql.one(`${NAMED} where r.action_id = $1`, [actionId]);
+  return sql.one(`${NAMED_REQUESTS} where r.action_id = $1`, [actionId]);
 }
 
 /** Storing a reply and ending a request both take this lock, so a reply is either seen or dated after the end. */
@@ -79,32 +79,8 @@ export async function findLocked(tx: Transaction, id: string): Promise<RequestRe
   return findRequest(tx, id);
 }
 
-export interface RequestFilter {
-  alert?: string;
-  check?: string;
-  status?: RequestStatus[];
-  /** Those on which this person has a seat, or that name them as a responder. */
-  person?: string;
-  before?: string;
-  limit: number;
-}
-
-/** Newest first. */
-export function listRequests(
-  sql: Sql,
-  { alert, check, status, person, before, limit }: RequestFilter,
-): Promise<RequestRecord[]> {
-  return sql.rows(
-    `${NAMED} where ($1::text is null or a.name = $1) and ($2::bigint is null or check_id = $2) and ($3::text[] is null or status = any($3))
-       and ($4::text is null or responders @> array[$4] or r.id in (select request_id from rowbell.seats where person = $4 and not lost))
-       and ($5::bigint is null or r.id < $5)
-     order by r.id desc limit $6`,
-    [alert, check, status, person, before, limit],
-  );
-}
-
 export function followUpsOf(sql: Sql, { id, check_id }: RequestRecord): Promise<RequestRecord[]> {
-  return sql.rows(`${NAMED} where check_id = $1 and parent_id = $2 order by r.id`, [check_id, id]);
+  return sql.rows(`${NAMED_REQUESTS} where check_id = $1 and parent_id = $2 order by r.id`, [check_id, id]);
 }
 
 /** What had changed the last time that a request which led to this one was outdated. */
@@ -191,7 +167,7 @@ export async function requestsEndingWith(sql: Sql, scopeId: number, keys: string
 /** Some of those that are to end with their exception, and were made by checks of this action set with other inputs. */
 export function requestsUnderOtherInputs(sql: Sql, scopeId: number, limit: number): Promise<RequestRecord[]> {
   return sql.rows(
-    `${NAMED} where scope_id = any(array_remove(${SAME_ACTION_SET}, $1)) and status = 'open' and withdraw_when_resolved order by random() limit $2`,
+    `${NAMED_REQUESTS} where scope_id = any(array_remove(${SAME_ACTION_SET}, $1)) and status = 'open' and withdraw_when_resolved order by random() limit $2`,
     [scopeId, limit],
   );
 }
@@ -199,7 +175,7 @@ export function requestsUnderOtherInputs(sql: Sql, scopeId: number, limit: numbe
 /** Those that their workflow should have looked at by now, and these others if they are open. */
 export function neglectedRequests(sql: Sql, idle: number, others: string[]): Promise<RequestRecord[]> {
   return sql.rows(
-    `${NAMED} where r.id in (
+    `${NAMED_REQUESTS} where r.id in (
        select id from rowbell.requests where status = 'open' and wake_at < now() - $1 * interval '1 millisecond'
        union select request_id from rowbell.replies where outcome is null and received_at < now() - $1 * interval '1 millisecond'
        union select id from rowbell.requests where status = 'open' and id = any($2))
@@ -228,7 +204,7 @@ export function findLink(sql: Sql, hash: Buffer): Promise<{ request_id: string; 
 /** Open, though nobody has had their mail and nobody is about to. */
 export function unaskedRequests(sql: Sql): Promise<RequestRecord[]> {
   return sql.rows(
-    `${NAMED} join rowbell.checks c on c.id = r.check_id
+    `${NAMED_REQUESTS} join rowbell.checks c on c.id = r.check_id
      where r.status = 'open' and r.wake_at is null and r.sent_at is null and c.maintenance_id is null and not exists (
        select from rowbell.actions x where x.status = 'pending'
          and x.id = any(r.action_id || array(select id from rowbell.actions where request_id = r.id and payload ? 'again')))`,

@@ -1,6 +1,7 @@
 import { insert, type Sql } from './database.ts';
 
 export interface Silence {
+  id?: number;
   /** As a person would type it. Null silences the whole alert. */
   key: string | null;
   /** For a snooze: its exception, with the hash in hex. */
@@ -32,6 +33,16 @@ export async function setSnooze(
   );
 }
 
+export async function endSilence(sql: Sql, alertId: number, id: string): Promise<void> {
+  await sql.run('delete from rowbell.silences where alert_id = $1 and id::text = $2', [alertId, id]);
+}
+
+export async function silencedAlerts(sql: Sql): Promise<Set<number>> {
+  return new Set(
+    (await sql.rows<{ id: number }>('select distinct alert_id as id from rowbell.silences')).map(({ id }) => id),
+  );
+}
+
 export async function endSnoozes(sql: Sql, scopeId: number, keys: string[]): Promise<void> {
   if (keys.length > 0)
     await sql.run("delete from rowbell.silences where scope_id = $1 and encode(key_hash, 'hex') = any($2)", [
@@ -42,7 +53,7 @@ export async function endSnoozes(sql: Sql, scopeId: number, keys: string[]): Pro
 
 export function silencesOf(sql: Sql, alertId: number): Promise<Silence[]> {
   return sql.rows(
-    "select key, scope_id, encode(key_hash, 'hex') as key_hash, until, actor from rowbell.silences where alert_id = $1 and until > clock_timestamp() order by until desc",
+    "select id, key, scope_id, encode(key_hash, 'hex') as key_hash, until, actor from rowbell.silences where alert_id = $1 and until > clock_timestamp() order by until desc",
     [alertId],
   );
 }

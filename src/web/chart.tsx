@@ -1,4 +1,5 @@
 import type { FC } from 'hono/jsx';
+import { counted } from '../base/counted.ts';
 import { CHART_SPANS, type Chart } from '../operations/figures.ts';
 import { Time } from './parts.tsx';
 
@@ -24,7 +25,7 @@ export const ExceptionsChart: FC<{ chart: Chart }> = ({ chart: { from, bars } })
               width={STEP - 2}
               height={height}
             >
-              <title>{`${exceptions} exceptions${failed ? ', and a check failed' : ''}`}</title>
+              <title>{`${counted(exceptions, 'exception')}${failed ? ', and a check failed' : ''}`}</title>
             </rect>
           );
         })}

@@ -1,6 +1,8 @@
 import { type Child, createContext, type FC, useContext } from 'hono/jsx';
-import { DateTime } from 'luxon';
+import { DateTime, Duration } from 'luxon';
+import { counted } from '../base/counted.ts';
 import type { Block } from '../rules/letter.ts';
+import type { ExceptionRef } from '../store/exception-lists.ts';
 
 export const PAGE_SIZE = 50;
 
@@ -22,7 +24,12 @@ const TONES: Record<string, string> = {
   ...Object.fromEntries(
     ['succeeded', 'done', 'active', 'answered', 'valid', 'resolved'].map((status) => [status, 'good']),
   ),
-  ...Object.fromEntries(['failed', 'failing', 'partial', 'not carried out'].map((status) => [status, 'bad'])),
+  ...Object.fromEntries(
+    ['failed', 'failing', 'partial', 'not carried out', 'not delivered', 'partly delivered'].map((status) => [
+      status,
+      'bad',
+    ]),
+  ),
   ...Object.fromEntries(
     ['aborted', 'misfired', 'expired', 'paused', 'silenced', 'quiet', 'outdated'].map((status) => [status, 'warn']),
   ),
@@ -33,11 +40,16 @@ const TONES: Record<string, string> = {
   ),
 };
 
-export const Status: FC<{ of: string; title?: string }> = ({ of, title }) => (
-  <span class={`status ${TONES[of] ?? ''}`} title={title}>
-    {of}
-  </span>
-);
+export const Status: FC<{ of: string }> = ({ of }) => <span class={`status ${TONES[of] ?? ''}`}>{of}</span>;
+
+export const sentence = (text: string): string => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+
+/** Such as "3 days" or "12 minutes". */
+export function span(length: number): string {
+  const rounded = Duration.fromMillis(length, { locale: 'en' });
+  const unit = (['days', 'hours', 'minutes'] as const).find((each) => rounded.as(each) >= 2) ?? 'seconds';
+  return counted(Math.round(rounded.as(unit)), unit.slice(0, -1));
+}
 
 export const Heading: FC<{ title: Child; above?: [string, string]; children?: Child; lead?: Child }> = ({
   title,
@@ -71,8 +83,19 @@ export const Card: FC<{ title?: Child; aside?: Child; children?: Child }> = ({ t
   </section>
 );
 
+/** Where a column's head leads, and how the table is sorted by it now. */
+export interface Sorting {
+  href: string;
+  now?: 'ascending' | 'descending';
+}
+
 /** On a phone, each row becomes a block whose cells carry their column's name. */
-export const Table: FC<{ head: string[]; rows: Child[][]; empty?: string }> = ({ head, rows, empty = 'None.' }) =>
+export const Table: FC<{ head: string[]; rows: Child[][]; empty?: string; sorting?: (Sorting | undefined)[] }> = ({
+  head,
+  rows,
+  sorting,
+  empty = 'None.',
+}) =>
   rows.length === 0 ? (
     <p class="empty">{empty}</p>
   ) : (
@@ -80,8 +103,10 @@ export const Table: FC<{ head: string[]; rows: Child[][]; empty?: string }> = ({
       <table>
         <thead>
           <tr>
-            {head.map((name) => (
-              <th scope="col">{name}</th>
+            {head.map((name, index) => (
+              <th scope="col" aria-sort={sorting?.[index]?.now}>
+                {sorting?.[index] ? <a href={sorting[index].href}>{name}</a> : name || <span class="skip">Action</span>}
+              </th>
             ))}
           </tr>
         </thead>
@@ -89,7 +114,9 @@ export const Table: FC<{ head: string[]; rows: Child[][]; empty?: string }> = ({
           {rows.map((row) => (
             <tr>
               {row.map((cell, index) => (
-                <td data-label={head[index]}>{cell}</td>
+                <td data-label={head[index]}>
+                  {cell === '' || cell === null || cell === undefined || cell === false ? null : <div>{cell}</div>}
+                </td>
               ))}
             </tr>
           ))}
@@ -109,39 +136,6 @@ export const Facts: FC<{ of: [string, Child][] }> = ({ of }) => (
         </>
       ))}
   </dl>
-);
-
-/** A button that acts, so a form and never a link. */
-export const Post: FC<{
-  to: string;
-  kind?: 'primary' | 'danger';
-  fields?: Record<string, string>;
-  children?: Child;
-}> = ({ to, kind, fields = {}, children }) => (
-  <form method="post" action={to}>
-    {Object.entries(fields).map(([name, value]) => (
-      <input type="hidden" name={name} value={value} />
-    ))}
-    <button type="submit" class={kind}>
-      {children}
-    </button>
-  </form>
-);
-
-export const Field: FC<{
-  label: string;
-  name: string;
-  value?: string | null;
-  hint?: string;
-  required?: boolean;
-  type?: string;
-  list?: string;
-  maxlength?: number;
-}> = ({ label, value, hint, ...input }) => (
-  <label class="field">
-    <span>{label}</span>
-    <input type="text" {...input} value={value ?? ''} placeholder={hint} />
-  </label>
 );
 
 export const Older: FC<{ url: string; rows: { id?: string }[] }> = ({ url, rows }) => {
@@ -186,6 +180,8 @@ export const Blocks: FC<{ of: Block[] }> = ({ of }) => (
 export function alertPath(name: string): string {
   return `/alerts/${encodeURIComponent(name)}`;
 }
+
+export const exceptionPath = ({ scope, key }: ExceptionRef): string => `/exceptions/${scope}/${key}`;
 
 /** A value may be megabytes long, and a page shows a hundred rows. */
 export function brief(value: string | null | undefined): Child {

@@ -3,9 +3,11 @@ import { UsageError } from '../base/problem.ts';
 import type { DirectReply } from '../engine/requests/direct-reply.ts';
 import { isTime } from '../mail/request-letter.ts';
 import type { Question } from '../operations/answering.ts';
+import { FieldError } from '../operations/find.ts';
 import { Ended, respond } from '../operations/respond.ts';
 import { ENGLISH } from '../templates/speech.ts';
-import { Blocks, Card, Facts, Field } from './parts.tsx';
+import { Field, Form } from './forms.tsx';
+import { Blocks, Card, Facts } from './parts.tsx';
 import { formOf, type Visit } from './visit.ts';
 
 const INPUT_TYPES: Record<string, string> = {
@@ -14,30 +16,21 @@ const INPUT_TYPES: Record<string, string> = {
   timestamptz: 'datetime-local',
 };
 
-/** What went wrong with an answer, and what had been typed. */
-export interface Attempt {
-  problem: string;
-  typed: Record<string, string>;
-}
-
 export const isUnderWay = ({ status, carried_out }: Question): boolean => status === 'answered' && carried_out === null;
 
 /** A form for each choice, so that only its own fields are required and Enter cannot pick another. */
 export const ChoiceForms: FC<{
   of: Pick<Question, 'choices' | 'zone'> & Partial<Question>;
   action: string;
-  typed?: Attempt['typed'];
-}> = ({ of: { choices, zone, speech: { say } = ENGLISH }, action, typed }) => (
+}> = ({ of: { choices, zone, speech: { say } = ENGLISH }, action }) => (
   <div class="choices">
     {choices.map(({ keyword, variables }, index) => (
-      <form method="post" action={action} class="inline">
-        <input type="hidden" name="keyword" value={keyword} />
+      <Form to={action} fields={{ keyword }}>
         {Object.entries(variables).map(([name, { type, required, max_length, default: usual }]) => (
           <Field
             label={`${say`${isTime({ type }) ? say`${name} (${zone} time)` : name}, for ${keyword}`}${required ? '' : ` ${say`(optional)`}`}`}
             name={`variable.${name}`}
             type={INPUT_TYPES[type] ?? 'text'}
-            value={typed?.[name]}
             hint={usual}
             required={required && usual === undefined}
             maxlength={max_length}
@@ -46,7 +39,7 @@ export const ChoiceForms: FC<{
         <button type="submit" class={index === 0 ? 'primary' : undefined}>
           {keyword}
         </button>
-      </form>
+      </Form>
     ))}
   </div>
 );
@@ -75,20 +68,15 @@ export const Verdict: FC<{ of: Question; problem?: string }> = ({ of: question, 
   </>
 );
 
-export const QuestionCard: FC<{ question: Question; action: string; as?: string; attempt?: Attempt }> = ({
-  question,
-  action,
-  as,
-  attempt,
-}) => (
+export const QuestionCard: FC<{ question: Question; action: string; as?: string }> = ({ question, action, as }) => (
   <>
-    <Verdict of={question} problem={attempt?.problem} />
+    <Verdict of={question} />
     <Card>
       <Blocks of={question.blocks} />
       {question.standing && <p class="text muted">{question.standing}</p>}
       {question.status === 'open' && as && (
         <>
-          <ChoiceForms of={question} action={action} typed={attempt?.typed} />
+          <ChoiceForms of={question} action={action} />
           <p class="muted">
             {question.deputyFor
               ? question.speech.say`You answer as ${as}, on behalf of ${question.deputyFor}.`
@@ -113,21 +101,41 @@ export const QuestionCard: FC<{ question: Question; action: string; as?: string;
   </>
 );
 
-/** Nothing, where the answer was taken. */
+/** A time was typed in the zone that the form named. */
+export async function answerIn(
+  c: Visit,
+  { choices, zone }: Pick<Question, 'choices' | 'zone'>,
+): Promise<Pick<DirectReply, 'keyword' | 'variables'>> {
+  const form = await formOf(c);
+  const keyword = form.get('keyword') ?? '';
+  const declared = choices.find((choice) => choice.keyword === keyword)?.variables ?? {};
+  const variables = Object.entries(form.group('variable')).map(([name, value]) => [
+    name,
+    INPUT_TYPES[declared[name]?.type ?? ''] === 'datetime-local' && /T[\d:]+$/.test(value) && c.var.visitor
+      ? `${value} ${zone}`
+      : value,
+  ]);
+  return { keyword, variables: Object.fromEntries(variables) };
+}
+
+/** The variable that a problem is about, as a form names it. */
+export const fieldIn = (problem: string): string => `variable.${/"([^"]+)"/.exec(problem)?.[1]}`;
+
+/** A refusal is shown on the page at `back`. */
 export async function takeAnswer(
   c: Visit,
-  request: string,
+  question: Question,
+  back: string,
   who: Pick<DirectReply, 'responder' | 'channel' | 'operator'>,
-): Promise<Attempt | undefined> {
-  const form = await formOf(c);
-  const typed = form.group('variable');
+): Promise<Response> {
+  c.set('back', back);
   try {
-    await respond(c.var.context, request, { ...who, keyword: form.get('keyword') ?? '', variables: typed });
-    return undefined;
+    await respond(c.var.context, question.id, { ...who, ...(await answerIn(c, question)) });
+    return c.redirect(back, 303);
   } catch (error) {
-    if (error instanceof Ended)
-      return { problem: 'The request had ended already, so your answer was not taken.', typed };
-    if (error instanceof UsageError) return { problem: error.message, typed };
-    throw error;
+    if (!(error instanceof Ended || error instanceof UsageError)) throw error;
+    const problem =
+      error instanceof Ended ? 'The request had ended already, so your answer was not taken.' : error.message;
+    throw new FieldError(fieldIn(problem), question.speech.retell(problem));
   }
 }

@@ -7,7 +7,7 @@ import type { Env, Visit } from './visit.ts';
 const POLICY =
   "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 const SANDBOX =
-  "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'; base-uri 'none'; frame-ancestors 'self'";
+  "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'none'; base-uri 'none'; frame-ancestors 'self'";
 
 export const headers: MiddlewareHandler<Env> = async (c, next) => {
   if (/%00/.test(c.req.url)) throw new HTTPException(400, { message: 'The address holds a NUL character.' });
@@ -22,9 +22,13 @@ export const headers: MiddlewareHandler<Env> = async (c, next) => {
   for (const [name, value] of Object.entries(usual)) if (!c.res.headers.has(name)) c.res.headers.set(name, value);
 };
 
-/** HTML that was sent as mail: it may style itself, and do nothing else. */
-export function sandboxed(c: Visit, html: string): Response {
-  return c.html(html, 200, { 'Content-Security-Policy': SANDBOX });
+/** HTML that was sent as mail: it may style itself, and do nothing else. With `links`, a click on one leads the whole page there. */
+export function sandboxed(c: Visit, html: string, links = false): Response {
+  const allowed = links ? ' allow-top-navigation-by-user-activation' : '';
+  // Without a target, a link would fail within the frame, and leave an error there.
+  return c.html(`${html}<base target="${links ? '_top' : '_blank'}">`, 200, {
+    'Content-Security-Policy': `sandbox${allowed}; ${SANDBOX}`,
+  });
 }
 
 /** Never shown in the browser, whatever it holds. */

@@ -20,7 +20,7 @@ export const MessageView: FC<{ of: Preview & { if?: string }; frame?: string }> 
     />
     {frame && of.html ? (
       <>
-        <iframe title="The message" sandbox="" src={frame} />
+        <iframe title={`The message: ${of.subject}`} sandbox="" loading="lazy" src={frame} />
         <details>
           <summary>As text</summary>
           <pre>{of.text}</pre>

@@ -4,16 +4,18 @@ import { getConnInfo } from '@hono/node-server/conninfo';
 import { Hono, type Context as HonoContext, type MiddlewareHandler } from 'hono';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import { HTTPException } from 'hono/http-exception';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { bareAddresses } from '../base/addresses.ts';
 import { consoleUrl } from '../definitions/project/settings.ts';
 import type { Context } from '../engine/context.ts';
-import { isOperator, SESSION_LIFE, sessionHolder } from '../operations/access.ts';
+import { type Role, roleOf, SESSION_LIFE, sessionHolder } from '../operations/access.ts';
 import { isId } from '../operations/find.ts';
+import { preferencesOf } from '../operations/subscriptions.ts';
 import type { LocalMailbox } from './local-mailbox.ts';
 
 export interface Visitor {
   address: string;
-  operator: boolean;
+  role: Role;
   /** Then signing out is the proxy's business. */
   byProxy?: boolean;
 }
@@ -26,7 +28,30 @@ export interface DevConsole {
   mailbox?: LocalMailbox;
 }
 
-export type Env = { Variables: { context: Context; dev?: DevConsole; visitor?: Visitor } };
+/** A form that was refused, to be shown again as it was typed. */
+export interface Rejected {
+  form: string;
+  field?: string;
+  message: string;
+  typed: URLSearchParams;
+  status: ContentfulStatusCode;
+  /** Set by the form or field that shows the message. */
+  shown?: boolean;
+}
+
+export type Env = {
+  Bindings: { rejected?: Rejected };
+  Variables: {
+    context: Context;
+    dev?: DevConsole;
+    visitor?: Visitor;
+    /** The one that a signed-in visitor reads and types all times in. */
+    zone: string;
+    rejected?: Rejected;
+    /** The page to show a refusal on, where the form does not say. */
+    back?: string;
+  };
+};
 export type Visit = HonoContext<Env>;
 
 export function routes(): Hono<Env> {
@@ -38,11 +63,12 @@ function cookieName({ settings }: Context): string {
   return `rowbell_${hash('sha256', consoleUrl(settings) ?? '').slice(0, 8)}`;
 }
 
-export function sessionSecret(c: Visit): string | undefined {
-  return getCookie(c, cookieName(c.var.context));
+export function cookieOf(c: Visit, kind: '' | '_sign_on' = ''): string | undefined {
+  return getCookie(c, cookieName(c.var.context) + kind);
 }
 
-export function keepSession(c: Visit, secret: string | undefined): void {
+/** With no value, it is removed. By default it is the session's. */
+export function keepCookie(c: Visit, value: string | undefined, kind: '' | '_sign_on' = '', life = SESSION_LIFE): void {
   const { context } = c.var;
   const options = {
     httpOnly: true,
@@ -50,8 +76,13 @@ export function keepSession(c: Visit, secret: string | undefined): void {
     secure: consoleUrl(context.settings)?.startsWith('https:'),
     path: '/',
   } as const;
-  if (secret) setCookie(c, cookieName(context), secret, { ...options, maxAge: SESSION_LIFE / 1000 });
-  else deleteCookie(c, cookieName(context), options);
+  if (value) setCookie(c, cookieName(context) + kind, value, { ...options, maxAge: life / 1000 });
+  else deleteCookie(c, cookieName(context) + kind, options);
+}
+
+/** Only a path on this site, so that no link or form can lead elsewhere. */
+export function localPath(path: string | null | undefined): string | undefined {
+  return path && /^\/(?![/\\])[\x21-\x7e]{0,2000}$/.test(path) ? path : undefined;
 }
 
 function comesFrom(c: Visit, networks: string[]): boolean {
@@ -73,18 +104,24 @@ export function clientOf(c: Visit): string {
   ).slice(0, 60);
 }
 
-export const identify: MiddlewareHandler<Env> = async (c, next) => {
+export async function visitorOf(c: Visit): Promise<Visitor | undefined> {
   const { context, dev } = c.var;
   const { proxy } = context.settings.web ?? {};
   const named = proxy && comesFrom(c, proxy.addresses) ? bareAddresses([c.req.header(proxy.header) ?? '']) : [];
-  const secret = sessionSecret(c);
-  const address = named.length === 1 ? named[0] : secret && (await sessionHolder(context, secret));
-  if (address)
-    c.set('visitor', {
-      address,
-      operator: address === dev?.operator || isOperator(context, address),
-      byProxy: named.length === 1,
-    });
+  const [secret, byProxy] = [cookieOf(c), named.length === 1];
+  const holder = byProxy ? { address: named[0] as string } : secret && (await sessionHolder(context, secret));
+  if (!holder) return undefined;
+  return {
+    address: holder.address,
+    role: holder.address === dev?.operator ? 'operator' : roleOf(context, holder),
+    byProxy,
+  };
+}
+
+export const identify: MiddlewareHandler<Env> = async (c, next) => {
+  const visitor = await visitorOf(c);
+  if (visitor) c.set('zone', (await preferencesOf(c.var.context, visitor.address)).timezone);
+  c.set('visitor', visitor);
   await next();
 };
 
@@ -96,10 +133,21 @@ export const signedIn: MiddlewareHandler<Env> = async (c, next) => {
   return c.redirect(pathname === '/' ? '/sign-in' : `/sign-in?next=${encodeURIComponent(pathname + search)}`);
 };
 
+export const isOperator = (c: Visit): boolean => c.var.visitor?.role === 'operator';
+export const seesAll = (c: Visit): boolean => isOperator(c) || c.var.visitor?.role === 'auditor';
+
 export const operatorsOnly: MiddlewareHandler<Env> = async (c, next) => {
-  if (c.var.visitor?.operator) return next();
-  if (c.req.path === '/') return c.redirect('/me');
-  throw new HTTPException(403, { message: 'This is for the operators that rowbell.yaml names.' });
+  if (isOperator(c)) return next();
+  const message = seesAll(c)
+    ? 'An auditor sees everything, and changes nothing.'
+    : 'This is for the operators that rowbell.yaml names.';
+  throw new HTTPException(403, { message });
+};
+
+/** Auditors may only look. */
+export const staffOnly: MiddlewareHandler<Env> = async (c, next) => {
+  if (seesAll(c) && c.req.method !== 'POST') return next();
+  return c.req.path === '/' ? c.redirect('/me') : operatorsOnly(c, next);
 };
 
 /** Behind `signedIn`. */
@@ -107,7 +155,7 @@ export function me(c: Visit): string {
   return (c.var.visitor as Visitor).address;
 }
 
-export interface Form {
+export interface Posted {
   /** Undefined where it is empty. */
   get(name: string): string | undefined;
   all(name: string): string[];
@@ -115,8 +163,12 @@ export interface Form {
   group(prefix: string): Record<string, string>;
 }
 
-export async function formOf(c: Visit): Promise<Form> {
-  const fields = new URLSearchParams(await c.req.text());
+export async function fieldsOf(c: Visit): Promise<URLSearchParams> {
+  return c.req.method === 'POST' ? new URLSearchParams(await c.req.text()) : new URL(c.req.url).searchParams;
+}
+
+export async function formOf(c: Visit): Promise<Posted> {
+  const fields = await fieldsOf(c);
   if ([...fields].flat().some((text) => text.includes('\0')))
     throw new HTTPException(400, { message: 'The form holds a NUL character.' });
   return {
@@ -138,3 +190,6 @@ export function pageBefore(c: Visit): string | undefined {
     throw new HTTPException(400, { message: '"before" is the number of a row.' });
   return before;
 }
+
+/** What a `datetime-local` field gave, in the visitor's zone. */
+export const inOwnZone = (c: Visit, time: string | undefined): string | undefined => time && `${time} ${c.var.zone}`;

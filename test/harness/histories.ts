@@ -38,5 +38,7 @@ export async function recordHistories(client) {
 /** With its payloads decoded, so that what they hold can be searched for. */
 export async function historyText({ temporal }, workflowId) {
   const { events } = await temporal.workflow.getHandle(workflowId).fetchHistory();
-  return JSON.stringify(events, (key, value) => (key === 'data' ? Buffer.from(value, 'base64').toString() : value));
+  return JSON.stringify(events, (key, value) =>
+    key === 'data' && !value.payloads ? Buffer.from(value, 'base64').toString() : value,
+  );
 }

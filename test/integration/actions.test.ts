@@ -153,7 +153,7 @@ test('a command past its timeout is killed with all that it started', async () =
 
 test.runIf(process.platform === 'linux')('500 rows of 1 MB leave a worker under 700 MB', async () => {
   await project.ask('heavy');
-  expect((await project.mailbox.waitFor('Heavy'))[0].text).toContain('of 500 rows');
+  expect((await project.mailbox.waitFor('Heavy'))[0].text).toContain('von 500 Zeilen');
   const [{ child }] = project.servers;
   expect(Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1])).toBeLessThan(700_000);
 });

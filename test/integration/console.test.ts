@@ -25,6 +25,7 @@ beforeAll(async () => {
       web: {
         listen: `127.0.0.1:${port}`,
         operators: 'olga@example.com',
+        auditors: 'audrey@example.com',
         proxy: { header: 'X-User', addresses: '127.0.0.1' },
       },
       watches: {
@@ -124,7 +125,7 @@ describe('in a browser', () => {
     await project.sql('insert into orders values ($1, $2, $3)', [++lastOrder, NASTY, 'raj@example.com']);
     await page.goto(`${base}/alerts/approval`);
     await page.getByRole('button', { name: 'Preview' }).click();
-    await page.getByText('Exceptions: 1. Actions: 1. Nothing was sent').waitFor();
+    await page.getByText('1 exception and 1 action. Nothing was sent').waitFor();
     await page.goBack();
     await page.getByRole('button', { name: 'Check now' }).click();
     await page.locator('h1', { hasText: 'succeeded' }).waitFor();
@@ -189,12 +190,12 @@ test("a request's link acts only on POST, as its own recipient, and afterwards s
   await post(request.link, { keyword: 'REJECT', 'variable.reason': 'too dear' });
   await expect.poll(request.status).toBe('rejected by ann@example.com');
   expect(await (await post(request.link, { keyword: 'APPROVE' })).text()).toMatch(
-    /answered REJECT[\s\S]*your answer was not taken/,
+    /your answer was not taken[\s\S]*answered REJECT/,
   );
   expect((await call(`${request.link}x`)).status).toBe(404);
 });
 
-test('every route is closed to a stranger, and shows another person nothing of anyone else', async () => {
+test('every route is closed to a stranger, shows another person nothing of anyone else, and lets an auditor only look', async () => {
   const request = await ask();
   const pending = await project.ask('report', { at: '2999-01-01', as: 'ann@example.com' });
   const [action] = (await project.show(request.check.id)).ledger;
@@ -212,6 +213,7 @@ test('every route is closed to a stranger, and shows another person nothing of a
               ? action.id
               : request.check.id,
       )
+      .replace(':scope/:key', `${action.exception.scope}/${action.exception.key}`)
       .replace(':action', action.id)
       .replace(':name', 'approval')
       .replace(':message', message.id)
@@ -245,11 +247,15 @@ test('every route is closed to a stranger, and shows another person nothing of a
     }
     return open.filter((route) => !route.includes('/assets/'));
   };
-  expect(await reached({})).toEqual(['GET /healthz', 'GET /sign-in']);
+  expect(await reached({})).toEqual(['GET /healthz', 'GET /sign-in', 'GET /sign-in/sent']);
   expect(
-    (await reached(as('bob@example.com'))).filter((route) => !/ \/(healthz|sign-in|subscribe)$/.test(route)),
+    (await reached(as('bob@example.com'))).filter(
+      (route) => !/ \/(healthz|sign-in.*|sign-on.*|subscribe)$/.test(route),
+    ),
   ).toEqual([
+    'GET /me/decisions',
     'GET /me',
+    'GET /search',
     'GET /me/together',
     'POST /me/together',
     'GET /me/deputy',
@@ -260,6 +266,17 @@ test('every route is closed to a stranger, and shows another person nothing of a
     'GET /me/subscriptions',
     'POST /me/preferences',
   ]);
+  for (const route of routes.filter(
+    (each) => !/ \/(me|sign|dev|answer|snooze|mailbox|subscribe|api\/(stream|.*why))/.test(each),
+  )) {
+    const [method, path] = route.split(' ');
+    const { status } = await call(fill(path), {
+      method,
+      headers: as('audrey@example.com'),
+      body: method === 'POST' ? 'keyword=APPROVE' : undefined,
+    });
+    expect(status, route).toBeOneOf(method === 'POST' || /preview|withdraw/.test(path) ? [401, 403] : [200]);
+  }
   expect([await request.status(), (await project.show(pending.id)).status]).toEqual(['new', 'pending']);
 
   await post(`/me/checks/${pending.id}`, { at: '2998-01-01T10:00', 'input.day': '2027-02-02' }, as('ann@example.com'));
@@ -268,7 +285,9 @@ test('every route is closed to a stranger, and shows another person nothing of a
     inputs: { day: '2027-02-02' },
   });
   for (const route of routes.filter(
-    (each) => each.startsWith('GET') && !/live|mailbox|:secret|\/me\/req|\/api\/(stream|.*why)/.test(each),
+    (each) =>
+      each.startsWith('GET') &&
+      !/live|mailbox|sign-on$|:secret|\/me\/alerts|\/me\/req|\/api\/(stream|.*why)/.test(each),
   )) {
     expect((await call(fill(route.slice(4)), { headers: as('olga@example.com') })).status, route).toBeLessThan(400);
   }
@@ -314,7 +333,7 @@ test('sign-in does not reveal who exists, and is limited', async () => {
   const before = project.mailbox.about('Sign in').length;
   const unknown = await answers('nobody@example.com');
   expect(await answers('raj@example.com')).toEqual(unknown);
-  expect(unknown.map(([status]) => status)).toEqual([200, 200, 200, 200, 200, 429]);
+  expect(unknown.map(([status]) => status)).toEqual([303, 303, 303, 303, 303, 429]);
   const mails = (await project.mailbox.waitFor('Sign in', before + 5)).slice(before);
   expect(mails.map(({ recipients, text }) => [recipients[0], text.includes('evil')])).toEqual(
     Array(5).fill(['raj@example.com', false]),

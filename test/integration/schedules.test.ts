@@ -117,7 +117,7 @@ describe('a scheduled alert', () => {
   });
 
   test('can be found in Temporal by its alert and its check', async () => {
-    const [{ id }] = await project.history('late', 'succeeded');
+    const { id } = (await project.history('late', 'succeeded')).find(({ actions }) => actions > 0);
     const find = async () =>
       (
         await project.temporal.workflow

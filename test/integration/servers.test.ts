@@ -128,6 +128,14 @@ describe('a running installation', () => {
   test('fails a check that has killed its worker three times', async () => {
     const release = await project.hold(LOCK);
     const { id } = await project.ask('deadly');
+    // The quick try comes first, and is not made again.
+    await expect
+      .poll(
+        async () =>
+          (await project.temporal.workflow.getHandle(`check/deadly/${id}`).describe()).raw.pendingActivities[0]
+            ?.heartbeatDetails,
+      )
+      .toBeTruthy();
     for (let deaths = 0; deaths < 3; deaths++) {
       await expect.poll(() => project.activeQueries()).toBe(1);
       await project.kill();

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { BIN, run } from '../harness/base-project.ts';
@@ -19,7 +19,8 @@ test('each example has a test, and they pass', async () => {
   const tested = readdirSync(join(EXAMPLES, 'tests')).flatMap(
     (name) => parse(readFileSync(join(EXAMPLES, 'tests', name), 'utf8')).alerts,
   );
-  expect(tested.map((name) => `${name}.yaml`)).toEqual(expect.arrayContaining(readdirSync(join(EXAMPLES, 'alerts'))));
+  const files = readdirSync(join(EXAMPLES, 'alerts'), { recursive: true }).filter((path) => path.endsWith('.yaml'));
+  expect(tested).toEqual(expect.arrayContaining(files.map((path) => basename(path, '.yaml'))));
   await expectToPass(EXAMPLES);
 });
 

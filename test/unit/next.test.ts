@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadConfiguration } from '../../src/definitions/project/project.ts';
-import { next } from '../../src/operations/alerts.ts';
+import { next } from '../../src/operations/timetable.ts';
 import { folder } from '../harness/files.ts';
 
 const cases = JSON.parse(readFileSync(new URL('../fixtures/schedules.json', import.meta.url), 'utf8'));

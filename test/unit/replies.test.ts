@@ -355,8 +355,9 @@ describe('no word that is added acts without a confirmation', () => {
   const signed =
     'Hi Raj,\n\nApproved.\n\nKind regards,\nAnn Lee\nHead of Purchasing\n+44 20 7946 0123\n\nSent from my iPhone';
   const signature = read(signed).extra.map(({ key }) => key);
-  /** Every place between two words, and either end. In HTML, those outside the tags. */
-  const gaps = (text, isHtml) => [...text.matchAll(isHtml ? /<[^>]*>|\s/g : /^|\s|$/g)].map(({ index }) => index);
+  /** Every place between two words, and either end. In HTML, those outside the tags and comments. */
+  const gaps = (text, isHtml) =>
+    [...text.matchAll(isHtml ? /<!--.*?-->|<[^>]*>|\s/g : /^|\s|$/g)].map(({ index }) => index);
 
   test.each(clients)(
     'in the subject, the signature, the heading or the quote of %s, in one part or both',

@@ -161,6 +161,16 @@ export const settingsSchema = z.strictObject({
       listen: hostPort,
       url: url('https', 'http').optional().describe('Where people reach the console. Default: from listen.'),
       operators: list(text).optional().describe('Who sees and may do everything. Default: admin.'),
+      auditors: list(text).default([]).describe('Who sees everything, and changes nothing.'),
+      oidc: z
+        .strictObject({
+          issuer: url('https', 'http').describe('The address under which /.well-known/openid-configuration is.'),
+          client_id: text,
+          client_secret: text,
+          operator_group: text.optional().describe('Whoever has this in their "groups" claim is an operator.'),
+        })
+        .optional()
+        .describe('Single sign-on, in place of links by mail.'),
       proxy: z
         .strictObject({
           header: z

@@ -85,8 +85,11 @@ export async function recordEvaluation(
   const { counts } = recorder;
   if (gathered.rows > judged) counts.known = (counts.known ?? 0) + gathered.rows - judged;
   const heldBack = (Object.keys(counts) as Reason[]).some(isHeldBack);
+  // A change is over once it is handled, and nothing would check other inputs again.
+  const lasting = alert.event || Object.keys(scope.inputs).length > 0 ? 0 : gathered.rows;
   await updateScope(tx, scope.id, {
     columns,
+    open: set.remembers ? gathered.known.size + recorder.opened : lasting,
     queried_at: new Date(queriedAt),
     version: recorder.changed ? String(BigInt(scope.version) + 1n) : undefined,
     latest_due: past ? undefined : new Date(dueTime),

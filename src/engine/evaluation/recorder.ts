@@ -42,6 +42,8 @@ export class Recorder {
   readonly counts: Evaluation['counts'] = {};
   changed = false;
   reported = false;
+  /** How many more are open than before. */
+  opened = 0;
   #n = 0;
   #owed?: Map<string, number[]>;
   readonly #watcher: Watcher;
@@ -157,6 +159,7 @@ export class Recorder {
       if (before && sameState(before, state) && (before.rowHash === rowHash || this.judging.past)) continue;
       // Only a verdict reached in this check may speak for its later rows.
       const checkId = reason === 'known' && before ? before.checkId : check.id;
+      if (before?.resolvedAt !== null && state.resolvedAt === null) this.opened++;
       saves.set(key, { ...state, key, row: erased ? [] : row, rowHash, checkId, erased });
     }
     await replaceActions(this.tx, [...replaced]);
@@ -199,6 +202,7 @@ export class Recorder {
     }
     await this.#write(saves, rows, this.gathered.planner.take());
     const gone = saves.filter(({ resolvedAt }) => resolvedAt !== null).map(({ key }) => key);
+    this.opened -= gone.length;
     await endSnoozes(this.tx, this.target.scope.id, gone);
     for (const id of await requestsEndingWith(this.tx, this.target.scope.id, gone))
       await withdrawRequest(this.context, this.tx, id, RESOLVED);

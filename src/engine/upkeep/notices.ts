@@ -4,8 +4,9 @@ import { checksWithStatus } from '../../store/checks.ts';
 import { now } from '../../store/clock.ts';
 import { idleBatches, nextWaiting } from '../../store/leases.ts';
 import { listeningSince } from '../../store/listening.ts';
+import { pageOf } from '../../store/listing.ts';
 import { forgetTold } from '../../store/notices.ts';
-import { listRequests } from '../../store/requests.ts';
+import { requestsListing } from '../../store/request-lists.ts';
 import { showTime } from '../../templates/formats.ts';
 import { checkBatch } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
@@ -14,7 +15,7 @@ import { inboundChannels } from '../requests/deadline.ts';
 
 export async function tellDeafGateway(context: Context): Promise<void> {
   const { store } = context;
-  const [open] = await listRequests(store, { status: ['open'], limit: 1 });
+  const [open] = await pageOf(store, requestsListing({ status: ['open'] }), 1);
   const spans = await listeningSince(store, new Date((await now(store)) - 120_000));
   for (const channel of inboundChannels(context)) {
     if (spans.some((span) => span.channel === channel)) await forgetTold(store, `inbound/${channel}`);

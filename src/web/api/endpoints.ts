@@ -7,6 +7,7 @@ import { delegate, delegations, undelegate } from '../../operations/delegations.
 import { doctor } from '../../operations/doctor.ts';
 import { dryRunApplied } from '../../operations/dry-run.ts';
 import { erase, erasures } from '../../operations/erase.ts';
+import { openExceptions } from '../../operations/exceptions.ts';
 import { EXPORT_FORMATS, exportRequests } from '../../operations/export.ts';
 import { history, showAction, showCheck } from '../../operations/history.ts';
 import { endMaintenance, maintenanceStatus, startMaintenance, verify } from '../../operations/maintenance.ts';
@@ -16,7 +17,7 @@ import { reassign, respond, retryActions, withdraw } from '../../operations/resp
 import { signature } from '../../operations/signatures.ts';
 import { stream } from '../../operations/stream.ts';
 import { subscribe, subscriptions, unsubscribe } from '../../operations/subscriptions.ts';
-import { openExceptions, why } from '../../operations/why.ts';
+import { why } from '../../operations/why.ts';
 import { CHECK_STATUSES } from '../../store/checks.ts';
 import { REQUEST_STATUSES } from '../../store/requests.ts';
 import * as is from './schemas.ts';

@@ -10,20 +10,20 @@ import { asUsage } from '../../operations/find.ts';
 import { MAX_MAIL_BYTES, takeInMail } from '../../operations/inbound.ts';
 import type { TokenScope } from '../../store/access.ts';
 import { atMost, download } from '../security.ts';
-import { type Env, identify, me, routes, type Visit } from '../visit.ts';
+import { type Env, me, routes, seesAll, type Visit, visitorOf } from '../visit.ts';
 import { Download, ENDPOINTS } from './endpoints.ts';
 import { openApi } from './openapi.ts';
 
-/** Only reading takes an operator's session in place of a token, so no other site can make a browser act here. */
+/** Only reading takes an operator's or auditor's session in place of a token, so no other site can make a browser act here. */
 function needs(scope: TokenScope): MiddlewareHandler<Env> {
   return async (c, next) => {
     const secret = /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
     const token = secret ? await tokenFor(c.var.context, secret) : undefined;
-    if (!secret && scope === 'read') await identify(c, async () => {});
+    if (!secret && scope === 'read') c.set('visitor', await visitorOf(c));
     if (token && token.scope !== 'full' && token.scope !== scope)
       throw new HTTPException(403, { message: `This token is limited to "${token.scope}".` });
-    if (token) c.set('visitor', { address: `token:${token.holder}`, operator: true });
-    if (c.var.visitor?.operator) return next();
+    if (token) c.set('visitor', { address: `token:${token.holder}`, role: 'operator' });
+    if (seesAll(c)) return next();
     c.header('WWW-Authenticate', 'Bearer');
     throw new HTTPException(401, {
       message:

@@ -15,7 +15,7 @@ function markRead() {
 // A browser allows only six connections to a host, so a tab in the background gives its own up.
 function listen() {
   source?.close();
-  if (document.hidden) return;
+  if (document.hidden || !badge) return;
   const own = new EventSource(`/me/stream/live${list ? `?after=${list.dataset.newest}` : ''}`);
   source = own;
   own.addEventListener('unread', ({ data }) => {
@@ -27,6 +27,10 @@ function listen() {
     list.insertAdjacentHTML('afterbegin', data);
     list.dataset.newest = lastEventId;
   });
+  own.addEventListener('signed-out', () => {
+    source = own.close();
+    location.reload();
+  });
   // Its own reconnection would ask again from where the page began.
   own.addEventListener('error', () => {
     own.close();
@@ -34,6 +38,8 @@ function listen() {
   });
 }
 
+// A refused form is shown under the address that it was sent to, where a reload would send it again.
+if (document.body.dataset.instead) history.replaceState(null, '', document.body.dataset.instead);
 document.addEventListener('visibilitychange', listen);
 document.querySelector('header nav [aria-current]')?.scrollIntoView({ block: 'nearest', inline: 'center' });
 listen();

@@ -1,86 +1,99 @@
 import type { FC } from 'hono/jsx';
-import { type AlertDetail, alertLines, pauseOrResume, showAlert, silence } from '../../operations/alerts.ts';
-import { submitCheck } from '../../operations/checks.ts';
-import { dryRunApplied } from '../../operations/dry-run.ts';
+import { counted } from '../../base/counted.ts';
+import {
+  type AlertDetail,
+  type AlertLine,
+  alertLines,
+  pauseOrResume,
+  showAlert,
+  silence,
+  unsilence,
+} from '../../operations/alerts.ts';
+import { type OpenRow, openLists } from '../../operations/exceptions.ts';
 import { chartOf } from '../../operations/figures.ts';
-import { history } from '../../operations/history.ts';
-import { openExceptions } from '../../operations/why.ts';
-import { REASONS } from '../../rules/judge.ts';
+import { historyList } from '../../operations/history.ts';
 import { ExceptionsChart } from '../chart.tsx';
+import { ALERTS, AlertState, ago, CHECKS, pairs, reasonColumn, statesOf, valueColumns } from '../columns.tsx';
+import { anyOf, Field, Form, ForOperators, Post, Submit } from '../forms.tsx';
 import { page } from '../layout.tsx';
-import { alertPath, brief, Card, Facts, Field, Heading, Post, Status, Table, Tabs, Time } from '../parts.tsx';
-import { ActionSetCard, AlertState, ChecksTable, pairs } from '../tables.tsx';
-import { MessageView } from '../trace.tsx';
-import { formOf, me, routes } from '../visit.ts';
+import { linkWith, listOf } from '../list.tsx';
+import { paceView } from '../pace.tsx';
+import { alertPath, Card, Facts, Heading, Tabs, Time } from '../parts.tsx';
+import { formOf, localPath, me, routes } from '../visit.ts';
+import { TryForm } from './preview.tsx';
 
 const RANGES = { 1: 'Day', 7: 'Week', 30: 'Month', 365: 'Year' };
+const STATES = ['firing', 'failing', 'active', 'paused', 'silenced', 'disabled'];
 
-const Controls: FC<{ alert: AlertDetail }> = ({ alert }) => (
-  <div class="columns">
-    <Card title={alert.event ? 'Try a change' : 'Check now'}>
-      <form method="post" action={`${alertPath(alert.name)}/${alert.event ? 'preview' : 'check'}`} class="inline">
-        {alert.inputs.map(({ name, type, hint, required }) => (
-          <Field label={`${name} (${type})`} name={`input.${name}`} hint={hint} required={required} />
-        ))}
-        {!alert.event && alert.state !== 'disabled' && (
-          <button type="submit" class="primary">
-            Check now
-          </button>
-        )}
-        <button type="submit" formaction={`${alertPath(alert.name)}/preview`}>
-          Preview
-        </button>
-      </form>
-      <p class="muted">A preview runs the query and shows the messages. It sends and changes nothing.</p>
-    </Card>
-    <Card title="Silence">
-      <form method="post" action={`${alertPath(alert.name)}/silence`} class="inline">
+export const mentions = ({ name, description }: AlertLine, text: string): boolean =>
+  `${name}\n${description ?? ''}`.toLowerCase().includes(text.toLowerCase());
+
+function isIn(alert: AlertLine, state: string): boolean {
+  const live = alert.state !== 'disabled';
+  return [...statesOf(alert), live && alert.open > 0 && 'firing', live && alert.failing_since && 'failing'].includes(
+    state,
+  );
+}
+
+const SilenceCard: FC<{ alert: AlertDetail }> = ({ alert }) => (
+  <Card title="Silence">
+    <ForOperators>
+      <Form to={`${alertPath(alert.name)}/silence`}>
         <Field label="For" name="for" value="2h" required />
         {alert.key.length > 0 && <Field label={`Only ${alert.key.join(', ')}`} name="key" hint="all" />}
-        <button type="submit">Silence</button>
-      </form>
-      {alert.silences.map(({ key, until, actor }) => (
-        <div class="row">
-          <span>
-            {key ?? 'All'} until <Time at={until} />
-            {actor && `, by ${actor}`}
-          </span>
-          <Post to={`${alertPath(alert.name)}/silence`} fields={{ for: '0', key: key ?? '' }}>
+        <Submit>Silence</Submit>
+      </Form>
+    </ForOperators>
+    {alert.silences.map(({ id, key, until, actor }) => (
+      <div class="row">
+        <span>
+          {key ?? 'All'} until <Time at={until} />
+          {actor && `, by ${actor}`}
+        </span>
+        <ForOperators>
+          <Post to={`${alertPath(alert.name)}/unsilence`} fields={{ id: String(id) }}>
             End
           </Post>
-        </div>
-      ))}
-      {alert.silences.length === 0 && (
-        <p class="muted">Checks go on. What is still there afterwards is reported then.</p>
-      )}
-    </Card>
-  </div>
+        </ForOperators>
+      </div>
+    ))}
+    {alert.silences.length === 0 && (
+      <p class="muted">Under a silence, checks go on. What is still there afterwards is reported then.</p>
+    )}
+  </Card>
 );
 
 export const alertPages = routes()
   .get('/alerts', async (c) => {
-    const rows = (await alertLines(c.var.context, false)).map((alert) => [
-      <>
-        <a href={alertPath(alert.name)}>{alert.name}</a>
-        <div class="muted">{alert.description}</div>
-      </>,
-      <AlertState of={alert} />,
-      alert.schedule,
-      <Time at={alert.last_checked} relative />,
-      alert.last_check?.exceptions,
-      <Time at={alert.next[0]} relative />,
-    ]);
+    const [name = '', state, owner] = ['name', 'state', 'owner'].map((each) => c.req.query(each)?.trim() || undefined);
+    const all = await alertLines(c.var.context, false);
+    const { view } = await listOf(c, {
+      id: 'alerts',
+      items: all.filter(
+        (alert) => mentions(alert, name) && (!state || isIn(alert, state)) && (!owner || alert.owner.includes(owner)),
+      ),
+      columns: ALERTS,
+      empty:
+        all.length > 0 ? 'There are no such alerts.' : 'No alert has been applied. Alerts are files: see rowbell new.',
+    });
     return page(
       c,
       'Alerts',
       <>
         <Heading title="Alerts" />
         <Card>
-          <Table
-            head={['Alert', 'State', 'When', 'Checked', 'Exceptions', 'Next']}
-            rows={rows}
-            empty="No alert has been applied. Alerts are files: see rowbell new."
-          />
+          <Form to="/alerts" get>
+            <Field label="Name" name="name" value={name} hint="any" />
+            <Field label="State" name="state" value={state} options={anyOf(STATES)} />
+            <Field
+              label="Owner"
+              name="owner"
+              value={owner}
+              options={anyOf([...new Set(all.flatMap((alert) => alert.owner))].sort())}
+            />
+            <Submit>Filter</Submit>
+          </Form>
+          {view}
         </Card>
       </>,
     );
@@ -90,13 +103,36 @@ export const alertPages = routes()
     const name = c.req.param('name');
     const days = Object.keys(RANGES).find((each) => each === c.req.query('days')) ?? '7';
     const alert = await showAlert(context, name);
-    const [chart, open, checks] = await Promise.all([
+    const lists = (await openLists(context, name)).map(async (scope) => ({
+      scope,
+      list: await listOf<OpenRow>(c, {
+        id: `exceptions-${scope.scope}`,
+        items: scope.rows,
+        total: scope.count,
+        size: 25,
+        columns: [
+          ...valueColumns(scope.columns, scope.scope),
+          ago('First seen', ({ first_seen }) => first_seen, 'first_seen'),
+          reasonColumn(),
+        ],
+      }),
+    }));
+    const [open, chart, pace, checks] = await Promise.all([
+      Promise.all(lists),
       chartOf(context, name, Number(days)),
-      openExceptions(context, name, 100),
-      history(context, { alert: name, limit: 10 }),
+      paceView(c, name),
+      historyList(context, { alert: name }).then((items) =>
+        listOf(c, {
+          id: 'checks',
+          items,
+          size: 10,
+          empty: 'It has not been checked yet.',
+          columns: CHECKS.filter((column) => column.name !== 'Alert'),
+        }),
+      ),
     ]);
     const tabs = Object.entries(RANGES).map(([each, text]) => ({
-      href: `?days=${each}`,
+      href: linkWith(c, { days: each }, 'chart'),
       text,
       current: each === days,
     }));
@@ -113,10 +149,49 @@ export const alertPages = routes()
           above={['/alerts', 'Alerts']}
           lead={alert.description}
         >
-          <Post to={`${alertPath(name)}/${alert.paused ? 'resume' : 'pause'}`}>
-            {alert.paused ? 'Resume' : 'Pause'}
-          </Post>
+          <ForOperators>
+            <Post to={`${alertPath(name)}/${alert.paused ? 'resume' : 'pause'}`}>
+              {alert.paused ? 'Resume' : 'Pause'}
+            </Post>
+          </ForOperators>
         </Heading>
+        {alert.failure && (
+          <p class="banner bad">
+            Failing since <Time at={alert.failing_since} />:{' '}
+            <a href={`/checks/${alert.failure.id}`}>{alert.failure.error}</a>
+          </p>
+        )}
+        <div class="columns">
+          <ForOperators>
+            <Card title={alert.event ? 'Try a change' : 'Try it'}>
+              <TryForm alert={alert} inputs={(await formOf(c)).group('input')} />
+              <p class="muted">A preview runs the query and shows the messages. It sends and changes nothing.</p>
+            </Card>
+          </ForOperators>
+          <SilenceCard alert={alert} />
+        </div>
+        {open.map(({ scope, list }) => (
+          <Card
+            title={counted(scope.count, 'open exception')}
+            aside={<span class="muted">{[scope.action_set, pairs(scope.inputs)].filter(Boolean).join(' · ')}</span>}
+          >
+            {list.view}
+          </Card>
+        ))}
+        {open.length === 0 && alert.open > 0 && (
+          <p class="banner">
+            It last found {counted(alert.open, 'exception')}. It remembers none, so they are under its checks.
+          </p>
+        )}
+        <div class="columns">
+          <Card title="How long things take">{pace}</Card>
+          <div id="chart" class="fill">
+            <Card title="Exceptions over time" aside={<Tabs label="Range" tabs={tabs} />}>
+              <ExceptionsChart chart={chart} />
+            </Card>
+          </div>
+        </div>
+        <Card title="Checks">{checks.view}</Card>
         <div class="columns">
           <Card title="About">
             <Facts
@@ -139,71 +214,12 @@ export const alertPages = routes()
               ]}
             />
           </Card>
-          <Card title="Exceptions over time" aside={<Tabs label="Range" tabs={tabs} />}>
-            <ExceptionsChart chart={chart} />
-          </Card>
+          {alert.query && (
+            <Card title="Query">
+              <pre>{alert.query}</pre>
+            </Card>
+          )}
         </div>
-        {open.map((scope) => (
-          <Card
-            title={`Open exceptions: ${scope.count}`}
-            aside={<span class="muted">{[scope.action_set, pairs(scope.inputs)].filter(Boolean).join(' · ')}</span>}
-          >
-            <Table
-              head={[...scope.columns, 'First seen', 'Reason']}
-              rows={scope.rows.map((row) => [
-                ...scope.columns.map((column) => brief(row.values[column])),
-                <Time at={row.first_seen} relative />,
-                <Status of={row.reason} title={REASONS[row.reason]} />,
-              ])}
-            />
-          </Card>
-        ))}
-        <Controls alert={alert} />
-        {alert.query && (
-          <Card title="Query">
-            <pre>{alert.query}</pre>
-          </Card>
-        )}
-        <Card title="Latest checks" aside={<a href={`/checks?alert=${encodeURIComponent(name)}`}>All</a>}>
-          <ChecksTable checks={checks} empty="It has not been checked yet." />
-        </Card>
-      </>,
-    );
-  })
-  .post('/alerts/:name/check', async (c) => {
-    const { id } = await submitCheck(
-      c.var.context,
-      c.req.param('name'),
-      { inputs: (await formOf(c)).group('input') },
-      me(c),
-    );
-    return c.redirect(`/checks/${id}`, 303);
-  })
-  .post('/alerts/:name/preview', async (c) => {
-    const name = c.req.param('name');
-    const { action_sets, messages, exceptions, actions } = await dryRunApplied(
-      c.var.context,
-      name,
-      { inputs: (await formOf(c)).group('input') },
-      20,
-    );
-    return page(
-      c,
-      `Preview of ${name}`,
-      <>
-        <Heading
-          title="Preview"
-          above={[alertPath(name), name]}
-          lead={`Exceptions: ${exceptions}. Actions: ${actions}. Nothing was sent or changed.`}
-        />
-        {action_sets.map((set) => (
-          <ActionSetCard set={set} />
-        ))}
-        {messages.map((message) => (
-          <Card title={message.name}>
-            <MessageView of={message} />
-          </Card>
-        ))}
       </>,
     );
   })
@@ -211,6 +227,11 @@ export const alertPages = routes()
     const form = await formOf(c);
     await silence(c.var.context, c.req.param('name'), { key: form.get('key'), duration: form.get('for') ?? '' }, me(c));
     return c.redirect(alertPath(c.req.param('name')), 303);
+  })
+  .post('/alerts/:name/unsilence', async (c) => {
+    const form = await formOf(c);
+    await unsilence(c.var.context, c.req.param('name'), form.get('id') ?? '');
+    return c.redirect(localPath(form.get('back')) ?? alertPath(c.req.param('name')), 303);
   });
 
 for (const kind of ['pause', 'resume'] as const) {

@@ -1,12 +1,13 @@
 import { holderOfLink, questionFor } from '../../operations/answering.ts';
 import { page } from '../layout.tsx';
+import { once } from '../once.ts';
 import { Card, Heading } from '../parts.tsx';
-import { type Attempt, isUnderWay, QuestionCard, takeAnswer } from '../question.tsx';
+import { isUnderWay, QuestionCard, takeAnswer } from '../question.tsx';
 import { routes, type Visit } from '../visit.ts';
 
-async function answerPage(c: Visit, attempt?: Attempt): Promise<Response> {
+async function answerPage(c: Visit): Promise<Response> {
   const { request, person } = await holderOfLink(c.var.context, c.req.param('secret') ?? '');
-  const question = await questionFor(c.var.context, request, person, true);
+  const question = await questionFor(c.var.context, request, person);
   if (isUnderWay(question)) c.header('Refresh', '2');
   const passedOn = !question.answerable;
   return page(
@@ -19,10 +20,10 @@ async function answerPage(c: Visit, attempt?: Attempt): Promise<Response> {
           <p>{question.speech.say`This request is no longer for ${person} to answer.`}</p>
         </Card>
       ) : (
-        <QuestionCard question={question} action={c.req.path} as={person} attempt={attempt} />
+        <QuestionCard question={question} action={c.req.path} as={person} />
       )}
     </>,
-    attempt ? 400 : 200,
+    200,
     question.speech.language,
   );
 }
@@ -30,8 +31,10 @@ async function answerPage(c: Visit, attempt?: Attempt): Promise<Response> {
 /** The link in a request's mail. Scanners open links, so only the POST acts. */
 export const answerPages = routes()
   .get('/answer/:secret', (c) => answerPage(c))
-  .post('/answer/:secret', async (c) => {
+  .post('/answer/:secret', once, async (c) => {
     const { request, person } = await holderOfLink(c.var.context, c.req.param('secret'));
-    const attempt = await takeAnswer(c, request, { responder: person, channel: 'link' });
-    return attempt ? answerPage(c, attempt) : c.redirect(c.req.path, 303);
+    return takeAnswer(c, await questionFor(c.var.context, request, person), c.req.path, {
+      responder: person,
+      channel: 'link',
+    });
   });

@@ -1,84 +1,106 @@
-import { Readable } from 'node:stream';
-import { NotFound } from '../../base/problem.ts';
-import { isChannel } from '../../definitions/alert/action.ts';
+import { counted } from '../../base/counted.ts';
+import { listsOfCheck } from '../../operations/check-lists.ts';
 import { cancel, retry } from '../../operations/checks.ts';
-import { attachmentFor, history, showAction, showCheck, took } from '../../operations/history.ts';
-import { requests } from '../../operations/requests.ts';
-import { CHECK_STATUSES, type CheckStatus, isUnfinished } from '../../store/checks.ts';
+import { checkNumbered } from '../../operations/find.ts';
+import { historyList, took } from '../../operations/history.ts';
+import { describeCounts } from '../../rules/judge.ts';
+import { CHECK_STATUSES, isUnfinished } from '../../store/checks.ts';
+import { ACTIONS, CHECKS, pairs, REQUESTS, reasonColumn, valueColumns } from '../columns.tsx';
+import { anyOf, Field, Form, ForOperators, Post, Submit } from '../forms.tsx';
 import { page } from '../layout.tsx';
-import { alertPath, Card, Facts, Field, Heading, Older, PAGE_SIZE, Post, Status, Time } from '../parts.tsx';
-import { download, sandboxed } from '../security.ts';
-import { ActionSetCard, ActionsTable, ChecksTable, pairs, RequestsTable } from '../tables.tsx';
-import { MessageView, workflowLink } from '../trace.tsx';
-import { formOf, me, pageBefore, routes, type Visit } from '../visit.ts';
-
-const SHOWN = 100;
-
-async function actionOf(c: Visit): ReturnType<typeof showAction> {
-  const action = await showAction(c.var.context, c.req.param('action') ?? '');
-  if (action.check !== c.req.param('id')) throw new NotFound('That check has no such action.');
-  return action;
-}
+import { listOf } from '../list.tsx';
+import { alertPath, Card, Facts, Heading, Status, Time } from '../parts.tsx';
+import { orRejected } from '../refusals.tsx';
+import { workflowLink } from '../trace.tsx';
+import { formOf, me, routes } from '../visit.ts';
 
 export const checkPages = routes()
   .get('/checks', async (c) => {
-    const [alert, from, to] = ['alert', 'from', 'to'].map((name) => c.req.query(name) || undefined);
+    const [alert, from, to] = ['alert', 'from', 'to'].map((name) => c.req.query(name)?.trim() || undefined);
     const status = CHECK_STATUSES.find((each) => each === c.req.query('status'));
-    const checks = await history(c.var.context, {
-      alert,
-      from,
-      to,
-      status: status && [status],
-      before: pageBefore(c),
-      limit: PAGE_SIZE,
-    });
+    const items = await orRejected(
+      c,
+      '/checks',
+      () => historyList(c.var.context, { alert, from, to, zone: c.var.zone, status: status && [status] }),
+      'alert',
+    );
+    const checks =
+      items && (await listOf(c, { id: 'checks', items, columns: CHECKS, empty: 'There are no such checks.' }));
     return page(
       c,
       'Checks',
       <>
         <Heading title="Checks" />
         <Card>
-          <form class="inline" action="/checks">
+          <Form to="/checks" get>
             <Field label="Alert" name="alert" value={alert} hint="any" />
-            <label class="field">
-              <span>Status</span>
-              <select name="status">
-                <option value="">any</option>
-                {CHECK_STATUSES.map((each) => (
-                  <option selected={each === status}>{each}</option>
-                ))}
-              </select>
-            </label>
+            <Field label="Status" name="status" value={status} options={anyOf(CHECK_STATUSES)} />
             <Field label="From" name="from" type="date" value={from} />
             <Field label="To" name="to" type="date" value={to} />
-            <button type="submit">Filter</button>
-          </form>
-          <ChecksTable checks={checks} empty="There are no such checks." />
-          <Older url={c.req.url} rows={checks} />
+            <Submit>Filter</Submit>
+          </Form>
+          {checks?.view}
         </Card>
       </>,
     );
   })
   .get('/misfires', async (c) => {
-    const status: CheckStatus[] = ['misfired', 'skipped'];
-    const checks = await history(c.var.context, { status, before: pageBefore(c), limit: PAGE_SIZE });
+    const items = await historyList(c.var.context, { status: ['misfired', 'skipped'] });
+    const columns = CHECKS.filter(({ name }) => !/Took|Exceptions|Actions/.test(name));
+    const { view } = await listOf(c, { id: 'misfires', items, columns, empty: 'Every due time has run.' });
     return page(
       c,
       'Misfires',
       <>
         <Heading title="Misfires" lead="Due times that did not run, and why." />
-        <Card>
-          <ChecksTable checks={checks} empty="Every due time has run." />
-          <Older url={c.req.url} rows={checks} />
-        </Card>
+        <Card>{view}</Card>
       </>,
     );
   })
   .get('/checks/:id', async (c) => {
-    const check = await showCheck(c.var.context, c.req.param('id'), SHOWN);
-    const { id, alert, status, ledger } = check;
-    const asked = await requests(c.var.context, { check: id, limit: SHOWN });
-    if (status === 'running' || (status === 'pending' && !check.run_at)) c.header('Refresh', '2');
+    const check = await checkNumbered(c.var.context, c.req.param('id'));
+    const { id, alert, status } = check;
+    const lists = await listsOfCheck(c.var.context, id);
+    const rows = lists.sets
+      .filter(({ columns }) => columns.length > 0)
+      .map(async (set) => ({
+        set,
+        list: await listOf(c, {
+          id: `rows-${set.position + 1}`,
+          items: set.rows,
+          columns: [
+            ...valueColumns(
+              set.columns.map(({ name }) => name),
+              set.scope_id,
+            ),
+            reasonColumn(),
+          ],
+          empty:
+            set.exceptions > 0
+              ? 'All that it found was known already. Only rows that were acted on or held back are kept.'
+              : 'The query found nothing.',
+        }),
+      }));
+    const [sets, actions, asked, started, log] = await Promise.all([
+      Promise.all(rows),
+      listOf(c, { id: 'actions', items: lists.actions, columns: ACTIONS }),
+      listOf(c, { id: 'requests', items: lists.requests, columns: REQUESTS }),
+      listOf(c, { id: 'started', items: lists.started, columns: CHECKS }),
+      listOf(c, {
+        id: 'log',
+        items: lists.log,
+        columns: [
+          { name: 'At', sort: 'at', value: ({ at }) => at },
+          {
+            name: 'What happened',
+            value: ({ message }) => message,
+            cell: ({ message }) => <span class="text">{message}</span>,
+          },
+        ],
+      }),
+    ]);
+    if (isUnfinished(check) && !(status === 'pending' && check.run_at))
+      c.header('Refresh', status === 'delivering' ? '5' : '2');
     return page(
       c,
       `Check ${id}`,
@@ -91,16 +113,18 @@ export const checkPages = routes()
           }
           above={[alertPath(alert), alert]}
         >
-          {['failed', 'aborted', 'misfired'].includes(status) && !check.purged_at && check.due_times === 1 && (
-            <Post to={`/checks/${id}/retry`} kind="primary">
-              Retry
-            </Post>
-          )}
-          {isUnfinished(check) && (
-            <Post to={`/checks/${id}/cancel`} kind="danger">
-              Cancel
-            </Post>
-          )}
+          <ForOperators>
+            {['failed', 'aborted', 'misfired'].includes(status) && !check.purged_at && check.due_times === 1 && (
+              <Post to={`/checks/${id}/retry`} kind="primary">
+                Retry
+              </Post>
+            )}
+            {isUnfinished(check) && (
+              <Post to={`/checks/${id}/cancel`} kind="danger">
+                Cancel
+              </Post>
+            )}
+          </ForOperators>
         </Heading>
         {check.error && <p class={`banner ${status === 'failed' ? 'bad' : ''}`}>{check.error}</p>}
         <Card>
@@ -125,102 +149,31 @@ export const checkPages = routes()
               ['Submitted by', check.submitted_by !== check.actor && check.submitted_by],
               ['Started by', check.parent_id && <a href={`/checks/${check.parent_id}`}>check {check.parent_id}</a>],
               ['Inputs', pairs(check.inputs)],
-              ['Found', check.started_at && `${check.exceptions} exceptions, ${check.actions} actions`],
+              [
+                'Found',
+                check.started_at && `${counted(check.exceptions, 'exception')}, ${counted(check.actions, 'action')}`,
+              ],
               ['Purged', check.purged_at && <Time at={check.purged_at} />],
               ['Workflow', workflowLink(c, check.workflow_id)],
             ]}
           />
         </Card>
-        {check.action_sets
-          .filter(({ columns }) => columns.length > 0)
-          .map((set) => (
-            <ActionSetCard set={set} />
-          ))}
-        {ledger.length > 0 && (
+        {sets.map(({ set, list }) => (
           <Card
-            title="Actions"
+            title={set.action_set ? `Action set ${set.action_set}` : 'Rows'}
             aside={
-              check.actions > ledger.length && (
-                <span class="muted">
-                  {ledger.length} of {check.actions}, those not done first
-                </span>
-              )
+              <span class="muted">{[pairs(set.inputs), describeCounts(set.counts)].filter(Boolean).join(' · ')}</span>
             }
           >
-            <ActionsTable actions={ledger} check={id} />
+            {list.view}
           </Card>
-        )}
-        {asked.length > 0 && (
-          <Card title="Requests">
-            <RequestsTable requests={asked} />
-          </Card>
-        )}
-        {check.started.length > 0 && (
-          <Card title="It started">
-            <ChecksTable checks={check.started} />
-          </Card>
-        )}
-        {check.log.length > 0 && (
-          <Card title="Log">
-            <ol class="trail">
-              {check.log.slice(-200).map(({ at, message }) => (
-                <li>
-                  <Time at={at} />
-                  <span class="text">{message}</span>
-                </li>
-              ))}
-            </ol>
-          </Card>
-        )}
+        ))}
+        {actions.any && <Card title="Actions">{actions.view}</Card>}
+        {asked.any && <Card title="Requests">{asked.view}</Card>}
+        {started.any && <Card title="It started">{started.view}</Card>}
+        {log.any && <Card title="Log">{log.view}</Card>}
       </>,
     );
-  })
-  .get('/checks/:id/actions/:action', async (c) => {
-    const { id, name, status, check, error, summary, attempts, finished_at, message, type } = await actionOf(c);
-    return page(
-      c,
-      name,
-      <>
-        <Heading
-          title={
-            <>
-              {name} <Status of={status} />
-            </>
-          }
-          above={[`/checks/${check}`, `Check ${check}`]}
-        >
-          {['failed', 'partial', 'aborted'].includes(status) && (
-            <Post to={`/checks/${check}/retry`} kind="primary" fields={{ action: id }}>
-              Retry this action
-            </Post>
-          )}
-        </Heading>
-        {error && <p class="banner bad">{error}</p>}
-        <Card>
-          <Facts
-            of={[
-              ['Ended', <Time at={finished_at} />],
-              ['Attempts', attempts],
-              ['Outcome', !isChannel(type) && summary],
-              ['Id', id],
-            ]}
-          />
-        </Card>
-        <Card title={isChannel(type) ? 'The message' : 'What it does'}>
-          <MessageView of={message} frame={`/checks/${check}/actions/${id}/html`} />
-          {message.attachment && (
-            <p>
-              <a href={`/checks/${check}/actions/${id}/attachment`}>Download its rows</a>
-            </p>
-          )}
-        </Card>
-      </>,
-    );
-  })
-  .get('/checks/:id/actions/:action/html', async (c) => sandboxed(c, (await actionOf(c)).message.html ?? ''))
-  .get('/checks/:id/actions/:action/attachment', async (c) => {
-    const { filename, open } = await attachmentFor(c.var.context, c.req.param('action'));
-    return download(c, filename, Readable.toWeb(Readable.from(open())) as ReadableStream);
   })
   .post('/checks/:id/retry', async (c) =>
     c.redirect(

@@ -1,35 +1,66 @@
-import { alertLines } from '../../operations/alerts.ts';
+import { type AlertLine, alertLines } from '../../operations/alerts.ts';
 import { countOpenRequests } from '../../operations/figures.ts';
-import { history } from '../../operations/history.ts';
-import { requests } from '../../operations/requests.ts';
+import { historyList } from '../../operations/history.ts';
+import { requestsList } from '../../operations/requests.ts';
+import { ALERTS, ago, CHECKS, linked, REQUESTS } from '../columns.tsx';
 import { page } from '../layout.tsx';
-import { alertPath, Card, Heading, Table, Time } from '../parts.tsx';
-import { ChecksTable, RequestsTable } from '../tables.tsx';
+import { listOf } from '../list.tsx';
+import { alertPath, Card, Heading } from '../parts.tsx';
 import { routes } from '../visit.ts';
 
 export const overviewPages = routes().get('/', async (c) => {
   const { context } = c.var;
-  const [alerts, open, waiting, unfinished] = await Promise.all([
-    alertLines(context, false),
-    requests(context, { status: ['open'], limit: 10 }),
-    countOpenRequests(context),
-    history(context, { status: ['pending', 'running', 'delivering'], limit: 10 }),
+  const [all, waiting] = await Promise.all([alertLines(context, false), countOpenRequests(context)]);
+  const alerts = all.filter(({ state }) => state !== 'disabled');
+  const failing = alerts.filter(({ failing_since }) => failing_since);
+  const firing = alerts.filter(({ open }) => open > 0).sort((a, b) => b.open - a.open);
+  const size = 10;
+  const [failures, fires, asked, unfinished] = await Promise.all([
+    listOf<AlertLine>(c, {
+      id: 'failing',
+      items: failing,
+      size,
+      columns: [
+        linked(
+          'Alert',
+          ({ name }) => name,
+          ({ name }) => alertPath(name),
+        ),
+        ago('Since', ({ failing_since }) => failing_since),
+        linked(
+          'Cause',
+          ({ failure }) => failure?.error ?? '',
+          ({ failure }) => failure && `/checks/${failure.id}`,
+        ),
+      ],
+    }),
+    listOf(c, {
+      id: 'firing',
+      items: firing,
+      size,
+      empty: 'No exception is open.',
+      columns: ALERTS.filter(({ name }) => !/When|Next/.test(name)),
+    }),
+    listOf(c, {
+      id: 'requests',
+      items: requestsList(context, { status: ['open'] }),
+      size,
+      total: waiting,
+      empty: 'Nobody is being waited for.',
+      columns: REQUESTS.filter(({ name }) => !/Status|Outcome/.test(name)),
+    }),
+    listOf(c, {
+      id: 'checks',
+      items: await historyList(context, { status: ['pending', 'running', 'delivering'] }),
+      size,
+      columns: CHECKS,
+    }),
   ]);
-  const failing = alerts.filter(({ failing_since, state }) => failing_since && state !== 'disabled');
-  // A change is over once it is handled, and nothing would resolve it.
-  const firing = alerts.filter(
-    ({ last_check, state, event }) => last_check?.exceptions && state !== 'disabled' && !event,
-  );
   const tiles = [
-    [
-      'Failing',
-      failing.length,
-      failing.length > 0 ? 'bad' : 'good',
-      failing.length > 0 ? '#failing' : '/checks?status=failed',
-    ],
-    ['Firing', firing.length, firing.length > 0 ? 'warn' : '', '#firing'],
+    ['Failing', failing.length, failing.length > 0 ? 'bad' : 'good', '/alerts?state=failing'],
+    ['Firing', firing.length, firing.length > 0 ? 'warn' : '', '/alerts?state=firing'],
     ['Awaiting an answer', waiting, waiting > 0 ? 'busy' : '', '/requests?status=open'],
-    ['Alerts', alerts.length, '', '/alerts'],
+    ['Alerts', all.length, '', '/alerts'],
   ] as const;
   return page(
     c,
@@ -39,52 +70,15 @@ export const overviewPages = routes().get('/', async (c) => {
       <div class="tiles">
         {tiles.map(([label, count, tone, href]) => (
           <a class={`tile ${tone}`} href={href}>
-            <strong>{count}</strong>
+            <strong>{count.toLocaleString('en')}</strong>
             {label}
           </a>
         ))}
       </div>
-      {failing.length > 0 && (
-        <div id="failing">
-          <Card title="Failing">
-            <Table
-              head={['Alert', 'Since', 'Cause']}
-              rows={failing.map((alert) => [
-                <a href={alertPath(alert.name)}>{alert.name}</a>,
-                <Time at={alert.failing_since} relative />,
-                <a href={`/checks/${alert.last_check?.id}`}>
-                  {alert.last_check?.error?.slice(0, 200) ?? 'Its last check'}
-                </a>,
-              ])}
-            />
-          </Card>
-        </div>
-      )}
-      <Card
-        title="Awaiting an answer"
-        aside={waiting > open.length && <a href="/requests?status=open">All {waiting}</a>}
-      >
-        <RequestsTable requests={open} empty="Nobody is being waited for." />
-      </Card>
-      <div id="firing">
-        <Card title="Firing">
-          <Table
-            empty="No alert's last check found an exception."
-            head={['Alert', 'What it finds', 'Exceptions', 'Checked']}
-            rows={firing.map((alert) => [
-              <a href={alertPath(alert.name)}>{alert.name}</a>,
-              alert.description,
-              alert.last_check?.exceptions,
-              <Time at={alert.last_checked} relative />,
-            ])}
-          />
-        </Card>
-      </div>
-      {unfinished.length > 0 && (
-        <Card title="Checks under way">
-          <ChecksTable checks={unfinished} />
-        </Card>
-      )}
+      {failures.any && <Card title="Failing">{failures.view}</Card>}
+      <Card title="Firing">{fires.view}</Card>
+      <Card title="Awaiting an answer">{asked.view}</Card>
+      {unfinished.any && <Card title="Checks under way">{unfinished.view}</Card>}
     </>,
   );
 });

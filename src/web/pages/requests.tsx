@@ -1,27 +1,39 @@
+import { ReadableStream as NodeStream } from 'node:stream/web';
 import { questionFor } from '../../operations/answering.ts';
-import { htmlOfMessage, requests, showRequest, stateOf } from '../../operations/requests.ts';
+import { EXPORT_FORMATS, exportRequests } from '../../operations/export.ts';
+import { htmlOfMessage, type RequestLine, requestsList, showRequest, stateOf } from '../../operations/requests.ts';
 import { reassign, retryActions, withdraw } from '../../operations/respond.ts';
 import { isChosen } from '../../rules/seats.ts';
 import { REQUEST_STATUSES } from '../../store/requests.ts';
 import { ids } from '../../workflows/contract.ts';
+import { ACTIONS, alertColumn, KEY_OF_ACTION, pairs, REQUESTS } from '../columns.tsx';
+import { anyOf, Field, Form, ForOperators, Post, Submit } from '../forms.tsx';
 import { page } from '../layout.tsx';
-import { alertPath, Card, Facts, Field, Heading, Older, PAGE_SIZE, Post, Status, Tabs, Time } from '../parts.tsx';
-import { type Attempt, isUnderWay, QuestionCard, takeAnswer } from '../question.tsx';
-import { sandboxed } from '../security.ts';
-import { ActionsTable, pairs, RequestsTable } from '../tables.tsx';
+import { type ListColumn, listOf } from '../list.tsx';
+import { alertPath, Card, exceptionPath, Facts, Heading, Status, Time } from '../parts.tsx';
+import { isUnderWay, QuestionCard, takeAnswer } from '../question.tsx';
+import { orRejected } from '../refusals.tsx';
+import { download, sandboxed } from '../security.ts';
 import { MessageView, workflowLink } from '../trace.tsx';
-import { formOf, me, pageBefore, routes, type Visit } from '../visit.ts';
+import { formOf, isOperator, me, operatorsOnly, routes, type Visit } from '../visit.ts';
 
-async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Response> {
+async function requestPage(c: Visit, id: string): Promise<Response> {
   const { context } = c.var;
-  const [request, question] = await Promise.all([showRequest(context, id), questionFor(context, id, me(c))]);
+  const [request, question] = await Promise.all([
+    showRequest(context, id),
+    questionFor(context, id, me(c), c.var.zone),
+  ]);
+  const [ledger, followUps] = await Promise.all([
+    listOf(c, { id: 'actions', items: request.ledger, columns: ACTIONS.filter((column) => column !== KEY_OF_ACTION) }),
+    listOf(c, { id: 'follow-ups', items: request.follow_ups, columns: REQUESTS }),
+  ]);
   const open = request.status === 'open';
   const seats = request.seats.flatMap((seat) => (isChosen(seat) ? seat.person : []));
   const justAnswered =
     request.ended_at &&
     Date.now() - request.ended_at.getTime() < 15_000 &&
     (isUnderWay(question) || request.ledger.some(({ status }) => status === 'pending'));
-  if ((justAnswered || request.replies.some(({ outcome }) => outcome === null)) && !attempt) c.header('Refresh', '1');
+  if (justAnswered || request.replies.some(({ outcome }) => outcome === null)) c.header('Refresh', '1');
   return page(
     c,
     request.subject,
@@ -34,18 +46,20 @@ async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Res
         }
         above={['/requests', 'Requests']}
       >
-        {request.ledger.some(({ status }) => status === 'failed' || status === 'aborted') && (
-          <Post to={`/requests/${id}/retry`} kind="primary">
-            Retry
-          </Post>
-        )}
-        {open && (
-          <Post to={`/requests/${id}/withdraw`} kind="danger">
-            Withdraw
-          </Post>
-        )}
+        <ForOperators>
+          {request.ledger.some(({ status }) => status === 'failed' || status === 'aborted') && (
+            <Post to={`/requests/${id}/retry`} kind="primary">
+              Retry
+            </Post>
+          )}
+          {open && (
+            <a class="button danger" href={`/requests/${id}/withdraw`}>
+              Withdraw…
+            </a>
+          )}
+        </ForOperators>
       </Heading>
-      <QuestionCard question={question} action={`/requests/${id}/respond`} as={me(c)} attempt={attempt} />
+      <QuestionCard question={question} action={`/requests/${id}/respond`} as={isOperator(c) ? me(c) : undefined} />
       <div class="columns">
         <Card title={`Request ${id}`}>
           <Facts
@@ -56,6 +70,10 @@ async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Res
                   <a href={alertPath(request.alert)}>{request.alert}</a>,{' '}
                   <a href={`/checks/${request.check}`}>check {request.check}</a>
                 </>,
+              ],
+              [
+                'About',
+                request.exception && <a href={exceptionPath(request.exception)}>the exception's whole story</a>,
               ],
               ['Follows', request.follows && <a href={`/requests/${request.follows}`}>request {request.follows}</a>],
               ['Asked', request.to.join(', ')],
@@ -74,26 +92,26 @@ async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Res
             ]}
           />
           {open && (
-            <form method="post" action={`/requests/${id}/reassign`} class="inline">
-              <Field label="Ask someone else instead" name="to" type="email" required />
-              {seats.length > 1 && (
-                <label class="field">
-                  <span>In place of</span>
-                  <select name="seat">
-                    {!request.standing && <option value="">All of them</option>}
-                    {seats.map((person) => (
-                      <option>{person}</option>
-                    ))}
-                    {request.standing && !request.sent_at && (
-                      <option value="" selected>
-                        Nobody: it needs more people
-                      </option>
-                    )}
-                  </select>
-                </label>
-              )}
-              <button type="submit">Reassign</button>
-            </form>
+            <ForOperators>
+              <Form to={`/requests/${id}/reassign`}>
+                <Field label="Ask someone else instead" name="to" type="email" required />
+                {seats.length > 1 && (
+                  <Field
+                    label="In place of"
+                    name="seat"
+                    options={[
+                      ...(request.standing && request.sent_at
+                        ? []
+                        : [
+                            ['', request.standing ? 'Nobody: it needs more people' : 'All of them'] as [string, string],
+                          ]),
+                      ...seats.map((person): [string, string] => [person, person]),
+                    ]}
+                  />
+                )}
+                <Submit>Reassign</Submit>
+              </Form>
+            </ForOperators>
           )}
         </Card>
         <Card title="Trail">
@@ -108,11 +126,7 @@ async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Res
           </ol>
         </Card>
       </div>
-      {request.ledger.length > 0 && (
-        <Card title="What ran">
-          <ActionsTable actions={request.ledger} check={request.check} />
-        </Card>
-      )}
+      {request.ledger.length > 0 && <Card title="What ran">{ledger.view}</Card>}
       {request.messages.length > 0 && (
         <Card title="What was sent">
           {request.messages.map((message) => (
@@ -129,42 +143,58 @@ async function requestPage(c: Visit, id: string, attempt?: Attempt): Promise<Res
           ))}
         </Card>
       )}
-      {request.follow_ups.length > 0 && (
-        <Card title="Follow-ups">
-          <RequestsTable requests={request.follow_ups} />
-        </Card>
-      )}
+      {request.follow_ups.length > 0 && <Card title="Follow-ups">{followUps.view}</Card>}
     </>,
-    attempt ? 400 : 200,
   );
 }
 
 export const requestPages = routes()
   .get('/requests', async (c) => {
     const status = REQUEST_STATUSES.find((each) => each === c.req.query('status'));
-    const lines = await requests(c.var.context, {
-      status: status && [status],
-      before: pageBefore(c),
-      limit: PAGE_SIZE,
+    const [alert, person] = ['alert', 'person'].map((name) => c.req.query(name)?.trim() || undefined);
+    const [first, ...rest] = REQUESTS as [ListColumn<RequestLine>];
+    const { view } = await listOf(c, {
+      id: 'requests',
+      items: requestsList(c.var.context, { status: status && [status], alert, person }),
+      columns: [first, alertColumn(), ...rest],
+      empty: 'There are no such requests.',
     });
-    const tabs = [undefined, ...REQUEST_STATUSES].map((each) => ({
-      href: each ? `/requests?status=${each}` : '/requests',
-      text: each ?? 'all',
-      current: each === status,
-    }));
+    const { get } = await formOf(c);
+    const wish = {
+      alert,
+      from: get('from'),
+      to: get('to'),
+      format: EXPORT_FORMATS.find((each) => each === get('format')),
+    };
+    const file =
+      wish.format &&
+      (await orRejected(c, '/requests#export', () =>
+        exportRequests(c.var.context, { ...wish, format: wish.format ?? 'csv' }),
+      ));
+    if (file) return download(c, `requests.${wish.format}`, NodeStream.from(file) as ReadableStream);
     return page(
       c,
       'Requests',
       <>
-        <Heading title="Requests">
-          <Tabs label="Status" tabs={tabs} />
-        </Heading>
+        <Heading title="Requests" />
         <Card>
-          <RequestsTable requests={lines} empty="There are no such requests." />
-          <Older url={c.req.url} rows={lines} />
+          <Form to="/requests" get>
+            <Field label="Status" name="status" value={status} options={anyOf(REQUEST_STATUSES)} />
+            <Field label="Alert" name="alert" value={alert} hint="any" />
+            <Field label="Person" name="person" value={person} hint="anyone" />
+            <Submit>Filter</Submit>
+          </Form>
+          {view}
         </Card>
-        <Card title="Export">
-          <form method="post" action="/requests/export" class="inline">
+        <Card
+          title="Export for an auditor"
+          aside={
+            <span class="muted">
+              A line for each person who was asked. Days are those of {c.var.context.settings.timezone}.
+            </span>
+          }
+        >
+          <Form to="/requests#export" fields={alert ? { alert } : {}} get>
             <Field label="Ended from" name="from" type="date" />
             <Field label="To" name="to" type="date" />
             <button type="submit" name="format" value="xlsx">
@@ -173,17 +203,34 @@ export const requestPages = routes()
             <button type="submit" name="format" value="csv">
               CSV
             </button>
-          </form>
+          </Form>
         </Card>
       </>,
     );
   })
-  .post('/requests/export', async (c) => {
-    const form = await formOf(c);
-    const given = ['from', 'to', 'format']
-      .filter(form.get)
-      .map((name): [string, string] => [name, form.get(name) ?? '']);
-    return c.redirect(`/api/export/requests?${new URLSearchParams(given)}`, 303);
+  .get('/requests/:id/withdraw', operatorsOnly, async (c) => {
+    const { id, subject, status, to } = await showRequest(c.var.context, c.req.param('id'));
+    if (status !== 'open' && !c.var.rejected) return c.redirect(`/requests/${id}`);
+    return page(
+      c,
+      'Withdraw',
+      <>
+        <Heading title="Withdraw this request?" above={[`/requests/${id}`, subject]} />
+        <Card>
+          <p>
+            “{subject}” ends, and nothing runs. No answer from {to.join(', ')} will count. This cannot be undone.
+          </p>
+          <div class="actions">
+            <Post to={`/requests/${id}/withdraw`} kind="danger">
+              Withdraw it
+            </Post>
+            <a class="button" href={`/requests/${id}`}>
+              Keep it
+            </a>
+          </div>
+        </Card>
+      </>,
+    );
   })
   .get('/requests/:id', (c) => requestPage(c, c.req.param('id')))
   .get('/requests/:id/messages/:message', async (c) =>
@@ -194,8 +241,8 @@ export const requestPages = routes()
   )
   .post('/requests/:id/respond', async (c) => {
     const id = c.req.param('id');
-    const attempt = await takeAnswer(c, id, { responder: me(c), operator: me(c), channel: 'console' });
-    return attempt ? requestPage(c, id, attempt) : c.redirect(`/requests/${id}`, 303);
+    const question = await questionFor(c.var.context, id, me(c), c.var.zone);
+    return takeAnswer(c, question, `/requests/${id}`, { responder: me(c), operator: me(c), channel: 'console' });
   })
   .post('/requests/:id/reassign', async (c) => {
     const form = await formOf(c);

@@ -2,14 +2,13 @@ import { timingSafeEqual } from 'node:crypto';
 import { NotFound } from '../../base/problem.ts';
 import { askForLink, linkHolder, signIn, signOut, startSession } from '../../operations/access.ts';
 import { hashSecret } from '../../rules/secrets.ts';
+import { Field, Form, Post, Submit } from '../forms.tsx';
 import { page } from '../layout.tsx';
-import { Card, Field, Heading, Post } from '../parts.tsx';
-import { clientOf, formOf, keepSession, routes, sessionSecret, type Visit } from '../visit.ts';
+import { once } from '../once.ts';
+import { Card, Heading } from '../parts.tsx';
+import { clientOf, cookieOf, formOf, keepCookie, localPath, routes, type Visit } from '../visit.ts';
 
-/** Only a path on this site, so that a sign-in link cannot lead elsewhere. */
-function destination(next: string | undefined): string {
-  return next && /^\/(?![/\\])[\x21-\x7e]{0,500}$/.test(next) ? next : '/';
-}
+const destination = (next: string | undefined): string => localPath(next) ?? '/';
 
 function spent(c: Visit): Promise<Response> {
   return page(
@@ -28,28 +27,39 @@ function spent(c: Visit): Promise<Response> {
 }
 
 export const signInPages = routes()
-  .get('/sign-in', (c) =>
-    page(
-      c,
-      'Sign in',
+  .get('/sign-in', (c) => {
+    const next = destination(c.req.query('next'));
+    const content = c.var.context.settings.web?.oidc ? (
+      <>
+        <Heading title="Sign in" />
+        <Card>
+          <p>
+            <a class="button primary" href={`/sign-on?${new URLSearchParams({ next })}`}>
+              Sign in with your company's login
+            </a>
+          </p>
+        </Card>
+      </>
+    ) : (
       <>
         <Heading title="Sign in" lead="We mail you a link. There is no password." />
         <Card>
-          <form method="post" action="/sign-in" class="inline">
-            <input type="hidden" name="next" value={destination(c.req.query('next'))} />
+          <Form to="/sign-in" fields={{ next }}>
             <Field label="Your e-mail address" name="address" type="email" required />
-            <button type="submit" class="primary">
-              Mail me a link
-            </button>
-          </form>
+            <Submit kind="primary">Mail me a link</Submit>
+          </Form>
         </Card>
-      </>,
-    ),
-  )
-  .post('/sign-in', async (c) => {
+      </>
+    );
+    return page(c, 'Sign in', content);
+  })
+  .post('/sign-in', once, async (c) => {
     const form = await formOf(c);
     await askForLink(c.var.context, form.get('address') ?? '', clientOf(c), destination(form.get('next')));
-    return page(
+    return c.redirect('/sign-in/sent', 303);
+  })
+  .get('/sign-in/sent', (c) =>
+    page(
       c,
       'Check your mail',
       <>
@@ -58,12 +68,12 @@ export const signInPages = routes()
           <p>If Rowbell has anything for that address, a link is on its way. It works once, for 15 minutes.</p>
         </Card>
       </>,
-    );
-  })
+    ),
+  )
   // Scanners open links, so opening this one spends nothing.
   .get('/sign-in/:secret', async (c) => {
     const address = await linkHolder(c.var.context, c.req.param('secret'));
-    if (!address) return spent(c);
+    if (!address) return c.var.visitor ? c.redirect(destination(c.req.query('next'))) : spent(c);
     return page(
       c,
       'Sign in',
@@ -78,20 +88,21 @@ export const signInPages = routes()
     );
   })
   .post('/sign-in/:secret', async (c) => {
-    const session = await signIn(c.var.context, c.req.param('secret'));
+    const form = await formOf(c);
+    const session = await signIn(c.var.context, c.req.param('secret'), form.get('once'));
     if (!session) return spent(c);
-    keepSession(c, session);
-    return c.redirect(destination((await formOf(c)).get('next')), 303);
+    keepCookie(c, session);
+    return c.redirect(destination(form.get('next')), 303);
   })
   .post('/sign-out', async (c) => {
-    await signOut(c.var.context, sessionSecret(c) ?? '');
-    keepSession(c, undefined);
+    await signOut(c.var.context, cookieOf(c) ?? '');
+    keepCookie(c, undefined);
     return c.redirect('/sign-in', 303);
   })
   .get('/dev/:secret', async (c) => {
     const { context, dev } = c.var;
     if (!dev || !timingSafeEqual(hashSecret(dev.secret), hashSecret(c.req.param('secret'))))
       throw new NotFound('This link is not the one that `rowbell dev` printed last.');
-    keepSession(c, await startSession(context, dev.operator));
+    keepCookie(c, await startSession(context, dev.operator));
     return c.redirect(dev.mailbox ? '/mailbox' : '/');
   });

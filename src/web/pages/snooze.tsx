@@ -1,8 +1,10 @@
 import { Duration } from 'luxon';
 import { snoozable } from '../../operations/snooze.ts';
 import { speechFor } from '../../templates/speech.ts';
+import { Post } from '../forms.tsx';
 import { page } from '../layout.tsx';
-import { Card, Heading, Post } from '../parts.tsx';
+import { once } from '../once.ts';
+import { Card, Heading } from '../parts.tsx';
 import { formOf, routes } from '../visit.ts';
 
 const inWords = (duration: number, locale: string): string =>
@@ -48,7 +50,7 @@ export const snoozePages = routes()
       language,
     );
   })
-  .post('/snooze/:secret', async (c) => {
+  .post('/snooze/:secret', once, async (c) => {
     const { snooze } = await snoozable(c.var.context, c.req.param('secret'));
     await snooze(Number((await formOf(c)).get('for')));
     return c.redirect(c.req.path, 303);

@@ -3,12 +3,12 @@ import type { FC } from 'hono/jsx';
 import { streamSSE } from 'hono/streaming';
 import { isId } from '../../operations/find.ts';
 import { markStreamRead, type StreamLine, stream, unreadCount } from '../../operations/stream.ts';
-import { preferencesOf } from '../../operations/subscriptions.ts';
+import { Post } from '../forms.tsx';
 import { page } from '../layout.tsx';
-import { Card, Heading, Older, PAGE_SIZE, Post, Time, Zone } from '../parts.tsx';
-import { formOf, me, pageBefore, routes } from '../visit.ts';
+import { Card, Heading, Older, PAGE_SIZE, Time, Zone } from '../parts.tsx';
+import { formOf, me, pageBefore, routes, visitorOf } from '../visit.ts';
 
-/** The browser then connects again, which also checks that the session still holds. */
+/** The browser then connects again. */
 const LIVE_SECONDS = 120;
 const LIVE_PER_PERSON = 10;
 const listeners = new Map<string, number>();
@@ -90,8 +90,8 @@ export const streamPages = routes()
     return streamSSE(c, async (events) => {
       count(1);
       try {
-        const { timezone } = await preferencesOf(context, person);
         for (let second = 0; second < LIVE_SECONDS && !events.aborted && !context.draining; second++) {
+          if (!(await visitorOf(c))) return await events.writeSSE({ event: 'signed-out', data: 'yes' });
           for (const line of after === undefined
             ? []
             : (await stream(context, person, { after, limit: PAGE_SIZE })).reverse()) {
@@ -100,7 +100,7 @@ export const streamPages = routes()
               event: 'entry',
               id: line.id,
               data: String(
-                <Zone.Provider value={timezone}>
+                <Zone.Provider value={c.var.zone}>
                   <Entry line={line} />
                 </Zone.Provider>,
               ),

@@ -1,16 +1,22 @@
 import { HTTPException } from 'hono/http-exception';
+import { UsageError } from '../../base/problem.ts';
+import { FieldError } from '../../operations/find.ts';
 import {
   describeRow,
   preferencesOf,
+  type SubscriptionLine,
   setPreferences,
   subscribe,
   subscriptions,
   unsubscribe,
   watchesOpenTo,
 } from '../../operations/subscriptions.ts';
+import { linked } from '../columns.tsx';
+import { Field, Form, Post, Submit } from '../forms.tsx';
 import { page } from '../layout.tsx';
-import { Card, Field, Heading, Older, PAGE_SIZE, Post, Table } from '../parts.tsx';
-import { formOf, me, pageBefore, routes, type Visit } from '../visit.ts';
+import { listOf } from '../list.tsx';
+import { Card, Heading } from '../parts.tsx';
+import { formOf, isOperator, me, routes, type Visit } from '../visit.ts';
 
 const LOCALES = ['en-GB', 'en-US', 'de-DE', 'de-CH', 'fr-FR', 'fr-CA', 'es-ES', 'es-MX', 'sv-SE'];
 
@@ -18,63 +24,63 @@ const rowPath = (watch: string, key: string): string =>
   `/subscribe/${encodeURIComponent(watch)}/${encodeURIComponent(key)}`;
 
 /** Before the row is looked up, so that nobody learns which rows exist. */
-async function allowedRow(c: Visit): Promise<{ watch: string; key: string }> {
-  const { watch = '', key = '' } = c.req.param() as Record<string, string>;
-  if (!c.var.visitor?.operator && !(await watchesOpenTo(c.var.context, me(c))).includes(watch))
+async function allowedRow(
+  c: Visit,
+  { watch = '', key = '' }: Record<string, string | undefined> = c.req.param(),
+): Promise<{ watch: string; key: string }> {
+  if (!isOperator(c) && !(await watchesOpenTo(c.var.context, me(c))).includes(watch))
     throw new HTTPException(403, { message: 'You may not subscribe to this yourself. An operator can do it for you.' });
   return { watch, key };
 }
 
 export const subscriptionPages = routes()
   .get('/me/subscriptions', async (c) => {
-    const { context, visitor } = c.var;
+    const { context } = c.var;
     const [lines, preferences, watches] = await Promise.all([
-      subscriptions(context, me(c), PAGE_SIZE, pageBefore(c)),
+      subscriptions(context, me(c), Number.MAX_SAFE_INTEGER),
       preferencesOf(context, me(c)),
-      watchesOpenTo(context, visitor?.operator ? undefined : me(c)),
+      watchesOpenTo(context, isOperator(c) ? undefined : me(c)),
     ]);
-    const rows = lines.map(({ watch, key, columns, email }) => [
-      watches.includes(watch) ? (
-        <a href={rowPath(watch, key)}>
-          {watch} {key}
-        </a>
-      ) : (
-        `${watch} ${key}`
-      ),
-      columns?.join(', ') ?? 'all',
-      email ? 'yes' : 'no',
-      <Post to="/me/unsubscribe" fields={{ watch, key }}>
-        Unsubscribe
-      </Post>,
-    ]);
+    const { view } = await listOf<SubscriptionLine>(c, {
+      id: 'subscriptions',
+      items: lines,
+      empty: 'You follow no row.',
+      columns: [
+        linked(
+          'Row',
+          ({ watch, key }) => `${watch} ${key}`,
+          ({ watch, key }) => (watches.includes(watch) ? rowPath(watch, key) : undefined),
+        ),
+        { name: 'Columns', value: ({ columns }) => columns?.join(', ') ?? 'all' },
+        { name: 'By mail', value: ({ email }) => (email ? 'yes' : 'no') },
+        {
+          name: '',
+          cell: ({ watch, key }) => (
+            <Post to="/me/unsubscribe" fields={{ watch, key }}>
+              Unsubscribe
+            </Post>
+          ),
+        },
+      ],
+    });
     return page(
       c,
       'Subscriptions',
       <>
         <Heading title="Subscriptions" />
-        <Card title="Rows that you follow">
-          <Table head={['Row', 'Columns', 'By mail', '']} rows={rows} empty="You follow no row." />
-          <Older url={c.req.url} rows={lines} />
-        </Card>
+        <Card title="Rows that you follow">{view}</Card>
         <div class="columns">
           {watches.length > 0 && (
             <Card title="Follow a row">
-              <form class="inline" action="/subscribe">
-                <label class="field">
-                  <span>In</span>
-                  <select name="watch">
-                    {watches.map((name) => (
-                      <option>{name}</option>
-                    ))}
-                  </select>
-                </label>
+              <Form to="/subscribe">
+                <Field label="In" name="watch" options={watches.map((name) => [name, name])} />
                 <Field label="With the key" name="key" required />
-                <button type="submit">Find</button>
-              </form>
+                <Submit>Find</Submit>
+              </Form>
             </Card>
           )}
-          <Card title="Language and time zone">
-            <form class="inline" method="post" action="/me/preferences">
+          <Card title={<span id="zone">Language and time zone</span>}>
+            <Form to="/me/preferences">
               <Field label="Language and region" name="locale" value={preferences.locale} list="locales" />
               <Field label="Time zone" name="timezone" value={preferences.timezone} list="zones" />
               <button type="submit">Save</button>
@@ -88,7 +94,7 @@ export const subscriptionPages = routes()
                   <option value={zone} />
                 ))}
               </datalist>
-            </form>
+            </Form>
           </Card>
         </div>
       </>,
@@ -103,6 +109,14 @@ export const subscriptionPages = routes()
     const form = await formOf(c);
     await unsubscribe(c.var.context, form.get('watch') ?? '', form.all('key')[0] ?? '', me(c));
     return c.redirect('/me/subscriptions', 303);
+  })
+  .post('/subscribe', async (c) => {
+    const { get } = await formOf(c);
+    const { watch, key } = await allowedRow(c, { watch: get('watch'), key: get('key') });
+    await describeRow(c.var.context, watch, key, me(c)).catch((error) => {
+      throw error instanceof UsageError ? new FieldError('key', error.message) : error;
+    });
+    return c.redirect(rowPath(watch, key), 303);
   })
   .get('/subscribe', (c) => c.redirect(rowPath(c.req.query('watch') || '-', c.req.query('key') || '-')))
   .get('/subscribe/:watch/:key', async (c) => {
@@ -119,7 +133,7 @@ export const subscriptionPages = routes()
           lead="Each change comes to your stream."
         />
         <Card>
-          <form method="post" action={rowPath(watch, key)}>
+          <Form to={rowPath(watch, key)} class="stack">
             <fieldset>
               <legend>Tell me of changes to</legend>
               {columns.map(({ name, label }) => (
@@ -136,7 +150,7 @@ export const subscriptionPages = routes()
                 {subscription ? 'Save' : 'Subscribe'}
               </button>
             </p>
-          </form>
+          </Form>
         </Card>
       </>,
     );
@@ -145,7 +159,7 @@ export const subscriptionPages = routes()
     const { watch, key } = await allowedRow(c);
     const form = await formOf(c);
     const columns = form.all('column');
-    if (columns.length === 0) throw new HTTPException(400, { message: 'Choose at least one column.' });
+    if (columns.length === 0) throw new UsageError('Choose at least one column.');
     const all = (await describeRow(c.var.context, watch, key, me(c))).columns.every(({ name }) =>
       columns.includes(name),
     );

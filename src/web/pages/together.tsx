@@ -3,12 +3,12 @@
 import { NotFound, UsageError } from '../../base/problem.ts';
 import type { Question } from '../../operations/answering.ts';
 import { respondToEach } from '../../operations/respond.ts';
+import { formId } from '../forms.tsx';
 import { page } from '../layout.tsx';
 import { Blocks, Card, Heading, PAGE_SIZE, Time } from '../parts.tsx';
-import type { Attempt } from '../question.tsx';
-import { ChoiceForms, isUnderWay, Verdict } from '../question.tsx';
+import { answerIn, ChoiceForms, fieldIn, isUnderWay, Verdict } from '../question.tsx';
 import type { Visit } from '../visit.ts';
-import { formOf, me, routes } from '../visit.ts';
+import { fieldsOf, me, routes } from '../visit.ts';
 import { ownQuestion } from './me.tsx';
 
 async function ticked(c: Visit): Promise<Question[]> {
@@ -42,12 +42,7 @@ function pathFor(questions: Question[], sent = false): string {
   return `/me/together?${questions.map(({ id }) => `id=${id}`).join('&')}${sent ? '&sent' : ''}`;
 }
 
-function togetherPage(
-  c: Visit,
-  questions: Question[],
-  problems = new Map<string, string>(),
-  typed?: Attempt['typed'],
-): Promise<Response> {
+function togetherPage(c: Visit, questions: Question[], problems = new Map<string, string>()): Promise<Response> {
   const sent = c.req.query('sent') !== undefined;
   const waiting = questions.filter((each) => isWaiting(each) && (problems.size > 0 ? problems.has(each.id) : !sent));
   const choices = sharedChoices(waiting);
@@ -78,7 +73,7 @@ function togetherPage(
       {waiting.length > 0 && (
         <Card title={`One answer for ${waiting.length === 1 ? 'this one' : `these ${waiting.length}`}`}>
           {choices.length > 0 ? (
-            <ChoiceForms of={{ choices, zone: waiting[0]?.zone ?? '' }} action={pathFor(waiting)} typed={typed} />
+            <ChoiceForms of={{ choices, zone: waiting[0]?.zone ?? '' }} action={pathFor(waiting)} />
           ) : (
             <p>They have no answer in common. Go back, and tick requests of one kind.</p>
           )}
@@ -92,11 +87,12 @@ function togetherPage(
 export const togetherPages = routes()
   .get('/me/together', async (c) => togetherPage(c, await ticked(c)))
   .post('/me/together', async (c) => {
-    const [questions, form] = [await ticked(c), await formOf(c)];
-    const variables = form.group('variable');
-    const direct = { keyword: form.get('keyword') ?? '', variables, responder: me(c), channel: 'console' } as const;
-    const problems = await respondToEach(c.var.context, questions, direct);
-    return problems.size > 0
-      ? togetherPage(c, await ticked(c), problems, variables)
-      : c.redirect(pathFor(questions, true), 303);
+    const questions = await ticked(c);
+    const answer = await answerIn(c, { choices: sharedChoices(questions), zone: c.var.zone });
+    const problems = await respondToEach(c.var.context, questions, { ...answer, responder: me(c), channel: 'console' });
+    const [message] = problems.values();
+    if (!message) return c.redirect(pathFor(questions, true), 303);
+    const form = formId(pathFor(questions.filter(({ id }) => problems.has(id))), { keyword: answer.keyword });
+    c.set('rejected', { form, message, field: fieldIn(message), typed: await fieldsOf(c), status: 400 });
+    return togetherPage(c, await ticked(c), problems);
   });
