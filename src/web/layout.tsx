@@ -87,7 +87,7 @@ export async function page(
                           type="search"
                           name="q"
                           aria-label="Search"
-                          placeholder={seesAll(c) ? 'Key, address or alert' : 'Search your requests'}
+                          placeholder={seesAll(c) ? 'Key, address, alert' : 'Find a request'}
                           value={pathname === '/search' ? c.req.query('q') : undefined}
                         />
                       </form>

@@ -15,7 +15,8 @@ function usually({ count, median, most }: Durations, noun: string): Child {
     <>
       {span(median)}{' '}
       <span class="muted">
-        {count > 1 ? `in the middle; nine in ten within ${span(most)}. ` : ''}From the latest {counted(count, noun)}.
+        {count > 1 ? `is the median; nine in ten took at most ${span(most)}. ` : ''}From the latest{' '}
+        {counted(count, noun)}.
       </span>
     </>
   );

@@ -12,10 +12,11 @@ export const Zone = createContext('UTC');
 export const Time: FC<{ at: Date | null | undefined; relative?: boolean }> = ({ at, relative }) => {
   if (!at) return <span class="muted">–</span>;
   const time = DateTime.fromJSDate(at, { zone: useContext(Zone) }).setLocale('en-GB');
+  const ahead = time.diffNow().toMillis();
   const exact = time.toFormat(time.hasSame(DateTime.now(), 'year') ? 'ccc d LLL, HH:mm:ss' : 'd LLL yyyy, HH:mm:ss');
   return (
     <time datetime={at.toISOString()} title={time.toFormat('d LLLL yyyy, HH:mm:ss ZZZZ')}>
-      {relative ? time.toRelative() : exact}
+      {relative ? (ahead > 0 ? `in ${span(ahead)}` : `${span(-ahead)} ago`) : exact}
     </time>
   );
 };

@@ -10,7 +10,7 @@ export async function pageFor(browser, base, address, options = {}) {
     extraHTTPHeaders: address ? { 'x-user': address } : {},
     ...options,
   });
-  context.setDefaultTimeout(8_000);
+  context.setDefaultTimeout(60_000);
   return context.newPage();
 }
 

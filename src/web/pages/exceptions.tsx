@@ -53,7 +53,7 @@ export const exceptionPages = routes()
     );
     const isKnown = why.status !== 'never-found';
     const isOpen = isKnown && why.status !== 'resolved';
-    const title = label || 'An erased row';
+    const title = label ? `Exception ${label}` : 'An erased row';
     return page(
       c,
       `${title} in ${alert}`,

@@ -1,3 +1,4 @@
+import { DateTime } from 'luxon';
 import { counted } from '../../base/counted.ts';
 import { NotFound } from '../../base/problem.ts';
 import { alertsOwnedBy } from '../../operations/access.ts';
@@ -65,6 +66,11 @@ const voteColumn = (name: string, person: string): ListColumn<RequestLine> => ({
       .join(', '),
 });
 
+const inZone = (text: string, zone: string): string =>
+  text.replace(/\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)/g, (instant) =>
+    DateTime.fromISO(instant, { zone }).toFormat('d LLL yyyy, HH:mm', { locale: 'en' }),
+  );
+
 function outcomeOf({ status, response, carried_out, note }: RequestLine): string {
   if (status !== 'answered')
     return [status === 'open' ? 'Not decided yet' : `It was ${status}`, note].filter(Boolean).join(': ');
@@ -86,7 +92,7 @@ export const myPages = routes()
           name: 'Reason',
           value: (request) =>
             votesOf(request, me(c))
-              .flatMap(({ variables, comment }) => [pairs(variables), comment])
+              .flatMap(({ variables, comment }) => [inZone(pairs(variables), c.var.zone), comment])
               .filter(Boolean)
               .join('; '),
         },
