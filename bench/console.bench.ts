@@ -43,7 +43,7 @@ test('the console, with a million exceptions, 100,000 requests and 100,000 check
   await project.check('asking');
   await project.store.query(COPIES);
   for (const name of ['big', ...small.map(([each]) => each)]) await project.check(name, { baseline: true });
-  const get = async (path, user = path.startsWith('/me') ? 'rep7@example.com' : 'admin@example.com') => {
+  const get = async (path, user = /^\/me\b/.test(path) ? 'rep7@example.com' : 'admin@example.com') => {
     const response = await fetch(`http://127.0.0.1:${port}${path}`, { headers: { 'x-user': user } });
     expect(response.status, path).toBe(200);
     return response.text();

@@ -4,18 +4,7 @@ import { existsSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { folder } from '../test/harness/files.ts';
 import { freePort } from '../test/harness/replies.ts';
-import {
-  answerOf,
-  checkTime,
-  freshWorker,
-  inTurns,
-  peak,
-  program,
-  projectOf,
-  report,
-  reportGrowth,
-  startSink,
-} from './measure.ts';
+import { answerOf, checkTime, inTurns, peak, program, projectOf, report, reportGrowth, startSink } from './measure.ts';
 
 const ALERTMANAGER = '/usr/bin/prometheus-alertmanager';
 const orders = (count) =>
@@ -37,25 +26,25 @@ test('20,000 detail mails', async () => {
   const sink = await startSink();
   const project = await mailing(sink);
   const sent = async (count) => expect(await sink.ask('take')).toHaveLength(count);
-  const ours = async (count, { overhead }) => {
+  const ours = async (count) => {
     const time = await checkTime(project, 'late', { inputs: { count: String(count) } });
     await sent(count);
-    return time - overhead;
+    return time;
   };
   const script = async () => {
     const time = await answerOf(program('plain-script', project.sourceUrl, sink.url, orders(20_000)));
     await sent(20_000);
     return time;
   };
-  const worker = await freshWorker(project);
-  const small = { time: await ours(2000, worker), memory: peak(worker.server) };
-  const [theirs, time] = await inTurns(3, script, () => ours(20_000, worker));
+  const server = await project.serve();
+  const small = { time: await ours(2000), memory: peak(server) };
+  const [theirs, time] = await inTurns(3, script, () => ours(20_000));
   report(
     '20,000 mails',
-    `${Math.round(20_000 / time)}/s against the script's ${Math.round(20_000 / theirs)}/s (${(theirs / time).toFixed(2)}×), less ${worker.overhead.toFixed(2)} s for an empty check`,
-    theirs / time >= 0.6,
+    `${Math.round(20_000 / time)}/s against the script's ${Math.round(20_000 / theirs)}/s (${(theirs / time).toFixed(2)}×)`,
+    theirs / time >= 1,
   );
-  reportGrowth('mails', small, { time, memory: peak(worker.server) });
+  reportGrowth('mails', small, { time, memory: peak(server) });
 });
 
 async function alertmanager(sink, port, dir) {

@@ -80,12 +80,10 @@ export async function checkTime(project, alert, request) {
   return (finished_at - started_at) / 1000;
 }
 
-/** A fresh worker, warmed up, and what Temporal alone adds to a check. */
+/** So that its peak memory is that of what follows. */
 export async function freshWorker(project) {
   await project.kill();
-  const server = await project.serve();
-  const [overhead] = await inTurns(5, () => checkTime(project, 'empty'));
-  return { server, overhead };
+  return { server: await project.serve() };
 }
 
 const PEAK = "data:text/javascript,process.on('exit', () => console.error(process.resourceUsage().maxRSS))";

@@ -1,15 +1,5 @@
 import { expect, test } from 'vitest';
-import {
-  answerOf,
-  checkTime,
-  freshWorker,
-  inTurns,
-  peak,
-  program,
-  projectOf,
-  report,
-  reportGrowth,
-} from './measure.ts';
+import { answerOf, checkTime, inTurns, peak, program, projectOf, report, reportGrowth } from './measure.ts';
 
 const fill = (from, to) =>
   `insert into orders select g, 'rep' || g % 50 || '@example.com', g * 1.25, date '2027-01-01' + g % 365 from generate_series(${from}, ${to}) g`;
@@ -25,16 +15,14 @@ async function amongKnown(known) {
       },
     },
   });
-  await project.serve();
+  const server = await project.serve();
   const baseline = await checkTime(project, 'late', { baseline: true });
-  await Promise.all([project.sql('vacuum analyze'), project.store.query('vacuum analyze')]);
-  const { server, overhead } = await freshWorker(project);
   const [reading, time] = await inTurns(
     3,
     () => answerOf(program('read-rows', project.sourceUrl, 'select * from orders')),
     async (round) => {
       await project.sql(fill(known + round * 100 + 1, known + round * 100 + 100));
-      return (await checkTime(project, 'late')) - overhead;
+      return checkTime(project, 'late');
     },
   );
   expect(project.mailbox.mails).toHaveLength(300);
@@ -50,7 +38,7 @@ test('a million known exceptions and 100 new', async () => {
   report(
     'a million known and 100 new',
     `${time.toFixed(2)} s against ${reading.toFixed(2)} s for reading (${(time / reading).toFixed(1)}×), in ${memory} MB; the baseline took ${baseline.toFixed(0)} s`,
-    time / reading <= 4 && memory <= 500,
+    time / reading <= 1.5 && baseline <= 10 && memory <= 500,
   );
   reportGrowth('rows', small, large);
 });
@@ -63,6 +51,5 @@ test('a check that finds nothing', async () => {
   );
   await handle.result();
   const { events } = await handle.fetchHistory();
-  const activities = events.filter((event) => event.activityTaskScheduledEventAttributes).length;
-  report('a check that finds nothing', `${activities} activities, ${events.length} history events`, activities <= 2);
+  report('a check that finds nothing', `${events.length} history events`, events.length <= 8);
 });

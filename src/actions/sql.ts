@@ -79,15 +79,12 @@ export async function performSql(
     const use = { timezone: alert.timezone, timeout: action.timeout, signal, debug, repeatable: look !== undefined };
     return await source(action.source).write(use, async (opened): Promise<Outcome> => {
       session = opened;
-      if (!(await opened.own.markPerformed(job.id)))
+      const origin = originOf(alert.name, (facts.check.depth ?? 0) + 1);
+      if (!(await opened.own.markPerformed(job.id, origin, facts.extras?.responder?.value ?? `rowbell:${alert.name}`)))
         return { status: 'done', result: { summary: 'it had taken effect already' } };
       certain = true;
       const objection = await look?.(opened);
       if (objection) return objection;
-      await opened.own.announce(
-        originOf(alert.name, (facts.check.depth ?? 0) + 1),
-        facts.extras?.responder?.value ?? `rowbell:${alert.name}`,
-      );
       const done: string[] = [];
       for (const [index, bound] of statements.entries()) {
         const { command, count } = await opened.run(bound);

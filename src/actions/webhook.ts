@@ -35,6 +35,7 @@ export function draftCall({ id, alert, action, facts, locals, listed }: Job<Webh
     method: method.toUpperCase(),
     url: target,
     headers: {
+      accept: '*/*',
       'content-type': 'application/json',
       'user-agent': 'Rowbell',
       'idempotency-key': id,
@@ -57,8 +58,8 @@ function signature(id: string, body: string, secret: string): Record<string, str
   };
 }
 
-function retryAfter(value: string | null): number | undefined {
-  const delay = /^\d+$/.test(value ?? '') ? Number(value) * 1000 : Date.parse(value ?? '') - Date.now();
+function retryAfter(value: string): number | undefined {
+  const delay = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
   return Number.isNaN(delay) ? undefined : Math.min(Math.max(delay, 1000), LONGEST_RETRY_AFTER);
 }
 
@@ -69,44 +70,58 @@ export async function performWebhook(job: Job<WebhookAction>, { signal, fetch }:
   const headers = { ...call.headers, ...(webhook.secret && signature(job.id, call.body, webhook.secret)) };
   if (url.username)
     headers.authorization ??= `Basic ${Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString('base64')}`;
-  url.username = url.password = '';
-  const timer = AbortSignal.timeout(timeout);
+  const stop = new AbortController();
+  const onAbort = (): void => stop.abort(signal.reason);
+  signal.addEventListener('abort', onAbort);
+  const timer = setTimeout(() => stop.abort(), timeout);
   try {
-    const response = await fetch(url, {
-      method: call.method,
+    signal.throwIfAborted();
+    const { method, body } = call;
+    const response = await (await fetch.dispatcher()).request({
+      origin: url.origin,
+      path: url.pathname + url.search,
+      method,
       headers,
-      body: call.body,
-      redirect: 'manual',
-      signal: AbortSignal.any([signal, timer]),
+      body,
+      signal: stop.signal,
     });
-    const { status } = response;
+    const status = response.statusCode;
+    if (status < 300) {
+      // Read to its end, the connection can be used again. One that has no end must not hold up the next call.
+      const cut = setTimeout(() => response.body.destroy(), 1000).unref();
+      response.body
+        .on('error', () => {})
+        .on('close', () => clearTimeout(cut))
+        .resume();
+      return { status: 'done', result: { summary: `HTTP ${status}` } };
+    }
     // The first chunk says why, and the rest may have no end.
-    const reader = response.body?.getReader();
-    const said = response.ok ? '' : Buffer.from((await reader?.read())?.value ?? []).toString('utf8', 0, 300);
-    await reader?.cancel();
-    if (response.ok) return { status: 'done', result: { summary: `HTTP ${status}` } };
+    const [first] = await response.body.take(1).toArray();
+    const said = Buffer.from(first ?? []).toString('utf8', 0, 300);
     const error =
       `HTTP ${status} ${status < 400 ? 'is a redirect, which is never followed. Use the final URL.' : said}`.trim();
     if (status === 408 || status === 429 || status >= 500)
       return {
         status: 'pending',
         error,
-        delay: retryAfter(response.headers.get('retry-after')),
+        delay: retryAfter(String(response.headers['retry-after'] ?? '')),
         outage: status === 429 || status === 503,
       };
     return { status: 'failed', error };
   } catch (error) {
-    const cause = (error as { cause?: NodeJS.ErrnoException }).cause;
+    const { code = '', message } = error as NodeJS.ErrnoException;
     return {
       status: 'pending',
       outage: !signal.aborted,
       // Unless no connection was made, the call may have arrived.
-      result: /^E(CONNREFUSED|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH)$/.test(cause?.code ?? '')
-        ? undefined
-        : { doubtful: true },
-      error: timer.aborted
-        ? `no answer within ${formatDuration(timeout)}`
-        : `the call failed: ${cause?.code ?? cause?.message ?? (error as Error).message}`,
+      result: /^E(CONNREFUSED|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH)$/.test(code) ? undefined : { doubtful: true },
+      error:
+        stop.signal.aborted && !signal.aborted
+          ? `no answer within ${formatDuration(timeout)}`
+          : `the call failed: ${(typeof code === 'string' && code) || message}`,
     };
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', onAbort);
   }
 }

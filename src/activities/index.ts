@@ -7,6 +7,7 @@ import { claim } from '../engine/runs/claim.ts';
 import { finishRun } from '../engine/runs/end-run.ts';
 import { probe } from '../engine/upkeep/canary.ts';
 import { carryOutPlan } from '../engine/upkeep/plans.ts';
+import { followLastRun } from '../engine/upkeep/schedules.ts';
 import { sweep } from '../engine/upkeep/sweep.ts';
 import type { Activities } from '../workflows/contract.ts';
 
@@ -16,7 +17,14 @@ export type Guard = <T>(step: (run: Run) => Promise<T>) => Promise<T>;
 export function createActivities(context: Context, guard: Guard): Activities {
   const advance: Activities['advance'] = (request, seen) => guard((run) => advanceRequest(context, run, request, seen));
   return {
-    claim: (input, firedAt) => guard((run) => claim(context, run, input, firedAt ?? undefined)),
+    claim: (input, firedAt) =>
+      guard(async (run) => {
+        const claimed = await claim(context, run, input, firedAt ?? undefined);
+        await followLastRun(context, input.alertId).catch((error) =>
+          context.warn(error, 'left for the sweep to repeat'),
+        );
+        return claimed;
+      }),
     evaluate: (check, position) => guard((run) => evaluate(context, run, check, position)),
     perform: (batch) => guard((run) => perform(context, run, batch)),
     finish: (input, ending) => guard((run) => finishRun(context, run, input, ending)),

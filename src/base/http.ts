@@ -1,6 +1,10 @@
 import type { Dispatcher, RequestInit, Response } from 'undici';
 
-export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
+export interface Fetch {
+  (url: string | URL, init?: RequestInit): Promise<Response>;
+  /** What it sends through. Its own `request` takes a fraction of the time. */
+  dispatcher(): Promise<Dispatcher>;
+}
 
 type Variables = Record<string, string | undefined>;
 
@@ -19,9 +23,9 @@ export async function proxyAgent(variables: Variables): Promise<Dispatcher> {
 }
 
 export function httpClient(variables: Variables): Fetch {
-  let dispatcher: Promise<Dispatcher> | undefined;
-  return async (url, init) => {
-    dispatcher ??= proxyAgent(variables);
-    return (await import('undici')).fetch(url, { ...init, dispatcher: await dispatcher });
-  };
+  let agent: Promise<Dispatcher> | undefined;
+  const dispatcher = (): Promise<Dispatcher> => (agent ??= proxyAgent(variables));
+  const fetch = async (url: string | URL, init?: RequestInit): Promise<Response> =>
+    (await import('undici')).fetch(url, { ...init, dispatcher: await dispatcher() });
+  return Object.assign(fetch, { dispatcher });
 }

@@ -29,7 +29,7 @@ export interface AlertLine {
   event: boolean;
   last_checked: Date | null;
   last_check: Pick<CheckRecord, 'id' | 'status' | 'exceptions' | 'error'> | null;
-  /** Its open exceptions, under any inputs. */
+  /** Its open exceptions, under its own inputs. */
   open: number;
   /** While it is failing, its last check that failed. */
   failure?: Pick<CheckRecord, 'id' | 'error'>;

@@ -51,7 +51,10 @@ export async function questionFor(context: Context, id: string, person: string, 
     standing: standing(request, speech),
     voted,
     deputyFor: seatOf(person, request)?.deputy_for ?? undefined,
-    addressed: seatOf(person, request) !== undefined || request.responders.includes(person) || voted !== undefined,
+    addressed:
+      seatOf(person, request) !== undefined ||
+      (request.responders.includes(person) && mayAnswer(person, request)) ||
+      voted !== undefined,
     answerable: mayAnswer(person, request),
   };
 }

@@ -24,6 +24,7 @@ export interface OpenScope<Rows = Listed<OpenRow>> {
   action_set: string;
   inputs: Inputs;
   count: number;
+  checked: Date | null;
   columns: string[];
   rows: Rows;
 }
@@ -38,6 +39,7 @@ export async function openLists(context: Context, name: string): Promise<OpenSco
       action_set: scope.action_set,
       inputs: scope.inputs,
       count: scope.open,
+      checked: scope.queried_at,
       columns: scope.columns.map((column) => column.name),
       rows: listed(context.store, openListing(scope), (found) => ({
         ...rowLine(scope.columns, found),

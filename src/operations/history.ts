@@ -241,13 +241,17 @@ export async function safePreview(context: Context, render: () => Promise<Previe
   }
 }
 
+/** Where each person had a copy of their own, this is the first. */
+type Shown = Preview & { more_in_request?: string };
+
 /** A request's mail as it went out. Anything else is rendered from its revision and its facts. */
-async function messageOf(context: Context, { id, type, request_id, payload }: ActionRecord): Promise<Preview> {
+async function messageOf(context: Context, { id, type, request_id, payload }: ActionRecord): Promise<Shown> {
   const { store, settings } = context;
   const request = (await requestOfAction(store, id))?.id ?? request_id;
-  const sent = request ? (await messagesOf(store, request)).find(({ action_id }) => action_id === id) : undefined;
+  const [sent, another] = request ? (await messagesOf(store, request)).filter(({ action_id }) => action_id === id) : [];
   if (sent)
     return {
+      more_in_request: (another && request) || undefined,
       to: sent.recipients,
       subject: sent.subject,
       text: sent.text,
@@ -294,7 +298,7 @@ export async function attachmentNames(context: Context, id: string, named: strin
 }
 
 /** An action as it was or will be performed. */
-export async function showAction(context: Context, id: string): Promise<ActionLine & { message: Preview }> {
+export async function showAction(context: Context, id: string): Promise<ActionLine & { message: Shown }> {
   const action = await actionNamed(context, id);
   const message =
     action.type === 'look'

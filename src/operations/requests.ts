@@ -39,6 +39,8 @@ export interface RequestLine extends Pick<RequestRecord, (typeof LISTED)[number]
   votes: (Vote & { person: string })[];
   /** How it stands, where one answer does not decide. */
   standing: string | null;
+  /** That of a variable whose time has none. */
+  timezone?: string;
   check: string;
   follows: string | null;
 }
@@ -64,7 +66,14 @@ export function stateOf({ status, carried_out }: Pick<RequestLine, 'status' | 'c
 }
 
 export function requestsList(context: Context, filter: RequestFilter): Listed<RequestLine> {
-  return listed(context.store, requestsListing({ ...filter, person: filter.person?.toLowerCase() }), requestLine);
+  return listed(
+    context.store,
+    requestsListing({ ...filter, person: filter.person?.toLowerCase() }),
+    async (request) => ({
+      ...requestLine(request),
+      timezone: (await context.revision(request.payload.revision)).timezone,
+    }),
+  );
 }
 
 export function requests(context: Context, filter: RequestFilter & { limit: number }): Promise<RequestLine[]> {

@@ -11,40 +11,45 @@ const SEEN = 2;
  */
 export class Fingerprints {
   readonly size: number;
-  readonly #pages: Buffer[];
-  readonly #perPage: number;
-  readonly #slots: Int32Array;
+  readonly #packed: Buffer;
+  /** One past the place of each. */
+  readonly #slots: Uint32Array;
 
-  /** All pages but the last are of one size. */
-  constructor(pages: Buffer[]) {
-    this.#pages = pages;
-    this.#perPage = (pages[0]?.length ?? 0) / SIZE;
-    this.size = pages.reduce((sum, page) => sum + page.length / SIZE, 0);
-    this.#slots = new Int32Array(2 ** Math.ceil(Math.log2(this.size * 2 + 2)));
+  constructor(packed: Buffer) {
+    this.#packed = packed;
+    this.size = packed.length / SIZE;
+    this.#slots = new Uint32Array(2 ** Math.ceil(Math.log2(this.size * 2 + 2)));
     const mask = this.#slots.length - 1;
-    let number = 0;
-    for (const page of pages) {
-      for (let at = 0; at < page.length; at += SIZE) {
-        let slot = page.readInt32LE(at + 4) & mask;
-        while (this.#slots[slot] !== 0) slot = (slot + 1) & mask;
-        this.#slots[slot] = ++number;
-      }
+    for (let at = 0; at < packed.length; at += SIZE) {
+      let slot = packed.readInt32LE(at + 4) & mask;
+      while (this.#slots[slot] !== 0) slot = (slot + 1) & mask;
+      this.#slots[slot] = at + 1;
     }
   }
 
   /** Marks a key as found. True where that is all there is to do: it is settled, and its row is as stored. */
   see(key: Digest, row?: Digest): boolean {
-    const index = this.#find(key);
-    if (index < 0) return false;
-    const page = this.#pages[Math.floor(index / this.#perPage)] as Buffer;
-    const at = (index % this.#perPage) * SIZE;
-    const flags = page[at + FLAGS] as number;
-    page[at + FLAGS] = flags | SEEN;
-    return (flags & SETTLED) !== 0 && (row === undefined || matches(page, at + 16, row));
+    const at = this.#find(key);
+    if (at < 0) return false;
+    const flags = this.#packed[at + FLAGS] as number;
+    this.#packed[at + FLAGS] = flags | SEEN;
+    return (flags & SETTLED) !== 0 && (row === undefined || this.#matches(at + 16, row));
   }
 
   has(key: Digest): boolean {
     return this.#find(key) >= 0;
+  }
+
+  /** The keys that were not found, in hex, a page at a time. */
+  *missing(size: number): Generator<string[]> {
+    let keys: string[] = [];
+    for (let at = 0; at < this.#packed.length; at += SIZE) {
+      if (((this.#packed[at + FLAGS] as number) & SEEN) === 0) keys.push(this.#packed.toString('hex', at, at + 16));
+      if (keys.length < size) continue;
+      yield keys;
+      keys = [];
+    }
+    if (keys.length > 0) yield keys;
   }
 
   #find(key: Digest): number {
@@ -52,29 +57,14 @@ export class Fingerprints {
     let slot =
       (key.charCodeAt(4) | (key.charCodeAt(5) << 8) | (key.charCodeAt(6) << 16) | (key.charCodeAt(7) << 24)) & mask;
     for (; this.#slots[slot] !== 0; slot = (slot + 1) & mask) {
-      const index = (this.#slots[slot] as number) - 1;
-      const page = this.#pages[Math.floor(index / this.#perPage)] as Buffer;
-      if (matches(page, (index % this.#perPage) * SIZE, key)) return index;
+      const at = (this.#slots[slot] as number) - 1;
+      if (this.#matches(at, key)) return at;
     }
     return -1;
   }
 
-  /** The keys that were not found, in hex, a page at a time. */
-  *missing(size: number): Generator<string[]> {
-    let keys: string[] = [];
-    for (const page of this.#pages) {
-      for (let at = 0; at < page.length; at += SIZE) {
-        if (((page[at + FLAGS] as number) & SEEN) === 0) keys.push(page.toString('hex', at, at + 16));
-        if (keys.length < size) continue;
-        yield keys;
-        keys = [];
-      }
-    }
-    if (keys.length > 0) yield keys;
+  #matches(at: number, bytes: Digest): boolean {
+    for (let index = 0; index < 16; index++) if (this.#packed[at + index] !== bytes.charCodeAt(index)) return false;
+    return true;
   }
-}
-
-function matches(page: Buffer, at: number, bytes: Digest): boolean {
-  for (let index = 0; index < 16; index++) if (page[at + index] !== bytes.charCodeAt(index)) return false;
-  return true;
 }

@@ -47,11 +47,12 @@ export interface Page {
 /** Rowbell's own tables and triggers in a source. */
 export interface Installation {
   presence(): Promise<Presence>;
-  /** False where the action has taken effect before. A second attempt waits here until the first has ended. */
-  markPerformed(id: string): Promise<boolean>;
+  /**
+   * False where the action has taken effect before. A second attempt waits here until the first has ended. It also tells the
+   * triggers who makes this transaction's changes.
+   */
+  markPerformed(id: string, origin: string, user: string): Promise<boolean>;
   forgetPerformed(ids: string[]): Promise<void>;
-  /** Tells the triggers who makes this transaction's changes. */
-  announce(origin: string, user: string): Promise<void>;
   /** How far behind the relay is. Nothing, where there is no outbox. */
   lag(): Promise<{ seconds: number; changes: number } | undefined>;
   /** Throws where the role lacks a permission that it needs on it. */

@@ -119,7 +119,12 @@ export function isOutage(error: unknown): boolean {
 
 /** For an outcome that would be repeated if it went unrecorded, and so is worth waiting for the store. */
 export function retryOnOutage<T>(record: () => Promise<T>): Promise<T> {
-  return pRetry(record, { retries: 60, factor: 1, minTimeout: 1000, shouldRetry: ({ error }) => isOutage(error) });
+  // The first try is by itself, since it is made for every action.
+  return record().catch((first) =>
+    isOutage(first)
+      ? pRetry(record, { retries: 60, factor: 1, minTimeout: 1000, shouldRetry: ({ error }) => isOutage(error) })
+      : Promise.reject(first),
+  );
 }
 
 /** Serialises transactions that work on the same thing. */

@@ -100,6 +100,8 @@ export async function eraseRow(eraser: Eraser, alert: string, rows: RowRef[], er
     )
   ).map(({ id }) => id);
   await eraseRequests(eraser, refs);
+  // Where a form led may name the row.
+  await sql.run('delete from rowbell.submissions where location is not null');
   const withoutText = `result = result - 'summary' - 'outdated' - 'to' - 'delivered' - 'refused' - 'deferred' - 'mailed', error = case when error is not null then '${ERASED}' end`;
   await eraser.update(
     'actions',

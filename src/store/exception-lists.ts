@@ -41,6 +41,7 @@ export function openListing({ id, columns, open }: Scope): Listing<StoredExcepti
     query: `select ${EXCEPTION_FIELDS}, "row", ${STATUSES} from rowbell.exceptions where scope_id = $1 and resolved_at is null`,
     values: [id],
     usual: open > FEW ? 'first_seen' : ['first_seen', ...Object.values(orders).slice(0, 1), 'key_hash'].join(),
+    ties: 'key_hash',
     orders: { ...orders, first_seen: 'first_seen', reason: 'reason' },
   };
 }
@@ -100,6 +101,18 @@ export function checkActionsListing(checkId: string): Listing<ActionRecord> {
   };
 }
 
+export const LATEST_ACTIONS = 20_000;
+
+/** Among the latest, since an index would slow every mail. */
+export function messagesListing(address: string): Listing<ActionRecord> {
+  return {
+    query: `select ${ALL} from (select * from rowbell.actions where check_id is not null order by check_id desc, seq desc limit ${LATEST_ACTIONS}) a where result -> 'to' ? $1`,
+    values: [address],
+    usual: 'seq desc',
+    orders: ACTION_ORDERS,
+  };
+}
+
 export type NamedScope = Scope & { alert: string; revision_id: number };
 
 const SCOPES =
@@ -113,10 +126,14 @@ export function findNamedScope(sql: Sql, id: string): Promise<NamedScope | undef
   return sql.one(`${SCOPES} where s.id = $1::bigint`, [id]);
 }
 
+/** Nothing checks other inputs than the file's again, so what they found counts only where the alert has no inputs of its own. */
+export const OWN_SCOPE =
+  "(s.inputs = '{}' or not exists (select from rowbell.scopes where alert_id = s.alert_id and inputs = '{}'))";
+
 /** By alert. */
 export async function openCounts(sql: Sql): Promise<Map<number, number>> {
   const rows = await sql.rows<{ id: number; open: number }>(
-    'select alert_id as id, sum(open)::int as open from rowbell.scopes where open > 0 group by 1',
+    `select alert_id as id, sum(open)::int as open from rowbell.scopes s where open > 0 and ${OWN_SCOPE} group by 1`,
   );
   return new Map(rows.map(({ id, open }) => [id, open]));
 }

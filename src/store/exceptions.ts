@@ -31,6 +31,8 @@ export interface StoredException extends ExceptionState {
 /** Without its row, which may be large. */
 export type ExceptionLine = Omit<StoredException, 'row'> & { size: number };
 
+const PACKED = 2_000_000;
+
 const millis = (column: string): string => `(extract(epoch from ${column}) * 1000)::float8`;
 export const EXCEPTION_FIELDS = `encode(key_hash, 'hex') as key, encode(row_hash, 'hex') as "rowHash", size, erased, told, ${millis('first_seen')} as "firstSeen",
   streak, reports, ${millis('reported_at')} as "reportedAt", action_ids as "actionIds", reason, check_id as "checkId",
@@ -77,29 +79,24 @@ export async function clearScopes(sql: Sql, ids: number[]): Promise<void> {
  * Every open exception as 33 bytes: its key's hash, its row's hash, and 1 where finding it again would change nothing.
  * That test only saves work: the planner judges whatever it leaves out.
  */
-export async function* fingerprintsOf(
+export async function fingerprintsOf(
   sql: Sql,
-  scopeId: number,
+  { id, open }: Scope,
   dueBefore: number[],
   undelivered: string[],
   watched: string[],
-): AsyncGenerator<Buffer> {
-  const size = 100_000;
+): Promise<Buffer> {
   const gap = dueBefore.length > 1 ? `least(greatest(reports, 1), ${dueBefore.length})` : 1;
-  const due = `to_timestamp(($3::float8[])[${gap}] / 1000)`;
-  for (let after: Buffer = Buffer.alloc(0); ; ) {
-    const page = await sql.one<{ packed: string | null }>(
-      `select encode(string_agg(key_hash || row_hash || case when
+  const due = `to_timestamp(($2::float8[])[${gap}] / 1000)`;
+  // In parts, since one value cannot hold any number of them. Any order will do, so the table is read once, as it lies.
+  const parts = await sql.rows<{ packed: string }>(
+    `select encode(string_agg(key_hash || row_hash || case when
           reported_at > ${due} and missing_since is null and reason in ('new', 'repeat', 'changed', 'retry', 'again', 'baseline', 'known')
-          and (cardinality($5::text[]) = 0 or told -> 'now' ?& $5) and not coalesce(action_ids[1] = any($4::uuid[]), false) then '\\x01'::bytea else '\\x00' end, ''), 'base64') as packed
-       from (select * from rowbell.exceptions where scope_id = $1 and key_hash > $2 and resolved_at is null order by key_hash limit ${size}) page`,
-      [scopeId, after, dueBefore, undelivered, watched],
-    );
-    const packed = Buffer.from(page?.packed ?? '', 'base64');
-    yield packed;
-    if (packed.length < size * 33) return;
-    after = packed.subarray(-33, -17);
-  }
+          and (cardinality($4::text[]) = 0 or told -> 'now' ?& $4) and not coalesce(action_ids[1] = any($3::uuid[]), false) then '\\x01'::bytea else '\\x00' end, ''), 'base64') as packed
+     from rowbell.exceptions where scope_id = $1 and resolved_at is null ${open > PACKED ? `group by get_byte(key_hash, 0) % ${Math.ceil(open / PACKED)}` : 'having count(*) > 0'}`,
+    [id, dueBefore, undelivered, watched],
+  );
+  return Buffer.concat(parts.map(({ packed }) => Buffer.from(packed, 'base64')));
 }
 
 const byKeys = (fields: string): string => `select e.* from unnest($2::text[]) as wanted(key), lateral (
@@ -127,6 +124,37 @@ export async function saveExceptions(sql: Sql, scopeId: number, exceptions: Stor
         excluded.action_ids, excluded.reason, excluded.check_id, excluded.missing_since, excluded.resolved_at, excluded.size, excluded.erased, excluded.told)`,
     [scopeId, JSON.stringify(exceptions.map((each) => ({ ...each, size: sizeOfRow(each.row) })))],
   );
+}
+
+/** Gives many the same state. `hashes` has each one's key and row. Says which keys were new, unless all were. */
+export async function insertAlike(
+  sql: Sql,
+  scopeId: number,
+  checkId: string,
+  state: ExceptionState,
+  hashes: Buffer,
+  rows: Row[],
+): Promise<Set<string> | undefined> {
+  const added = await sql.one<{ keys: string[] | null }>(
+    `with added as (
+       insert into rowbell.exceptions (scope_id, key_hash, row_hash, "row", size, first_seen, streak, reports, reported_at, action_ids, reason, check_id)
+       select $1, substr($3::bytea, n::int * 32 - 31, 16), substr($3, n::int * 32 - 15, 16), "row", size, to_timestamp($6::float8 / 1000), $7, $8, to_timestamp($9::float8 / 1000), '{}', $10, $2
+       from rows from (jsonb_array_elements($4), unnest($5::int[])) with ordinality as r("row", size, n) on conflict do nothing returning key_hash)
+     select case when count(*) < cardinality($5) then array(select encode(key_hash, 'hex') from added) end as keys from added`,
+    [
+      scopeId,
+      checkId,
+      hashes,
+      JSON.stringify(rows),
+      `{${rows.map(sizeOfRow)}}`,
+      state.firstSeen,
+      state.streak,
+      state.reports,
+      state.reportedAt,
+      state.reason,
+    ],
+  );
+  return added?.keys ? new Set(added.keys) : undefined;
 }
 
 /** After a query's columns have changed, moves each stored value to where its column now is. -1 is a new column. */

@@ -55,17 +55,17 @@ export interface Success extends Pick<Settlement, 'status' | 'result'> {
 
 /**
  * Settles some actions and leases others, in one commit. A lease is a compare-and-set: only one attempt holds an action,
- * and none while the gate is closed.
+ * and none while the gate is closed. `marked` actions are known as done by their source, so their commit need not wait for the disk.
  */
 export function settleAndLease(
   sql: Sql,
   successes: Success[],
   wanted: string[],
-  { running, notice }: { running: boolean; notice: boolean },
+  { running, notice, marked }: { running: boolean; notice: boolean; marked: boolean },
 ): Promise<Lease[]> {
   return sql.rows(
-    'select * from rowbell.settle_and_lease($1, $2, $3, $4, $5)',
-    [JSON.stringify(successes), wanted, LEASE_SECONDS, running, notice],
+    "select * from rowbell.settle_and_lease($1, $2, $3, $4, $5) where not $6 or set_config('synchronous_commit', 'off', true) = 'off'",
+    [JSON.stringify(successes), wanted, LEASE_SECONDS, running, notice, marked],
     'settle_and_lease',
   );
 }

@@ -7,8 +7,10 @@ export interface Listing<Found> {
   /** With no ORDER BY. */
   query: string;
   values: unknown[];
-  /** Its order where none is asked for, which also breaks ties. */
+  /** Its order where none is asked for. */
   usual: string;
+  /** Breaks the ties of one that is asked for. Default: `usual`. */
+  ties?: string;
   /** By name, what it can be sorted by. */
   orders: Record<string, string>;
   found?: Found;
@@ -24,9 +26,8 @@ export interface Listed<Item> {
   all(order: Order): AsyncIterable<Item[]>;
 }
 
-function ordered({ query, usual, orders }: Listing<unknown>, { sort = '', descending }: Order): string {
-  const chosen = Object.hasOwn(orders, sort) ? `${orders[sort]} ${descending ? 'desc' : 'asc'} nulls last, ` : '';
-  return `${query} order by ${chosen}${usual}`;
+function ordered({ query, usual, ties = usual, orders }: Listing<unknown>, { sort = '', descending }: Order): string {
+  return `${query} order by ${Object.hasOwn(orders, sort) ? `${orders[sort]} ${descending ? 'desc' : 'asc'} nulls last, ${ties}` : usual}`;
 }
 
 export function pageOf<Found>(

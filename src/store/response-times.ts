@@ -1,6 +1,7 @@
 // How long things take, for an alert's owner. Times are in milliseconds.
 
 import type { Sql } from './database.ts';
+import { OWN_SCOPE } from './exception-lists.ts';
 
 export interface Durations {
   count: number;
@@ -37,7 +38,7 @@ export const timesToAnswer = (sql: Sql, alertId: number): Promise<Durations> =>
 
 export async function oldestOpen(sql: Sql, alertId: number): Promise<Date | null> {
   const row = await sql.one<{ at: Date | null }>(
-    'select min((select min(first_seen) from rowbell.exceptions where scope_id = s.id and resolved_at is null)) as at from rowbell.scopes s where alert_id = $1',
+    `select min((select min(first_seen) from rowbell.exceptions where scope_id = s.id and resolved_at is null)) as at from rowbell.scopes s where alert_id = $1 and ${OWN_SCOPE}`,
     [alertId],
   );
   return row?.at ?? null;

@@ -25,6 +25,8 @@ import type { Answerable } from './replies.ts';
 import { sendReply } from './replies.ts';
 import { Simulation } from './simulation.ts';
 
+const offline = (): Promise<never> => Promise.reject(new Error('nothing leaves the machine in a test'));
+
 const USER = 'rowbell test';
 const LOG_LINES = 8;
 
@@ -60,7 +62,7 @@ export class Player {
       local: { preview: true, sources: [...test.seeds.keys()] },
       mailer: new RecordingMailer(configuration.settings.mail, (mail) => this.#noteMail(mail)),
       slack: new SlackStandIn((message) => this.#noteSlack(message)),
-      fetch: () => Promise.reject(new Error('nothing leaves the machine in a test')),
+      fetch: Object.assign(() => offline(), { dispatcher: offline }),
       standIn: async (job) => {
         this.#happened.push({ ...callOf(job), at: this.now });
         return { status: 'done' };

@@ -54,6 +54,7 @@ function fromArray<Item>(items: Item[], columns: ListColumn<Item>[]): Listed<Ite
 
 /** Each holds a connection to the store for as long as its reader takes. */
 const MOST_DOWNLOADS = 5;
+const STALLED = 30_000;
 let downloads = 0;
 
 function asFile<Item>(c: Visit, id: string, pages: AsyncIterable<Item[]>, columns: ListColumn<Item>[]): HTTPException {
@@ -71,6 +72,7 @@ function asFile<Item>(c: Visit, id: string, pages: AsyncIterable<Item[]>, column
       downloads--;
     }
   }
+  c.env?.outgoing?.setTimeout(STALLED, () => c.env.outgoing?.destroy());
   const content = NodeStream.from(
     csv(
       columns.map(({ name }) => name),

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { BlockList, isIPv6 } from 'node:net';
+import type { HttpBindings } from '@hono/node-server';
 import { getConnInfo } from '@hono/node-server/conninfo';
 import { Hono, type Context as HonoContext, type MiddlewareHandler } from 'hono';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
@@ -40,7 +41,7 @@ export interface Rejected {
 }
 
 export type Env = {
-  Bindings: { rejected?: Rejected };
+  Bindings: Partial<HttpBindings> & { rejected?: Rejected };
   Variables: {
     context: Context;
     dev?: DevConsole;

@@ -156,6 +156,11 @@ describe('a manager', () => {
       ['5', '4'],
       ['4'],
     ]);
+    const eve = await open('eve@example.com');
+    expect([await search(eve, 'order'), (await eve.goto(`/me/requests/${requestFor(5)}`)).status()]).toEqual([
+      expect.stringContaining('Nothing was found'),
+      404,
+    ]);
   });
 
   test('who was ever asked signs in by a double tap, though the mail is deferred; and their stream ends with the session', async () => {
@@ -196,6 +201,7 @@ describe('an operator', () => {
     expect(await search(olga, 'invoice=9007,line=1')).toMatch(/invoice=9007,line=1\s+overpriced\s+open/);
     expect((await search(olga, '9007')).match(/invoice=9007/g)).toHaveLength(2);
     expect(await search(olga, 'MAX@example.com')).toContain('Approve order 4?');
+    expect(await search(olga, 'raj@example.com')).toMatch(/Messages[\s\S]*Invoice 9060, line 1/);
     expect(await search(olga, 'list price')).toContain('overpriced');
     expect(await search(olga, '%"\\')).toContain('Nothing was found');
     await olga.goto('/alerts');
@@ -278,7 +284,7 @@ describe('an operator', () => {
     await project.check('overpriced');
     await cancel(project.context, (await project.ask('overpriced', { at: '2999-01-01' })).id, 'olga');
     await olga.goto('/');
-    expect(await textOf(olga, '#firing')).toMatch(/overpriced[\s\S]*failing\s+121\b/);
+    expect(await textOf(olga, '#firing')).toMatch(/overpriced[\s\S]*failing\s+120\b/);
     expect(await textOf(olga, '#failing')).toContain('division by zero');
   });
 

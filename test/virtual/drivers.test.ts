@@ -200,7 +200,7 @@ describe.each(Object.keys(SQL))('%s', (dialect) => {
     const id = randomUUID();
     const attempt = () =>
       source.write(USE, async (session) => {
-        if (!(await session.own.markPerformed(id))) return 'again';
+        if (!(await session.own.markPerformed(id, 'test', 'tess'))) return 'again';
         const { count } = await session.run(bound(`insert into orders (id, total) values (1, 1) ${sql.upsert}`));
         const { count: same } = await session.run(bound('update orders set total = total where id = 1'));
         await session.commit();
@@ -215,7 +215,7 @@ describe.each(Object.keys(SQL))('%s', (dialect) => {
     onTestFinished(() => other.release(true));
     const outcome = await source
       .write({ ...USE, repeatable: true }, async (session) => {
-        await session.own.markPerformed(randomUUID());
+        await session.own.markPerformed(randomUUID(), 'test', 'tess');
         await session.readOnly(() =>
           rowsIn(session, bound('select * from (select id, total from orders) found where id = 2')),
         );

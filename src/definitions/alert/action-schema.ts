@@ -89,6 +89,7 @@ const plainKeys = {
   command: z.array(text).min(1).optional().describe('The program and its arguments. No shell reads them.'),
   env: z.record(identifier, text).optional().describe('Environment variables for a command.'),
   timeout: timeout.optional(),
+  concurrency: whole(1, 100).optional().describe('How many calls of a webhook are made at once. Default: 1.'),
   check: z
     .union([z.strictObject({ alert: text, inputs: z.record(identifier, text).optional() }), text])
     .optional()

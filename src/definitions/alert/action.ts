@@ -95,7 +95,7 @@ export type SqlAction = Common & {
   expectRows?: number | 'any';
   timeout: number;
 };
-export type WebhookAction = Common & { type: 'webhook'; webhook: Webhook; timeout: number };
+export type WebhookAction = Common & { type: 'webhook'; webhook: Webhook; timeout: number; concurrency: number };
 export type CommandAction = Common & {
   type: 'command';
   command: string[];

@@ -16,6 +16,7 @@ const ONLY_WITH: Partial<Record<keyof ActionFile, string[]>> = {
   source: ['sql'],
   env: ['command'],
   timeout: ['sql', 'webhook', 'command'],
+  concurrency: ['webhook'],
   inputs: ['check'],
   wait: ['check'],
 };
@@ -147,6 +148,7 @@ function readTyped(file: ActionFile, common: Common, setting: Setting): Action {
       ...common,
       type: 'webhook',
       webhook: file.webhook,
+      concurrency: file.concurrency ?? 1,
       timeout: file.webhook.timeout || file.timeout || 30_000,
     };
   }

@@ -16,20 +16,27 @@ export function pausedUntil(
 }
 
 /** Notes that the alert has been paused, or at work, up to now. */
-export async function markSeen(
+export async function markSeenWithin(
+  tx: Transaction,
+  id: number,
+  wasPaused: boolean,
+  fields: Partial<AlertRecord>,
+): Promise<void> {
+  const record = await lockAlert(tx, id);
+  const time = await now(tx);
+  await updateAlert(tx, id, {
+    ...(wasPaused ? pausedUntil(record, time) : { seen_through: new Date(time) }),
+    ...fields,
+  });
+}
+
+export function markSeen(
   context: Context,
   id: number,
   wasPaused: boolean,
   fields: Partial<AlertRecord>,
 ): Promise<void> {
-  await context.store.transaction(async (tx) => {
-    const record = await lockAlert(tx, id);
-    const time = await now(tx);
-    await updateAlert(tx, id, {
-      ...(wasPaused ? pausedUntil(record, time) : { seen_through: new Date(time) }),
-      ...fields,
-    });
-  });
+  return context.store.transaction((tx) => markSeenWithin(tx, id, wasPaused, fields));
 }
 
 export interface PauseChange {

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as pause } from 'node:timers/promises';
 import DataLoader from 'dataloader';
 import { isChannel } from '../../definitions/alert/action.ts';
@@ -49,6 +50,7 @@ class Performer {
   /** An action waits for the check that it has started. */
   #awaits = false;
   #notice = false;
+  #marked = false;
   #worked = false;
   #failed = false;
   /** The step that was deferred as a whole. */
@@ -60,6 +62,7 @@ class Performer {
     private readonly batch: Batch,
   ) {
     this.#signal = AbortSignal.any([run.signal, this.#gate.signal]);
+    setMaxListeners(0, this.#signal);
   }
 
   get #running(): boolean {
@@ -83,6 +86,7 @@ class Performer {
         if (first) {
           if (first.queue !== this.run.queue) return { queue: first.queue };
           this.#notice = first.batch_kind === 'notice';
+          this.#marked = first.type === 'sql';
           const step = page.filter((action) => action.step === first.step);
           after = step.at(-1);
           const whole = await this.#performAll(step);
@@ -114,17 +118,19 @@ class Performer {
   }
 
   /**
-   * Messages go out on every connection of their channel at once. Anything else goes one at a time, in the order of the rows, and so stops
+   * Messages go out on every connection of their channel at once, and webhooks by their `concurrency`. Anything else goes one at a time, in the order of the rows, and so stops
    * at an action that cannot be leased, unless an ordering key says which others must wait: then the result is false.
    */
   async #performAll(actions: ActionRecord[]): Promise<boolean> {
     const { type, payload } = actions[0] as ActionRecord;
     const channel = isChannel(type) ? this.context.channels[type] : undefined;
-    const { connections = 1, rate } = channel?.limits ?? {};
+    const defined =
+      'facts' in payload ? (await this.context.revision(payload.revision)).actions.get(payload.action) : undefined;
+    const { connections = defined?.type === 'webhook' ? defined.concurrency : 1, rate } = channel?.limits ?? {};
     const priority = this.#notice ? 1 : 0;
     // Messages about changes must arrive in their order.
-    const ordered =
-      connections === 1 || 'change' in payload || ('facts' in payload && payload.facts.extras?.operation !== undefined);
+    const aboutChanges = 'change' in payload || ('facts' in payload && payload.facts.extras?.operation !== undefined);
+    const ordered = connections === 1 || (aboutChanges && channel !== undefined);
     const all = actions.values();
     const queue: IterableIterator<ActionRecord> = {
       [Symbol.iterator]: () => queue,
@@ -208,7 +214,7 @@ class Performer {
       this.context.store,
       handovers.flatMap(({ done }) => done ?? []),
       stopping ? [] : handovers.flatMap(({ next }) => next?.id ?? []),
-      { running: this.#running, notice: this.#notice },
+      { running: this.#running, notice: this.#notice, marked: this.#marked },
     );
     return handovers.map(({ next }) => leases.find(({ id }) => id === next?.id));
   }

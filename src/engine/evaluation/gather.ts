@@ -47,16 +47,15 @@ export async function gather(
   const { sql } = reader;
   const queriedAt = await now(sql);
   const dueTime = Math.min(check.scheduled_for.getTime(), reader.ahead ? Number.POSITIVE_INFINITY : queriedAt);
-  const pages: Buffer[] = [];
   const undelivered = await undeliveredOf(sql, scope.id);
   const pending = [...undelivered].filter(([, waiting]) => waiting).map(([id]) => id);
-  if (set.remembers) {
-    const due = set.repeat.map((gap) => dueBefore(dueTime, gap, alert.timezone));
-    for await (const page of fingerprintsOf(sql, scope.id, due, [...undelivered.keys()], alert.when_changed))
-      pages.push(page);
-  }
+  const due = set.repeat.map((gap) => dueBefore(dueTime, gap, alert.timezone));
+  const known = new Fingerprints(
+    set.remembers
+      ? await fingerprintsOf(sql, scope, due, [...undelivered.keys()], alert.when_changed)
+      : Buffer.alloc(0),
+  );
   const keys = alert.when_changed.length > 0 ? new Set<Digest>() : undefined;
-  const known = new Fingerprints(pages);
   const owed = set.remembers && requestsOf(set).length > 0 ? await owedAsks(sql, scope.id) : undefined;
   const spool = new Spool<Spooled>();
   let begun: { columns: Column[]; planner: Planner; keyOf: (row: Row) => Digest } | undefined;

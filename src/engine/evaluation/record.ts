@@ -76,7 +76,7 @@ export async function recordEvaluation(
   await recorder.countDue();
   let judged = 0;
   for await (const page of gathered.spool.pages()) {
-    await recorder.found(page);
+    await recorder.found(await recorder.takeAsKnown(page));
     judged += page.filter(([, row]) => row).length;
   }
   for (const keys of past ? [] : gathered.known.missing(PAGE_ROWS)) await recorder.missing(keys);

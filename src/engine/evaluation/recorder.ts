@@ -23,6 +23,7 @@ import {
   type ExceptionLine,
   findExceptionLines,
   findExceptions,
+  insertAlike,
   type StoredException,
   saveExceptions,
 } from '../../store/exceptions.ts';
@@ -77,7 +78,29 @@ export class Recorder {
     planner.dueCount = due.size;
   }
 
+  /** A baseline gives every row that the store has never seen one verdict, so those need no judging each. Returns the others. */
+  async takeAsKnown(page: Spooled[]): Promise<Spooled[]> {
+    const { alert, check, set, scope } = this.target;
+    if (!check.baseline || alert.event || !set.remembers || alert.when_changed.length > 0 || page.length === 0)
+      return page;
+    const { reason, state } = judgeFound(undefined, this.judging, false);
+    const rows = page.map(([, row]) => row as Row);
+    const hashes = Buffer.allocUnsafe(page.length * 32);
+    for (const [at, [key, row]] of page.entries()) {
+      hashes.write(key, at * 32, 'hex');
+      hashes.write(digest(row as Row), at * 32 + 16, 'latin1');
+    }
+    const added = await insertAlike(this.tx, scope.id, check.id, state, hashes, rows);
+    const others = added ? page.filter(([key]) => !added.delete(key)) : [];
+    const count = page.length - others.length;
+    if (count > 0) this.#count(reason, count);
+    this.opened += count;
+    this.changed ||= count > 0;
+    return others;
+  }
+
   async found(page: Spooled[]): Promise<void> {
+    if (page.length === 0) return;
     const { alert, check, set, scope } = this.target;
     const states = await this.#load(page.map(([key]) => key));
     const saves = new Map<string, StoredException>();
@@ -242,8 +265,8 @@ export class Recorder {
     return this.waiting.has(key) ? { ...verdict, reason: 'pending' } : verdict;
   }
 
-  #count(reason: Reason): void {
-    this.counts[reason] = (this.counts[reason] ?? 0) + 1;
+  #count(reason: Reason, count = 1): void {
+    this.counts[reason] = (this.counts[reason] ?? 0) + count;
   }
 
   async #load(keys: string[]): Promise<Map<string, ExceptionLine>> {

@@ -38,13 +38,23 @@ export class Spool<T> {
     this.#sizes.push(bytes.length);
   }
 
+  /** The next is read while the caller works on one. */
   async *pages(): AsyncGenerator<T[]> {
     let position = 0;
-    for (const size of this.#sizes) {
+    const read = async (size: number | undefined): Promise<T[]> => {
+      if (size === undefined) return this.#last;
       const buffer = Buffer.allocUnsafe(size);
       await this.#file?.read(buffer, 0, size, position);
       position += size;
-      yield JSON.parse(buffer.toString());
+      return JSON.parse(buffer.toString());
+    };
+    let next = read(this.#sizes[0]);
+    for (let index = 1; index <= this.#sizes.length; index++) {
+      const page = await next;
+      next = read(this.#sizes[index]);
+      // The caller may leave before it is awaited.
+      next.catch(() => {});
+      yield page;
     }
     if (this.#last.length > 0) yield this.#last;
   }

@@ -73,7 +73,7 @@ async function claimPending(context: Context, run: Run, id: string, more: boolea
     if (!check.baseline && check.cause !== 'schedule' && alert.schedule?.countedFromLastRun) {
       await updateAlert(tx, alert_id, { last_run: new Date(time), next_due_at: nextDueAt(alert.schedule, time, time) });
     }
-    return claimed(check, alert, more, run.quick);
+    return claimed(check, alert, more, run.quick && check.attempt === 1);
   });
   if (result !== 'dropped') return result;
   await finishCheck(context, id, { aborted: 'its alert was dropped' });

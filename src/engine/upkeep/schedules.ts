@@ -1,6 +1,7 @@
 import { hash as digest } from 'node:crypto';
 import type { Alert } from '../../definitions/alert/alert.ts';
-import { firingSpec, scheduleInWords } from '../../rules/calendar/index.ts';
+import { specAfter } from '../../rules/calendar/firing-spec.ts';
+import { scheduleInWords } from '../../rules/calendar/index.ts';
 import {
   type AlertRecord,
   findAlert,
@@ -10,10 +11,11 @@ import {
   updateAlert,
 } from '../../store/alerts.ts';
 import { now } from '../../store/clock.ts';
+import { lock, type Sql } from '../../store/database.ts';
 import type { AlertSchedule } from '../../workflows/client.ts';
 import { ids, QUICK_STEPS } from '../../workflows/contract.ts';
 import { dispatchChanges } from '../changes/dispatch.ts';
-import { changePause, markSeen } from '../checks/pauses.ts';
+import { changePause, markSeenWithin } from '../checks/pauses.ts';
 import type { Context } from '../context.ts';
 
 /** Every alert has a Schedule, with no times where it has none, since that is where its paused flag lives. */
@@ -21,7 +23,7 @@ function scheduleFor(record: AlertRecord, { schedule, event, enabled, queue, pri
   const timed = enabled ? schedule : undefined;
   return {
     input: { alert: record.name, alertId: record.id, revision: record.revision_id },
-    spec: timed && firingSpec(timed),
+    spec: timed && specAfter(timed, record.accounted_through.getTime(), record.last_run?.getTime()),
     summary:
       `${record.name}: ${timed ? scheduleInWords(timed) : enabled ? (event ? `on changes to ${event.table}` : 'on demand') : 'not enabled'}`.slice(
         0,
@@ -30,6 +32,38 @@ function scheduleFor(record: AlertRecord, { schedule, event, enabled, queue, pri
     queue,
     priority,
   };
+}
+
+async function wantedFor(
+  context: Context,
+  record: AlertRecord,
+  sql?: Sql,
+): Promise<{ wanted: AlertSchedule; hash: string }> {
+  const wanted = scheduleFor(record, await context.revision(record.revision_id, sql));
+  return { wanted, hash: `${record.name}/${digest('sha256', JSON.stringify([wanted, QUICK_STEPS]))}` };
+}
+
+/** Says whether it wrote. Under a lock, so that the hash which is noted last is that of the Schedule which was written last. */
+function syncSchedule(context: Context, id: number, progress?: (name: string) => void): Promise<boolean> {
+  const { workflows } = context;
+  return context.store.transaction(async (tx) => {
+    await lock(tx, `schedule/${id}`);
+    const record = await getAlert(tx, id);
+    if (record.dropped_at) return false;
+    const { wanted, hash } = await wantedFor(context, record, tx);
+    const [formerName = record.name] = record.schedule_hash?.split('/') ?? [];
+    const described = record.schedule_hash ? await workflows.schedules.describe(formerName) : undefined;
+    const paused = described?.paused ?? record.paused;
+    if (described && hash === record.schedule_hash) {
+      if (paused !== record.paused) await updateAlert(tx, id, { paused, paused_by_all: false });
+      return false;
+    }
+    progress?.(record.name);
+    const kept = await workflows.schedules.put(wanted, paused);
+    if (formerName !== record.name && !(await findAlert(tx, formerName))) await workflows.schedules.delete(formerName);
+    await markSeenWithin(tx, id, kept, { schedule_hash: hash, paused: kept });
+    return true;
+  });
 }
 
 /** Makes Temporal's Schedules match the store, and returns how many it wrote. */
@@ -42,27 +76,19 @@ export async function syncSchedules(context: Context, progress?: (name: string) 
     written++;
   }
   const listed = await workflows.schedules.list();
-  for (const { id } of await listAlerts(store)) {
-    const record = await getAlert(store, id);
-    if (record.dropped_at) continue;
-    const wanted = scheduleFor(record, await context.revision(record.revision_id));
-    const hash = `${record.name}/${digest('sha256', JSON.stringify([wanted, QUICK_STEPS]))}`;
-    const [formerName = record.name] = record.schedule_hash?.split('/') ?? [];
-    if (hash === record.schedule_hash && listed.get(record.name) === record.paused) continue;
-    const described = record.schedule_hash ? await workflows.schedules.describe(formerName) : undefined;
-    const paused = described?.paused ?? record.paused;
-    if (described && hash === record.schedule_hash) {
-      if (paused !== record.paused) await updateAlert(store, id, { paused, paused_by_all: false });
+  for (const record of await listAlerts(store)) {
+    if (listed.get(record.name) === record.paused && (await wantedFor(context, record)).hash === record.schedule_hash)
       continue;
-    }
-    progress?.(record.name);
-    const kept = await workflows.schedules.put(wanted, paused);
-    if (formerName !== record.name && !(await findAlert(store, formerName)))
-      await workflows.schedules.delete(formerName);
-    await markSeen(context, id, kept, { schedule_hash: hash, paused: kept });
-    written++;
+    if (await syncSchedule(context, record.id, progress)) written++;
   }
   return written;
+}
+
+/** After a claim, which may have moved its last run. */
+export async function followLastRun(context: Context, alertId: number): Promise<void> {
+  const record = await getAlert(context.store, alertId);
+  if (!record || !(await context.revision(record.revision_id)).schedule?.countedFromLastRun) return;
+  if ((await wantedFor(context, record)).hash !== record.schedule_hash) await syncSchedule(context, alertId);
 }
 
 /** For due times that no firing will come for. */

@@ -15,7 +15,7 @@ import { sortedSet } from '../../definitions/schedule/fields.ts';
 import type { Rule, Schedule } from '../../definitions/schedule/schedule.ts';
 import { isBusinessDay } from './business-days.ts';
 import { dateTests, firstDay, isCronDay, paceTest } from './days.ts';
-import { bounds } from './due-times.ts';
+import { bounds, dueTimes } from './due-times.ts';
 import { cellOf, matches, matchesHour, type Pattern, toPatterns } from './patterns.ts';
 import { clocksOf, origin, type Seek, timesOfDay } from './times-of-day.ts';
 
@@ -180,9 +180,11 @@ export function firingSpec(schedule: Schedule): FiringSpec {
 // Every firing asks for its spec, which takes tens of milliseconds to make.
 const specs = new WeakMap<Schedule, FiringSpec>();
 
+const mostFor = ({ rules }: Schedule): number => Math.max(1, Math.floor(MOST_ENTRIES / rules.length));
+
 function makeSpec(schedule: Schedule): FiringSpec {
   const { rules, misfire } = schedule;
-  const most = Math.max(1, Math.floor(MOST_ENTRIES / rules.length));
+  const most = mostFor(schedule);
   const intervals = rules.map((rule) => intervalsOf(rule, misfire.threshold, most));
   const patterned = rules.filter((_, index) => intervals[index] === undefined);
   const startAt = Math.min(...rules.map((rule) => bounds(rule)[0]));
@@ -203,4 +205,23 @@ export function firesAt(spec: FiringSpec, instant: number): boolean {
   if (spec.intervals.some(({ every, offset }) => modulo(instant, every) === offset)) return true;
   const wall = wallAt(spec.timezone, instant);
   return spec.patterns.some((pattern) => matches(pattern, wall));
+}
+
+/**
+ * A rule that is counted from the last run may fall due at any poll of `firingSpec`. This keeps only the poll of its next due time,
+ * and those that follow at its pace, so that it needs no change while nothing moves the last run.
+ */
+export function specAfter(schedule: Schedule, after: number, lastRun: number | undefined): FiringSpec {
+  const spec = firingSpec(schedule);
+  if (!schedule.countedFromLastRun) return spec;
+  const intervals = schedule.rules.flatMap((rule) => {
+    const own = intervalsOf(rule, schedule.misfire.threshold, mostFor(schedule)) ?? [];
+    if (!rule.fromLastRun) return own;
+    const [next, second] = dueTimes({ ...schedule, rules: [rule] }, after, lastRun);
+    if (next === undefined) return [];
+    const poll = (own[0] as Interval).every;
+    const every = Math.ceil(((second ?? next + DAY) - next) / poll) * poll;
+    return { every, offset: modulo(Math.ceil(next / poll) * poll, every) };
+  });
+  return { ...spec, intervals };
 }

@@ -78,16 +78,15 @@ const DUPLICATE = 1062;
 
 export const mysqlInstallation = (session: OwnSession): Installation => ({
   presence: () => presenceIn(session),
-  markPerformed: (id) =>
-    session.rows(`insert into rowbell_performed (id, at) values (${nameLiteral(id)}, utc_timestamp())`).then(
+  async markPerformed(id, origin, user) {
+    await session.rows(`set @rowbell_origin = ${textLiteral(origin)}, @rowbell_user = ${textLiteral(user)}`);
+    return session.rows(`insert into rowbell_performed (id, at) values (${nameLiteral(id)}, utc_timestamp())`).then(
       () => true,
       (error) => (error.errno === DUPLICATE ? false : Promise.reject(error)),
-    ),
+    );
+  },
   async forgetPerformed(ids) {
     await session.rows(`delete from rowbell_performed where id in (${ids.map(nameLiteral).join(', ')})`);
-  },
-  async announce(origin, user) {
-    await session.rows(`set @rowbell_origin = ${textLiteral(origin)}, @rowbell_user = ${textLiteral(user)}`);
   },
   async lag() {
     const query = `select coalesce((select timestampdiff(microsecond, at, utc_timestamp(6)) / 1000000 from rowbell_outbox order by seq limit 1), 0) as seconds,

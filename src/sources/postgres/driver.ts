@@ -99,19 +99,26 @@ export class PostgresDriver implements Driver<PostgresSession> {
       const { rows } = await client.query(TYPE_NAMES);
       this.#typeNames = { at: Date.now(), names: new Map(rows.map(({ oid, name }) => [Number(oid), name])) };
     }
-    // For a role named rowbell, "$user" would put our tables ahead of the user's own.
     // The server's own limits end the work of a process that was killed or frozen.
+    const settings = Object.entries({
+      timezone,
+      datestyle: 'ISO, YMD',
+      intervalstyle: 'postgres',
+      extra_float_digits: 3,
+      bytea_output: 'hex',
+      standard_conforming_strings: 'on',
+      row_security: kind === 'write' || this.settings.rowSecurity,
+      statement_timeout: Math.ceil(timeout) + 2000,
+      idle_in_transaction_session_timeout: 30_000,
+      application_name: await this.settings.workName(),
+    }).map(([name, value]) => `set_config('${name}', ${pg.escapeLiteral(String(value))}, true)`);
+    // For a role named rowbell, "$user" would put our tables ahead of the user's own.
     const results = (await client.query(
       `begin ${kind === 'read' ? 'read only' : 'read write'} ${repeatable ? 'isolation level repeatable read' : ''};
-       set local timezone = ${pg.escapeLiteral(timezone)}; set local datestyle = 'ISO, YMD'; set local intervalstyle = postgres;
-       set local extra_float_digits = 3; set local bytea_output = hex; set local standard_conforming_strings = on;
-       set local row_security = ${kind === 'write' || this.settings.rowSecurity};
-       set local statement_timeout = ${Math.ceil(timeout) + 2000}; set local idle_in_transaction_session_timeout = 30000;
-       set local application_name = ${pg.escapeLiteral(await this.settings.workName())};
-       select pg_backend_pid() as pid,
+       select pg_backend_pid() as pid, concat(${settings.join(', ')},
          set_config('search_path', array_to_string(array(select quote_ident(s) from unnest(current_schemas(false)) s where s <> 'rowbell'), ','), true),
-         case when current_setting('client_connection_check_interval', true) is not null and version() ~ 'linux'
-         then set_config('client_connection_check_interval', '1000', true) end`,
+         case when current_setting('client_connection_check_interval', true) is not null and strpos(version(), 'linux') > 0
+         then set_config('client_connection_check_interval', '1000', true) end)`,
     )) as unknown as pg.QueryResult[];
     return results.at(-1)?.rows[0].pid;
   }

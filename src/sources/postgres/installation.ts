@@ -25,20 +25,13 @@ async function presenceIn(session: OwnSql): Promise<Presence> {
 
 export const postgresInstallation = (session: OwnSql): Installation => ({
   presence: () => presenceIn(session),
-  async markPerformed(id) {
-    return (
-      (await session.rows('insert into rowbell.performed (id) values ($1) on conflict do nothing returning 1', [id]))
-        .length > 0
-    );
+  async markPerformed(id, origin, user) {
+    const marking = `insert into rowbell.performed (id) values ($1) on conflict do nothing
+      returning set_config('rowbell.origin', $2, true), set_config('rowbell.user', $3, true)`;
+    return (await session.rows(marking, [id, origin, user])).length > 0;
   },
   async forgetPerformed(ids) {
     await session.rows('delete from rowbell.performed where id = any($1)', [ids]);
-  },
-  async announce(origin, user) {
-    await session.rows("select set_config('rowbell.origin', $1, true), set_config('rowbell.user', $2, true)", [
-      origin,
-      user,
-    ]);
   },
   async lag() {
     const [outbox] = await session.rows<{ oid: string | null }>("select to_regclass('rowbell.outbox') as oid");

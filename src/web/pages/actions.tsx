@@ -27,6 +27,12 @@ export async function messageView(c: Visit, id: string): Promise<Child> {
   return (
     <>
       <MessageView of={action.message} frame={`${path}/html`} />
+      {action.message.more_in_request && (
+        <p>
+          This is the first of several copies. <a href={`/requests/${action.message.more_in_request}`}>The request</a>{' '}
+          has each.
+        </p>
+      )}
       {files.length > 0 && <p class="actions">{files}</p>}
     </>
   );

@@ -155,6 +155,11 @@ export const alertPages = routes()
             </Post>
           </ForOperators>
         </Heading>
+        {c.req.query('unfound') !== undefined && (
+          <p class="banner" role="status">
+            No check has found the key that you have just silenced. If it is mistyped, that silences nothing.
+          </p>
+        )}
         {alert.failure && (
           <p class="banner bad">
             Failing since <Time at={alert.failing_since} />:{' '}
@@ -172,8 +177,12 @@ export const alertPages = routes()
         </div>
         {open.map(({ scope, list }) => (
           <Card
-            title={counted(scope.count, 'open exception')}
-            aside={<span class="muted">{[scope.action_set, pairs(scope.inputs)].filter(Boolean).join(' · ')}</span>}
+            title={counted(scope.count, 'open exception') + (pairs(scope.inputs) && ' under other inputs')}
+            aside={
+              <span class="muted">
+                {[scope.action_set, pairs(scope.inputs), ''].join(' ')}as of <Time at={scope.checked} />
+              </span>
+            }
           >
             {list.view}
           </Card>
@@ -225,13 +234,18 @@ export const alertPages = routes()
   })
   .post('/alerts/:name/silence', async (c) => {
     const form = await formOf(c);
-    await silence(c.var.context, c.req.param('name'), { key: form.get('key'), duration: form.get('for') ?? '' }, me(c));
-    return c.redirect(alertPath(c.req.param('name')), 303);
+    const { warning } = await silence(
+      c.var.context,
+      c.req.param('name'),
+      { key: form.get('key'), duration: form.get('for') ?? '' },
+      me(c),
+    );
+    return c.redirect(alertPath(c.req.param('name')) + (warning ? '?unfound' : ''), 303);
   })
   .post('/alerts/:name/unsilence', async (c) => {
     const form = await formOf(c);
     await unsilence(c.var.context, c.req.param('name'), form.get('id') ?? '');
-    return c.redirect(localPath(form.get('back')) ?? alertPath(c.req.param('name')), 303);
+    return c.redirect(localPath(form.get('back')?.split('?')[0]) ?? alertPath(c.req.param('name')), 303);
   });
 
 for (const kind of ['pause', 'resume'] as const) {

@@ -66,9 +66,9 @@ const voteColumn = (name: string, person: string): ListColumn<RequestLine> => ({
       .join(', '),
 });
 
-const inZone = (text: string, zone: string): string =>
-  text.replace(/\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)/g, (instant) =>
-    DateTime.fromISO(instant, { zone }).toFormat('d LLL yyyy, HH:mm', { locale: 'en' }),
+const inZone = (text: string, from: string | undefined, zone: string): string =>
+  text.replace(/\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)?/g, (instant) =>
+    DateTime.fromISO(instant, { zone: from }).setZone(zone).toFormat('d LLL yyyy, HH:mm', { locale: 'en' }),
   );
 
 function outcomeOf({ status, response, carried_out, note }: RequestLine): string {
@@ -92,7 +92,7 @@ export const myPages = routes()
           name: 'Reason',
           value: (request) =>
             votesOf(request, me(c))
-              .flatMap(({ variables, comment }) => [inZone(pairs(variables), c.var.zone), comment])
+              .flatMap(({ variables, comment }) => [inZone(pairs(variables), request.timezone, c.var.zone), comment])
               .filter(Boolean)
               .join('; '),
         },

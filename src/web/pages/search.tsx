@@ -1,9 +1,11 @@
 import type { Child } from 'hono/jsx';
 import { isAddress } from '../../base/addresses.ts';
 import { alertLines } from '../../operations/alerts.ts';
+import { actionsList } from '../../operations/history.ts';
 import { requestsList } from '../../operations/requests.ts';
 import { type FoundException, findExceptionsBy, MOST_HITS } from '../../operations/search.ts';
-import { ALERTS, ago, alertColumn, linked, pairs, REQUESTS, status } from '../columns.tsx';
+import { messagesListing } from '../../store/exception-lists.ts';
+import { ACTIONS, ALERTS, ago, alertColumn, linked, pairs, REQUESTS, status } from '../columns.tsx';
 import { page } from '../layout.tsx';
 import { listOf } from '../list.tsx';
 import { Card, exceptionPath, Heading } from '../parts.tsx';
@@ -43,7 +45,7 @@ async function exceptionsCard(c: Visit, text: string): Promise<[Child, string | 
 async function searchAll(c: Visit, text: string): Promise<[Child[], string | false]> {
   const { context } = c.var;
   const address = isAddress(text) ? text.toLowerCase() : undefined;
-  const [alerts, [exceptions, note], requests] = await Promise.all([
+  const [alerts, [exceptions, note], requests, messages] = await Promise.all([
     alertLines(context, false).then((all) =>
       listOf(c, {
         id: 'alerts',
@@ -59,12 +61,19 @@ async function searchAll(c: Visit, text: string): Promise<[Child[], string | fal
       columns: REQUESTS,
       items: requestsList(context, address ? { everAsked: address } : { text }),
     }),
+    listOf(c, {
+      id: 'messages',
+      size,
+      columns: ACTIONS,
+      items: address ? actionsList(context, messagesListing(address)) : [],
+    }),
   ]);
   return [
     [
       alerts.any && <Card title="Alerts">{alerts.view}</Card>,
       exceptions,
       requests.any && <Card title="Requests">{requests.view}</Card>,
+      messages.any && <Card title="Messages">{messages.view}</Card>,
     ],
     note,
   ];
@@ -75,7 +84,7 @@ async function searchOwn(c: Visit, text: string): Promise<[Child[], false]> {
   const { view, any } = await listOf(c, {
     id: 'requests',
     columns,
-    items: requestsList(c.var.context, { person: me(c), text }),
+    items: requestsList(c.var.context, { answerer: me(c), text }),
   });
   return [[any && <Card title="Your requests">{view}</Card>], false];
 }
@@ -97,7 +106,12 @@ export const searchPages = routes().get('/search', async (c) => {
           </p>
         </Card>
       )}
-      {note && <p class="muted">{note}</p>}
+      {text && seesAll(c) && (
+        <p class="muted">
+          {note} Of resolved exceptions and of messages, only the latest are read; a whole key is found however old it
+          is.
+        </p>
+      )}
     </>,
   );
 });
