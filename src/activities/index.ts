@@ -1,4 +1,4 @@
-import type { Context, Run } from '../engine/context.ts';
+import { type Context, RetryLater, type Run } from '../engine/context.ts';
 import { abandonBatch } from '../engine/delivery/conclude.ts';
 import { perform } from '../engine/delivery/perform.ts';
 import { evaluate } from '../engine/evaluation/evaluate.ts';
@@ -14,7 +14,11 @@ import type { Activities } from '../workflows/contract.ts';
 /** Gives a step the run that it belongs to, and decides what becomes of its errors. */
 export type Guard = <T>(step: (run: Run) => Promise<T>) => Promise<T>;
 
-export function createActivities(context: Context, guard: Guard): Activities {
+export function createActivities(
+  context: Context,
+  guard: Guard,
+  worksOn = (_queue: string): boolean => true,
+): Activities {
   const advance: Activities['advance'] = (request, seen) => guard((run) => advanceRequest(context, run, request, seen));
   return {
     claim: (input, firedAt) =>
@@ -26,7 +30,12 @@ export function createActivities(context: Context, guard: Guard): Activities {
         return claimed;
       }),
     evaluate: (check, position) => guard((run) => evaluate(context, run, check, position)),
-    perform: (batch) => guard((run) => perform(context, run, batch)),
+    perform: (batch) =>
+      guard(async (run) => {
+        const queue = batch.queue ?? run.queue;
+        if (!worksOn(queue)) throw new RetryLater(`this worker is not on the queue ${queue}`);
+        return perform(context, { ...run, queue }, batch);
+      }),
     finish: (input, ending) => guard((run) => finishRun(context, run, input, ending)),
     abandon: (batch) => guard(() => abandonBatch(context, batch)),
     advance,

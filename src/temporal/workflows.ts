@@ -50,7 +50,7 @@ export async function wakeDelivery(client: Client, batch: string, { queue, prior
     client.workflow.signalWithStart('delivery', {
       workflowId: ids.delivery(batch),
       taskQueue: SYSTEM_QUEUE,
-      args: [batch, queue],
+      args: [batch, queue, QUICK_STEPS],
       signal: WAKE_SIGNAL,
       signalArgs: [],
       priority: { priorityKey: priority },

@@ -55,9 +55,15 @@ export class Workers {
         namespace: this.context.workflows.namespace,
         taskQueue,
         workflowBundle: { codePath: fileURLToPath(new URL('../workflows/bundle.js', import.meta.url)) },
-        activities: createActivities(this.context, (step) => guarded(this.context, step)),
+        activities: createActivities(
+          this.context,
+          (step) => guarded(this.context, step),
+          (queue) => this.#running.has(queue),
+        ),
         // Far more than a source has connections, so that slow queries never take every slot.
         maxConcurrentActivityTaskExecutions: 200,
+        maxConcurrentLocalActivityExecutions: 200,
+        maxConcurrentWorkflowTaskExecutions: 200,
         maxCachedWorkflows: 200,
         maxConcurrentWorkflowTaskPolls: 4,
         maxConcurrentActivityTaskPolls: 2,

@@ -58,6 +58,8 @@ export interface Batch {
   batch: string;
   /** The running check that performs it, if one does. */
   check?: string;
+  /** That of its next action. A quick step runs where its workflow does, which may be elsewhere. */
+  queue?: string;
 }
 
 /** Empty where nothing is left. Otherwise the next action is on `queue`, and its turn comes in `wait` milliseconds. */

@@ -7,7 +7,7 @@ export async function deliveryWorkflow(host: Host, batch: string, firstQueue: st
   try {
     for (let queue = firstQueue; ; ) {
       signal.reset();
-      const left = await performBatch(host, { batch }, queue);
+      const left = await performBatch(host, { batch }, queue, true);
       if (!left.queue && !signal.woken) return;
       queue = left.queue ?? queue;
       if (left.wait) {

@@ -36,7 +36,14 @@ async function runStep(
   { quick, beforeSlow, ...options }: StepOptions,
 ): Promise<unknown> {
   try {
-    const once = { startToCloseTimeout: '20s', retry: { maximumAttempts: 1 }, cancellationType, ...options } as const;
+    // An action in hand must not be cut off. A dead worker is found by its workflow task's timeout.
+    const startToCloseTimeout = name === 'perform' ? '30 days' : '20s';
+    const once = {
+      startToCloseTimeout,
+      retry: { maximumAttempts: 1 },
+      cancellationType,
+      summary: options.summary,
+    } as const;
     if (quick) return await scheduleLocalActivity(name, args, once);
   } catch (error) {
     if (CancellationScope.current().consideredCancelled) throw error;

@@ -25,6 +25,8 @@ import { concludeDelivery } from './conclude.ts';
 import { GIVE_UP_AFTER, settle, settlingOf } from './settle.ts';
 
 const PAGE = 500;
+/** After this, a quick step begins no further action. */
+const QUICK = 2000;
 /** What it waits for wakes it. This is in case that signal is lost. */
 const UNTIL_WOKEN = 60_000;
 
@@ -49,6 +51,7 @@ class Performer {
   readonly #waiting = new Set<string>();
   /** An action waits for the check that it has started. */
   #awaits = false;
+  readonly #began = performance.now();
   #notice = false;
   #marked = false;
   #worked = false;
@@ -69,6 +72,10 @@ class Performer {
     return this.batch.check !== undefined;
   }
 
+  get #isOver(): boolean {
+    return this.run.quick === true && performance.now() - this.#began > QUICK;
+  }
+
   get failed(): boolean {
     return this.#failed;
   }
@@ -81,6 +88,7 @@ class Performer {
     );
     try {
       for (let after: ActionRecord | undefined; ; ) {
+        if (this.#isOver) return { queue: this.run.queue };
         const page = await readyActions(store, this.batch.batch, after, PAGE);
         const [first] = page;
         if (first) {
@@ -135,6 +143,7 @@ class Performer {
     const queue: IterableIterator<ActionRecord> = {
       [Symbol.iterator]: () => queue,
       next: () => {
+        if (this.#isOver) return { done: true, value: undefined };
         let next = all.next();
         while (this.#waiting.has(next.value?.order_key ?? '')) next = all.next();
         return next;
