@@ -1,4 +1,5 @@
 # Rowbell on examples/, for trying it out: the password is public, and Temporal is its single-node dev server.
+# For production, see deploy/compose.yaml.
 #   console http://127.0.0.1:8080    Temporal http://127.0.0.1:8233    mail http://127.0.0.1:8025
 
 x-rowbell: &rowbell

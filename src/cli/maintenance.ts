@@ -1,5 +1,6 @@
 import { counted } from '../base/counted.ts';
 import { doctor } from '../operations/doctor.ts';
+import { tryMail } from '../operations/doctor-mail.ts';
 import {
   endMaintenance,
   type MaintenanceStatus,
@@ -100,8 +101,15 @@ export const register: Register = (program, cli) => {
       );
     });
 
-  define(program, 'doctor', 'doctor').action(async () => {
-    progress('Trying every connection');
-    report(cli, await doctor(await cli.connect()));
-  });
+  define(program, 'doctor', 'doctor --mail ann@example.com')
+    .option('--mail <address>', 'then send a request that decides nothing, and wait for its reply')
+    .action(async ({ mail }) => {
+      progress('Trying every connection');
+      const context = await cli.connect();
+      const { findings } = await doctor(context);
+      const onSent = (): void =>
+        progress(`Reply to the mail that was sent to ${mail}. This waits for 10 minutes.`, true);
+      if (mail) findings.push(...(await tryMail(context, mail, onSent)));
+      report(cli, { ok: findings.every(({ ok }) => ok), findings });
+    });
 };

@@ -131,9 +131,9 @@ export class Mailer implements Channel {
   }
 
   /** For mail that is in no ledger, and so gets one try. It throws unless all have it. */
-  async sendOnce(recipients: string[], letter: Letter): Promise<void> {
+  async sendOnce(recipients: string[], letter: Letter, route: Partial<Message> = {}): Promise<void> {
     const to = recipients.map((address) => ({ name: '', address }));
-    const { outage, refused, deferred } = await this.send({ id: randomUUID(), letter, recipients, to });
+    const { outage, refused, deferred } = await this.send({ id: randomUUID(), letter, recipients, to, ...route });
     const problem = outage ?? Object.values({ ...refused, ...deferred })[0];
     if (problem) throw new (Object.keys(refused).length > 0 ? MailRefused : Error)(problem);
   }

@@ -25,6 +25,11 @@ export function replyPath(
   return { reference, replyTo: plus_addressing ? bare.replace('@', `+${reference}@`) : bare };
 }
 
+/** A provider that wants a login usually refuses any other envelope sender than the account's own. */
+export function bounceAddress({ inbound, mail }: Settings, { replyTo }: ReplyPath): string | undefined {
+  return (inbound?.bounces ?? !mail.url?.includes('@')) ? replyTo : undefined;
+}
+
 export function maskTokens(text: string): string {
   return text.replace(/(?<=\d-)[\da-f]{32}(?![\da-z])|(?<=\/(?:answer|snooze)\/)[\w-]{32}/gi, MASK);
 }

@@ -11,7 +11,7 @@ export interface NewReply extends Omit<Reply, 'token'> {
   fingerprint: string;
   channel: ReplyChannel;
   /** `unread` has the parts of one that is read only when it is judged, and `name` its sender's. `vouched`: inbound.trusted_server passed it. */
-  content: (Reading | { words: string; unread?: string[]; name?: string }) & { vouched?: boolean };
+  content: (Reading | { words: string; unread?: string[]; name?: string }) & { vouched?: boolean; trial?: string };
   received_at: Date;
   submitted_by?: string | null;
   message_id?: string | null;
@@ -41,6 +41,14 @@ export async function storeReply(
       ((await sql.one('select * from rowbell.replies where fingerprint = $1', [reply.fingerprint])) as ReplyRecord),
     fresh: stored !== undefined,
   };
+}
+
+/** The first that has come back to the mail of `doctor --mail` with this token, but for an automatic one. */
+export function replyToTrial(sql: Sql, token: string): Promise<ReplyRecord | undefined> {
+  return sql.one(
+    "select * from rowbell.replies where request_id is null and received_at > now() - interval '1 day' and content ->> 'trial' = $1 and kind <> 'robot' order by id limit 1",
+    [token],
+  );
 }
 
 export function updateReply(sql: Sql, id: string, fields: Partial<ReplyRecord>): Promise<void> {

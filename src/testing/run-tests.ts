@@ -93,7 +93,7 @@ function onDatabases(
     sources: Object.fromEntries(sources),
     watches: {},
     slack: settings.slack && { bot_token: 'none', app_token: 'none' },
-    mail: { from: orElse(mail.from, LOCAL_SENDER), connections: 1, max_size: mail.max_size },
+    mail: { from: orElse(mail.from, LOCAL_SENDER), rate: undefined, connections: 1, max_size: mail.max_size },
     inbound: inbound && { ...inbound, address: orElse(inbound.address, LOCAL_REPLIES) },
     web: web && { ...web, listen: orElse(web.listen, '8080'), url: orElse(web.url, '') || undefined },
   };

@@ -5,6 +5,7 @@ import { getConnInfo } from '@hono/node-server/conninfo';
 import { Hono, type Context as HonoContext, type MiddlewareHandler } from 'hono';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import { HTTPException } from 'hono/http-exception';
+import { streamSSE } from 'hono/streaming';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { bareAddresses } from '../base/addresses.ts';
 import { consoleUrl } from '../definitions/project/settings.ts';
@@ -126,8 +127,12 @@ export const identify: MiddlewareHandler<Env> = async (c, next) => {
   await next();
 };
 
+export const SIGNED_OUT = { event: 'signed-out', data: 'yes' };
+
 export const signedIn: MiddlewareHandler<Env> = async (c, next) => {
   if (c.var.visitor) return next();
+  // A page that listens would otherwise go on trying.
+  if (c.req.header('accept') === 'text/event-stream') return streamSSE(c, (events) => events.writeSSE(SIGNED_OUT));
   if (c.req.method !== 'GET')
     throw new HTTPException(401, { message: 'You are not signed in. Sign in, and then try again.' });
   const { pathname, search } = new URL(c.req.url);

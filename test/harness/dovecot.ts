@@ -3,6 +3,7 @@ import { chmod, chown, mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ImapFlow } from 'imapflow';
+import { generate } from 'selfsigned';
 import { dovecotPath } from '../../scripts/programs.mjs';
 import { LOOPBACK } from '../../src/dev/ports.ts';
 import { startServer } from '../../src/dev/server-process.ts';
@@ -18,14 +19,18 @@ function account() {
   return { user: id('-un'), group: id('-gn'), uid: Number(id('-u')), gid: Number(id('-g')) };
 }
 
-function configuration({ dir, port, owner, version, introspectionUrl }) {
+function configuration({ dir, port, owner, version, introspectionUrl, tlsPort }) {
+  const isOld = /^2\.[0-3]\./.test(version);
+  const keys = isOld
+    ? `ssl_cert = <${dir}/cert.pem\nssl_key = <${dir}/key.pem`
+    : `ssl_server_cert_file = ${dir}/cert.pem\nssl_server_key_file = ${dir}/key.pem`;
   const common = `
 base_dir = ${dir}/run
 state_dir = ${dir}/state
 log_path = ${dir}/dovecot.log
 protocols = imap
 listen = ${LOOPBACK}
-ssl = no
+${tlsPort ? `ssl = yes\n${keys}` : 'ssl = no'}
 auth_mechanisms = plain ${introspectionUrl ? 'xoauth2 oauthbearer' : ''}
 auth_failure_delay = 0
 default_internal_user = ${owner.user}
@@ -46,8 +51,11 @@ service imap-login {
   inet_listener imap {
     port = ${port}
   }
+  inet_listener imaps {
+    port = ${tlsPort ?? 0}
+  }
 }`;
-  if (/^2\.[0-3]\./.test(version)) {
+  if (isOld) {
     const oauth2 = `passdb {\n driver = oauth2\n mechanisms = xoauth2 oauthbearer\n args = ${dir}/oauth2.conf\n}`;
     return `${common}
 mail_location = maildir:${dir}/mail
@@ -69,7 +77,7 @@ userdb static {\n}
 }
 
 /** A real IMAP server with one mailbox. With `introspectionUrl`, it also takes the tokens that URL vouches for. */
-export async function startDovecot({ introspectionUrl = '' } = {}) {
+export async function startDovecot({ introspectionUrl = '', tls = false } = {}) {
   const command = dovecotPath();
   const version = execFileSync(command, ['--version'], { encoding: 'utf8' });
   const owner = account();
@@ -78,10 +86,14 @@ export async function startDovecot({ introspectionUrl = '' } = {}) {
   await chmod(dir, 0o755);
   await mkdir(join(dir, 'mail'));
   await chown(join(dir, 'mail'), owner.uid, owner.gid);
+  const tlsPort = tls ? await freePort() : undefined;
+  const extensions = [{ name: 'subjectAltName', altNames: [{ type: 7, ip: LOOPBACK }] }];
+  const made = tls && (await generate([{ name: 'commonName', value: 'imap' }], { algorithm: 'sha256', extensions }));
   const files = {
+    ...(made && { 'cert.pem': made.cert, 'key.pem': made.private }),
     users: `${USER}:{PLAIN}${PASSWORD}\n`,
     'oauth2.conf': `introspection_mode = post\nintrospection_url = ${introspectionUrl}\n`,
-    'dovecot.conf': configuration({ dir, port, owner, version, introspectionUrl }),
+    'dovecot.conf': configuration({ dir, port, owner, version, introspectionUrl, tlsPort }),
   };
   for (const [name, text] of Object.entries(files)) {
     await writeFile(join(dir, name), text);
@@ -94,6 +106,7 @@ export async function startDovecot({ introspectionUrl = '' } = {}) {
       host: LOOPBACK,
       port,
       secure: false,
+      doSTARTTLS: false,
       auth: { user: USER, pass: PASSWORD },
       logger: false,
     });
@@ -113,6 +126,8 @@ export async function startDovecot({ introspectionUrl = '' } = {}) {
   let server = await start();
   return {
     url: `imap://${encodeURIComponent(USER)}:${encodeURIComponent(PASSWORD)}@${LOOPBACK}:${port}`,
+    tlsPort,
+    certificate: join(dir, 'cert.pem'),
     visit,
     async deliver(raw, { mailbox = 'INBOX', flags = [], at = undefined } = {}) {
       await visit((client) => client.append(mailbox, raw, flags, at));

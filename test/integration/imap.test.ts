@@ -8,6 +8,7 @@ import { ImapInbox } from '../../src/mail/imap.ts';
 import { MAX_MAIL_BYTES } from '../../src/mail/incoming.ts';
 import { Mailer } from '../../src/mail/mailer.ts';
 import { AccessTokens } from '../../src/mail/oauth.ts';
+import { run } from '../harness/base-project.ts';
 import { startDovecot } from '../harness/dovecot.ts';
 import { Mailbox } from '../harness/mailbox.ts';
 
@@ -304,4 +305,18 @@ test('EHLO gives a full name', async () => {
     mailer.close();
   }
   expect(names).toEqual([expect.stringMatching(/^[\w-]+(\.[\w-]+)+$/), 'relay.example.com']);
+});
+
+test('over TLS, it reads from a server whose certificate is trusted, and from no other', async () => {
+  const server = await dovecot({ tls: true });
+  const url = server.url.replace('imap:', 'imaps:').replace(/\d+$/, server.tlsPort);
+  await server.deliver(mail('Secret'));
+  await expect(open(url).drain()).rejects.toThrow('self-signed');
+  // Node reads its authorities when it starts.
+  const script = `const { ImapInbox } = await import(process.argv[1]);
+    const inbox = new ImapInbox({ url: process.argv[2], deliver: async (raw) => console.log(String(raw)) });
+    await inbox.drain().finally(() => inbox.close());`;
+  const args = ['--input-type=module', '-e', script, new URL('../../dist/mail/imap.js', import.meta.url).href, url];
+  const { stdout } = await run(process.execPath, args, { env: { NODE_EXTRA_CA_CERTS: server.certificate } });
+  expect([stdout, await server.unread()]).toEqual([expect.stringContaining('Subject: Secret'), 0]);
 });

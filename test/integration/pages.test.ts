@@ -148,12 +148,12 @@ describe('a manager', () => {
     const waiting = async (address) => {
       const page = await open(address);
       await page.goto('/me');
-      return (await textOf(page)).match(/(?<=order )[45](?=\?)/g);
+      return (await textOf(page)).match(/(?<=order )[45](?=\?)/g)?.sort() ?? null;
     };
     expect(await Promise.all(['ann', 'eve', 'ed', 'max'].map((name) => waiting(`${name}@example.com`)))).toEqual([
       ['5'],
       null,
-      ['5', '4'],
+      ['4', '5'],
       ['4'],
     ]);
     const eve = await open('eve@example.com');

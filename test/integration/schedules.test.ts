@@ -37,7 +37,7 @@ beforeAll(async () => {
           { level: 'no-exception', email: { to: 'ann@example.com', subject: 'Levels: all clear' } },
         ],
       },
-      nightly: { ...echo('Nightly'), schedule: { at: '02:00', months: 'jan', days: [2, 5] } },
+      nightly: { ...echo('Nightly'), schedule: { at: '02:00', months: 'jan', days: [2, 5, 8] } },
       member: { query: `select pg_advisory_xact_lock_shared(${LOCK})::text`, actions: [] },
       'member-too': { query: 'select 1 as one', actions: [] },
       later: {
@@ -130,7 +130,7 @@ describe('a scheduled alert', () => {
 });
 
 test('a backfill runs the due times from before the alert was applied, once', async () => {
-  const backfill = () =>
+  const backfill = (until) =>
     project.temporalCli(
       'schedule',
       'backfill',
@@ -139,22 +139,22 @@ test('a backfill runs the due times from before the alert was applied, once', as
       '--start-time',
       '2026-01-02T00:00:00Z',
       '--end-time',
-      '2026-01-06T00:00:00Z',
+      `2026-01-${until}T00:00:00Z`,
       '--overlap-policy',
       'BufferAll',
     );
-  await backfill();
-  await backfill();
+  await backfill('06');
   await project.mailbox.waitFor('Nightly', 2);
-  await expect
-    .poll(async () => (await project.temporal.schedule.getHandle('alert/nightly').describe()).info.numActionsTaken)
-    .toBeGreaterThanOrEqual(4);
+  // They run in order, so by its new day it has been through the others again.
+  await backfill('09');
+  await project.mailbox.waitFor('Nightly hello 2026-01-08');
   await expect
     .poll(() => project.history('nightly'))
-    .toMatchObject([{ cause: 'backfill', status: 'succeeded' }, { cause: 'backfill' }]);
+    .toMatchObject([{ cause: 'backfill', status: 'succeeded' }, { cause: 'backfill' }, { cause: 'backfill' }]);
   expect(project.mailbox.about('Nightly').map(({ subject }) => subject)).toEqual([
     'Nightly hello 2026-01-02 02:00:00+00',
     'Nightly hello 2026-01-05 02:00:00+00',
+    'Nightly hello 2026-01-08 02:00:00+00',
   ]);
 });
 

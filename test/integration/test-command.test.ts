@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -30,6 +30,23 @@ test("so do init's test, and the manual's for the tutorial's alert", async () =>
   const dir = folder(Object.fromEntries(files.map(([, text, name]) => [name, text])));
   await rowbell(dir, 'init');
   expect(readdirSync(join(dir, 'tests'))).toEqual(['extend.yaml', 'late-orders.yaml']);
+  await expectToPass(dir);
+});
+
+test.each([
+  ['examples', join(EXAMPLES, 'tests')],
+  ['tutorial', join(ROOT, 'src/operations/starter/tests')],
+])("the first release's %s pass today's tests of them, unchanged", async (name, tests) => {
+  const page = readFileSync(join(ROOT, 'docs/testing.md'), 'utf8');
+  const textOf = (file) =>
+    file === 'extend.yaml'
+      ? /^# tests\/extend.yaml.*?(?=^```)/ms.exec(page)[0]
+      : readFileSync(join(tests, file), 'utf8');
+  const released = join(ROOT, 'test/fixtures/releases/1', name);
+  const dir = folder(
+    Object.fromEntries(readdirSync(join(released, 'alerts')).map((file) => [`tests/${file}`, textOf(file)])),
+  );
+  cpSync(released, dir, { recursive: true });
   await expectToPass(dir);
 });
 

@@ -169,3 +169,12 @@ test.each([
 ])('the console of %j is at %s', (web, url) => {
   expect(consoleUrl(loadConfiguration(folder({ 'rowbell.yaml': { web } }), {}).settings)).toBe(url);
 });
+
+test.each([
+  [{ url: 'smtp://a%40example.com@SMTP.Office365.com:587' }, [3, 2000]],
+  [{ url: 'smtp://smtp.office365.com', connections: 1, rate: '10/m' }, [1, 6000]],
+  [{ url: 'smtp://smtp.office365.com.example' }, [5, undefined]],
+])('the limits of the mail server %j', (mail, expected) => {
+  const { connections, rate } = loadConfiguration(folder({ 'rowbell.yaml': { mail } }), {}).settings.mail;
+  expect([connections, rate]).toEqual(expected);
+});

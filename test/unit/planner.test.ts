@@ -181,11 +181,7 @@ describe('a key', () => {
     fc.assert(
       fc.property(fc.uniqueArray(fc.nat(300)), fc.uniqueArray(fc.nat(300)), (known, found) => {
         const entries = known.map((id) => Buffer.from(`${digest([String(id)])}${digest([])}\x01`, 'latin1'));
-        const prints = new Fingerprints([
-          Buffer.concat(entries.slice(0, 6)),
-          Buffer.concat(entries.slice(6, 12)),
-          Buffer.concat(entries.slice(12)),
-        ]);
+        const prints = new Fingerprints(Buffer.concat(entries));
         expect(found.filter((id) => prints.see(digest([String(id)])))).toEqual(
           found.filter((id) => known.includes(id)),
         );

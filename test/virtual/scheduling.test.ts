@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { alertLines, pauseOrResume } from '../../src/operations/alerts.ts';
 import { VirtualProject } from '../harness/virtual-project.ts';
 
@@ -118,4 +118,25 @@ describe('notices', () => {
   test('admin hears before a calendar runs out', async () => {
     expect(await project.mailbox.waitFor('the calendar ending is running out')).toHaveLength(1);
   });
+});
+
+test('an alert that counts from its last run is woken once for each check, also after one by hand has moved it', async () => {
+  const own = await VirtualProject.start({
+    alerts: { paced: { ...nothing, schedule: { every: '15m', counted_from: 'last-run' } } },
+  });
+  onTestFinished(() => own.close());
+  await own.wait('20m');
+  await own.check('paced');
+  const moved = own.now;
+  await own.wait('50m');
+  const minutesAfter = (times) =>
+    times
+      .filter((time) => time > moved)
+      .map((time) => Math.floor((time - moved) / 60_000))
+      .sort((a, b) => a - b);
+  const { firings } = await own.context.workflows.schedules.describe('paced');
+  expect(minutesAfter((await own.history('paced', 'succeeded')).map(({ started_at }) => +started_at))).toEqual([
+    15, 30, 45,
+  ]);
+  expect(minutesAfter(firings.map(({ scheduledAt }) => scheduledAt))).toEqual([15, 30, 45]);
 });

@@ -97,6 +97,9 @@ const privateKey = parsed((pem) => {
 
 const dkim = z.strictObject({ domain: text, selector: text, private_key: privateKey });
 
+/** The one provider whose limits by the minute are the same for every account. */
+const MICROSOFT = /[/@](smtp(-legacy)?\.office365\.(com|us)|smtp-mail\.outlook\.com)([:/?][^@]*)?$/i;
+
 export const DEFAULT_GRACE = 900_000;
 
 export const settingsSchema = z.strictObject({
@@ -120,8 +123,10 @@ export const settingsSchema = z.strictObject({
     .strictObject({
       url: url('smtp', 'smtps').optional(),
       from: address.optional(),
-      connections: whole(1, 100).default(5).describe('Per process.'),
-      rate: rate.optional().describe('For all processes together, such as 30/m.'),
+      connections: whole(1, 100).optional().describe('Per process. Default: 5, or 3 for Microsoft 365.'),
+      rate: rate
+        .optional()
+        .describe('For all processes together, such as 30/m, which is the default for Microsoft 365.'),
       oauth2: oauth2.optional(),
       name: text.optional().describe("For EHLO. Default: this machine's full name, or else the domain of from."),
       redirect_to: address
@@ -129,6 +134,10 @@ export const settingsSchema = z.strictObject({
         .describe('Every mail and Slack message goes to these addresses, and to nobody else.'),
       dkim: list(dkim).optional().describe('Signs each mail with the keys for the domain of its From.'),
       max_size: size.default(20_000_000).describe('Of one mail as it is sent, such as 20 MB.'),
+    })
+    .transform(({ connections, rate: spacing, ...rest }) => {
+      const usual = MICROSOFT.test(rest.url ?? '') ? { connections: 3, rate: 2000 } : { connections: 5 };
+      return { ...rest, connections: connections ?? usual.connections, rate: spacing ?? usual.rate };
     })
     .prefault({}),
   inbound: z

@@ -8,7 +8,7 @@ import type { Address } from '../../base/addresses.ts';
 import type { Message } from '../../channels/channel.ts';
 import type { ChannelName, RequestAction } from '../../definitions/alert/action.ts';
 import { consoleUrl } from '../../definitions/project/settings.ts';
-import { replyPath } from '../../mail/request-letter.ts';
+import { bounceAddress, replyPath } from '../../mail/request-letter.ts';
 import { addDuration } from '../../rules/calendar/business-days.ts';
 import type { DefinedPayload } from '../../rules/payload.ts';
 import type { Seat } from '../../rules/seats.ts';
@@ -40,7 +40,7 @@ export async function answerableCopy(
   { seat, channel, again }: { seat?: Seat; channel: ChannelName; again: DefinedPayload['again'] },
 ): Promise<Partial<Message>> {
   const { store, settings } = context;
-  const { inbound, mail } = settings;
+  const { inbound } = settings;
   const { within, link } = job.action.responses;
   const byMail = channel === 'email';
   const path =
@@ -77,8 +77,7 @@ export async function answerableCopy(
     to,
     references: [context.mailer.messageId(path.reference)],
     replyTo: path.replyTo,
-    // A provider that wants a login usually refuses any other envelope sender than the account's own.
-    bounceTo: (inbound?.bounces ?? !mail.url?.includes('@')) ? path.replyTo : undefined,
+    bounceTo: bounceAddress(context.settings, path),
     letter,
   };
 }

@@ -38,7 +38,8 @@ async function tokensIn({ store }: Context, { references }: Incoming, { to = [] 
 }
 
 export async function hasValidToken(context: Context, raw: Buffer): Promise<boolean> {
-  return (await tokensIn(context, await parseIncoming(raw, {}), {})).length > 0;
+  const incoming = await parseIncoming(raw, {});
+  return trialIn(incoming) !== undefined || (await tokensIn(context, incoming, {})).length > 0;
 }
 
 /** The one way in for mail. When it returns, the reply is stored and may be acknowledged. */
@@ -56,10 +57,19 @@ export async function receive(
   return received;
 }
 
+/** No request has this number. It is that of the one which `doctor --mail` sends. */
+export const TRIAL = '0';
+
+const trialIn = ({ references }: Incoming): string | undefined =>
+  references.find(({ request }) => request === TRIAL)?.token;
+
+function isVouched({ settings }: Context, { vouchedBy }: Incoming): boolean | undefined {
+  const trusted = settings.inbound?.trusted_server?.toLowerCase();
+  return trusted ? vouchedBy.includes(trusted) : undefined;
+}
+
 async function contentOf(locked: LockedRequest, incoming: Incoming, token: Token): Promise<NewReply['content']> {
-  const trusted = locked.context.settings.inbound?.trusted_server?.toLowerCase();
-  const reading = await readAgainstRecord(locked, incoming, token.id);
-  return { ...reading, vouched: trusted ? incoming.vouchedBy.includes(trusted) : undefined };
+  return { ...(await readAgainstRecord(locked, incoming, token.id)), vouched: isVouched(locked.context, incoming) };
 }
 
 function keep(
@@ -95,7 +105,9 @@ function keep(
       kind,
       detail: detail && mask(context, detail),
       // Mail that is not for us is counted, and not kept.
-      content: locked ? await contentOf(locked, incoming, token) : { words: '' },
+      content: locked
+        ? await contentOf(locked, incoming, token)
+        : { words: '', trial: trialIn(incoming), vouched: isVouched(context, incoming) },
       received_at: new Date(Math.min(envelope.receivedAt?.getTime() ?? time, time)),
       outcome: locked ? null : 'unknown',
     });

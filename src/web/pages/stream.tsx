@@ -6,7 +6,7 @@ import { markStreamRead, type StreamLine, stream, unreadCount } from '../../oper
 import { Post } from '../forms.tsx';
 import { page } from '../layout.tsx';
 import { Card, Heading, Older, PAGE_SIZE, Time, Zone } from '../parts.tsx';
-import { formOf, me, pageBefore, routes, visitorOf } from '../visit.ts';
+import { formOf, me, pageBefore, routes, SIGNED_OUT, visitorOf } from '../visit.ts';
 
 /** The browser then connects again. */
 const LIVE_SECONDS = 120;
@@ -91,7 +91,7 @@ export const streamPages = routes()
       count(1);
       try {
         for (let second = 0; second < LIVE_SECONDS && !events.aborted && !context.draining; second++) {
-          if (!(await visitorOf(c))) return await events.writeSSE({ event: 'signed-out', data: 'yes' });
+          if (!(await visitorOf(c))) return await events.writeSSE(SIGNED_OUT);
           for (const line of after === undefined
             ? []
             : (await stream(context, person, { after, limit: PAGE_SIZE })).reverse()) {
