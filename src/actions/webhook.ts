@@ -77,13 +77,18 @@ export async function performWebhook(job: Job<WebhookAction>, { signal, fetch }:
   try {
     signal.throwIfAborted();
     const { method, body } = call;
-    const response = await (await fetch.dispatcher()).request({
+    const calling = (await fetch.dispatcher()).request({
       origin: url.origin,
       path: url.pathname + url.search,
       method,
       headers,
       body,
       signal: stop.signal,
+    });
+    // The client heeds the signal only once it has a connection.
+    const response = await new Promise<Awaited<typeof calling>>((resolve, reject) => {
+      stop.signal.onabort = () => reject(stop.signal.reason);
+      calling.then(resolve, reject);
     });
     const status = response.statusCode;
     if (status < 300) {

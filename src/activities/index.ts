@@ -14,11 +14,15 @@ import type { Activities } from '../workflows/contract.ts';
 /** Gives a step the run that it belongs to, and decides what becomes of its errors. */
 export type Guard = <T>(step: (run: Run) => Promise<T>) => Promise<T>;
 
+/** Each holds a workflow's slot while its server takes its time, and answers and deadlines need the rest. */
+const MOST_QUICK_PERFORMS = 40;
+
 export function createActivities(
   context: Context,
   guard: Guard,
   worksOn = (_queue: string): boolean => true,
 ): Activities {
+  let quickPerforms = 0;
   const advance: Activities['advance'] = (request, seen) => guard((run) => advanceRequest(context, run, request, seen));
   return {
     claim: (input, firedAt) =>
@@ -34,7 +38,11 @@ export function createActivities(
       guard(async (run) => {
         const queue = batch.queue ?? run.queue;
         if (!worksOn(queue)) throw new RetryLater(`this worker is not on the queue ${queue}`);
-        return perform(context, { ...run, queue }, batch);
+        if (run.quick && quickPerforms >= MOST_QUICK_PERFORMS) throw new RetryLater('many deliveries are at work');
+        quickPerforms += Number(run.quick ?? 0);
+        return perform(context, { ...run, queue }, batch).finally(() => {
+          quickPerforms -= Number(run.quick ?? 0);
+        });
       }),
     finish: (input, ending) => guard((run) => finishRun(context, run, input, ending)),
     abandon: (batch) => guard(() => abandonBatch(context, batch)),

@@ -12,6 +12,7 @@ import { revise } from '../engine/revisions/revise.ts';
 import { demandsOf, narrowSources, planSources, widenSources } from '../engine/revisions/source-set-up.ts';
 import { reviseWatches, type WatchDifference, watchDifferences } from '../engine/revisions/watches.ts';
 import { syncSchedules } from '../engine/upkeep/schedules.ts';
+import { WRITERS } from '../sources/driver.ts';
 import { typesOf } from '../sources/tables.ts';
 import { listAlerts, updateAlert } from '../store/alerts.ts';
 import { lock } from '../store/database.ts';
@@ -91,7 +92,7 @@ async function countAll(
   { progress }: ApplyOptions,
 ): Promise<Map<string, Counted>> {
   const counts = new Map<string, Counted>();
-  await new PQueue({ concurrency: 8 }).addAll(
+  await new PQueue({ concurrency: WRITERS }).addAll(
     found.map(({ name, change, entry, keys, orphaned }) => async () => {
       if (!entry || !(change === 'new' || keys.includes('query') || keys.includes('with') || orphaned.length > 0))
         return;

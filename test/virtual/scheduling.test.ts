@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { alertLines, pauseOrResume } from '../../src/operations/alerts.ts';
 import { VirtualProject } from '../harness/virtual-project.ts';
 
@@ -139,4 +140,20 @@ test('an alert that counts from its last run is woken once for each check, also 
     15, 30, 45,
   ]);
   expect(minutesAfter(firings.map(({ scheduledAt }) => scheduledAt))).toEqual([15, 30, 45]);
+});
+
+test('one with a window goes on that very day after a pause that was made in Temporal', async () => {
+  const schedule = { every: '1h', between: '08:00-18:00', counted_from: 'last-run' };
+  const own = await VirtualProject.start({ now: '2027-03-01T15:30Z', alerts: { paced: { ...nothing, schedule } } });
+  onTestFinished(() => own.close());
+  const toggle = (paused) => own.context.workflows.schedules.setPaused('paced', paused, '');
+  await own.wait('2h');
+  await toggle(true);
+  await own.wait('16h');
+  await toggle(false);
+  const resumed = own.now;
+  await sweep(own.context);
+  await own.wait('3h');
+  const since = (await own.history('paced')).filter(({ scheduled_for }) => scheduled_for > resumed);
+  expect(since.map(({ status }) => status)).toEqual(['succeeded', 'succeeded', 'succeeded']);
 });

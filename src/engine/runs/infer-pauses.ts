@@ -1,5 +1,5 @@
 import type { Schedule } from '../../definitions/schedule/schedule.ts';
-import { firesAt, firingSpec } from '../../rules/calendar/firing-spec.ts';
+import { firesAt, firingSpec, LONGEST_POLL } from '../../rules/calendar/firing-spec.ts';
 import { take } from '../../rules/misfires.ts';
 import type { AlertRecord } from '../../store/alerts.ts';
 import { now } from '../../store/clock.ts';
@@ -38,6 +38,13 @@ export async function inferPauses(
   if (!described) return { live: true };
   if (described.paused) return { paused: true, live: false };
   const seen = record.seen_through.getTime();
+  // Its Schedule follows only its next due time, so a firing that is missing shows nothing. The sweep notes its pauses.
+  if (schedule.countedFromLastRun)
+    return {
+      paused: false,
+      live: true,
+      gap: record.paused ? [seen, (await now(context.store)) - LONGEST_POLL] : undefined,
+    };
   if (firedAt !== undefined && firedAt <= seen) return { paused: false, live: true };
   const spec = firingSpec(schedule);
   const firings = described.firings
@@ -49,10 +56,8 @@ export async function inferPauses(
   // While one firing waits its turn, Temporal drops the next ones. If it never came to claim, that is still no pause.
   const waitedUntil = described.firings.filter(({ scheduledAt }) => scheduledAt <= seen).map(({ takenAt }) => takenAt);
   const from = Math.max(seen, began, ...waitedUntil);
-  // A rule counted from the last run is polled, so its due times lie just before their firings.
-  const [unfired, another] = take(owedTimes(record, schedule, first - 1, from), 2);
-  const polled = schedule.countedFromLastRun && another === undefined;
+  const [unfired] = owedTimes(record, schedule, first - 1, from);
   // A Temporal that crashes just after a firing can lose its note of it, and keep the workflow.
   const fired = unfired && (await context.workflows.status(ids.fired(record.name, unfired))).status;
-  return { paused: false, live: true, gap: polled || fired ? undefined : [from, first - 1] };
+  return { paused: false, live: true, gap: fired ? undefined : [from, first - 1] };
 }

@@ -55,7 +55,11 @@ function syncSchedule(context: Context, id: number, progress?: (name: string) =>
     const described = record.schedule_hash ? await workflows.schedules.describe(formerName) : undefined;
     const paused = described?.paused ?? record.paused;
     if (described && hash === record.schedule_hash) {
-      if (paused !== record.paused) await updateAlert(tx, id, { paused, paused_by_all: false });
+      const flag = { paused, paused_by_all: false };
+      // No firing will show when the pause of a rule from the last run ended.
+      if (record.paused && !paused && (await context.revision(record.revision_id, tx)).schedule?.countedFromLastRun)
+        await markSeenWithin(tx, id, true, flag);
+      else if (paused !== record.paused) await updateAlert(tx, id, flag);
       return false;
     }
     progress?.(record.name);

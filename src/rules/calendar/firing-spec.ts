@@ -42,6 +42,8 @@ const LAST_DAY = firstDayOf(2100);
 // Temporal copes with some hundreds of entries, and hangs on a thousand.
 const MOST_ENTRIES = 200;
 
+export const LONGEST_POLL = 5 * MINUTE;
+
 const changesIn = (zone: string): ClockChange[] => clockChanges(zone, FIRST_DAY * DAY, LAST_DAY * DAY);
 
 /** Intervals for the rules that patterns cannot follow, or that need none. */
@@ -51,7 +53,7 @@ function intervalsOf(rule: Rule, threshold: number, most: number): Interval[] | 
   const every = unit === 'ms' ? count : count * DAY;
   if (rule.fromLastRun) {
     // The wait for the next poll must never look like a misfire.
-    const poll = Math.min(every / 20, threshold / 2, 5 * MINUTE);
+    const poll = Math.min(every / 20, threshold / 2, LONGEST_POLL);
     return [{ every: Math.max(1, Math.floor(poll / SECOND)) * SECOND, offset: 0 }];
   }
   if (unit === 'ms') {
