@@ -1,5 +1,6 @@
 import { expect, vi } from 'vitest';
 import { pauseOrResume } from '../../src/operations/alerts.ts';
+import { ids } from '../../src/workflows/contract.ts';
 import { SQL } from './dialects.ts';
 
 const CAUGHT_UP =
@@ -23,6 +24,25 @@ const PROGRESS =
   'select max(finished_at) as at from (select finished_at from rowbell.checks union all select finished_at from rowbell.actions) work';
 /** Longer than any lease, back-off or deadline of the load. */
 const STANDSTILL = 120_000;
+
+/** The servers are gone once the test has ended, so what explains a failure goes into its message. */
+async function storyOfOpenRequests({ store, temporal }) {
+  const { rows } = await store.query(`
+    select to_jsonb(r) - 'payload' - 'question' as request,
+      (select jsonb_agg(s) from rowbell.seats s where request_id = r.id) as seats,
+      (select jsonb_agg(to_jsonb(p) - 'content') from rowbell.replies p where request_id = r.id) as replies,
+      (select jsonb_agg(to_jsonb(a) - 'payload') from rowbell.actions a where a.id = r.action_id or request_id = r.id) as actions,
+      (select jsonb_agg(jsonb_build_array(id, status, note)) from rowbell.requests where key_hash = r.key_hash) as same_row
+    from rowbell.requests r where status = 'open' limit 3`);
+  for (const row of rows) {
+    const { events = [] } = await temporal.workflow
+      .getHandle(ids.response(row.request.id))
+      .fetchHistory()
+      .catch(() => ({}));
+    row.history = events.slice(-12).map((event) => JSON.stringify(event).slice(0, 400));
+  }
+  return JSON.stringify(rows, null, 1);
+}
 
 /**
  * Waits until nothing is left to do, and returns the checks that an operator had to retry. A backlog takes as long as the
@@ -59,6 +79,6 @@ export async function settle(project, load) {
     },
     { timeout: 86_400_000, interval: 500 },
   );
-  expect(left, 'what is stuck').toEqual([]);
+  expect(left, `what is stuck\n${left.length > 0 ? await storyOfOpenRequests(project) : ''}`).toEqual([]);
   return retried;
 }
