@@ -1,8 +1,5 @@
 import pg from 'pg';
-
-export function isLoopback(host: string): boolean {
-  return /^(localhost|127(\.\d+){3}|\[?::1\]?|::ffff:127(\.\d+){3})$/i.test(host);
-}
+import { isLoopback } from './loopback.ts';
 
 const ABOUT_TLS = /\bSSL\b|certificate|TLS/;
 

@@ -1,4 +1,4 @@
-import { alertLines, pauseOrResume, silence } from '../operations/alerts.ts';
+import { alertLines, pauseOrResume, silence, statesOf } from '../operations/alerts.ts';
 import { plans, unplan } from '../operations/plans.ts';
 import { type Why, why } from '../operations/why.ts';
 import { describeActions } from './history.ts';
@@ -50,12 +50,12 @@ function describeWhy(cli: Invocation, answer: Why): string {
 export const register: Register = (program, cli) => {
   define(program, 'alerts', 'alerts').action(async () => {
     const alerts = await alertLines(await cli.open(), true);
-    const rows = alerts.map(({ name, state, silences, last_checked, open, next }) => [
-      name,
-      silences.some(({ key }) => key === null) ? `${state}, silenced` : state,
-      cli.time(last_checked),
-      open,
-      next.map(cli.time).join(', '),
+    const rows = alerts.map((line) => [
+      line.name,
+      statesOf(line).join(', '),
+      cli.time(line.last_checked),
+      line.open,
+      line.next.map(cli.time).join(', '),
     ]);
     cli.print(alerts, () =>
       rows.length > 0

@@ -60,7 +60,7 @@ export const register: Register = (program, cli) => {
     });
 
   define(program, 'uninstall', 'uninstall shop')
-    .option('--force', 'even changes that have not been relayed')
+    .option('--force', "even changes that have not been relayed, or another store's triggers")
     .option('--print-sql', 'only print the statements, for a DBA to run')
     .action(async (source, options) => {
       const context = await cli.connect();

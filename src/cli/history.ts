@@ -6,15 +6,16 @@ import { purge } from '../engine/upkeep/purge.ts';
 import {
   type ActionLine,
   type ActionSetLine,
-  attachmentFor,
   type CheckDetail,
   type CheckLine,
   history,
   showCheck,
   took,
 } from '../operations/history.ts';
+import { attachmentFor } from '../operations/messages.ts';
 import { type RequestDetail, requestsOfCheck, showRequest, stateOf } from '../operations/requests.ts';
 import { describeCounts } from '../rules/judge.ts';
+import { deputiesInWords } from '../rules/seats.ts';
 import { CHECK_STATUSES } from '../store/checks.ts';
 import { define, type Invocation, type Register, wholeNumber } from './invocation.ts';
 import { fields, indent, pairs, paragraphs, progress, table } from './output.ts';
@@ -130,9 +131,7 @@ function describeRequest(cli: Invocation, request: RequestDetail, withMessages: 
     Status: stateOf(request),
     Why: request.note,
     Asked: to.join(', '),
-    Deputies: request.seats
-      .flatMap(({ person, deputy_for, lost }) => (deputy_for && !lost ? `${person} for ${deputy_for}` : []))
-      .join(', '),
+    Deputies: deputiesInWords(request.seats),
     Votes: request.standing?.replaceAll('\n', ' '),
     'May answer too': responders.join(', '),
     'May not': except.join(', '),
@@ -188,7 +187,7 @@ export const register: Register = (program, cli) => {
       );
     });
 
-  define(program, 'attachment', 'attachment 3f9c21aa-… > rows.csv').action(async (id, name) =>
+  define(program, 'attachment', 'attachment 3f9c21aa > rows.csv').action(async (id, name) =>
     pipeline(Readable.from((await attachmentFor(await cli.open(), id, name)).open()), process.stdout, { end: false }),
   );
 

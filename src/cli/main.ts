@@ -11,7 +11,11 @@ async function invocation(): Promise<Invocation> {
 const { program } = createProgram(invocation);
 
 // A reader such as `head` may leave before the output has ended.
-process.stdout.on('error', () => {});
+process.stdout.on('error', ({ code, message }: NodeJS.ErrnoException) => {
+  if (code === 'EPIPE' || process.exitCode) return;
+  process.stderr.write(`The output could not be written: ${message}\n`);
+  process.exitCode = 1;
+});
 
 try {
   await program.parseAsync();

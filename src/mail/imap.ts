@@ -1,5 +1,5 @@
 import { type FetchMessageObject, ImapFlow, type SearchObject } from 'imapflow';
-import { isLoopback } from '../base/postgres-client.ts';
+import { isLoopback } from '../base/loopback.ts';
 import { MAX_MAIL_BYTES } from './incoming.ts';
 import type { AccessTokens } from './oauth.ts';
 import { Refusals } from './refusals.ts';

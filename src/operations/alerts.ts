@@ -100,10 +100,12 @@ export async function alertLines(context: Context, askTemporal: boolean, only?: 
   );
 }
 
+export const statesOf = ({ state, silences }: AlertLine): string[] =>
+  silences.some(({ key }) => key === null) ? [state, 'silenced'] : [state];
+
 export interface AlertDetail extends AlertLine, Pick<Alert, 'source' | 'queue'> {
   query?: string;
   key: string[];
-  event: boolean;
   /** What a check or a dry run can be given. */
   inputs: { name: string; type: string; hint?: string; required: boolean }[];
 }
@@ -133,7 +135,6 @@ export async function showAlert(context: Context, name: string): Promise<AlertDe
     queue,
     query: query && context.redact([...parts, query.text].join('\n\n')),
     key: alert.sets[0]?.key ?? [],
-    event: alert.event !== undefined,
     inputs: [...own, ...changed],
   };
 }
@@ -178,10 +179,17 @@ export async function silence(
     found = isEnding || (await why(context, name, key)).some(({ status }) => status !== 'never-found');
   }
   const made = { key: key ?? null, until, actor: by };
-  const hashes = (await scopesOf(context.store, record.id)).flatMap(
-    ({ id, action_set, columns }) => silencedKey(made, id, alert.keys[action_set] ?? [], columns, alert.timezone) ?? [],
+  const scopes = await scopesOf(context.store, record.id);
+  const exceptionsOf = (each: Silence): string[] =>
+    scopes.flatMap(
+      ({ id, action_set, columns }) =>
+        silencedKey(each, id, alert.keys[action_set] ?? [], columns, alert.timezone) ?? [],
+    );
+  // One key has several spellings, and a shorter silence must end the others, and its snoozes.
+  const replaced = (await silencesOf(context.store, record.id)).filter((each) =>
+    exceptionsOf(each).some((hash) => exceptionsOf(made).includes(hash)),
   );
-  await setSilence(context.store, record.id, made, hashes);
+  await setSilence(context.store, record.id, made, replaced);
   const warning = `No check of ${name} has found the key ${key}. If it is mistyped, this silences nothing.`;
   return { alert: name, ...made, ...(!found && { warning }) };
 }

@@ -15,9 +15,9 @@ import { syncSchedules } from '../engine/upkeep/schedules.ts';
 import { WRITERS } from '../sources/driver.ts';
 import { typesOf } from '../sources/tables.ts';
 import { listAlerts, updateAlert } from '../store/alerts.ts';
-import { lock } from '../store/database.ts';
+import { lock, type Sql } from '../store/database.ts';
 import { claimEnvironment, requireEnvironment } from '../store/environment.ts';
-import { installationId, isMigrated, migrate, requireUtf8 } from '../store/migrate.ts';
+import { asIfMigrated, installationId, migrate, requireUtf8 } from '../store/migrate.ts';
 import { lacking, validate } from './validate.ts';
 
 export interface ApplyOptions {
@@ -123,25 +123,30 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   const watches = await inspectWatches(context, project, !options.printSql);
 
   // The SQL for a DBA names the store that the triggers belong to, so the store must exist.
-  if (options.printSql) await migrate(store);
-  const stored = (await isMigrated(store)) ? store : undefined;
+  if (options.printSql && !known) await migrate(store);
   const storeId = newId ?? (await installationId(store).catch(() => undefined));
-  const demands = await demandsOf(context, stored, project, inspections, watches, options.printSql);
+  const compare = async (sql: Sql | undefined): Promise<[Difference[], WatchDifference[]]> => [
+    await differences(context, sql, project.alerts, columns),
+    await watchDifferences(sql, watches, options.reset === true),
+  ];
+  const demands = await asIfMigrated(store, (sql) =>
+    demandsOf(context, sql, project, inspections, watches, options.printSql),
+  );
   const sql = await planSources(context, demands, storeId ?? '', options.printSql === true);
   if (options.printSql) return { alerts: [], watches: [], sql, schedules: 0 };
 
-  let found = await differences(context, stored, project.alerts, columns);
-  let watchChanges = await watchDifferences(stored, watches, options.reset === true);
+  let [found, watchChanges] = await asIfMigrated(store, compare);
   refuseLosses(found, options);
   const counts = await countAll(context, found, options);
   await workflows.checkNamespace(storeId);
 
   const baselined = new Set<string>();
   const applied = (schedules: number): Applied => ({
-    alerts: found.map(({ name, change, keys }) => ({
+    alerts: found.map(({ name, change, keys, open }) => ({
       name,
       change,
       keys,
+      ...(change === 'dropped' && open > 0 && { note: `its ${open} open exceptions, requests or changes go with it` }),
       ...counts.get(name),
       baseline: baselined.has(name) || undefined,
     })),
@@ -157,8 +162,7 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   await workflows.claimNamespace(await installationId(store));
   await store.transaction(async (tx) => {
     await lock(tx, 'apply');
-    found = await differences(context, tx, project.alerts, columns);
-    watchChanges = await watchDifferences(tx, watches, options.reset === true);
+    [found, watchChanges] = await compare(tx);
     refuseLosses(found, options);
     await widenSources(context, tx, demands);
     await reviseWatches(tx, watchChanges);

@@ -152,8 +152,10 @@ export async function reschedule(
     if (check.status !== 'pending' || check.started_at)
       throw new UsageError(`Check ${id} has begun or ended, and can no longer be changed.`);
     const inputs = givenInputs(await context.revision(record.revision_id, tx), change.inputs, check.inputs);
-    // A due time that --as-of set stays; one that only followed --at moves with it.
-    const followsAt = check.run_at?.getTime() === check.scheduled_for.getTime();
+    // A due time that --as-of set stays; one that only followed --at, or was "now", moves with it.
+    const followsAt = check.run_at
+      ? check.run_at.getTime() === check.scheduled_for.getTime()
+      : check.cause === 'manual' && Math.abs(check.created_at.getTime() - check.scheduled_for.getTime()) < 60_000;
     await states.reschedule(tx, check, { inputs, run_at: at, scheduled_for: followsAt ? at : undefined });
     await addLog(tx, id, `Changed by ${by}.`);
     tx.afterCommit(() => context.workflows.wake(check.workflow_id as string));

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { loadJob } from '../actions/job.ts';
 import { type Preview, preview } from '../actions/preview.ts';
+import { UsageError } from '../base/problem.ts';
 import type { Action } from '../definitions/alert/action.ts';
 import { type Alert, queuesOf } from '../definitions/alert/alert.ts';
 import type { Operation } from '../definitions/alert/alert-schema.ts';
@@ -19,11 +20,12 @@ import { now } from '../store/clock.ts';
 import type { Transaction } from '../store/database.ts';
 import { checkActionsListing } from '../store/exception-lists.ts';
 import { pageOf } from '../store/listing.ts';
-import { migrateWithin } from '../store/migrate.ts';
+import { isOutdated, migrateWithin } from '../store/migrate.ts';
 import { holds } from '../templates/render.ts';
 import { type CheckOptions, givenInputs } from './checks.ts';
 import { alertNamed, FieldError, outsideMaintenance, readTime } from './find.ts';
-import { type ActionSetLine, actionSetLine, safePreview } from './history.ts';
+import { type ActionSetLine, actionSetLine } from './history.ts';
+import { safePreview } from './messages.ts';
 import { alertInFiles } from './validate.ts';
 
 export interface DryRun {
@@ -62,6 +64,8 @@ async function rehearse(
   options: DryRunOptions,
   limit: number,
 ): Promise<DryRun> {
+  // Migrating would lock the tables of a release that may still be serving, for as long as the query runs.
+  if (await isOutdated(tx)) throw new UsageError('The store has an older format. Run `rowbell apply`.');
   await migrateWithin(tx);
   const record =
     (await findAlert(tx, alert.name)) ??

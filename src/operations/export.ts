@@ -12,8 +12,8 @@ import { withRequest } from '../engine/requests/locked.ts';
 import { restoreRecord } from '../engine/requests/restore.ts';
 import type { Seat } from '../rules/seats.ts';
 import type { ExportedRequest, ExportFilter } from '../store/export.ts';
-import { hasAlertNamed, requestsToExport } from '../store/export.ts';
-import { alertNamed, readTime } from './find.ts';
+import { requestsToExport } from '../store/export.ts';
+import { alertsEverNamed, readTime } from './find.ts';
 
 export const EXPORT_FORMATS = ['csv', 'xlsx', 'json'] as const;
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
@@ -157,8 +157,7 @@ export async function exportRequests(
 ): Promise<AsyncIterable<Uint8Array>> {
   const filter = { alert, from: readTime(context, 'from', from), to: readTime(context, 'to', to, true) };
   if (filter.from && filter.to && filter.to < filter.from) throw new UsageError('"to" is before "from".');
-  // One that has been dropped keeps its requests.
-  if (alert !== undefined && !(await hasAlertNamed(context.store, alert))) await alertNamed(context, alert);
+  if (alert !== undefined) await alertsEverNamed(context, alert);
   const pages = pagesOf(context, filter);
   if (format === 'json') return json(pages);
   const offsetAt = offsetsIn(context.settings.timezone);

@@ -3,7 +3,7 @@ import { NotFound, suggest, UsageError } from '../base/problem.ts';
 import { parseTime, parseTimeEnd } from '../base/time.ts';
 import type { Alert } from '../definitions/alert/alert.ts';
 import type { Context } from '../engine/context.ts';
-import { type AlertRecord, findAlert, listAlerts } from '../store/alerts.ts';
+import { type AlertRecord, alertsCalled, findAlert, listAlerts } from '../store/alerts.ts';
 import { findCheck, type NamedCheck } from '../store/checks.ts';
 import { now } from '../store/clock.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
@@ -73,6 +73,12 @@ export async function alertNamed(context: Context, name: string): Promise<{ reco
   throw new NotFound(
     `No alert "${name}" has been applied. ${suggest(name, known)} If it is new, run \`rowbell apply\`.`,
   );
+}
+
+/** For what an alert leaves behind when it is dropped. */
+export async function alertsEverNamed(context: Context, name: string): Promise<AlertRecord[]> {
+  const records = name.includes('\0') ? [] : await alertsCalled(context.store, name);
+  return records.length > 0 ? records : [(await alertNamed(context, name)).record];
 }
 
 export async function checkNumbered(context: Context, id: string): Promise<NamedCheck> {

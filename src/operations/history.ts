@@ -1,18 +1,10 @@
-import { attachmentsOf } from '../actions/attachments.ts';
-import type { Job } from '../actions/job.ts';
-import { type Preview, preview, previewDraft } from '../actions/preview.ts';
-import { NotFound, suggest } from '../base/problem.ts';
 import { type Column, plainRow, type Value } from '../base/rows.ts';
 import { formatDuration } from '../base/time.ts';
-import type { MessageAction } from '../definitions/alert/action.ts';
 import type { Context } from '../engine/context.ts';
-import { jobOf, ownDraft } from '../engine/delivery/attempt.ts';
-import { mask } from '../engine/requests/record.ts';
-import type { Attachment } from '../mail/attachment.ts';
 import type { Reason } from '../rules/judge.ts';
 import { explainReason } from '../rules/judge.ts';
 import { keyInWords } from '../rules/keys.ts';
-import { type ActionRecord, type ActionStatus, findAction } from '../store/actions.ts';
+import type { ActionRecord, ActionStatus } from '../store/actions.ts';
 import { type CheckStatus, childrenOf, historyListing, listHistory, type NamedCheck } from '../store/checks.ts';
 import type { Sql } from '../store/database.ts';
 import { type Evaluation, evaluationsOf } from '../store/evaluations.ts';
@@ -24,8 +16,6 @@ import {
 } from '../store/exception-lists.ts';
 import { type Listed, type Listing, listed, pageOf } from '../store/listing.ts';
 import { logOf } from '../store/logs.ts';
-import { messagesOf } from '../store/messages.ts';
-import { requestOfAction } from '../store/requests.ts';
 import { alertNamed, checkNumbered, readTime } from './find.ts';
 
 export interface CheckLine
@@ -218,93 +208,6 @@ export async function showCheck(context: Context, id: string, limit: number): Pr
     started: (await childrenOf(store, id)).slice(0, limit).map(checkLine),
     log: await logOf(store, id),
   };
-}
-
-function masked<T extends Preview>(context: Context, { text, html, subject, problem, endings, ...rest }: T): T {
-  const hide = (value: string | undefined): string | undefined => value && mask(context, value);
-  return {
-    ...rest,
-    text: hide(text),
-    html: hide(html),
-    subject: hide(subject),
-    problem: hide(problem),
-    endings: endings?.map(({ when, actions }) => ({ when, actions: actions.map((action) => masked(context, action)) })),
-  } as T;
-}
-
-/** What an action renders to, with every token and the value of every `${NAME}` hidden. */
-export async function safePreview(context: Context, render: () => Promise<Preview>): Promise<Preview> {
-  try {
-    return masked(context, await render());
-  } catch (error) {
-    return { text: '', problem: context.explain(error) };
-  }
-}
-
-/** Where each person had a copy of their own, this is the first. */
-type Shown = Preview & { more_in_request?: string };
-
-/** A request's mail as it went out. Anything else is rendered from its revision and its facts. */
-async function messageOf(context: Context, { id, type, request_id, payload }: ActionRecord): Promise<Shown> {
-  const { store, settings } = context;
-  const request = (await requestOfAction(store, id))?.id ?? request_id;
-  const [sent, another] = request ? (await messagesOf(store, request)).filter(({ action_id }) => action_id === id) : [];
-  if (sent)
-    return {
-      more_in_request: (another && request) || undefined,
-      to: sent.recipients,
-      subject: sent.subject,
-      text: sent.text,
-      html: sent.html,
-      attachment: sent.attachment ?? undefined,
-    };
-  if (payload.erased) return { text: 'Its data has been erased.' };
-  if (!('to' in payload)) return preview(await jobOf(context, store, id, payload), settings);
-  if ('update' in payload) return { text: "Brings the request's Slack messages up to date." };
-  const draft = await ownDraft(context, { id, type }, payload);
-  return draft ? previewDraft(draft) : { text: 'A list of requests, which have ended since.' };
-}
-
-async function actionNamed({ store }: Context, id: string): Promise<ActionRecord> {
-  const action = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(id) ? await findAction(store, id) : undefined;
-  if (!action) throw new NotFound(`There is no action "${id}".`);
-  return action;
-}
-
-/** A mail's attachment of this name, or else its rows, whatever their size. */
-export async function attachmentFor(context: Context, id: string, name?: string): Promise<Attachment> {
-  const { payload, check_id, type } = await actionNamed(context, id);
-  if (type !== 'email' || 'to' in payload) throw new NotFound(`The action ${id} is no mail with rows.`);
-  if (payload.facts.summary && (await checkNumbered(context, check_id ?? '')).purged_at)
-    throw new NotFound(`Check ${check_id} was purged.`);
-  const all = attachmentsOf((await jobOf(context, context.store, id, payload)) as Job<MessageAction>, true);
-  const found = all.find(({ filename, contentType }) => (name === undefined ? contentType : filename === name));
-  if (!found)
-    throw new NotFound(
-      `That mail has no attachment "${name}". ${suggest(
-        String(name),
-        all.map(({ filename }) => filename),
-      )}`,
-    );
-  return found;
-}
-
-/** The names of the files that a mail had. `named` is its preview's word for them. */
-export async function attachmentNames(context: Context, id: string, named: string | undefined): Promise<string[]> {
-  const { payload, type } = await actionNamed(context, id);
-  if (!named || type !== 'email' || 'to' in payload || payload.erased) return [];
-  const all = attachmentsOf((await jobOf(context, context.store, id, payload)) as Job<MessageAction>, true);
-  return all.map(({ filename }) => filename).filter((filename) => named.includes(filename));
-}
-
-/** An action as it was or will be performed. */
-export async function showAction(context: Context, id: string): Promise<ActionLine & { message: Shown }> {
-  const action = await actionNamed(context, id);
-  const message =
-    action.type === 'look'
-      ? { text: 'Looks at the row again.' }
-      : await safePreview(context, () => messageOf(context, action));
-  return { ...(await keyedActionLine(context, action)), message };
 }
 
 export function took({ started_at, finished_at }: Pick<CheckLine, 'started_at' | 'finished_at'>): string {

@@ -14,7 +14,7 @@ import { leasedTypes } from '../store/leases.ts';
 import { endGrace, lastVerified, noteBusy, noteVerified, openWindow, type Window } from '../store/maintenance.ts';
 import type { Finding } from '../workflows/contract.ts';
 import { asUsage, readFutureTime } from './find.ts';
-import { type PlanLine, plans } from './plans.ts';
+import { type PlanLine, plans, unplan } from './plans.ts';
 
 /** A statement that has outlasted its cancellation by this much has its session ended. */
 const TERMINATE_AFTER = 3000;
@@ -106,10 +106,11 @@ async function holdWork(context: Context, options: StartOptions, by: string): Pr
   };
   const at = await readFutureTime(context, options.at);
   if (!at) return beginWindow(context, window, by);
-  const planned = (await plans(context)).some(
+  const twins = (await plans(context)).filter(
     (plan) => plan.what === 'maintenance' && plan.at.getTime() === at.getTime(),
   );
-  if (!planned) await makePlan(context, at.getTime(), { kind: 'maintenance', ...window }, by);
+  await makePlan(context, at.getTime(), { kind: 'maintenance', ...window }, by);
+  for (const { id } of twins) await unplan(context, String(id));
   return undefined;
 }
 

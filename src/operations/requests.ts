@@ -14,7 +14,7 @@ import { type MessageRecord, messagesOf } from '../store/messages.ts';
 import { type ReplyRecord, repliesTo } from '../store/replies.ts';
 import { type RequestFilter, requestsListing } from '../store/request-lists.ts';
 import { findRequest, followUpsOf, type RequestRecord } from '../store/requests.ts';
-import { isId } from './find.ts';
+import { alertsEverNamed, isId } from './find.ts';
 import { type ActionLine, actionLine } from './history.ts';
 
 const LISTED = [
@@ -76,7 +76,8 @@ export function requestsList(context: Context, filter: RequestFilter): Listed<Re
   );
 }
 
-export function requests(context: Context, filter: RequestFilter & { limit: number }): Promise<RequestLine[]> {
+export async function requests(context: Context, filter: RequestFilter & { limit: number }): Promise<RequestLine[]> {
+  if (filter.alert !== undefined) await alertsEverNamed(context, filter.alert);
   return requestsList(context, filter).page({}, 0, filter.limit);
 }
 

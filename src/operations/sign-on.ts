@@ -2,7 +2,7 @@
 
 import type { Configuration, CustomFetch } from 'openid-client';
 import { bareAddresses } from '../base/addresses.ts';
-import { isLoopback } from '../base/postgres-client.ts';
+import { isLoopback } from '../base/loopback.ts';
 import { NotFound, UsageError } from '../base/problem.ts';
 import { consoleUrl } from '../definitions/project/settings.ts';
 import { required } from '../definitions/yaml/environment.ts';

@@ -10,7 +10,7 @@ import { lockCapture, reconcile, storedNeeds, watchNeed, watchOf } from '../engi
 import { releaseWatches } from '../engine/changes/capture-monitor.ts';
 import { readerFor } from '../engine/changes/subscriptions.ts';
 import type { Context } from '../engine/context.ts';
-import { splitKey } from '../rules/keys.ts';
+import { keyInWords, splitKey } from '../rules/keys.ts';
 import { type Reader, showChange } from '../rules/row-message.ts';
 import { OWN_WORK } from '../sources/driver.ts';
 import { isBadValue, isMismatch } from '../sources/errors.ts';
@@ -199,8 +199,7 @@ export async function subscriptions(
       return {
         id,
         watch,
-        key:
-          values.length === 1 ? String(values[0]) : values.map((value, index) => `${names[index]}=${value}`).join(','),
+        key: keyInWords(names, Object.fromEntries(values.map((value, index) => [names[index] ?? index, value]))),
         user: person,
         columns,
         email,

@@ -3,8 +3,10 @@ import { outboxLag } from '../engine/changes/capture-monitor.ts';
 import type { Context } from '../engine/context.ts';
 import { OWN_WORK } from '../sources/driver.ts';
 import { runSteps } from '../sources/run-steps.ts';
-import { stepsToNothing } from '../sources/set-up.ts';
+import { ownerMark, stepsToNothing } from '../sources/set-up.ts';
+import { installationId } from '../store/migrate.ts';
 import { lockRelay, updateRelay } from '../store/relays.ts';
+
 /** Removes all that Rowbell put in a source. Returns the statements. */
 export async function uninstall(
   context: Context,
@@ -13,11 +15,14 @@ export async function uninstall(
 ): Promise<string[]> {
   const names = Object.keys(context.settings.sources);
   if (!names.includes(source)) throw new NotFound(`There is no source "${source}". ${suggest(source, names)}`);
-  const steps = stepsToNothing(
-    context.source(source).ddl,
-    await context.source(source).write(OWN_WORK, (session) => session.own.presence()),
-  );
+  const present = await context.source(source).write(OWN_WORK, (session) => session.own.presence());
+  const steps = stepsToNothing(context.source(source).ddl, present);
   if (options.printSql || !context.mayWrite(source)) return steps.flat();
+  const own = options.migrated ? ownerMark(await installationId(context.store), source) : present.owner;
+  if (!options.force && present.tables.includes('outbox') && present.owner !== own)
+    throw new UsageError(
+      `The triggers in ${source} belong to another Rowbell store, or to another source of this one. If that is gone, pass --force.`,
+    );
   const waiting = options.force ? 0 : ((await outboxLag(context, source))?.changes ?? 0);
   if (waiting > 0)
     throw new UsageError(

@@ -103,3 +103,8 @@ export function seatsFor(
   }
   return [...seats.values()];
 }
+
+export const deputiesInWords = (seats: Pick<Seat, 'person' | 'deputy_for' | 'lost'>[]): string =>
+  seats
+    .flatMap(({ person, deputy_for, lost }) => (deputy_for && !lost ? `${person} for ${deputy_for}` : []))
+    .join(', ');

@@ -88,6 +88,12 @@ export function findAction(sql: Sql, id: string): Promise<ActionRecord | undefin
   return sql.one(`select ${ALL} from rowbell.actions a where id = $1`, [id]);
 }
 
+/** At most two, which shows whether the start of an id names one. */
+export function actionsBeginning(sql: Sql, start: string): Promise<ActionRecord[]> {
+  const ends = ['0', 'f'].map((digit) => start.replaceAll('-', '').padEnd(32, digit));
+  return sql.rows(`select ${ALL} from rowbell.actions a where id between $1 and $2 limit 2`, ends);
+}
+
 export function actionsOfRequest(sql: Sql, requestId: string): Promise<ActionRecord[]> {
   return sql.rows(`select ${ALL} from rowbell.actions a where request_id = $1 order by seq`, [requestId]);
 }

@@ -46,6 +46,11 @@ export function findAlert(sql: Sql, name: string): Promise<AlertRecord | undefin
   return sql.one('select * from rowbell.alerts where name = $1 and dropped_at is null', [name]);
 }
 
+/** Dropped ones too, and the newest first. */
+export function alertsCalled(sql: Sql, name: string): Promise<AlertRecord[]> {
+  return sql.rows('select * from rowbell.alerts where name = $1 order by id desc', [name]);
+}
+
 export async function getAlert(sql: Sql, id: number): Promise<AlertRecord> {
   return (await sql.one('select * from rowbell.alerts where id = $1', [id])) as AlertRecord;
 }
@@ -72,6 +77,11 @@ export async function insertRevision(
 
 export async function getRevision(sql: Sql, id: number): Promise<RevisionRecord> {
   return (await sql.one('select * from rowbell.revisions where id = $1', [id])) as RevisionRecord;
+}
+
+export async function revisionIds(sql: Sql, alertId: number): Promise<number[]> {
+  const rows = await sql.rows<{ id: number }>('select id from rowbell.revisions where alert_id = $1', [alertId]);
+  return rows.map(({ id }) => id);
 }
 
 /** The queues that current alerts name, and those that earlier revisions left work on. */

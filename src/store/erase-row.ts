@@ -17,17 +17,22 @@ const FOUND = `((select scope_id from rowbell.evaluations e where (e.check_id, e
 const REQUESTS = `(select id from rowbell.requests t where ${OWN})`;
 const WITHOUT_ROW = `jsonb_set(payload #- '{facts,extras}', '{facts,row}', '[]') || '{"erased": true}'`;
 
-/** For an alert with no key: the rows that have this value in this column. */
-export function rowsWith(sql: Sql, alertId: number, column: string, value: string): Promise<RowRef[]> {
+/** The rows that have these values, whatever their key was then. */
+export function rowsWith(sql: Sql, alertId: number, values: Record<string, string>): Promise<RowRef[]> {
   const has = (columns: string, row: string): string =>
-    `${row} ->> (select n::int - 1 from jsonb_array_elements(${columns}) with ordinality c(c, n) where c ->> 'name' = $2) = $3`;
+    Object.keys(values)
+      .map(
+        (_, at) =>
+          `${row} ->> (select min(n)::int - 1 from jsonb_array_elements(${columns}) with ordinality c(c, n) where c ->> 'name' = $${2 * at + 2}) = $${2 * at + 3}`,
+      )
+      .join(' and ');
   return sql.rows(
     `select scope, encode(key_hash, 'hex') as key from (
        select s.id as scope, key_hash from rowbell.scopes s join rowbell.exceptions e on e.scope_id = s.id where alert_id = $1 and ${has('s.columns', 'e."row"')}
        union select e.scope_id, key_hash from rowbell.scopes s join rowbell.evaluations e on e.scope_id = s.id join rowbell.check_rows r using (check_id, position)
          where alert_id = $1 and ${has('e.columns', 'r."row"')}
        union select scope_id, key_hash from rowbell.requests where alert_id = $1 and ${has("payload #> '{facts,columns}'", "payload #> '{facts,row}'")}) found`,
-    [alertId, column, value],
+    [alertId, ...Object.entries(values).flat()],
   );
 }
 

@@ -67,7 +67,3 @@ export function requestsToExport(
     [after, alert, from, to],
   );
 }
-
-export async function hasAlertNamed(sql: Sql, name: string): Promise<boolean> {
-  return (await sql.one('select from rowbell.alerts where name = $1', [name])) !== undefined;
-}

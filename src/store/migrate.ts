@@ -3,6 +3,9 @@ import Postgrator from 'postgrator';
 import { UsageError } from '../base/problem.ts';
 import { lock, type Sql, type Store, type Transaction } from './database.ts';
 
+/** A migration may read every row of a large store. */
+const MIGRATING = 3_600_000;
+
 function migrator(sql: Sql): Postgrator {
   const folder = fileURLToPath(new URL('./migrations/', import.meta.url)).replaceAll('\\', '/');
   return new Postgrator({
@@ -45,7 +48,19 @@ export async function migrateWithin(tx: Transaction): Promise<void> {
 }
 
 export function migrate(store: Store): Promise<void> {
-  return store.transaction(migrateWithin);
+  return store.transaction(migrateWithin, 'commit', MIGRATING);
+}
+
+/** Reads the store as migrating would leave it, and changes nothing. `read` gets nothing where there is no store yet. */
+export async function asIfMigrated<T>(store: Store, read: (sql: Sql | undefined) => Promise<T>): Promise<T> {
+  const { stored, known } = await versions(store);
+  if (stored === 0 || stored === known) return read(stored === 0 ? undefined : store);
+  return store.transaction((tx) => migrateWithin(tx).then(() => read(tx)), 'rollback', MIGRATING);
+}
+
+export async function isOutdated(sql: Sql): Promise<boolean> {
+  const { stored, known } = await versions(sql);
+  return stored > 0 && stored < known;
 }
 
 export async function isMigrated(sql: Sql): Promise<boolean> {

@@ -11,11 +11,11 @@ export interface Silence {
   actor: string | null;
 }
 
-/** Replaces any silence of the same key, and the snoozes of these hashes, so that a shorter one can end them. */
-export async function setSilence(sql: Sql, alertId: number, silence: Silence, hashes: string[] = []): Promise<void> {
+/** Replaces any silence that is typed the same, and these others. */
+export async function setSilence(sql: Sql, alertId: number, silence: Silence, replaced: Silence[] = []): Promise<void> {
   await sql.run(
-    "delete from rowbell.silences where until <= now() or (alert_id = $1 and (key is not distinct from $2 or encode(key_hash, 'hex') = any($3)))",
-    [alertId, silence.key, hashes],
+    'delete from rowbell.silences where until <= now() or (alert_id = $1 and (key is not distinct from $2 or id = any($3)))',
+    [alertId, silence.key, replaced.map(({ id }) => id)],
   );
   await insert(sql, 'silences', { alert_id: alertId, ...silence });
 }

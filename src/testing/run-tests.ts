@@ -80,7 +80,7 @@ export function readTests(folder: string, names: string[]): Test[] {
   return tests;
 }
 
-/** No setting that names a real server is left. `mail.rate` is a server's limit too, and nobody can subscribe to a watch. */
+/** No database, mail server or Slack of the project is left. `mail.rate` is a server's limit, and nobody can subscribe to a watch. */
 function onDatabases(
   { dir, environment, environmentName, file, settings }: Project,
   store: string,

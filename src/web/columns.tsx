@@ -2,6 +2,7 @@
 
 import type { Child, FC } from 'hono/jsx';
 import type { AlertLine } from '../operations/alerts.ts';
+import { statesOf } from '../operations/alerts.ts';
 import { type ActionLine, type CheckLine, type RowLine, took } from '../operations/history.ts';
 import { type RequestLine, stateOf } from '../operations/requests.ts';
 import type { ListColumn } from './list.tsx';
@@ -12,9 +13,6 @@ export function pairs(values: Record<string, string | null>): string {
     .map(([name, value]) => `${name} = ${value}`)
     .join(', ');
 }
-
-export const statesOf = ({ state, silences }: AlertLine): string[] =>
-  silences.some(({ key }) => key === null) ? [state, 'silenced'] : [state];
 
 export const AlertState: FC<{ of: AlertLine }> = ({ of }) => (
   <>

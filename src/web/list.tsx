@@ -1,11 +1,11 @@
 // Every list is paged, sortable and can be downloaded. Its place and order are in the page's address, under its id.
 
-import { ReadableStream as NodeStream } from 'node:stream/web';
 import { HTTPException } from 'hono/http-exception';
 import type { Child } from 'hono/jsx';
 import { DateTime } from 'luxon';
 import { csv } from '../base/csv.ts';
 import type { Row } from '../base/rows.ts';
+import { CSV_TYPE } from '../mail/attachment.ts';
 import type { Listed, Order } from '../store/listing.ts';
 import { brief, PAGE_SIZE, type Sorting, Table, Time } from './parts.tsx';
 import { download } from './security.ts';
@@ -54,7 +54,6 @@ function fromArray<Item>(items: Item[], columns: ListColumn<Item>[]): Listed<Ite
 
 /** Each holds a connection to the store for as long as its reader takes. */
 const MOST_DOWNLOADS = 5;
-const STALLED = 30_000;
 let downloads = 0;
 
 function asFile<Item>(c: Visit, id: string, pages: AsyncIterable<Item[]>, columns: ListColumn<Item>[]): HTTPException {
@@ -72,14 +71,11 @@ function asFile<Item>(c: Visit, id: string, pages: AsyncIterable<Item[]>, column
       downloads--;
     }
   }
-  c.env?.outgoing?.setTimeout(STALLED, () => c.env.outgoing?.destroy());
-  const content = NodeStream.from(
-    csv(
-      columns.map(({ name }) => name),
-      rows(),
-    ),
-  ) as ReadableStream;
-  return new HTTPException(200, { res: download(c, `${id}.csv`, content, 'text/csv; charset=utf-8') });
+  const content = csv(
+    columns.map(({ name }) => name),
+    rows(),
+  );
+  return new HTTPException(200, { res: download(c, `${id}.csv`, content, CSV_TYPE) });
 }
 
 /** This page's address with other parameters, at the list of this id. */

@@ -1,3 +1,4 @@
+import { ReadableStream as NodeStream } from 'node:stream/web';
 import type { MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
@@ -32,13 +33,17 @@ export function sandboxed(c: Visit, html: string, links = false): Response {
 }
 
 /** Never shown in the browser, whatever it holds. */
+/** A reader that has stopped must not hold what is being read for it. */
+const STALLED = 30_000;
+
 export function download(
   c: Visit,
   filename: string,
-  content: ReadableStream | Uint8Array<ArrayBuffer>,
+  content: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
   type = 'application/octet-stream',
 ): Response {
-  return c.body(content, 200, {
+  c.env?.outgoing?.setTimeout(STALLED, () => c.env.outgoing?.destroy());
+  return c.body(NodeStream.from(content) as ReadableStream, 200, {
     'Content-Type': type,
     'Content-Disposition': `attachment; filename*=UTF-8''${encodeURIComponent(filename).replaceAll("'", '%27')}`,
   });

@@ -16,7 +16,7 @@ import { startPostgres } from '../../src/dev/postgres.ts';
 import { startServer } from '../../src/dev/server-process.ts';
 import { probe } from '../../src/engine/upkeep/canary.ts';
 import { doctor } from '../../src/operations/doctor.ts';
-import { health } from '../../src/operations/figures.ts';
+import { health } from '../../src/operations/health.ts';
 import { ensureDatabase } from '../../src/sources/local.ts';
 import { rotateRefreshToken } from '../../src/store/refresh-tokens.ts';
 import { ids } from '../../src/workflows/contract.ts';

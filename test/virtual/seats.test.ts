@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { purge } from '../../src/engine/upkeep/purge.ts';
 import { sweep } from '../../src/engine/upkeep/sweep.ts';
-import { showAction } from '../../src/operations/history.ts';
+import { showAction } from '../../src/operations/messages.ts';
 import { reassign, respond, withdraw } from '../../src/operations/respond.ts';
 import { putPerson } from '../../src/store/people.ts';
 import { refusal } from '../harness/mailbox.ts';

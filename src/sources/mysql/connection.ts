@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { Connection, ConnectionOptions, QueryResult } from 'mysql2';
+import { isLoopback } from '../../base/loopback.ts';
 import { onFirstUse } from '../../base/on-first-use.ts';
-import { isLoopback } from '../../base/postgres-client.ts';
 import { UsageError } from '../../base/problem.ts';
 import { translated } from './errors.ts';
 

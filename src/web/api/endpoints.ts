@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { XLSX_TYPE } from '../../base/xlsx.ts';
 import type { Context } from '../../engine/context.ts';
 import { purge } from '../../engine/upkeep/purge.ts';
+import { CSV_TYPE } from '../../mail/attachment.ts';
 import { alertLines, pauseOrResume, showAlert, silence } from '../../operations/alerts.ts';
 import { awaitCheck, cancel, reschedule, retry, submitCheck } from '../../operations/checks.ts';
 import { delegate, delegations, undelegate } from '../../operations/delegations.ts';
@@ -9,8 +11,9 @@ import { dryRunApplied } from '../../operations/dry-run.ts';
 import { erase, erasures } from '../../operations/erase.ts';
 import { openExceptions } from '../../operations/exceptions.ts';
 import { EXPORT_FORMATS, exportRequests } from '../../operations/export.ts';
-import { history, showAction, showCheck } from '../../operations/history.ts';
+import { history, showCheck } from '../../operations/history.ts';
 import { endMaintenance, maintenanceStatus, startMaintenance, verify } from '../../operations/maintenance.ts';
+import { showAction } from '../../operations/messages.ts';
 import { plans, unplan } from '../../operations/plans.ts';
 import { requests, showRequest } from '../../operations/requests.ts';
 import { reassign, respond, retryActions, withdraw } from '../../operations/respond.ts';
@@ -68,8 +71,8 @@ export class Download {
 
 const MEDIA_TYPES = {
   json: 'application/json',
-  csv: 'text/csv; charset=utf-8',
-  xlsx: 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet',
+  csv: CSV_TYPE,
+  xlsx: XLSX_TYPE,
 };
 
 const text = is.text.optional();

@@ -1,12 +1,12 @@
-import { ReadableStream as NodeStream } from 'node:stream/web';
 import type { MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { Gauge, Registry } from 'prom-client';
 import { NotFound } from '../../base/problem.ts';
 import { parseWith } from '../../definitions/yaml/parse.ts';
 import { tokenFor } from '../../operations/access.ts';
-import { figures, health } from '../../operations/figures.ts';
+import { figures } from '../../operations/figures.ts';
 import { asUsage } from '../../operations/find.ts';
+import { health } from '../../operations/health.ts';
 import { MAX_MAIL_BYTES, takeInMail } from '../../operations/inbound.ts';
 import type { TokenScope } from '../../store/access.ts';
 import { atMost, download } from '../security.ts';
@@ -78,8 +78,7 @@ for (const { method, path, input, handle } of ENDPOINTS) {
       { context: c.var.context, id: Object.values<string>(c.req.param())[0] ?? '', by: me(c) },
       read as never,
     );
-    if (result instanceof Download)
-      return download(c, result.filename, NodeStream.from(result.content) as ReadableStream, result.type);
+    if (result instanceof Download) return download(c, result.filename, result.content, result.type);
     linkToNext(c, input.shape, read.limit, result);
     return c.json(result as object);
   });

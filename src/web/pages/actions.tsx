@@ -1,8 +1,8 @@
-import { Readable } from 'node:stream';
 import type { Child } from 'hono/jsx';
 import { NotFound } from '../../base/problem.ts';
 import { isChannel } from '../../definitions/alert/action.ts';
-import { attachmentFor, attachmentNames, showAction } from '../../operations/history.ts';
+import { NOT_DONE } from '../../engine/checks/retry.ts';
+import { attachmentFor, attachmentNames, showAction } from '../../operations/messages.ts';
 import { actionPath } from '../columns.tsx';
 import { ForOperators, Post } from '../forms.tsx';
 import { page } from '../layout.tsx';
@@ -53,7 +53,7 @@ export const actionPages = routes()
           }
           above={[`/checks/${check}`, `Check ${check}`]}
         >
-          {['failed', 'partial', 'aborted'].includes(status) && (
+          {NOT_DONE.includes(status) && (
             <ForOperators>
               <Post to={`/checks/${check}/retry`} kind="primary" fields={{ action: id }}>
                 Retry this action
@@ -80,5 +80,5 @@ export const actionPages = routes()
   .get('/checks/:id/actions/:action/html', async (c) => sandboxed(c, (await actionOf(c)).message.html ?? ''))
   .get('/checks/:id/actions/:action/attachment', async (c) => {
     const { filename, open } = await attachmentFor(c.var.context, c.req.param('action'), c.req.query('name'));
-    return download(c, filename, Readable.toWeb(Readable.from(open())) as ReadableStream);
+    return download(c, filename, open());
   });

@@ -7,13 +7,14 @@ import {
   pauseOrResume,
   showAlert,
   silence,
+  statesOf,
   unsilence,
 } from '../../operations/alerts.ts';
 import { type OpenRow, openLists } from '../../operations/exceptions.ts';
 import { chartOf } from '../../operations/figures.ts';
 import { historyList } from '../../operations/history.ts';
 import { ExceptionsChart } from '../chart.tsx';
-import { ALERTS, AlertState, ago, CHECKS, pairs, reasonColumn, statesOf, valueColumns } from '../columns.tsx';
+import { ALERTS, AlertState, ago, CHECKS, pairs, reasonColumn, valueColumns } from '../columns.tsx';
 import { anyOf, Field, Form, ForOperators, Post, Submit } from '../forms.tsx';
 import { page } from '../layout.tsx';
 import { linkWith, listOf } from '../list.tsx';

@@ -66,7 +66,7 @@ export const deputyPages = routes()
   })
   .post('/me/deputy/end', async (c) => {
     await undelegate(c.var.context, personIn(c, await formOf(c)), me(c)).catch((error) => {
-      // The form was sent twice.
+      // It has ended already.
       if (!(error instanceof NotFound)) throw error;
     });
     return c.redirect('/me/deputy', 303);

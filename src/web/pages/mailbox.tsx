@@ -107,7 +107,7 @@ export const mailboxPages = routes()
   .get('/mailbox/:id/attachments/:index', async (c) => {
     const file = (await mailboxOf(c).read(c.req.param('id'))).attachments[Number(c.req.param('index'))];
     if (!file) throw new NotFound('The mail has no such attachment.');
-    return download(c, file.filename, new Uint8Array(file.content));
+    return download(c, file.filename, [file.content]);
   })
   .post('/mailbox/:id', async (c) => {
     const form = await formOf(c);

@@ -1,9 +1,9 @@
-import { ReadableStream as NodeStream } from 'node:stream/web';
+import { NOT_DONE } from '../../engine/checks/retry.ts';
 import { questionFor } from '../../operations/answering.ts';
 import { EXPORT_FORMATS, exportRequests } from '../../operations/export.ts';
 import { htmlOfMessage, type RequestLine, requestsList, showRequest, stateOf } from '../../operations/requests.ts';
 import { reassign, retryActions, withdraw } from '../../operations/respond.ts';
-import { isChosen } from '../../rules/seats.ts';
+import { deputiesInWords, isChosen } from '../../rules/seats.ts';
 import { REQUEST_STATUSES } from '../../store/requests.ts';
 import { ids } from '../../workflows/contract.ts';
 import { ACTIONS, alertColumn, KEY_OF_ACTION, pairs, REQUESTS } from '../columns.tsx';
@@ -47,7 +47,7 @@ async function requestPage(c: Visit, id: string): Promise<Response> {
         above={['/requests', 'Requests']}
       >
         <ForOperators>
-          {request.ledger.some(({ status }) => status === 'failed' || status === 'aborted') && (
+          {request.ledger.some(({ status }) => NOT_DONE.includes(status)) && (
             <Post to={`/requests/${id}/retry`} kind="primary">
               Retry
             </Post>
@@ -77,12 +77,7 @@ async function requestPage(c: Visit, id: string): Promise<Response> {
               ],
               ['Follows', request.follows && <a href={`/requests/${request.follows}`}>request {request.follows}</a>],
               ['Asked', request.to.join(', ')],
-              [
-                'Deputies',
-                request.seats
-                  .flatMap(({ person, deputy_for, lost }) => (deputy_for && !lost ? `${person} for ${deputy_for}` : []))
-                  .join(', '),
-              ],
+              ['Deputies', deputiesInWords(request.seats)],
               ['May answer too', request.responders.join(', ')],
               ['May not', request.except.join(', ')],
               ['Deadline', <Time at={request.deadline} />],
@@ -171,7 +166,7 @@ export const requestPages = routes()
       (await orRejected(c, '/requests#export', () =>
         exportRequests(c.var.context, { ...wish, format: wish.format ?? 'csv' }),
       ));
-    if (file) return download(c, `requests.${wish.format}`, NodeStream.from(file) as ReadableStream);
+    if (file) return download(c, `requests.${wish.format}`, file);
     return page(
       c,
       'Requests',

@@ -118,7 +118,6 @@ export const subscriptionPages = routes()
     });
     return c.redirect(rowPath(watch, key), 303);
   })
-  .get('/subscribe', (c) => c.redirect(rowPath(c.req.query('watch') || '-', c.req.query('key') || '-')))
   .get('/subscribe/:watch/:key', async (c) => {
     const { watch, key } = await allowedRow(c);
     const { title, columns, subscription } = await describeRow(c.var.context, watch, key, me(c));
