@@ -13,7 +13,10 @@ const INHERITED = ['PATH', 'HOME', 'USER', 'LANG', 'LC_ALL', 'TZ', 'TMPDIR'];
 export function draftCommand({ alert, action, locals }: Job<CommandAction>): string[] {
   return action.command.map((argument, at) => {
     const value = render(argument, locals, 'exact', alert);
-    if (argument.startsWith('{{') && /^-(?![\d.]+$)./s.test(value) && !action.command.slice(0, at).includes('--'))
+    // A mark before each output shows whether the dash is a value's or the file's.
+    const beginsWithValue = (): boolean =>
+      /^\s*\0/.test(render(argument.replaceAll('{{', '\0{{'), locals, 'exact', alert));
+    if (/^-(?![\d.]+$)./s.test(value) && !action.command.slice(0, at).includes('--') && beginsWithValue())
       throw new Error(
         `the value of ${argument} begins with a dash, so the program could take it for an option. Put "--" before it, or write --name=${argument}`,
       );

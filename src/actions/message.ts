@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { type Address, expandLists, readAddresses } from '../base/addresses.ts';
+import { cut } from '../base/text.ts';
 import type { Message } from '../channels/channel.ts';
 import { layoutText } from '../channels/text.ts';
 import type { ChannelName, MessageAction } from '../definitions/alert/action.ts';
 import { columnsShown, isOutward, isRoom } from '../definitions/alert/action.ts';
-import { needsOf } from '../definitions/alert/action-templates.ts';
 import type { Attachment } from '../mail/attachment.ts';
 import { sideOf } from '../rules/facts.ts';
 import type { Block, Letter } from '../rules/letter.ts';
 import type { LetterPayload } from '../rules/payload.ts';
+import { namesUsed } from '../templates/names.ts';
 import { render, renderLong } from '../templates/render.ts';
 import { speechFor } from '../templates/speech.ts';
 import { attachmentsOf } from './attachments.ts';
@@ -54,7 +55,7 @@ function renderRecipients(entries: string[], job: Job<MessageAction>): { good: A
 
 function firstLine(text: string): string {
   const [line = ''] = text.trim().split(/[\r\n]/, 1);
-  return line.length > 200 ? `${line.slice(0, 200).toWellFormed()}…` : line;
+  return cut(line, 200);
 }
 
 function defaultSubject(job: Job<MessageAction>): string {
@@ -83,9 +84,7 @@ async function shownRows(job: Job<MessageAction>, above: Block[]): Promise<Shown
   if (html !== undefined || !facts.row) return undefined;
   const chosen = labelled(job, columnsShown(action.message));
   if (!facts.summary) return body === undefined || columns ? fieldBlocks(job, chosen, above) : undefined;
-  const names = facts.columns.map(({ name }) => name);
-  const lists = needsOf(action, names).listsRows && /\{%-?\s*(for|tablerow)\s/.test(body ?? '');
-  return lists ? undefined : tableBlocks(job, chosen, above);
+  return namesUsed(body ?? '').loopsOverRows ? undefined : tableBlocks(job, chosen, above);
 }
 
 /** Stands in a layout where the message goes. No escaping changes it, and no row holds it. */

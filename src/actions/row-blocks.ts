@@ -2,12 +2,13 @@
 
 import type { Row } from '../base/rows.ts';
 import { type Column, type Typed, typedRow } from '../base/rows.ts';
+import { cut } from '../base/text.ts';
 import { letterHtml } from '../channels/html.ts';
 import type { ChosenColumn } from '../definitions/alert/mail-schema.ts';
 import { sideOf } from '../rules/facts.ts';
 import type { Block } from '../rules/letter.ts';
 import { isNumeric, labelFor } from '../templates/formats.ts';
-import { languageOf, speechFor } from '../templates/speech.ts';
+import { inLanguage, speechFor } from '../templates/speech.ts';
 import { showReadably } from '../templates/values.ts';
 import type { Job } from './job.ts';
 
@@ -24,9 +25,6 @@ export interface Shown {
 
 const fits = (blocks: Block[]): boolean => Buffer.byteLength(letterHtml({ subject: '', blocks })) <= MOST_HTML;
 
-const cut = (text: string, most: number): string =>
-  text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text;
-
 export interface Labelled extends Column {
   label: string;
   /** Its place in a row. */
@@ -35,15 +33,12 @@ export interface Labelled extends Column {
 
 /** The columns that were chosen, or else all. */
 export function labelled({ alert, facts }: Job, chosen?: ChosenColumn[]): Labelled[] {
-  const tags = [alert.locale, languageOf(alert.locale)].map((tag) => tag.toLowerCase());
-  const inLanguage = (labels: Record<string, string>): string | undefined => {
-    const all = new Map(Object.entries(labels).map(([tag, text]) => [tag.toLowerCase().replace('_', '-'), text]));
-    return [...tags.map((tag) => all.get(tag)), ...all.values()].find(Boolean);
-  };
+  const own = (labels: Record<string, string>): string | undefined =>
+    [...inLanguage(labels, [alert.locale]), ...Object.values(labels)].find(Boolean);
   return (chosen ?? (facts.columns as ChosenColumn[])).map(({ name, label }) => {
     const index = facts.columns.findIndex((column) => column.name === name);
     const type = facts.columns[index]?.type ?? 'text';
-    return { name, type, index, label: (typeof label === 'object' ? inLanguage(label) : label) ?? labelFor(name) };
+    return { name, type, index, label: (typeof label === 'object' ? own(label) : label) ?? labelFor(name) };
   });
 }
 

@@ -76,7 +76,8 @@ export async function sendDraft(
   if (sent.unknown) return { status: 'pending', delay: 0, result: { summary, to, mailed: [...mailed, ...recipients] } };
   const smaller = sent.tooLarge && fitted && FORMS[FORMS.indexOf(fitted.form) + 1];
   if (smaller) return { status: 'pending', delay: 0, result: { summary, to, attachment: smaller } };
-  if (sent.outage) return { ...outageOf(channel, sent), result: { summary, to } };
+  if (sent.outage)
+    return { ...outageOf(channel, sent), result: { summary, to, ...(sent.doubtful && { doubtful: true }) } };
 
   const deferred = [...waiting.filter((address) => !recipients.includes(address)), ...Object.keys(sent.deferred)];
   const result = {

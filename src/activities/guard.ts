@@ -1,5 +1,6 @@
 import { Context as Activity, ApplicationFailure } from '@temporalio/activity';
 import { type Context, MOST_DEATHS, RetryLater, type Run } from '../engine/context.ts';
+import { tellAdmin } from '../engine/notices.ts';
 import { isOutage } from '../store/database.ts';
 import { isTemporalFailure } from '../temporal/connection.ts';
 
@@ -61,12 +62,20 @@ export async function guarded<T>(context: Context, step: (run: Run) => Promise<T
       });
     }
     context.warn(error, `${activityType} failed in ${workflowExecution?.workflowId}`);
+    const persists = !outage && tries.faults >= ATTEMPTS_AT_A_FAULT;
+    // Only a check has a way to fail. Anything else would be left open with nothing behind it.
+    const nonRetryable = persists && activityType !== 'finish' && workflowType === 'check';
+    if (persists && !nonRetryable)
+      await tellAdmin(
+        context,
+        `fault/${activityType}`,
+        `the workflow ${run.workflowId} cannot go on`,
+        `Its step "${activityType}" keeps failing, and is tried again until it works: ${context.explain(error)}\n\nThe log of rowbell serve has the details, and names any other workflow that this holds up.`,
+      ).catch((failure) => context.warn(failure, 'a notice could not be recorded'));
     throw ApplicationFailure.create({
       type: outage ? 'Outage' : 'Fault',
       message: outage ? 'the store or Temporal cannot be reached' : "an unexpected error: see the worker's log",
-      // Only a check has a way to fail. Anything else would be left open with nothing behind it.
-      nonRetryable:
-        !outage && tries.faults >= ATTEMPTS_AT_A_FAULT && activityType !== 'finish' && workflowType === 'check',
+      nonRetryable,
     });
   } finally {
     clearInterval(pulse);

@@ -57,7 +57,7 @@ export interface Sent {
 }
 
 export interface Limits {
-  /** How many messages may be on their way at once. */
+  /** How many messages of one batch may be on their way at once. */
   connections: number;
   /** Milliseconds between two messages, over all processes. */
   rate?: number;

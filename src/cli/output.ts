@@ -1,5 +1,6 @@
 import Table from 'cli-table3';
 import { DateTime } from 'luxon';
+import { cut } from '../base/text.ts';
 
 type Cell = string | number | null | undefined;
 
@@ -32,8 +33,7 @@ export function table(head: string[], rows: Cell[][]): string {
     chars: Object.fromEntries(BORDERS.map((name) => [name, ''])),
     style: { head: [], border: [], 'padding-left': 0, 'padding-right': 2 },
   });
-  const short = (text: string): string => (text.length > 160 ? `${text.slice(0, 159)}…` : text);
-  for (const row of rows) made.push(row.map((cell) => short(harmless(String(cell ?? '')).replace(/\s+/g, ' '))));
+  for (const row of rows) made.push(row.map((cell) => cut(harmless(String(cell ?? '')).replace(/\s+/g, ' '), 160)));
   return made.toString().replace(/ +$/gm, '');
 }
 

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
@@ -10,6 +9,7 @@ import { admins } from '../engine/notices.ts';
 import { type Applied, apply } from '../operations/apply.ts';
 import { connect } from '../operations/connect.ts';
 import { validate } from '../operations/validate.ts';
+import { newSecret } from '../rules/secrets.ts';
 import { type Serving, serve } from '../workers/serve.ts';
 import { localMailbox } from './answer.ts';
 import type { ArrivedMail } from './mailbox.ts';
@@ -41,7 +41,7 @@ export async function dev(first: Configuration, options: DevOptions): Promise<vo
   if (other) throw new UsageError(`rowbell dev is running for this project already, as process ${other.pid}.`);
   validate(first);
   const stack = await startStack(dir, options, options.onMail);
-  const secret = randomBytes(18).toString('base64url');
+  const secret = newSecret(18);
   const turns = new PQueue({ concurrency: 1 });
   let running: { context: Context; serving?: Serving } | undefined;
 

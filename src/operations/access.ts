@@ -1,4 +1,4 @@
-import { createHmac, randomBytes } from 'node:crypto';
+import { createHmac } from 'node:crypto';
 import pRetry from 'p-retry';
 import { isAmong } from '../base/addresses.ts';
 import { NotFound, UsageError } from '../base/problem.ts';
@@ -7,7 +7,7 @@ import { consoleUrl } from '../definitions/project/settings.ts';
 import type { Context } from '../engine/context.ts';
 import { tellAdmin } from '../engine/notices.ts';
 import { MailRefused } from '../mail/mailer.ts';
-import { hashSecret } from '../rules/secrets.ts';
+import { hashSecret, newSecret } from '../rules/secrets.ts';
 import {
   type Credential,
   countAttempt,
@@ -58,8 +58,6 @@ export async function alertsOwnedBy(context: Context, address: string): Promise<
   return names;
 }
 
-const newSecret = (): string => randomBytes(32).toString('base64url');
-
 async function issue(sql: Sql, secret: string, life: number, credential: Partial<Credential>): Promise<string> {
   await insertCredential(sql, hashSecret(secret), { ...credential, expires_at: new Date((await now(sql)) + life) });
   return secret;
@@ -79,7 +77,7 @@ export async function hasBusinessHere(context: Context, holder: Holder): Promise
 async function mailLink(context: Context, address: string, next: string): Promise<void> {
   if (!(await hasBusinessHere(context, { address }))) return;
   const send = async (): Promise<void> => {
-    const secret = await issue(context.store, newSecret(), LINK_LIFE, { kind: 'link', holder: address });
+    const secret = await issue(context.store, newSecret(32), LINK_LIFE, { kind: 'link', holder: address });
     const href = `${consoleUrl(context.settings)}/sign-in/${secret}${next === '/' ? '' : `?next=${encodeURIComponent(next)}`}`;
     const blocks = [
       { link: { label: 'Sign in', href } },
@@ -127,14 +125,18 @@ export async function linkHolder(context: Context, secret: string): Promise<stri
 
 /** One that single sign-on began is short, since nothing tells Rowbell when someone leaves the company. */
 export function startSession(context: Context, holder: string, sign_on?: Credential['sign_on']): Promise<string> {
-  return issue(context.store, newSecret(), sign_on ? SIGN_ON_LIFE : SESSION_LIFE, { kind: 'session', holder, sign_on });
+  return issue(context.store, newSecret(32), sign_on ? SIGN_ON_LIFE : SESSION_LIFE, {
+    kind: 'session',
+    holder,
+    sign_on,
+  });
 }
 
 /**
  * Spends the link, and gives a session's secret. `form` is a secret of the page that was sent, so that a second tap
  * on that page gets the same session, and nobody else who has the link.
  */
-export function signIn(context: Context, link: string, form = newSecret()): Promise<string | undefined> {
+export function signIn(context: Context, link: string, form = newSecret(32)): Promise<string | undefined> {
   const secret = createHmac('sha256', link).update(form).digest('base64url');
   return context.store.transaction(async (tx) => {
     const spent = await spendCredential(tx, hashSecret(link), 'link');
@@ -158,7 +160,7 @@ export async function signOut(context: Context, secret: string): Promise<void> {
 export async function createToken(context: Context, name: string, scope: TokenScope): Promise<string> {
   if (!/^[\w.-]{1,100}$/.test(name))
     throw new UsageError('A token\'s name has only letters, digits, ".", "_" and "-".');
-  const secret = `rowbell_${newSecret()}`;
+  const secret = `rowbell_${newSecret(32)}`;
   if (!(await insertCredential(context.store, hashSecret(secret), { kind: 'token', holder: name, scope })))
     throw new UsageError(`There is a token "${name}" already. Revoke it first.`);
   return secret;

@@ -1,8 +1,9 @@
 import PQueue from 'p-queue';
 import { UsageError } from '../base/problem.ts';
 import { parseElapsed } from '../base/time.ts';
-import { type Alert, missingInputs, peopleIn, sourcesOf } from '../definitions/alert/alert.ts';
+import { type Alert, peopleIn, sourcesOf } from '../definitions/alert/alert.ts';
 import { isRowBind } from '../definitions/alert/event.ts';
+import { missingInputs } from '../definitions/alert/inputs.ts';
 import type { Context } from '../engine/context.ts';
 import { makePlan } from '../engine/upkeep/plans.ts';
 import { setPauses } from '../engine/upkeep/schedules.ts';

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import { UsageError } from '../base/problem.ts';
-import { type Alert, type Inputs, missingInputs, readInputs } from '../definitions/alert/alert.ts';
+import type { Alert, Inputs } from '../definitions/alert/alert.ts';
+import { missingInputs, readInputs } from '../definitions/alert/inputs.ts';
 import { retryCheck } from '../engine/checks/retry.ts';
 import { askForCheck } from '../engine/checks/start-check.ts';
 import type { Context } from '../engine/context.ts';
@@ -116,7 +117,7 @@ export async function retry(context: Context, id: string, by: string, action?: s
     throw new UsageError(
       `${matching.length} actions of check ${id} have an id that begins with "${action}". \`rowbell show ${id}\` lists them.`,
     );
-  await retryCheck(context, id, by, matching[0]);
+  await retryCheck(context, id, by, { action: matching[0] });
   return checkLine(await getCheck(context.store, id));
 }
 

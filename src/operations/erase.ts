@@ -7,10 +7,10 @@ import { type AlertRecord, revisionIds } from '../store/alerts.ts';
 import type { Transaction } from '../store/database.ts';
 import { lock } from '../store/database.ts';
 import { erasePerson, needersOfPerson } from '../store/erase-person.ts';
-import type { RowRef } from '../store/erase-row.ts';
 import { eraseRow, needersOfRow, rowsWith } from '../store/erase-row.ts';
 import type { Erasure } from '../store/erasures.ts';
 import { Eraser, insertErasure, listErasures, noteCounts } from '../store/erasures.ts';
+import type { ExceptionRef } from '../store/exception-lists.ts';
 import { scopesOf } from '../store/exceptions.ts';
 import { alertsEverNamed, Conflict, personNamed } from './find.ts';
 export interface ErasureResult {
@@ -47,7 +47,7 @@ function valuesOf(typed: string, key: string[], isCurrent: boolean): Record<stri
 }
 
 /** By its values as well as its hash, since what was stored under an earlier key has another. */
-async function rowsIn(context: Context, record: AlertRecord, typed: string): Promise<RowRef[] | undefined> {
+async function rowsIn(context: Context, record: AlertRecord, typed: string): Promise<ExceptionRef[] | undefined> {
   const { store } = context;
   const alert = await context.revision(record.revision_id);
   const readings = new Map<string, Record<string, string>>();
@@ -65,7 +65,7 @@ async function rowsIn(context: Context, record: AlertRecord, typed: string): Pro
   return refs;
 }
 
-async function rowsNamed(context: Context, name: string, typed: string): Promise<RowRef[]> {
+async function rowsNamed(context: Context, name: string, typed: string): Promise<ExceptionRef[]> {
   const records = await alertsEverNamed(context, name);
   const found = await Promise.all(records.map((record) => rowsIn(context, record, typed)));
   if (found.some(Boolean)) return found.flatMap((refs) => refs ?? []);

@@ -1,8 +1,8 @@
+import { take } from '../base/iterables.ts';
 import { parseTime } from '../base/time.ts';
 import type { Alert } from '../definitions/alert/alert.ts';
 import type { Configuration } from '../definitions/project/project.ts';
 import { dueTimes, scheduleInWords } from '../rules/calendar/index.ts';
-import { take } from '../rules/misfires.ts';
 import { asUsage } from './find.ts';
 import { alertInFiles } from './validate.ts';
 

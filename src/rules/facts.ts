@@ -1,6 +1,7 @@
 import { DateTime } from 'luxon';
 import { type Typed, typedRow } from '../base/rows.ts';
-import { type Alert, inputsFor } from '../definitions/alert/alert.ts';
+import type { Alert } from '../definitions/alert/alert.ts';
+import { inputsFor } from '../definitions/alert/inputs.ts';
 import type { Locals } from '../templates/render.ts';
 import { Named, toLiquid, toLiquidRecord } from '../templates/values.ts';
 import type { Facts } from './payload.ts';

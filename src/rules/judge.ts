@@ -2,7 +2,7 @@ import type { Value } from '../base/rows.ts';
 import { DAY, HOUR, offsetAt } from '../base/wall-clock.ts';
 
 /** Why an exception was or was not reported. The key is stored, and `rowbell why` prints the words. */
-export const REASONS = {
+const REASONS = {
   new: 'it was new, so it was reported',
   repeat: '"repeat" had passed, so it was reported again',
   changed: 'a column of "when_changed" had changed, so it was reported again',

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { UsageError } from '../base/problem.ts';
 import type { Column, Row, Value } from '../base/rows.ts';
+import { escapePattern } from '../base/text.ts';
 import { parseTime } from '../base/time.ts';
 import { parseValue } from '../base/types.ts';
 import { indexesOf } from './failures.ts';
@@ -21,7 +22,7 @@ export const orderKey = (name: string): string => toHex(digest([name]));
 /** One spelling for equal values, so that a new time zone or numeric scale makes no exception look new. */
 function canonical(type: string): ((value: string) => string) | undefined {
   if (type === 'numeric') return (value) => (value.includes('.') ? value.replace(/\.?0*$/, '') : value);
-  if (type !== 'timestamp with time zone') return undefined;
+  if (type !== 'timestamp with time zone' && type !== 'timestamptz') return undefined;
   return (value) => {
     const [, clock, fraction = '', offset] = /^(.{19})(\.\d+)?([+-][\d:]+|Z)$/.exec(value) ?? [];
     const instant = Date.parse(`${clock?.replace('T', ' ')}${offset}`);
@@ -52,7 +53,7 @@ export function keyHasher(key: string[], columns: Column[]): (row: Row) => Diges
 
 /** Reads a key as a person types it: `10248`, `10248,2` or `order_id=10248,line=2`. */
 export function splitKey(text: string, key: string[]): string[] {
-  const marks = new RegExp(`(?:^|,\\s*)(${key.map((name) => name.replace(/\W/g, '\\$&')).join('|')})=`);
+  const marks = new RegExp(`(?:^|,\\s*)(${key.map(escapePattern).join('|')})=`);
   const [before, ...named] = text.split(marks);
   if (before === '' && named.length === key.length * 2) {
     const values = key.map((name) => named.find((_, index) => index % 2 === 1 && named[index - 1] === name));

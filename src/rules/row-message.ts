@@ -2,7 +2,7 @@ import type { Typed, Value } from '../base/rows.ts';
 import type { Watch } from '../definitions/project/watch.ts';
 import type { Place } from '../templates/formats.ts';
 import { render } from '../templates/render.ts';
-import { languageOf, speechFor } from '../templates/speech.ts';
+import { inLanguage, languageOf, speechFor } from '../templates/speech.ts';
 import { showReadably, toLiquidRecord } from '../templates/values.ts';
 import { type Change, changedAmong } from './changes.ts';
 import type { Letter } from './letter.ts';
@@ -66,14 +66,12 @@ export function showChange(message: RowMessage, reader: Reader): ShownChange {
   const title = message.title
     ? render(message.title, locals, 'text', reader)
     : `${message.watch} ${message.key.join(', ')}`;
-  const tags = [reader.locale, languageOf(reader.locale), reader.fallback, languageOf(reader.fallback)];
   const spoken = speech.language === languageOf(reader.locale);
   const shown = (column: string, type: string, value: Value): string =>
     value ? showReadably(column, { type, value }, { ...reader, formats }, {}, speech) : say`(empty)`;
   const labelOf = (column: string): string =>
-    tags
-      .slice(0, spoken ? 2 : 4)
-      .map((tag) => labels[tag]?.[column])
+    inLanguage(labels, spoken ? [reader.locale] : [reader.locale, reader.fallback])
+      .map((each) => each[column])
       .find(Boolean) ?? column;
   const lines = message.changes.map(({ column, type, old, new: after, long }) =>
     long

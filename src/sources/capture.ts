@@ -23,3 +23,6 @@ export interface Capture {
 export function functionName(table: string, operation: TriggerKind): string {
   return `capture_${operation}_${hash('sha256', table).slice(0, 12)}`;
 }
+
+export const sidesOf = ({ operation }: Capture): ('old' | 'new')[] =>
+  (['old', 'new'] as const).filter((side) => operation !== (side === 'old' ? 'insert' : 'delete'));

@@ -64,7 +64,6 @@ export const isAboutValues = (error: unknown): boolean =>
 export const isBadValue = inState(/^22/);
 /** A name, a type or a permission is not as the statement expects. */
 export const isMismatch = inState(/^42/);
-export const isRefusedLogin = inState(/^(28|3D)/);
 export const isMissingTable = inState(/^42P01/);
 export const isPermissionDenied = inState(/^42501/);
 export const isLockConflict = inState(/^(55P03|40P01)/);

@@ -1,8 +1,5 @@
 import type { Change } from '../rules/changes.ts';
 
-export const BATCH = 2000;
-export const BATCH_BYTES = 8_000_000;
-
 export interface Captured extends Change {
   seq: string;
   id: string;

@@ -135,11 +135,15 @@ export function updatePayload(sql: Sql, id: string, payload: Payload): Promise<v
   return update(sql, 'actions', id, { payload });
 }
 
-/** Spares an action that may have happened: aborted, it would be replaced under a new id, and could happen twice. */
+/**
+ * Spares an action that may have happened: aborted, it would be replaced under a new id, and could happen twice. So too a
+ * request that some have had: its deadline runs, and the silence of those who were never asked would count.
+ */
 export async function abortBatch(sql: Sql, batch: string, reason: string): Promise<void> {
   await sql.run(
-    `update rowbell.actions set status = 'aborted', error = $2, finished_at = now()
-     where batch = $1 and status = 'pending' and lease_until is null and not coalesce(result ? 'doubtful', false)`,
+    `update rowbell.actions a set status = 'aborted', error = $2, finished_at = now()
+     where batch = $1 and status = 'pending' and lease_until is null and not coalesce(result ? 'doubtful', false)
+       and not exists (select from rowbell.requests where action_id = a.id and status = 'open' and sent_at is not null)`,
     [batch, reason],
   );
 }
@@ -152,11 +156,11 @@ export function reviveActions(
   sql: Sql,
   checkId: string,
   statuses: ActionStatus[],
-  only: { action?: string; request?: string } = {},
+  only: { action?: string; request?: string; kind?: BatchRef['batch_kind'] } = {},
 ): Promise<BatchRef[]> {
   return sql.rows(
     `with recursive chosen as (
-       select id from rowbell.actions where check_id = $1 and batch_kind <> 'errors' and ($3::uuid is null or id = $3) and ($4::bigint is null or request_id = $4)
+       select id from rowbell.actions where check_id = $1 and batch_kind <> 'errors' and batch_kind = coalesce($5, batch_kind) and ($3::uuid is null or id = $3) and ($4::bigint is null or request_id = $4)
        union select a.id from rowbell.actions a join chosen on a.after_ids @> array[chosen.id] where a.after_ids <> '{}' and $3::uuid is not null),
      revived as (
        update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused' - 'unanswered' - 'crashes'
@@ -165,7 +169,7 @@ export function reviveActions(
        update rowbell.requests r set carried_out = null, note = null, ask_again = false
        from revived where r.id = revived.request_id and batch_kind = 'response')
      select distinct batch, batch_kind from revived`,
-    [checkId, statuses, only.action, only.request],
+    [checkId, statuses, only.action, only.request, only.kind],
   );
 }
 

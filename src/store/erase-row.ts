@@ -3,12 +3,7 @@
 import type { Sql } from './database.ts';
 import type { TextColumn } from './erasures.ts';
 import { ERASED, type Eraser, literally, logErasure, REQUEST_IN_USE } from './erasures.ts';
-
-/** One row of one scope. The key is in hex. */
-export interface RowRef {
-  scope: number;
-  key: string;
-}
+import type { ExceptionRef } from './exception-lists.ts';
 
 const REFS = "(select scope, decode(key, 'hex') from jsonb_to_recordset($1) as w(scope int, key text))";
 const OWN = `(t.scope_id, t.key_hash) in ${REFS}`;
@@ -18,7 +13,7 @@ const REQUESTS = `(select id from rowbell.requests t where ${OWN})`;
 const WITHOUT_ROW = `jsonb_set(payload #- '{facts,extras}', '{facts,row}', '[]') || '{"erased": true}'`;
 
 /** The rows that have these values, whatever their key was then. */
-export function rowsWith(sql: Sql, alertId: number, values: Record<string, string>): Promise<RowRef[]> {
+export function rowsWith(sql: Sql, alertId: number, values: Record<string, string>): Promise<ExceptionRef[]> {
   const has = (columns: string, row: string): string =>
     Object.keys(values)
       .map(
@@ -36,7 +31,7 @@ export function rowsWith(sql: Sql, alertId: number, values: Record<string, strin
   );
 }
 
-export async function needersOfRow(sql: Sql, refs: RowRef[]): Promise<string[]> {
+export async function needersOfRow(sql: Sql, refs: ExceptionRef[]): Promise<string[]> {
   const rows = await sql.rows<{ needer: string }>(
     `select 'request ' || r.id as needer from rowbell.requests r where r.id in ${REQUESTS} and ${REQUEST_IN_USE}
      union select coalesce('request ' || request_id, 'check ' || check_id) from rowbell.actions t
@@ -94,7 +89,7 @@ async function eraseRequests(eraser: Eraser, refs: string): Promise<void> {
   );
 }
 
-export async function eraseRow(eraser: Eraser, alert: string, rows: RowRef[], erasure: string): Promise<void> {
+export async function eraseRow(eraser: Eraser, alert: string, rows: ExceptionRef[], erasure: string): Promise<void> {
   const { sql } = eraser;
   const refs = JSON.stringify(rows);
   const pattern = await patternOfValues(sql, refs);

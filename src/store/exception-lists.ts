@@ -101,7 +101,7 @@ export function checkActionsListing(checkId: string): Listing<ActionRecord> {
   };
 }
 
-export const LATEST_ACTIONS = 20_000;
+const LATEST_ACTIONS = 20_000;
 
 /** Among the latest, since an index would slow every mail. */
 export function messagesListing(address: string): Listing<ActionRecord> {

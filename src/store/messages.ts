@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Address } from '../base/addresses.ts';
 import type { ChannelName } from '../definitions/alert/action.ts';
-import { insert, type Sql, update } from './database.ts';
+import { insert, type Sql } from './database.ts';
 
 export interface NewMessage {
   request_id: string;
@@ -39,12 +39,22 @@ export async function storeMessage(
   return { id: (known as MessageRecord).id, fresh: stored !== undefined };
 }
 
-export function markAccepted(sql: Sql, id: string, recipients: string[], place?: string): Promise<void> {
-  return update(sql, 'messages', id, { accepted: true, recipients, place });
+/** Another attempt at the same message may have failed meanwhile, and taken it away. */
+export async function markAccepted(
+  sql: Sql,
+  id: string,
+  message: NewMessage,
+  recipients: string[],
+  place?: string,
+): Promise<void> {
+  const marking =
+    'update rowbell.messages set accepted = true, recipients = $2, place = coalesce($3, place) where id = $1';
+  if ((await sql.run(marking, [id, recipients, place])) === 0)
+    await markAccepted(sql, (await storeMessage(sql, message)).id, message, recipients, place);
 }
 
 export async function deleteMessage(sql: Sql, id: string): Promise<void> {
-  await sql.run('delete from rowbell.messages where id = $1', [id]);
+  await sql.run('delete from rowbell.messages where id = $1 and not accepted', [id]);
 }
 
 /** In the order sent. */

@@ -1,7 +1,7 @@
 import type { Decimal } from 'decimal.js';
 import { CaseTag, filters, type Liquid } from 'liquidjs';
 import { type Format, numberIn, type Place } from './formats.ts';
-import { Cell, Exact, exactText, textIfList, toDecimal } from './values.ts';
+import { Cell, Escaped, Exact, exactText, textIfList, toDecimal } from './values.ts';
 
 type Handler = (this: unknown, ...values: unknown[]) => unknown;
 
@@ -99,7 +99,7 @@ export function registerExactFilters(liquid: Liquid, place: Place): void {
   liquid.registerFilter('round', (value: unknown, digits: unknown) =>
     like(scaled(value, digits), numberOf(value).toFixed(numberOf(digits).toNumber())),
   );
-  liquid.registerFilter('group_by', (items: unknown[], name: unknown) => {
+  const groupBy = (items: unknown[], name: unknown): { name: unknown; items: unknown[] }[] => {
     const groups = new Map<string, { name: unknown; items: unknown[] }>();
     for (const item of [items].flat()) {
       const key = JSON.stringify(field(item, name));
@@ -107,7 +107,11 @@ export function registerExactFilters(liquid: Liquid, place: Place): void {
       groups.get(key)?.items.push(item);
     }
     return [...groups.values()];
-  });
+  };
+  liquid.registerFilter('group_by', groupBy);
+  liquid.registerFilter('uniq', (items: unknown[], name: unknown) =>
+    groupBy(items ?? [], name).map(({ items: [first] }) => first),
+  );
   liquid.registerTag('case', TypedCase);
   for (const name of ['ceil', 'floor'] as const) {
     liquid.registerFilter(name, (value: unknown) => like(value, numberOf(value)[name]().toString()));
@@ -135,7 +139,9 @@ export function registerExactFilters(liquid: Liquid, place: Place): void {
     }),
   );
   liquid.registerFilter('default', function (this: unknown, value: unknown, ...rest: unknown[]) {
-    return value instanceof Cell ? value : (filters.default as Handler).call(this, value, ...rest);
+    return value instanceof Cell || (value instanceof Escaped && value.html)
+      ? value
+      : (filters.default as Handler).call(this, value, ...rest);
   });
   for (const name of TEXT_FILTERS) {
     liquid.registerFilter(name, function (this: unknown, ...values: unknown[]) {

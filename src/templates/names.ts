@@ -7,6 +7,7 @@ export interface NamesUsed {
   columns: string[];
   /** Whether it needs the rows themselves, and not only their totals. */
   listsRows: boolean;
+  loopsOverRows: boolean;
   /** Columns whose total it reads. */
   totals: string[];
 }
@@ -42,12 +43,13 @@ export function namesTested(source: string): string[] {
 
 /** Throws where the template does not parse. */
 export function namesUsed(source: string): NamesUsed {
-  if (!isTemplate(source)) return { globals: [], columns: [], listsRows: false, totals: [] };
+  if (!isTemplate(source)) return { globals: [], columns: [], listsRows: false, loopsOverRows: false, totals: [] };
   for (const { 1: condition = '', index } of source.matchAll(CONDITIONS)) checkCondition(condition, index);
   const liquid = parser();
   const template = liquid.parse(source);
   const word = (segment: unknown): string | undefined => (typeof segment === 'string' ? segment : undefined);
-  const captured = (pattern: RegExp): string[] => [...source.matchAll(pattern)].map((match) => match[1] as string);
+  const captured = (pattern: RegExp, text = source): string[] =>
+    [...text.matchAll(pattern)].map((match) => match[1] as string);
 
   const outer = liquid.globalVariableSegmentsSync(template);
   const globals = outer.map(([name, field]) => ({ name: String(name), field: word(field) }));
@@ -58,8 +60,13 @@ export function namesUsed(source: string): NamesUsed {
     ...captured(/\brows\s*\|\s*(?:sum|map|where|reject|sort|group_by|uniq)\s*:\s*["']([^"']+)/g),
   ].filter((name) => typeof name === 'string');
 
-  const summed = captured(/\brows\s*\|\s*sum\s*:\s*["']([^"']+)/g);
-  const mentions = liquid.analyzeSync(template).globals.rows?.length ?? 0;
+  const live = source.replace(/\{%-?\s*(comment|raw)\b[\s\S]*?\{%-?\s*end\1\s*-?%\}|\{%-?\s*#[\s\S]*?%\}/g, '');
+  const summed = captured(/(?<![\w.])rows\s*\|\s*sum\s*:\s*["']([^"']+)/g, live);
+  // A local of that name may have been made from them.
+  const uses = liquid.analyzeSync(template);
+  const mentions = uses.globals.rows ? (uses.variables.rows ?? []) : [];
+  const counts = mentions.filter(({ segments }) => segments[1] === 'size').length;
   const totals = [...summed, ...globals.flatMap(({ name, field }) => (name === 'sum' && field ? [field] : []))];
-  return { globals, columns, listsRows: mentions > summed.length, totals };
+  const loopsOverRows = mentions.length > summed.length + counts && /\{%-?\s*(for|tablerow)\s/.test(live);
+  return { globals, columns, listsRows: mentions.length > summed.length, loopsOverRows, totals };
 }

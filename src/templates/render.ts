@@ -3,7 +3,7 @@ import { Context, Drop, defaultOperators, Liquid, type Template } from 'liquidjs
 import { registerExactFilters } from './filters.ts';
 import type { Place } from './formats.ts';
 import { PartialTag } from './partial-tag.ts';
-import { exactText, listedText, show, textIfList } from './values.ts';
+import { Escaped, exactText, listedText, show, textIfList } from './values.ts';
 
 /** Where the text is going, which decides how values are written into it. */
 export type Mode = 'text' | 'html' | 'url' | 'exact' | 'list';
@@ -29,7 +29,7 @@ export function escapeHtml(text: string): string {
 
 const OUTPUT: Record<Mode, (value: unknown) => string> = {
   text: show,
-  html: (value) => escapeHtml(show(value)),
+  html: (value) => (value instanceof Escaped ? value.html : escapeHtml(show(value))),
   url: (value) => encodeURIComponent(exactText(value)),
   exact: exactText,
   list: listedText,
@@ -69,11 +69,13 @@ function engineFor(mode: Mode, { locale, timezone }: Place): Engine {
   registerExactFilters(liquid, { locale, timezone });
   if (mode === 'url') liquid.registerFilter('url_encode', { raw: true, handler: OUTPUT.url });
   if (mode === 'html') {
-    liquid.registerFilter('escape', { raw: true, handler: OUTPUT.html });
-    liquid.registerFilter('newline_to_br', {
-      raw: true,
-      handler: (value: unknown) => OUTPUT.html(value).replace(/\r?\n/g, '<br>\n'),
-    });
+    const escaping = {
+      escape: OUTPUT.html,
+      escape_once: (value: unknown) => OUTPUT.html(value).replace(/&amp;(amp|lt|gt|quot|#34|#39);/g, '&$1;'),
+      newline_to_br: (value: unknown) => OUTPUT.html(value).replace(/\r?\n/g, '<br>\n'),
+    };
+    for (const [name, write] of Object.entries(escaping))
+      liquid.registerFilter(name, (value) => new Escaped(write(value)));
   }
   const engine = { liquid, parsed: new Map() };
   engines.set(key, engine);
@@ -157,7 +159,7 @@ export function renderJson(value: unknown, locals: Locals, place: Place): unknow
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, renderJson(item, locals, place)]));
   }
   if (typeof value !== 'string') return value;
-  const name = /^\{\{\s*([\w.]+)\s*\}\}$/.exec(value)?.[1];
+  const name = /^\{\{-?\s*((?:[\p{L}\p{N}_.]|\[(?:\d+|"[^"]*"|'[^']*')\])+)\s*-?\}\}$/u.exec(value)?.[1];
   if (!name) return render(value, locals, 'text', place);
   const found: unknown = engineFor('exact', place).liquid.evalValueSync(name, locals);
   return found instanceof Drop ? found.valueOf() : JSON.parse(JSON.stringify(found));

@@ -72,3 +72,10 @@ export function speechFor(...locales: string[]): Speech {
 }
 
 export const ENGLISH = speechFor('en');
+
+/** What stands under these locales or their languages, the closest first, however a tag is spelt. */
+export function inLanguage<T>(byTag: Record<string, T>, locales: string[]): T[] {
+  const plain = (tag: string): string => tag.toLowerCase().replace('_', '-');
+  const all = new Map(Object.entries(byTag).map(([tag, value]) => [plain(tag), value]));
+  return locales.flatMap((locale) => [locale, languageOf(locale)]).flatMap((tag) => all.get(plain(tag)) ?? []);
+}

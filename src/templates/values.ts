@@ -4,6 +4,7 @@ import { LosslessNumber, parse as parseJson, stringify as writeJson } from 'loss
 import { parse as parseArray } from 'postgres-array';
 import type { Typed } from '../base/rows.ts';
 import { type Format, formatValue, isNumeric, numberIn, type Place, usualFormat } from './formats.ts';
+import { isTemporal, measure } from './order.ts';
 import type { Speech } from './speech.ts';
 
 export interface Look extends Place {
@@ -19,6 +20,8 @@ export function toDecimal(value: unknown): Decimal | undefined {
 
 /** A value that compares by its type: as plain text, Liquid would find "10" > "9" false. */
 export class Cell extends Drop {
+  #measure?: number[];
+
   constructor(
     readonly text: string,
     readonly type: string,
@@ -41,7 +44,19 @@ export class Cell extends Drop {
       if (left && right) return left.cmp(right);
       return this.text === plain ? 0 : Number(this.text) - (plain === '' ? Number.NaN : Number(plain));
     }
+    const left = this.#measured();
+    const right =
+      left &&
+      (other instanceof Cell && other.type === this.type
+        ? other.#measured()
+        : measure(String(plain), this.type, this.place.timezone));
+    if (left && right) return Math.sign(left.map((part, at) => part - (right[at] as number)).find(Boolean) ?? 0);
     return this.text === String(plain) ? 0 : this.text < String(plain) ? -1 : 1;
+  }
+
+  #measured(): number[] | undefined {
+    this.#measure ??= measure(this.text, this.type, this.place.timezone);
+    return this.#measure;
   }
 
   equals = (other: unknown): boolean => this.compare(other) === 0;
@@ -58,6 +73,17 @@ export class Cell extends Drop {
   }
   toJSON(): string {
     return this.text;
+  }
+}
+
+/** HTML that has been escaped already. */
+export class Escaped extends Drop {
+  constructor(readonly html: string) {
+    super();
+  }
+
+  override valueOf(): string {
+    return this.html;
   }
 }
 
@@ -161,7 +187,7 @@ export function toLiquid(name: string, { type, value }: Typed, look: Look, row: 
     if (/^\s*[[\d-]/.test(value)) return fromJson(readJson(value), look, () => value);
   }
   const format = formatOf(name, look, row);
-  return format || isNumeric(type) ? new Cell(value, type, look, format) : value;
+  return format || isNumeric(type) || isTemporal(type) ? new Cell(value, type, look, format) : value;
 }
 
 export function toLiquidRecord(values: Record<string, Typed>, look: Look, row = values): Record<string, unknown> {

@@ -83,7 +83,7 @@ export async function wakeResponse(
 export async function replySignals(
   client: Client,
   workflowId: string,
-  runId: string,
+  runId?: string,
 ): Promise<{ at: Date; value: unknown }[]> {
   const { events } = await promptly(client, () => client.workflow.getHandle(workflowId, runId).fetchHistory());
   return (events ?? []).flatMap(({ eventTime, workflowExecutionSignaledEventAttributes: signal }) => {

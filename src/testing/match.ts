@@ -1,5 +1,6 @@
 // Compares what a step expected with what happened.
 
+import { cut } from '../base/text.ts';
 import { parseTime, parseTimeEnd } from '../base/time.ts';
 import { MINUTE } from '../base/wall-clock.ts';
 import { peopleIn } from '../definitions/alert/alert.ts';
@@ -86,7 +87,7 @@ function shown(fields: Record<string, unknown>): string {
     .filter(([, value]) => value !== undefined && String(value) !== '')
     .map(([name, value]) => {
       const text = VALUES.includes(name) ? JSON.stringify(value) : [value].flat().map(plain).join(', ');
-      return `${name}: ${text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN).toWellFormed()}…` : text}`;
+      return `${name}: ${cut(text, LONGEST_SHOWN)}`;
     })
     .join('\n  ');
 }

@@ -3,10 +3,12 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { readText } from '../base/files.ts';
+import { take, upTo } from '../base/iterables.ts';
 import { at, type Path, Problem, suggest } from '../base/problem.ts';
 import { parseTime } from '../base/time.ts';
 import { DAY, SECOND } from '../base/wall-clock.ts';
-import { missingInputs, readInputs, sourcesOf } from '../definitions/alert/alert.ts';
+import { sourcesOf } from '../definitions/alert/alert.ts';
+import { missingInputs, readInputs } from '../definitions/alert/inputs.ts';
 import { checkRecipients } from '../definitions/alert/setting.ts';
 import { bindsName, type Dialect, parseStatement } from '../definitions/alert/statement.ts';
 import { checksOf } from '../definitions/project/links.ts';
@@ -16,7 +18,6 @@ import { parseWith, within } from '../definitions/yaml/parse.ts';
 import { DefinitionError, YamlFile } from '../definitions/yaml/yaml-file.ts';
 import { personNamed } from '../operations/find.ts';
 import { addDuration, dueTimes } from '../rules/calendar/index.ts';
-import { take, upTo } from '../rules/misfires.ts';
 import { showTime } from '../templates/formats.ts';
 
 const MOST_CHECKS = 10_000;

@@ -1,7 +1,8 @@
 // Every form is safe to send twice (`once.ts`), and comes back as it was typed when it is refused (`refusals.tsx`).
 
-import { hash, randomBytes } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { type Child, createContext, type FC, useContext } from 'hono/jsx';
+import { newSecret } from '../rules/secrets.ts';
 import type { Rejected } from './visit.ts';
 
 /** The page that is being drawn. */
@@ -38,7 +39,7 @@ export const Form: FC<FormProps> = ({ to, fields = {}, get, children, class: sty
   const { path, rejected } = useContext(Here);
   const form = formId(to, get ? {} : fields);
   const own = rejected?.form === form ? rejected : undefined;
-  const hidden = get ? fields : { ...fields, form, back: path, once: randomBytes(16).toString('base64url') };
+  const hidden = get ? fields : { ...fields, form, back: path, once: newSecret(16) };
   return (
     <form method={get ? 'get' : 'post'} action={to} class={style}>
       {Object.entries(hidden).map(([name, value]) => (

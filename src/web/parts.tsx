@@ -1,6 +1,7 @@
 import { type Child, createContext, type FC, useContext } from 'hono/jsx';
 import { DateTime, Duration } from 'luxon';
 import { counted } from '../base/counted.ts';
+import { cut } from '../base/text.ts';
 import type { Block } from '../rules/letter.ts';
 import type { ExceptionRef } from '../store/exception-lists.ts';
 
@@ -187,5 +188,5 @@ export const exceptionPath = ({ scope, key }: ExceptionRef): string => `/excepti
 /** A value may be megabytes long, and a page shows a hundred rows. */
 export function brief(value: string | null | undefined): Child {
   if (value === null || value === undefined) return <span class="muted">null</span>;
-  return value.length > 300 ? `${value.slice(0, 300)}…` : value;
+  return cut(value, 300);
 }

@@ -3,7 +3,8 @@ import type { Host } from './host.ts';
 
 /** Repeats whatever was committed to the store and then missed. */
 export function sweepWorkflow(host: Host): Promise<void> {
-  return host.steps().sweep();
+  // The next is skipped while this one runs, so one that hangs must not do so for ever.
+  return host.steps({ scheduleToCloseTimeout: 900_000 }).sweep();
 }
 
 /** Started with a delay: a pause, a resumption or a maintenance window that was asked for with `--at`. */

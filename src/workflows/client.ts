@@ -76,7 +76,7 @@ export interface WorkflowClient {
   /** Of its latest run, such as RUNNING; none where it is not known. It is stuck where one task keeps failing. */
   status(id: string): Promise<{ status?: string; stuck: boolean }>;
   /** A run's reply signals in order, each with the time when it came. */
-  replySignals(id: string, runId: string): Promise<{ at: Date; value: unknown }[]>;
+  replySignals(id: string, runId?: string): Promise<{ at: Date; value: unknown }[]>;
   /** The requests whose workflow someone has terminated lately. */
   terminatedResponses(): Promise<string[]>;
   /** Nothing, where no worker has run it in time. */

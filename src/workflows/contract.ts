@@ -117,3 +117,6 @@ export interface Activities {
   probe(canary: Canary): Promise<Finding[]>;
   sweep(): Promise<void>;
 }
+
+/** Whether a reply's signal carries the reply itself, and not the id of one that a gateway has stored. */
+export const isDirect = (signal: unknown): boolean => !(signal as { stored?: string } | undefined)?.stored;

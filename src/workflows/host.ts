@@ -1,6 +1,7 @@
 import { type Activities, WAKE_SIGNAL } from './contract.ts';
 
 export interface StepOptions {
+  scheduleToCloseTimeout?: number;
   /** Shown beside its name in Temporal's UI. */
   summary?: string;
   taskQueue?: string;

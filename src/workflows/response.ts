@@ -1,4 +1,4 @@
-import { REPLY_SIGNAL, type RequestState, type Seen } from './contract.ts';
+import { isDirect, REPLY_SIGNAL, type RequestState, type Seen } from './contract.ts';
 import { type Host, WakeSignal } from './host.ts';
 
 /** The signals that no step has dealt with yet. */
@@ -11,7 +11,7 @@ class Inbox extends WakeSignal {
     super(host);
     let count = 0;
     host.onSignal(REPLY_SIGNAL, (reply) => {
-      if (!(reply as { stored?: string } | undefined)?.stored) this.direct.push(count);
+      if (isDirect(reply)) this.direct.push(count);
       count++;
       this.woken = this.replied = true;
     });

@@ -42,6 +42,10 @@ export class Mailbox {
     return new Promise((stopped) => this.#server.close(stopped));
   }
 
+  hangUp() {
+    for (const connection of this.#server.connections) connection._socket.destroy();
+  }
+
   about(subject) {
     return this.mails.filter((mail) =>
       subject instanceof RegExp ? subject.test(mail.subject) : mail.subject?.includes(subject),

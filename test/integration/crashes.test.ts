@@ -188,6 +188,17 @@ test('cancelling a check cancels its query', async () => {
   release();
 });
 
+test('a cancellation that never reached Temporal is repeated by the sweep', async () => {
+  const release = await project.hold(1);
+  const { id } = await project.ask('stalled');
+  await expect.poll(() => project.activeQueries()).toBe(1);
+  await project.store.query("update rowbell.checks set cancel_reason = 'cancelled' where id = $1", [id]);
+  await sweep(project.context);
+  await project.waitForStatus(id, 'aborted');
+  await expect.poll(() => project.activeQueries()).toBe(0);
+  release();
+});
+
 test('the sweep closes a check whose workflow was terminated, and restores a deleted Schedule', async () => {
   const release = await project.hold(1);
   const { id } = await project.ask('stalled');

@@ -1,6 +1,9 @@
 // What a request owes to its workflow, and to a gateway in a process that can die.
+
 import { setTimeout as lasting } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { sweep } from '../../src/engine/upkeep/sweep.ts';
+import { REPLY_SIGNAL, SYSTEM_QUEUE } from '../../src/workflows/contract.ts';
 import { startDovecot } from '../harness/dovecot.ts';
 import { historyText, stepOf } from '../harness/histories.ts';
 import { Project } from '../harness/project.ts';
@@ -70,6 +73,31 @@ test('a reply that races the deadline makes one ending', async () => {
     expect(await statusOf(racer)()).toBe(status === 'answered' ? 'approved' : 'silence');
     if (replies[0].received_at <= deadline) expect(status).toBe('answered');
   }
+});
+
+test('a workflow that cannot replay is replaced, and the answer that was signalled to it counts', async () => {
+  const order = await shop.ask('plain');
+  await workflowOf(order).terminate();
+  const workflowId = `response/${order.requestId}`;
+  const signalArgs = [{ from: 'ann@example.com', text: 'APPROVE' }];
+  await project.temporal.workflow.signalWithStart('gone', {
+    workflowId,
+    taskQueue: SYSTEM_QUEUE,
+    signal: REPLY_SIGNAL,
+    signalArgs,
+  });
+  await project.store.query("update rowbell.requests set wake_at = now() - interval '1m' where id = $1", [
+    order.requestId,
+  ]);
+  await expect
+    .poll(
+      async () =>
+        (await project.context.workflows.status(workflowId)).stuck || (await order.row()).status === 'approved',
+      { interval: 1000 },
+    )
+    .toBe(true);
+  await sweep(project.context);
+  await expect.poll(statusOf(order)).toBe('approved');
 });
 
 test('cancelling its workflow withdraws it', async () => {

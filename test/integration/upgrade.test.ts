@@ -36,7 +36,13 @@ describe.each(FORMATS)('what format %s left open', (format) => {
       join(project.dir, 'alerts/claimed.yaml'),
       '      recheck: { query: select approver from orders where id = :id }\n',
     );
+    const version = async () => (await project.store.query('select max(version) from rowbell.migrations')).rows;
+    const before = await version();
+    const foreseen = await project.json('apply', '--dry-run');
+    await project.json('apply', '--print-sql');
+    expect(await version()).toEqual(before);
     const { alerts } = await project.json('apply');
+    expect(foreseen.alerts).toEqual(alerts);
     expect(alerts.filter(({ change }) => change !== 'unchanged')).toMatchObject([{ name: 'claimed' }]);
     const kinds = await project.store.query('select distinct batch_kind, batch from rowbell.actions');
     for (const { batch_kind, batch } of kinds.rows) expect(batch.split('/')).toContain(batch_kind);

@@ -4,7 +4,8 @@ import { csv } from '../../src/base/csv.ts';
 import { parseStatement } from '../../src/definitions/alert/statement.ts';
 import { bind } from '../../src/sources/binds.ts';
 import { parameters } from '../../src/sources/postgres/session.ts';
-import { render } from '../../src/templates/render.ts';
+import { namesUsed } from '../../src/templates/names.ts';
+import { render, renderJson } from '../../src/templates/render.ts';
 import { toLiquidRecord } from '../../src/templates/values.ts';
 
 const look = {
@@ -23,6 +24,12 @@ const locals = toLiquidRecord(
     day: typed('date', '2027-01-01'),
     due: typed('date', '2027-01-01'),
     moment: typed('timestamp with time zone', '2027-01-01 00:30:00+00'),
+    later: typed('timestamp with time zone', '2026-12-31 16:30:00.000001-08'),
+    given: typed('timestamptz', '2027-01-01T01:30:00+01:00'),
+    wall: typed('timestamp without time zone', '2026-12-31 17:00:00'),
+    age: typed('interval', '10 days 02:00:00'),
+    größe: typed('integer', null),
+    'Unit Price': typed('boolean', 't'),
     no: typed('boolean', 'f'),
     nothing: typed('text', null),
     words: typed('text', '<a href="x">\n{{ big }}'),
@@ -52,12 +59,67 @@ describe('a template', () => {
       '01 Jan; January 1, 2027; 31 Dec 16:30',
     ],
     ["{{ nothing }}{{ nothing | default: 'none' }}", 'none'],
+    ["{{ list | map: 'n' | uniq | join }} {{ list | uniq: 'n' | size }}", '10 9 2'],
+    [
+      '{% if moment == given and later > moment and given < later and wall > moment and day > moment %}yes{% endif %}',
+      'yes',
+    ],
+    [
+      "{% if moment < '2027-01-01' and moment > '2026-12-31 16:00' and moment != 'soon' and moment != blank %}yes{% endif %}",
+      'yes',
+    ],
+    [
+      "{% if age > '2 days' and age > '10d' and age < '1 mon' and age == '242:00:00' and age != '' %}yes{% endif %}",
+      'yes',
+    ],
+    [
+      "{{ moment }} {{ moment | slice: 0, 4 }} {{ moment | json }}{% if moment contains '00:30' %}!{% endif %}",
+      '2027-01-01 00:30:00+00 2027 "2027-01-01 00:30:00+00"!',
+    ],
   ])('renders %s', (source, expected) => {
     expect(render(source, locals, 'text', look)).toBe(expected);
   });
 
-  test.each(['{{ words }}', '{{ words | escape }}'])('escapes %s in HTML once', (source) => {
+  test.each([
+    '{{ words }}',
+    '{{ words | escape }}',
+    '{{ words | escape | escape_once }}',
+    "{{ words | escape | default: '-' }}",
+  ])('escapes %s in HTML once', (source) => {
     expect(render(source, locals, 'html', look)).toBe('&lt;a href=&quot;x&quot;&gt;\n{{ big }}');
+  });
+
+  test.each(['{{ words | escape | newline_to_br }}', "{{ words | newline_to_br | default: '-' }}"])(
+    'breaks the lines of %s',
+    (source) => {
+      expect(render(source, locals, 'html', look)).toBe('&lt;a href=&quot;x&quot;&gt;<br>\n{{ big }}');
+    },
+  );
+
+  test('that is only a name gives JSON that value, however the name is spelt', () => {
+    const json = ['{{ größe }}', '{{ row["Unit Price"] }}', "{{- row['money'] -}}", '{{ moment }}'];
+    expect(renderJson(json, { ...locals, row: locals }, look)).toEqual([
+      null,
+      true,
+      '12345678901234567.10',
+      '2027-01-01 00:30:00+00',
+    ]);
+  });
+
+  test.each([
+    ["{{ rows | sum: 'a' }}{% for x in inputs.list %}{% endfor %}", false, false],
+    ["{% assign rows = rows | where: 'b', 1 %}{{ rows | sum: 'a' }}", true, false],
+    ["{% comment %}{{ rows | sum: 'a' }}{% endcomment %}{% for r in rows %}{% endfor %}", true, true],
+    ['{{ rows.size }}{% for x in inputs.list %}{% endfor %}', true, false],
+  ])('%s needs its rows: %s, and lists them: %s', (source, listsRows, loopsOverRows) => {
+    expect(namesUsed(source)).toMatchObject({ listsRows, loopsOverRows });
+  });
+
+  test("cannot make a row's value an option of a command, under a condition either", () => {
+    const command = (argument) =>
+      draftCommand({ alert: look, action: { command: ['rsync', argument] }, locals: { path: '--delete' } });
+    expect(() => command('{% if path %}{{ path }}{% endif %}')).toThrow('begins with a dash');
+    expect(command('{% if path %}--from={{ path }}{% endif %}')).toEqual(['rsync', '--from=--delete']);
   });
 
   test.each(['{% include "/etc/passwd" %}', '{% echo words %}', '{{ unknown }}'])('refuses %s', (source) => {

@@ -126,3 +126,9 @@ test('delegations make no chain and no circle, unless their times are apart', ()
     undefined,
   ]);
 });
+
+test('one moment is one answer, in whichever zone each voter gave it', () => {
+  const state = voting(['a', 'b'], [choice('APPROVE', 2, { until: { type: 'timestamptz' } })]);
+  cast(state, at('a'), 'APPROVE', { until: '2027-03-01T17:00:00+01:00' });
+  expect(cast(state, at('b'), 'APPROVE', { until: '2027-03-01T16:00:00Z' })).toBeDefined();
+});

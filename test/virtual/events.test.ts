@@ -249,7 +249,9 @@ test('without the permission, apply names the GRANT and prints the SQL for a DBA
   await limited.kill();
   const other = await VirtualProject.create({ settings: { sources: settings }, alerts: alert() });
   await expect(other.apply()).rejects.toThrow('belong to another Rowbell store');
-  await other.json('uninstall', 'shop');
+  await other.apply({ orders: null });
+  expect((await other.cli('uninstall', 'shop')).stderr).toContain('belong to another Rowbell store');
+  await other.json('uninstall', 'shop', '--force');
   expect(
     await limited.sql("select from pg_namespace where nspname = 'rowbell' union all select from pg_trigger"),
   ).toEqual([]);

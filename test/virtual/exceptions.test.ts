@@ -90,12 +90,12 @@ test('quiet_for holds reports back until it has passed, and never mutes a resolu
   expect(await sent('quiet', day(3))).toEqual(['quiet 2']);
 });
 
-test('a silenced key is held back, and reported when the silence ends', async () => {
+test('a silenced key is held back, and reported when the silence is ended by any spelling of it', async () => {
   await put('hushed', 1, 2);
   await project.json('silence', 'hushed', '--key', '2', '--for', '2h');
   expect(await sent('hushed')).toEqual(['hushed 1']);
   expect(await why(project.context, 'hushed', '2')).toMatchObject([{ reason: 'silenced' }]);
-  await silence(project.context, 'hushed', { key: '2', duration: '0' }, 'tess');
+  await silence(project.context, 'hushed', { key: 'id=2', duration: '0' }, 'tess');
   expect(await sent('hushed')).toEqual(['hushed 2']);
 });
 

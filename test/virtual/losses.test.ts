@@ -187,3 +187,19 @@ test('an action that is deferred for three days is given up, and told', async ()
   });
   expect(subjects('child failed')).toHaveLength(1);
 });
+
+test('mail that may have arrived is not made anew when its check is cancelled', async () => {
+  await project.apply({
+    cut: { query: 'select 1 as id', key: 'id', actions: { email: { to: 'ann@example.com', subject: 'Cut off' } } },
+  });
+  const { mailbox } = project;
+  mailbox.onMail = async () => {
+    mailbox.onMail = async () => {};
+    mailbox.hangUp();
+  };
+  const { id } = await project.check('cut');
+  await project.json('cancel', id);
+  await project.check('cut');
+  await project.wait('10m');
+  expect(new Set(mailbox.about('Cut off').map(({ messageId }) => messageId)).size).toBe(1);
+});

@@ -107,7 +107,7 @@ test('a retry does not undo a later change, unless it names the action', async (
   await expect.poll(() => project.sql('select from journal')).toHaveLength(2);
   await expect.poll(() => project.history('mirror', ['running', 'delivering'])).toEqual([]);
   const { message } = await retryCheck(project.context, id, 'tess').catch((error) => error);
-  await retryCheck(project.context, id, 'tess', /--action (\S+)/.exec(message)[1]);
+  await retryCheck(project.context, id, 'tess', { action: /--action (\S+)/.exec(message)[1] });
   await project.waitForStatus(id, 'succeeded');
 });
 

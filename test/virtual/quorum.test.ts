@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { reassign, respond } from '../../src/operations/respond.ts';
+import { refusal } from '../harness/mailbox.ts';
 import { asking, Shop } from '../harness/shop.ts';
 
 const [ANN, RAJ, ZOE, KIM] = ['ann', 'raj', 'zoe', 'kim'].map((name) => `${name}@example.com`);
@@ -174,4 +175,14 @@ test('with operators_may_answer off, only their own hand counts', async () => {
   await enter(order, ANN, { operator: ANN, channel: 'console' });
   await vote(order, RAJ, 'APPROVE');
   expect(await order.row()).toMatchObject({ who: `${ANN} ${RAJ}` });
+});
+
+test('a check that is cancelled while a request is half sent still asks the rest', async () => {
+  project.mailbox.onRecipient = (address) => (address === ZOE ? refusal(451, 'Later') : undefined);
+  const order = await shop.place('all', ANN);
+  const { id } = await project.check('all');
+  await project.json('cancel', id);
+  project.mailbox.onRecipient = () => undefined;
+  await project.wait('10m');
+  expect(order.mails('', ZOE)).toHaveLength(1);
 });

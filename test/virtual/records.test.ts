@@ -241,6 +241,19 @@ describe('erase', () => {
     expect((await project.show(id)).error).toContain('erased');
   });
 
+  test('under a key that its alert no longer has, and after the alert was dropped', async () => {
+    const [first, second] = [await ask('late', ANN, 'Potoroo Ltd'), await ask('late', ANN, 'Dunnart Ltd')];
+    const late = { query: "select id, note from orders where alert = 'late' and false", key: 'note', actions: [] };
+    await project.apply({ late }, { reset: true });
+    await erasing({ alert: 'late', key: 'Potoroo Ltd' });
+    expect(await linesWith(/Potoroo/)).toEqual([]);
+    await project.apply({ late: null }, { reset: true });
+    await expect(erasing({ alert: 'lat', key: String(first.id) })).rejects.toThrow('No alert "lat"');
+    expect(await linesWith(/Dunnart/)).not.toEqual([]);
+    await erasing({ alert: 'late', key: `id=${second.id}` });
+    expect(await linesWith(/Dunnart/)).toEqual([]);
+  });
+
   test('an erased exception resolves in silence, and an event alert names its row by a column', async () => {
     const order = await ask('resolving', ANN, 'Bilby Ltd');
     await erasing({ alert: 'resolving', key: String(order.id) });

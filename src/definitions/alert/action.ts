@@ -73,7 +73,7 @@ export interface Email extends Omit<EmailFile, 'layout' | 'attach'> {
   attach: (RowsAttach | { filename: string; content: Buffer })[];
 }
 
-/** A mail in its author's own dress may go to a customer, so it says nothing of the alert or of Rowbell's workings. */
+/** A mail in its author's own dress may go to a customer, so it leaves out the alert's description and Rowbell's notes. */
 export const isOutward = ({ layout, footer = true }: Email): boolean => layout !== undefined || footer !== true;
 
 export const rowsAttached = ({ attach }: Email): RowsAttach[] => attach.filter((each) => 'format' in each);

@@ -1,9 +1,7 @@
 import { hash } from 'node:crypto';
 import { bareAddresses, expandLists } from '../../base/addresses.ts';
-import { type Path, Problem, suggest } from '../../base/problem.ts';
-import type { Typed } from '../../base/rows.ts';
-import { parseValue } from '../../base/types.ts';
-import { type Look, toDecimal } from '../../templates/values.ts';
+import { type Path, Problem } from '../../base/problem.ts';
+import type { Look } from '../../templates/values.ts';
 import { type Calendar, resolveCalendars } from '../schedule/calendar.ts';
 import { resolveSchedule, type Schedule } from '../schedule/schedule.ts';
 import type { Environment, Unset } from '../yaml/environment.ts';
@@ -11,6 +9,7 @@ import { parseWith, within } from '../yaml/parse.ts';
 import { type Action, actionsOf, type Entry, followUpsOf, isMessage, isRequest } from './action.ts';
 import { type AlertFile, alertSchema, OPERATIONS } from './alert-schema.ts';
 import { type StoredFiles, storedFiles, withPartials } from './files.ts';
+import { missingInputs, readInput, readInputs } from './inputs.ts';
 import { readActions, readEntries } from './read-actions.ts';
 import { checkRecipients, readStatement, type Setting } from './setting.ts';
 import { sharedSchema } from './shared.ts';
@@ -69,62 +68,6 @@ export interface Alert
 }
 
 export const CHECK_BINDS: Record<string, string> = { scheduled_for: 'timestamptz', last_checked: 'timestamptz' };
-
-function readInput(type: string, value: string | string[] | null, path: Path, zone: string): string | null {
-  try {
-    return value === null ? null : parseValue(type, value, zone);
-  } catch (error) {
-    throw new Problem(path, (error as Error).message);
-  }
-}
-
-/** Reads values given for an alert's inputs. A problem's path is the input's name. */
-export function readInputs(
-  alert: Pick<Alert, 'inputs' | 'timezone'>,
-  given: Record<string, string | string[] | null>,
-): Inputs {
-  const names = Object.keys(alert.inputs);
-  return Object.fromEntries(
-    Object.entries(given).map(([name, value]) => {
-      const input = names.includes(name) ? alert.inputs[name] : undefined;
-      if (!input) throw new Problem([name], `the alert has no input "${name}". ${suggest(name, names)}`);
-      return [name, readInput(input.type, value, [name], alert.timezone)];
-    }),
-  );
-}
-
-/** What a check was given comes first, then the action set's values, then the defaults. */
-export function inputsFor(alert: Alert, set: ActionSet | undefined, given: Inputs): Record<string, Typed> {
-  return Object.fromEntries(
-    Object.entries(alert.inputs).map(([name, input]) => {
-      const value = [given[name], set?.inputs[name], input.default].find((each) => each !== undefined);
-      return [name, { type: input.type, value: value ?? null }];
-    }),
-  );
-}
-
-/** Only where a check differs from the file, so that editing a default keeps the alert's state. */
-export function differingInputs(alert: Alert, set: ActionSet, given: Inputs): Inputs {
-  const usual = inputsFor(alert, set, {});
-  const plain = (value: string | null, type: string): string | null =>
-    type === 'numeric' && value ? String(toDecimal(value)) : value;
-  return Object.fromEntries(
-    Object.entries(given).filter(([name, value]) => {
-      const input = usual[name];
-      return input && plain(value, input.type) !== plain(input.value, input.type);
-    }),
-  );
-}
-
-/** The inputs that some action set would have no value for. */
-export function missingInputs(alert: Alert, given: Record<string, unknown>): string[] {
-  return Object.entries(alert.inputs)
-    .filter(
-      ([name, input]) =>
-        input.default === undefined && !(name in given) && alert.sets.some((set) => !(name in set.inputs)),
-    )
-    .map(([name]) => name);
-}
 
 /** The addresses in entries that hold no template: an owner, `notify.to`, `admin`. */
 export function peopleIn(entries: string[], lists: Record<string, string[]>): string[] {
@@ -314,7 +257,7 @@ export function unsetIn(alert: Alert, part: unknown): string | undefined {
   return alert.unset.find(({ name }) => text.includes(JSON.stringify(`\${${name}}`).slice(1, -1)))?.name;
 }
 
-export function sourcesRead({ source, with: parts, actions }: Alert): string[] {
+function sourcesRead({ source, with: parts, actions }: Alert): string[] {
   const own = parts ? Object.values(parts).map((part) => part.source) : [source];
   const looks = [...actions.values()].map((action) =>
     isRequest(action) ? action.responses.recheck?.source : undefined,

@@ -7,6 +7,7 @@ import { type TemplateAt, templatesOf } from './action-templates.ts';
 import { type Alert, CHECK_BINDS } from './alert.ts';
 import { CHANGE_BINDS, isRowBind, seesChange } from './event.ts';
 import type { Statement } from './statement.ts';
+import { verbOf } from './statement.ts';
 
 export const FIELDS: Record<string, string[]> = {
   alert: ['name', 'description', 'owner'],
@@ -170,6 +171,15 @@ function actionProblems(alert: Alert, action: Action, columns: Columns): Problem
   };
   if (action.type === 'sql')
     for (const [index, statement] of action.statements.entries()) needBinds(statement, ['sql', index]);
+  const isUncounted = (statement: Statement): boolean =>
+    statement.dialect === 'postgres' && ['call', 'do'].includes(verbOf(statement));
+  if (action.type === 'sql' && typeof action.expectRows === 'number' && action.statements.every(isUncounted))
+    problems.push(
+      new Problem(
+        [...action.path, 'expect_rows'],
+        'PostgreSQL does not say how many rows a CALL or a DO touched. Remove this, and have the procedure raise an error.',
+      ),
+    );
   const recheck = isRequest(action) && action.responses.recheck;
   // One that is inherited has been checked where it was written.
   if (recheck && recheck.path.length > action.path.length) {
@@ -213,7 +223,7 @@ export function referenceProblems(alert: Alert, columns: Columns): Problem[] {
       const formatsOther =
         path[0] === 'formats' &&
         path.length === 2 &&
-        (name in alert.inputs || name === 'first_seen' || variables.includes(name));
+        (name in alert.inputs || name === 'first_seen' || name === 'scheduled_for' || variables.includes(name));
       if (!columns.includes(name) && !formatsOther) problems.push(new Problem(path, noColumn(name, columns)));
     }
   }

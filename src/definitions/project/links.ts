@@ -2,7 +2,8 @@ import { BASE64_ROOM } from '../../base/files.ts';
 import { type Path, Problem, suggest } from '../../base/problem.ts';
 import { isTemplate } from '../../templates/render.ts';
 import { type CheckAction, isMessage, isRequest, type MessageAction } from '../alert/action.ts';
-import { type Alert, missingInputs, readInputs } from '../alert/alert.ts';
+import type { Alert } from '../alert/alert.ts';
+import { missingInputs, readInputs } from '../alert/inputs.ts';
 import type { Project } from './project.ts';
 import type { Settings } from './settings.ts';
 

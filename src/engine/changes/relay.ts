@@ -8,7 +8,7 @@ import type { Transaction } from '../../store/database.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import { installationId } from '../../store/migrate.ts';
 import { lockRelay, updateRelay } from '../../store/relays.ts';
-import { audience } from '../checks/notices.ts';
+import { concerned } from '../checks/notices.ts';
 import type { Context } from '../context.ts';
 import { admins, gist, tell } from '../notices.ts';
 import { routeToSubscribers } from './subscriptions.ts';
@@ -54,7 +54,7 @@ async function routeToAlerts(
     if (cut === 0) continue;
     const text = `${LONGEST_CHAIN} alerts have fired one another in a row, so ${record.name} was not fired by what the last of them changed. Their SQL actions probably form a loop.`;
     await tell(context, tx, {
-      to: [...audience(alert), ...admins(context)],
+      to: concerned(context, alert),
       subject: `a chain of alerts was stopped at ${record.name}`,
       blocks: [{ text }],
       troubles: [`chain/${record.id}`],

@@ -21,7 +21,7 @@ export async function reacquire(
   check: CheckRecord,
   fields: Partial<Pick<CheckRecord, 'run_id' | 'maintenance_id'>>,
 ): Promise<void> {
-  if (!check.stop) await reviveActions(tx, check.id, ['aborted']);
+  if (!check.stop) await reviveActions(tx, check.id, ['aborted'], { kind: 'check' });
   await states.resume(tx, check, fields);
   await addLog(tx, check.id, 'Resumed.');
 }
@@ -34,6 +34,8 @@ export async function acquireCheck(context: Context, run: Run, id: string): Prom
   let check = await getCheck(context.store, id);
   if (check.workflow_id !== run.workflowId) return undefined;
   if (check.status === 'aborted') {
+    // Its cancellation may have been lost, and then it would hold up its Schedule for ever.
+    if (check.run_id === run.runId && !check.maintenance_id) await context.workflows.cancel(run.workflowId, run.runId);
     await context.store.transaction(async (tx) => {
       if (!(await gateIsOpen(tx))) throw new RetryLater(GATE_CLOSED);
       ({ check } = await lockCheck(tx, id));

@@ -1,6 +1,8 @@
 // When an alert begins to fail and when it recovers, and who hears of that.
+
 import { isDeepStrictEqual } from 'node:util';
-import { type Alert, differingInputs, type Inputs } from '../../definitions/alert/alert.ts';
+import type { Alert, Inputs } from '../../definitions/alert/alert.ts';
+import { differingInputs } from '../../definitions/alert/inputs.ts';
 import { type AlertRecord, listAlerts, updateAlert } from '../../store/alerts.ts';
 import type { NamedCheck } from '../../store/checks.ts';
 import type { Transaction } from '../../store/database.ts';
@@ -8,7 +10,7 @@ import { forgetTold } from '../../store/notices.ts';
 import { showTime } from '../../templates/formats.ts';
 import type { Context } from '../context.ts';
 import { admins, tell } from '../notices.ts';
-import { audience, particulars, tellFailure } from './notices.ts';
+import { audience, concerned, particulars, tellFailure } from './notices.ts';
 
 const otherInputs = (alert: Alert, { inputs }: NamedCheck): Inputs =>
   Object.assign({}, ...alert.sets.map((set) => differingInputs(alert, set, inputs)));
@@ -52,7 +54,7 @@ export async function noteFailure(
     failing_with_source: shared && (!record.failing_since || record.failing_with_source),
   });
   if (!shared) return tellFailure(context, tx, alert, check, errors);
-  for (const person of [...new Set([...audience(alert, check), ...admins(context)])].sort()) {
+  for (const person of [...new Set(concerned(context, alert, check))].sort()) {
     await tell(context, tx, {
       to: [person],
       subject: `the source ${alert.source} cannot be reached`,
@@ -108,7 +110,7 @@ export async function noteSuccess(
     const text = `Check ${check.id} of ${check.alert} succeeded. The alert had been failing since ${showTime(since, alert.timezone)}.`;
     const note = `What earlier checks left undone is not done by this: rowbell history ${check.alert} --status failed`;
     await tell(context, tx, {
-      to: [...audience(alert, check), ...admins(context)],
+      to: concerned(context, alert, check),
       subject: `${check.alert} has recovered`,
       blocks: [{ text }, particulars(alert, check), { note }],
     });

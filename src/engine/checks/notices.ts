@@ -27,6 +27,12 @@ export function audience(alert: Alert, check?: NamedCheck): string[] {
   return [...peopleIn([...alert.owner, ...alert.notify.to], alert.lists), ...asked];
 }
 
+/** Who hears that something is wrong with an alert. */
+export const concerned = (context: Context, alert: Alert, check?: NamedCheck): string[] => [
+  ...audience(alert, check),
+  ...admins(context),
+];
+
 export function particulars(alert: Alert, check: NamedCheck): Block {
   const time = (at: Date | null): string | null => at && showTime(at, alert.timezone);
   const fields = {
@@ -54,7 +60,7 @@ export async function tellFailure(
   const root = check.root_id ? await getCheck(tx, check.root_id) : undefined;
   const rootAlert = root && (await context.revision(root.revision_id, tx));
   const group = rootAlert?.notify.when === 'group' ? audience(rootAlert, root) : [];
-  const to = [...audience(alert, check), ...group, ...admins(context)];
+  const to = [...concerned(context, alert, check), ...group];
   const others = errors.filter((error) => !check.error?.includes(error));
   const blocks: Block[] = [
     { text: `Check ${check.id} of ${check.alert} failed:` },
@@ -107,7 +113,7 @@ export async function tellMisfire(
     ...(policy?.pause ? [{ text: `The alert is paused. To go on: rowbell resume ${record.name}` }] : []),
   ];
   await tell(context, tx, {
-    to: [...audience(alert), ...admins(context)],
+    to: concerned(context, alert),
     subject: `${record.name} misfired`,
     blocks,
     troubles: policy?.pause ? undefined : [`misfire/${record.id}`],

@@ -7,10 +7,17 @@ import { addLog } from '../../store/logs.ts';
 import type { Context } from '../context.ts';
 import { wakeBatch } from '../ledger.ts';
 import { restart } from './start-check.ts';
+
 export const NOT_DONE: ActionStatus[] = ['failed', 'partial', 'skipped', 'aborted'];
 
 /** Performs only what is not done: all of it, or one action and those that waited for it. */
-export async function retryCheck(context: Context, id: string, by: string, action?: string): Promise<void> {
+export async function retryCheck(
+  context: Context,
+  id: string,
+  by: string,
+  only: { action?: string; kind?: 'check' } = {},
+): Promise<void> {
+  const { action } = only;
   await context.store.transaction(async (tx) => {
     const { record, check } = await lockCheck(tx, id);
     if (record.dropped_at) throw new UsageError(`The alert of check ${id} was dropped.`);
@@ -22,7 +29,7 @@ export async function retryCheck(context: Context, id: string, by: string, actio
       throw new UsageError(
         `This line stands for ${check.due_times} due times. Check one with \`rowbell check ${check.alert} --as-of TIME\`.`,
       );
-    const revived = await reviveActions(tx, id, NOT_DONE, { action });
+    const revived = await reviveActions(tx, id, NOT_DONE, only);
     const overtaken = action || check.cause !== 'event' ? undefined : await overtakenAction(tx, id);
     if (overtaken)
       throw new UsageError(

@@ -1,7 +1,7 @@
 import { draftInputs } from '../../actions/check.ts';
 import type { Job, Outcome } from '../../actions/job.ts';
 import type { CheckAction } from '../../definitions/alert/action.ts';
-import { readInputs } from '../../definitions/alert/alert.ts';
+import { readInputs } from '../../definitions/alert/inputs.ts';
 import { findAlert } from '../../store/alerts.ts';
 import { findByCause, getCheck } from '../../store/checks.ts';
 import { now } from '../../store/clock.ts';

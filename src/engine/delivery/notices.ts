@@ -2,7 +2,7 @@ import type { ActionRecord } from '../../store/actions.ts';
 import { getCheck } from '../../store/checks.ts';
 import type { Transaction } from '../../store/database.ts';
 import { takeTurnToTell } from '../../store/notices.ts';
-import { audience, particulars } from '../checks/notices.ts';
+import { concerned, particulars } from '../checks/notices.ts';
 import type { Context } from '../context.ts';
 import { admins, gist, tell } from '../notices.ts';
 import { lockRequest } from '../requests/locked.ts';
@@ -27,7 +27,7 @@ export async function tellActionFailure(
   const alert = check && (await context.revision(check.revision_id, tx));
   const details = action.request_id ? `request/${action.request_id}` : check?.id;
   await tell(context, tx, {
-    to: [...(alert ? audience(alert, check) : []), ...admins(context)],
+    to: alert ? concerned(context, alert, check) : admins(context),
     subject: `${check ? `${check.alert}: ` : ''}the action "${action.name}" failed`,
     blocks: [
       { code: error },
@@ -51,7 +51,7 @@ export async function tellActionStuck(
     await tellStillTrying(locked, action.name);
   const check = await getCheck(tx, action.check_id);
   await tell(context, tx, {
-    to: [...audience(await context.revision(check.revision_id, tx), check), ...admins(context)],
+    to: concerned(context, await context.revision(check.revision_id, tx), check),
     subject: `${check.alert}: the action "${action.name}" cannot get through`,
     blocks: [
       { code: error },

@@ -1,6 +1,5 @@
 // What each recipient of a request gets.
 
-import { randomBytes } from 'node:crypto';
 import type { Job } from '../../actions/job.ts';
 import type { Draft } from '../../actions/message.ts';
 import { addAnswerOptions, askedOpenly, copiedTo } from '../../actions/request.ts';
@@ -13,7 +12,7 @@ import { addDuration } from '../../rules/calendar/business-days.ts';
 import type { DefinedPayload } from '../../rules/payload.ts';
 import type { Seat } from '../../rules/seats.ts';
 import { heldSeats } from '../../rules/seats.ts';
-import { hashSecret } from '../../rules/secrets.ts';
+import { hashSecret, newSecret } from '../../rules/secrets.ts';
 import { standing } from '../../rules/votes.ts';
 import { now } from '../../store/clock.ts';
 import type { RequestRecord } from '../../store/requests.ts';
@@ -53,7 +52,7 @@ export async function answerableCopy(
     throw new Error(
       `${seat?.person} ${job.action.type === 'slack' ? 'is not in Slack, and ' : ''}could not answer a mail: the rowbell.yaml of this process has no "inbound" or "web"`,
     );
-  const secret = randomBytes(24).toString('base64url');
+  const secret = newSecret(24);
   if (url) await addLink(store, hashSecret(secret), request.id, seat.person);
   const letter = addAnswerOptions(draft.letter, job.action, {
     request: request.id,

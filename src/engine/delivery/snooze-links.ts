@@ -1,7 +1,6 @@
-import { randomBytes } from 'node:crypto';
 import { bare, type Draft, withSnoozeLink } from '../../actions/message.ts';
 import { consoleUrl } from '../../definitions/project/settings.ts';
-import { hashSecret } from '../../rules/secrets.ts';
+import { hashSecret, newSecret } from '../../rules/secrets.ts';
 import { addSnoozeLink } from '../../store/silences.ts';
 import type { Context } from '../context.ts';
 import { named } from './request-copies.ts';
@@ -17,7 +16,7 @@ export function withSnoozeLinks({ store, settings }: Context, draft: Draft): Dra
       people,
       async copyFor(address) {
         if (!address) return {};
-        const secret = randomBytes(24).toString('base64url');
+        const secret = newSecret(24);
         await addSnoozeLink(store, hashSecret(secret), draft.id, address);
         return {
           id: `${draft.id}.${people.indexOf(address) + 1}`,

@@ -1,7 +1,8 @@
 import pRetry, { type RetryContext } from 'p-retry';
 import { UsageError } from '../../base/problem.ts';
 import { isRequest } from '../../definitions/alert/action.ts';
-import { type ActionSet, type Alert, differingInputs } from '../../definitions/alert/alert.ts';
+import type { ActionSet, Alert } from '../../definitions/alert/alert.ts';
+import { differingInputs } from '../../definitions/alert/inputs.ts';
 import { bindsName } from '../../definitions/alert/statement.ts';
 import { CheckFailure, OverLimit } from '../../rules/failures.ts';
 import { describeCounts } from '../../rules/judge.ts';

@@ -1,10 +1,10 @@
+import { take } from '../../base/iterables.ts';
 import { type Column, type Row, sizeOfRow } from '../../base/rows.ts';
 import { mergeSpans } from '../../base/spans.ts';
 import { formatDuration } from '../../base/time.ts';
 import { dueTimes, excludedSpans } from '../../rules/calendar/index.ts';
 import { indexesOf } from '../../rules/failures.ts';
 import { hasLapsed, type LapseContext, readLastSeen, readPeriod } from '../../rules/lapses.ts';
-import { take } from '../../rules/misfires.ts';
 import { lastScheduledStart } from '../../store/checks.ts';
 import { now } from '../../store/clock.ts';
 import type { Sql } from '../../store/database.ts';

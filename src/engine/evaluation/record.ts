@@ -1,5 +1,5 @@
 import { PAGE_ROWS } from '../../base/rows.ts';
-import { differingInputs } from '../../definitions/alert/alert.ts';
+import { differingInputs } from '../../definitions/alert/inputs.ts';
 import { bindsName } from '../../definitions/alert/statement.ts';
 import { dueBefore, isHeldBack, type JudgingContext, type Reason } from '../../rules/judge.ts';
 import { silencedKey } from '../../rules/silences.ts';

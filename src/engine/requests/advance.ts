@@ -7,10 +7,11 @@ import { type NewReply, storeReply } from '../../store/replies.ts';
 import type { RequestRecord } from '../../store/requests.ts';
 import { showTime } from '../../templates/formats.ts';
 import type { RequestState, Seen } from '../../workflows/contract.ts';
+import { ids, isDirect } from '../../workflows/contract.ts';
 import type { Context, Run } from '../context.ts';
 import { seatDeputies } from './deputies.ts';
 import { judgeReplies } from './judge.ts';
-import { amend, lockRequest } from './locked.ts';
+import { amend, lockRequest, withRequest } from './locked.ts';
 import { remind } from './reminders.ts';
 import { withdrawRequest } from './withdrawal.ts';
 
@@ -21,15 +22,10 @@ const directReply = z.object({
   receivedAt: z.string().optional(),
 });
 
-async function directReplies(
-  context: Context,
-  { workflowId, runId }: Run,
-  id: string,
-  numbers: number[],
-): Promise<NewReply[]> {
-  const signals = numbers.length > 0 ? await context.workflows.replySignals(workflowId, runId) : [];
+async function directReplies(context: Context, id: string, runId?: string, numbers?: number[]): Promise<NewReply[]> {
+  const signals = numbers?.length === 0 ? [] : await context.workflows.replySignals(ids.response(id), runId);
   return signals.flatMap(({ at, value }, number): NewReply[] => {
-    if (!numbers.includes(number)) return [];
+    if (!isDirect(value) || (numbers && !numbers.includes(number))) return [];
     const { data } = directReply.safeParse(value);
     const senders = bareAddresses([data?.from ?? '']);
     const sender = senders.length === 1 ? (senders[0] as string) : '';
@@ -55,6 +51,14 @@ async function directReplies(
   });
 }
 
+/** From the history of a workflow that could not deal with them. Those that it had dealt with are stored already. */
+export async function keepDirectReplies(context: Context, id: string): Promise<void> {
+  const replies = await directReplies(context, id);
+  await withRequest(context, id, async ({ tx }) => {
+    for (const reply of replies) await storeReply(tx, reply);
+  });
+}
+
 function awaited(request: RequestRecord): string {
   const people = [...request.rooms, ...addressees(request).filter((person) => !seatOf(person, request)?.vote)];
   return people.length > 3 ? `${people.slice(0, 2).join(', ')} and ${people.length - 2} others` : people.join(', ');
@@ -62,7 +66,7 @@ function awaited(request: RequestRecord): string {
 
 /** All that a request's workflow does when it wakes, in one transaction that locks the request. */
 export async function advanceRequest(context: Context, run: Run, id: string, seen: Seen): Promise<RequestState> {
-  const direct = await directReplies(context, run, id, seen.direct);
+  const direct = await directReplies(context, id, run.runId, seen.direct);
   return context.store.transaction(async (tx) => {
     const locked = await lockRequest(context, tx, id);
     if (!locked) return { open: false, details: 'The request is not in the store.' };

@@ -40,8 +40,10 @@ async function markSeat(locked: LockedRequest, seat: Seat, channel: ChannelName)
   if (request.status === 'withdrawn')
     return tellSeatLost(locked, { ...seat, channel }, describeEnd(request, alert.timezone, speech));
   // They may have a deputy.
-  if (request.sent_at && seat.action_id !== request.action_id)
+  if (request.sent_at && request.status === 'open' && seat.action_id !== request.action_id) {
+    await amend(locked, { wake_at: new Date(await now(tx)) });
     tx.afterCommit(() => context.workflows.wake(ids.response(request.id)));
+  }
   await markSent(locked);
 }
 

@@ -11,9 +11,9 @@ import { batches } from '../../store/batches.ts';
 import { getCheck } from '../../store/checks.ts';
 import type { RequestRecord } from '../../store/requests.ts';
 import { ENGLISH, type Speech } from '../../templates/speech.ts';
-import { audience } from '../checks/notices.ts';
+import { concerned } from '../checks/notices.ts';
 import { recordLetters } from '../ledger.ts';
-import { admins, type Notice, tell } from '../notices.ts';
+import { type Notice, tell } from '../notices.ts';
 import type { LockedRequest } from './locked.ts';
 import { localeOf } from './locked.ts';
 
@@ -70,7 +70,7 @@ export async function tellOwner(
 ): Promise<void> {
   await tell(context, tx, {
     ...notice,
-    to: [...audience(alert, await getCheck(tx, request.check_id)), ...admins(context)],
+    to: concerned(context, alert, await getCheck(tx, request.check_id)),
     subject: `${request.alert}: ${notice.subject}`,
     blocks: [...notice.blocks, { note: `For details: rowbell show request/${request.id}` }],
   });

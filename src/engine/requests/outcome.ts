@@ -1,6 +1,7 @@
 // What became of a response's actions, and who hears of it.
 
 import { type Typed, typedRow } from '../../base/rows.ts';
+import { cut } from '../../base/text.ts';
 import { type Action, isPlainMessage, isRequest } from '../../definitions/alert/action.ts';
 import { peopleIn } from '../../definitions/alert/alert.ts';
 import { chainOf, columnsUsed } from '../../definitions/alert/recheck.ts';
@@ -75,7 +76,7 @@ function describeChanges(
       formats: format?.currencyFrom && !isCurrency(format.currency ?? '') ? {} : alert.formats,
     };
     const text = typed.value === null ? say`empty` : context.redact(show(toLiquid(column, typed, look, values)));
-    return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE).toWellFormed()}…` : text;
+    return cut(text, LONGEST_VALUE);
   };
   return changes
     .map(({ column }) =>

@@ -71,12 +71,11 @@ export function recordingChannels(
       const answerable = token_id || message.letter.blocks.some((block) => 'choices' in block || 'link' in block);
       const kind = origin.kind === 'request' && !answerable ? 'copy' : origin.kind;
       const { letter } = redirected(message, context.settings.mail.redirect_to);
-      const { id, fresh } = await storeMessage(
-        store,
-        messageOf(context, { ...origin, kind, token_id, channel }, { ...message, letter }),
-      );
+      const record = messageOf(context, { ...origin, kind, token_id, channel }, { ...message, letter });
+      const { id, fresh } = await storeMessage(store, record);
       const sent = await context.channels[channel].send(message);
-      if (sent.accepted.length > 0) await retryOnOutage(() => markAccepted(store, id, sent.accepted, sent.place));
+      if (sent.accepted.length > 0)
+        await retryOnOutage(() => markAccepted(store, id, record, sent.accepted, sent.place));
       else if (fresh && !sent.doubtful) await retryOnOutage(() => deleteMessage(store, id));
       return sent;
     },

@@ -190,7 +190,7 @@ export async function secondLookFor(
     return { before };
   }
   const doubtful = batch.some(
-    ({ type, status, result }) => status === 'pending' && type !== 'look' && result?.doubtful,
+    ({ type, status, result }) => status === 'pending' && type !== 'look' && !isChannel(type) && result?.doubtful,
   );
 
   const atStake = columnsAtStake(

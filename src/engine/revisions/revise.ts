@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { type Alert, missingInputs, queuesOf } from '../../definitions/alert/alert.ts';
+import { type Alert, queuesOf } from '../../definitions/alert/alert.ts';
+import { missingInputs } from '../../definitions/alert/inputs.ts';
 import { isDue } from '../../rules/calendar/index.ts';
 import { type AlertRecord, insertAlert, insertRevision, lockAlert, updateAlert } from '../../store/alerts.ts';
 import { deleteWaiting } from '../../store/changes.ts';

@@ -1,6 +1,6 @@
+import { take } from '../../base/iterables.ts';
 import type { Schedule } from '../../definitions/schedule/schedule.ts';
 import { firesAt, firingSpec, LONGEST_POLL } from '../../rules/calendar/firing-spec.ts';
-import { take } from '../../rules/misfires.ts';
 import type { AlertRecord } from '../../store/alerts.ts';
 import { now } from '../../store/clock.ts';
 import { ids } from '../../workflows/contract.ts';

@@ -1,7 +1,7 @@
+import { take, upTo } from '../../base/iterables.ts';
 import type { Schedule } from '../../definitions/schedule/schedule.ts';
 import { dueTimes } from '../../rules/calendar/due-times.ts';
 import type { Missed } from '../../rules/misfires.ts';
-import { take, upTo } from '../../rules/misfires.ts';
 import type { AlertRecord } from '../../store/alerts.ts';
 import { insertCheck } from '../../store/checks.ts';
 import { now } from '../../store/clock.ts';

@@ -10,6 +10,7 @@ import { restart } from '../checks/start-check.ts';
 import type { Context } from '../context.ts';
 import { tellAdmin } from '../notices.ts';
 import { finishCheck } from '../runs/finish.ts';
+import { each } from './each.ts';
 
 /** How long a cancelled workflow has to record its own abort. Its worker may be gone. */
 const CANCEL_TIME = 4000;
@@ -45,7 +46,7 @@ export async function enforceWindow(context: Context): Promise<void> {
   if (overdue < 0 || (await checksWithStatus(store, 'running')).length === 0) return;
   const aborted = `maintenance began${window.reason ? ` (${window.reason})` : ''}`;
   await store.transaction(async (tx) => {
-    // Under this lock, so that no cancellation can arrive after `end` has resumed the check.
+    // Under this lock, so that `end` waits. A worker that has lost it while frozen must spare what has resumed since.
     await lock(tx, 'maintenance');
     const running = (await openWindow(tx))?.id === window.id ? await checksWithStatus(tx, 'running') : [];
     // One that a person has cancelled already is not to come back.
@@ -55,7 +56,13 @@ export async function enforceWindow(context: Context): Promise<void> {
       running.map(({ workflow_id }) => workflows.cancelForWindow(workflow_id as string, window.id)),
     );
     if (overdue > CANCEL_TIME)
-      for (const { id } of running) await finishCheck(context, id, { aborted }, ({ status }) => status === 'running');
+      for (const { id } of running)
+        await finishCheck(
+          context,
+          id,
+          { aborted },
+          ({ status, cancel_reason }) => status === 'running' && cancel_reason !== null,
+        );
   });
 }
 
@@ -90,8 +97,8 @@ export function endWindow(context: Context, drop: string[], by: string): Promise
 /** Resets the workflow of each check that was reacquired. Its mark goes last, so the sweep finishes what a crash left. */
 export async function resumeChecks(context: Context): Promise<void> {
   const { store, workflows } = context;
-  for (const held of await heldByMaintenance(store)) {
-    await store.transaction(async (tx) => {
+  await each(context, await heldByMaintenance(store), (held) =>
+    store.transaction(async (tx) => {
       // Reset is not idempotent: a second one would cut off the run that the first had made.
       await lock(tx, 'maintenance');
       if ((await openWindow(tx)) || !(await getCheck(tx, held.id)).maintenance_id) return;
@@ -103,6 +110,6 @@ export async function resumeChecks(context: Context): Promise<void> {
       if (alive) return void (await states.release(tx, check));
       await addLog(tx, check.id, 'Its workflow could not be reset, so it starts anew and skips what is done.');
       await restart(context, tx, record, check);
-    });
-  }
+    }),
+  );
 }

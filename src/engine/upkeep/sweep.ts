@@ -7,16 +7,18 @@ import { addLog } from '../../store/logs.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import { listPlans } from '../../store/plans.ts';
 import { neglectedRequests, unconcludedRequests } from '../../store/requests.ts';
-import { checkBatch } from '../../workflows/contract.ts';
+import { checkBatch, ids } from '../../workflows/contract.ts';
 import { tellGroups } from '../checks/notices.ts';
 import { retryCheck } from '../checks/retry.ts';
 import { restart, startWorkflowOf } from '../checks/start-check.ts';
 import type { Context } from '../context.ts';
 import { concludeDelivery } from '../delivery/conclude.ts';
 import { wakeBatch } from '../ledger.ts';
+import { keepDirectReplies } from '../requests/advance.ts';
 import { concludeResponse } from '../requests/outcome.ts';
 import { followUpUnasked } from '../requests/withdrawal.ts';
 import { finishCheck } from '../runs/finish.ts';
+import { each } from './each.ts';
 import { resumeChecks } from './maintenance.ts';
 import { restoreNamespace } from './namespace.ts';
 import { queuesWithWork, tellDeafGateway, tellEndingCalendars, tellIdleQueue } from './notices.ts';
@@ -27,9 +29,11 @@ import { syncSchedules, wakeAlert } from './schedules.ts';
 /** Work younger than this is probably on its way. */
 const SETTLING = 10_000;
 
-/** One failure must not keep the rest from being fixed. */
-async function each<T>(context: Context, items: Iterable<T>, fix: (item: T) => Promise<unknown>): Promise<void> {
-  for (const item of items) await fix(item).catch((error) => context.warn(error, 'the sweep will come back to this'));
+/** One whose history no longer replays, as may happen after an upgrade, makes way for a new one. */
+async function endIfStuck({ workflows }: Context, id: string): Promise<{ status?: string; stuck: boolean }> {
+  const found = await workflows.status(id);
+  if (found.stuck) await workflows.terminate(id, 'Its workflow tasks keep failing');
+  return found;
 }
 
 export async function wakeOverdue(context: Context, settling = SETTLING): Promise<void> {
@@ -42,15 +46,19 @@ export async function wakeOverdue(context: Context, settling = SETTLING): Promis
 }
 
 export async function wakeDeliveries(context: Context, settling = SETTLING): Promise<void> {
-  await each(context, await idleBatches(context.store, settling), (batch) => wakeBatch(context, batch));
+  await each(context, await idleBatches(context.store, settling), async (batch) => {
+    await endIfStuck(context, ids.delivery(batch.batch));
+    await wakeBatch(context, batch);
+  });
 }
 
 async function wakeRequests(context: Context): Promise<void> {
   await each(context, await unconcludedRequests(context.store), (id) => concludeResponse(context, id));
   const terminated = (await context.workflows.terminatedResponses().catch(() => [])).filter((id) => /^\d+$/.test(id));
-  await each(context, await neglectedRequests(context.store, SETTLING, terminated), (request) =>
-    context.workflows.wakeResponse(request),
-  );
+  await each(context, await neglectedRequests(context.store, SETTLING, terminated), async (request) => {
+    if ((await endIfStuck(context, ids.response(request.id))).stuck) await keepDirectReplies(context, request.id);
+    await context.workflows.wakeResponse(request);
+  });
 }
 
 /** The ledger makes a fresh start repeat nothing. */
@@ -75,12 +83,12 @@ async function repairChecks(context: Context): Promise<void> {
     if (check.status === 'pending')
       return (check.run_at ?? check.created_at).getTime() > time + 60_000 || startWorkflowOf(context, check, alert);
     if (check.maintenance_id) return;
-    const { status, stuck } = await workflows.status(check.workflow_id as string);
-    // Its history no longer replays, as may happen after an upgrade.
-    if (stuck) await workflows.terminate(check.workflow_id as string, 'Its workflow tasks keep failing');
+    const { status, stuck } = await endIfStuck(context, check.workflow_id as string);
     // A frozen worker can finish its claim after another has taken the workflow to its end.
     if (stuck || (status === 'COMPLETED' && !check.cancel_reason)) return startAnew(context, check);
-    if (status === 'RUNNING') return;
+    // The cancellation is asked for after the commit, and may have been lost.
+    if (status === 'RUNNING')
+      return check.cancel_reason && workflows.cancel(check.workflow_id as string, check.run_id ?? undefined);
     // What it had recorded is still delivered. Only a query that never ran makes it fail.
     const evaluated = (await evaluationsOf(store, check.id)).length === alert.sets.length;
     const reason = `its workflow ${status ? `ended as ${status.toLowerCase()}` : 'is gone'}`;
@@ -119,7 +127,10 @@ export async function sweep(context: Context): Promise<void> {
   const outsideMaintenance = [
     () => resumeChecks(context),
     () => wakeOverdue(context),
-    async () => each(context, await dueForRetry(store), ({ id }) => retryCheck(context, id, 'the daily retry')),
+    async () =>
+      each(context, await dueForRetry(store), ({ id }) =>
+        retryCheck(context, id, 'the daily retry', { kind: 'check' }),
+      ),
     () => tellGroups(context),
     async () => {
       const waiting = await queuesWithWork(context, SETTLING);

@@ -1,5 +1,6 @@
+import { escapePattern } from '../../base/text.ts';
 import { LANGUAGES } from './languages.ts';
-import { among, escapePattern, fold } from './patterns.ts';
+import { among, fold } from './patterns.ts';
 
 const TIME = /(?<![\d.])\d{1,2}(?:[:時时]\d\d(?::\d\d)?分?|[.h]\d\d(?:\.\d\d)?(?![\d.]*\d))/g;
 const IN_FIGURES = /\d[./年년-] ?\d\d?[./月월-] ?\d/;

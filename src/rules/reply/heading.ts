@@ -1,8 +1,9 @@
 import type { Address } from '../../base/addresses.ts';
+import { escapePattern } from '../../base/text.ts';
 import { isDate } from './dates.ts';
 import { LANGUAGES } from './languages.ts';
 import type { Line } from './lines.ts';
-import { escapePattern, exactly, fold, wordsOf } from './patterns.ts';
+import { exactly, fold, wordsOf } from './patterns.ts';
 import { isOwnName } from './phrases.ts';
 import { isSameSubject } from './subject.ts';
 

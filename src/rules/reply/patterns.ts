@@ -1,6 +1,4 @@
-export const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
-
-export const escapePattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
 
 /** A list of terms is written with commas. Each term is a small pattern, and a final * stands for any ending. */
 const terms = (list: string): string[] => list.split(/,\s+/).map((term) => term.trim().replace(/\*$/, '\\p{L}{0,20}'));

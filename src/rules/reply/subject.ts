@@ -1,5 +1,6 @@
+import { escapePattern } from '../../base/text.ts';
 import { keyOf, keyOfText, REFERENCE } from './lines.ts';
-import { anyOf, escapePattern } from './patterns.ts';
+import { anyOf } from './patterns.ts';
 
 export const REPLY_PREFIXES =
   're, aw, antw, antwort, sv, r, rif, res, odp, ynt, vá, απ, ответ, отв, відп, 回复, 答复, 回覆, 返信, 회신, 답장';

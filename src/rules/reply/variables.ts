@@ -1,4 +1,5 @@
 import { DateTime } from 'luxon';
+import { cut } from '../../base/text.ts';
 import { parseValue } from '../../base/types.ts';
 import type { Choice } from '../../definitions/alert/action.ts';
 
@@ -7,8 +8,7 @@ export type Option = Pick<Choice, 'keyword' | 'aliases' | 'variables'>;
 export type Variables = Record<string, string | null>;
 
 /** A person's words, short enough to show back to them. */
-export const excerpt = (text: string): string =>
-  `"${text.length > 80 ? `${text.slice(0, 80)}…` : text}"`.toWellFormed().replaceAll('\0', '');
+export const excerpt = (text: string): string => `"${cut(text, 80)}"`.toWellFormed().replaceAll('\0', '');
 
 export interface Zones {
   /** The zone that a time is typed in. */

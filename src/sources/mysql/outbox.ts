@@ -1,7 +1,7 @@
 import type { Connection } from 'mysql2';
 import type { Value } from '../../base/rows.ts';
-import { inPages } from '../../base/rows.ts';
-import { BATCH, type Captured, type Outbox } from '../outbox.ts';
+import { inPages, PAGE_ROWS } from '../../base/rows.ts';
+import type { Captured, Outbox } from '../outbox.ts';
 import { connectAlone, PATIENCE_ALONE, send } from './connection.ts';
 import { spelling } from './values.ts';
 
@@ -60,7 +60,7 @@ export class MysqlOutbox implements Outbox {
 
   async take(): Promise<{ captured: Captured[]; full: boolean }> {
     const oldest = await this.#rows(
-      `select seq, coalesce(length(\`old\`), 0) + coalesce(length(\`new\`), 0) as size from rowbell_outbox order by seq limit ${BATCH}`,
+      `select seq, coalesce(length(\`old\`), 0) + coalesce(length(\`new\`), 0) as size from rowbell_outbox order by seq limit ${PAGE_ROWS}`,
     );
     const [page = []] = inPages(oldest.map(({ seq, size }) => ({ seq, size: Number(size) })));
     if (page.length === 0) return { captured: [], full: false };
@@ -78,7 +78,7 @@ export class MysqlOutbox implements Outbox {
           new: valuesIn(row.new),
         }) as Captured,
     );
-    return { captured, full: page.length === BATCH || page.length < oldest.length };
+    return { captured, full: page.length === PAGE_ROWS || page.length < oldest.length };
   }
 
   async end(how: 'commit' | 'rollback'): Promise<void> {

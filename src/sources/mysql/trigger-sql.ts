@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { type Capture, MAX_CHANGE_BYTES } from '../capture.ts';
+import { type Capture, MAX_CHANGE_BYTES, sidesOf } from '../capture.ts';
 import { quoted, textLiteral } from './literals.ts';
 import { withAllDigits } from './values.ts';
 
@@ -52,7 +52,7 @@ function objectOf(side: 'old' | 'new', capture: Capture): string {
  */
 export function triggerBody(capture: Capture): string {
   const { table, operation, only } = capture;
-  const sides = (['old', 'new'] as const).filter((side) => operation !== (side === 'old' ? 'insert' : 'delete'));
+  const sides = sidesOf(capture);
   const compared = operation === 'update' ? (only ?? Object.keys(table.columns)) : [];
   const same = compared.map(
     (column) =>

@@ -1,5 +1,6 @@
 import type pg from 'pg';
-import { BATCH, BATCH_BYTES, type Captured, type Outbox } from '../outbox.ts';
+import { PAGE_BYTES, PAGE_ROWS } from '../../base/rows.ts';
+import type { Captured, Outbox } from '../outbox.ts';
 
 const SIZE = 'coalesce(octet_length(old::text), 0) + coalesce(octet_length(new::text), 0) as size';
 
@@ -30,8 +31,8 @@ export class PostgresOutbox implements Outbox {
     const { rows } = await this.client.query(
       `delete from rowbell.outbox where seq = any(array(
          select seq from (select seq, sum(size) over (order by seq) - size as before from (
-           select seq, ${SIZE} from rowbell.outbox order by seq limit ${BATCH}) oldest) sized
-         where before < ${BATCH_BYTES}))
+           select seq, ${SIZE} from rowbell.outbox order by seq limit ${PAGE_ROWS}) oldest) sized
+         where before < ${PAGE_BYTES}))
        returning seq, id, relation, operation, old, new, changed_by, origin, problem, extract(epoch from at) * 1000 as at, ${SIZE}`,
     );
     const captured = rows
@@ -45,7 +46,7 @@ export class PostgresOutbox implements Outbox {
       )
       .sort((a, b) => Number(BigInt(a.seq) - BigInt(b.seq)));
     const bytes = rows.reduce((sum, { size }) => sum + Number(size), 0);
-    return { captured, full: rows.length === BATCH || bytes >= BATCH_BYTES };
+    return { captured, full: rows.length === PAGE_ROWS || bytes >= PAGE_BYTES };
   }
 
   async end(how: 'commit' | 'rollback'): Promise<void> {

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import pg from 'pg';
-import { type Capture, functionName, MAX_CHANGE_BYTES } from '../capture.ts';
+import { type Capture, functionName, MAX_CHANGE_BYTES, sidesOf } from '../capture.ts';
 
 const { escapeIdentifier: name, escapeLiteral: literal } = pg;
 
@@ -80,7 +80,7 @@ export function functionBody(capture: Capture): string {
   const { table, operation, columns, only } = capture;
   const move = moveSteps(capture);
   if (operation === 'statement') return `\nbegin\n  ${move.before}\n  return null;\nend\n`;
-  const sides = (['old', 'new'] as const).filter((side) => operation !== (side === 'old' ? 'insert' : 'delete'));
+  const sides = sidesOf(capture);
   const places = only?.map((column) => columns.indexOf(column) + 1);
   const unchanged = places
     ?.map((place) => `old_values[${place}] is not distinct from new_values[${place}]`)
