@@ -26,6 +26,9 @@ import { type Gathered, gather, QueryFailure } from './gather.ts';
 import { recordEvaluation } from './record.ts';
 import type { EvaluationTarget } from './target.ts';
 
+/** With more, a quick step would load their fingerprints only to give way. */
+const QUICK_ROWS = 50_000;
+
 async function targetOf(
   sql: Sql,
   record: AlertRecord,
@@ -170,6 +173,7 @@ async function query(
   const once = async (): Promise<{ target: EvaluationTarget; gathered: Gathered }> => {
     await passGate();
     const target = await targetOf(store, await getAlert(store, check.alert_id), alert, check, position);
+    if (quick && (check.baseline || target.scope.open > QUICK_ROWS)) throw new RetryLater('it has many rows');
     return { target, gathered: await gather(context, target, { sql: store, signal, debug, shares: true, quick }) };
   };
   const onFailedAttempt = async ({ error, attemptNumber, retriesLeft }: RetryContext): Promise<void> => {
