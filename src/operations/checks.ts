@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import { UsageError } from '../base/problem.ts';
-import type { Alert, Inputs } from '../definitions/alert/alert.ts';
+import type { Alert } from '../definitions/alert/alert.ts';
+import type { Inputs } from '../definitions/alert/inputs.ts';
 import { missingInputs, readInputs } from '../definitions/alert/inputs.ts';
 import { retryCheck } from '../engine/checks/retry.ts';
 import { askForCheck } from '../engine/checks/start-check.ts';

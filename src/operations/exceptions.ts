@@ -3,7 +3,7 @@
 import { NotFound } from '../base/problem.ts';
 import { plainRow, type Value } from '../base/rows.ts';
 import { parseElapsed } from '../base/time.ts';
-import type { Inputs } from '../definitions/alert/alert.ts';
+import type { Inputs } from '../definitions/alert/inputs.ts';
 import type { Context } from '../engine/context.ts';
 import { keyInWords } from '../rules/keys.ts';
 import { now } from '../store/clock.ts';

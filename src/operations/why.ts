@@ -1,6 +1,7 @@
 import { UsageError } from '../base/problem.ts';
 import { plainRow, type Value } from '../base/rows.ts';
-import type { Alert, Inputs } from '../definitions/alert/alert.ts';
+import type { Alert } from '../definitions/alert/alert.ts';
+import type { Inputs } from '../definitions/alert/inputs.ts';
 import type { Context } from '../engine/context.ts';
 import { afterReports, explainReason, type Reason } from '../rules/judge.ts';
 import { hashTypedKey } from '../rules/keys.ts';

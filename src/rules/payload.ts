@@ -1,5 +1,5 @@
 import type { Column, Row, Typed } from '../base/rows.ts';
-import type { Inputs } from '../definitions/alert/alert.ts';
+import type { Inputs } from '../definitions/alert/inputs.ts';
 import type { Letter } from './letter.ts';
 import type { RowMessage } from './row-message.ts';
 

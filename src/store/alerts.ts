@@ -1,4 +1,5 @@
-import type { Definition, Inputs } from '../definitions/alert/alert.ts';
+import type { Definition } from '../definitions/alert/alert.ts';
+import type { Inputs } from '../definitions/alert/inputs.ts';
 import { insert, type Sql, type Transaction, update } from './database.ts';
 
 export interface AlertRecord {

@@ -1,4 +1,4 @@
-import type { Inputs } from '../definitions/alert/alert.ts';
+import type { Inputs } from '../definitions/alert/inputs.ts';
 import { type AlertRecord, lockAlert } from './alerts.ts';
 import { insert, type Sql, type Transaction, update } from './database.ts';
 import { type Listing, pageOf } from './listing.ts';

@@ -1,5 +1,5 @@
 import { type Column, PAGE_ROWS, type Row, sizeOfRow } from '../base/rows.ts';
-import type { Inputs } from '../definitions/alert/alert.ts';
+import type { Inputs } from '../definitions/alert/inputs.ts';
 import type { Reason } from '../rules/judge.ts';
 import type { Summary } from '../rules/payload.ts';
 import { firstPage, insert, type Sql, type Transaction } from './database.ts';

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { type Column, type Row, sizeOfRow } from '../base/rows.ts';
-import type { Inputs } from '../definitions/alert/alert.ts';
+import type { Inputs } from '../definitions/alert/inputs.ts';
 import type { ExceptionState } from '../rules/judge.ts';
 import { insert, type Sql, update } from './database.ts';
 

@@ -9,7 +9,7 @@ import { parseWith, within } from '../yaml/parse.ts';
 import { type Action, actionsOf, type Entry, followUpsOf, isMessage, isRequest } from './action.ts';
 import { type AlertFile, alertSchema, OPERATIONS } from './alert-schema.ts';
 import { type StoredFiles, storedFiles, withPartials } from './files.ts';
-import { missingInputs, readInput, readInputs } from './inputs.ts';
+import { type Inputs, missingInputs, readInput, readInputs, type WithInputs } from './inputs.ts';
 import { readActions, readEntries } from './read-actions.ts';
 import { checkRecipients, readStatement, type Setting } from './setting.ts';
 import { sharedSchema } from './shared.ts';
@@ -26,8 +26,6 @@ export interface Definition extends StoredFiles {
   /** Of those of its sources that are not PostgreSQL. */
   dialects?: Record<string, Dialect>;
 }
-
-export type Inputs = Record<string, string | null>;
 
 export interface ActionSet {
   /** Empty for an alert that has no `action_sets`. */
@@ -53,7 +51,7 @@ export interface Alert
   locale: string;
   queue: string;
   schedule?: Schedule;
-  inputs: Record<string, { type: string; default?: string | null; description?: string }>;
+  inputs: WithInputs['inputs'];
   /** Those that are enabled, in order. */
   sets: ActionSet[];
   /** The key of every action set, enabled or not, by its name. */

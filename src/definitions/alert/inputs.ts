@@ -2,7 +2,19 @@ import { type Path, Problem, suggest } from '../../base/problem.ts';
 import type { Typed } from '../../base/rows.ts';
 import { parseValue } from '../../base/types.ts';
 import { toDecimal } from '../../templates/values.ts';
-import type { ActionSet, Alert, Inputs } from './alert.ts';
+
+export type Inputs = Record<string, string | null>;
+
+interface ActionSet {
+  inputs: Inputs;
+}
+
+/** An alert, as far as its inputs go. */
+export interface WithInputs {
+  inputs: Record<string, { type: string; default?: string | null; description?: string }>;
+  timezone: string;
+  sets: ActionSet[];
+}
 
 export function readInput(type: string, value: string | string[] | null, path: Path, zone: string): string | null {
   try {
@@ -13,10 +25,7 @@ export function readInput(type: string, value: string | string[] | null, path: P
 }
 
 /** Reads values given for an alert's inputs. A problem's path is the input's name. */
-export function readInputs(
-  alert: Pick<Alert, 'inputs' | 'timezone'>,
-  given: Record<string, string | string[] | null>,
-): Inputs {
+export function readInputs(alert: Omit<WithInputs, 'sets'>, given: Record<string, string | string[] | null>): Inputs {
   const names = Object.keys(alert.inputs);
   return Object.fromEntries(
     Object.entries(given).map(([name, value]) => {
@@ -28,7 +37,7 @@ export function readInputs(
 }
 
 /** What a check was given comes first, then the action set's values, then the defaults. */
-export function inputsFor(alert: Alert, set: ActionSet | undefined, given: Inputs): Record<string, Typed> {
+export function inputsFor(alert: WithInputs, set: ActionSet | undefined, given: Inputs): Record<string, Typed> {
   return Object.fromEntries(
     Object.entries(alert.inputs).map(([name, input]) => {
       const value = [given[name], set?.inputs[name], input.default].find((each) => each !== undefined);
@@ -38,7 +47,7 @@ export function inputsFor(alert: Alert, set: ActionSet | undefined, given: Input
 }
 
 /** Only where a check differs from the file, so that editing a default keeps the alert's state. */
-export function differingInputs(alert: Alert, set: ActionSet, given: Inputs): Inputs {
+export function differingInputs(alert: WithInputs, set: ActionSet, given: Inputs): Inputs {
   const usual = inputsFor(alert, set, {});
   const plain = (value: string | null, type: string): string | null =>
     type === 'numeric' && value ? String(toDecimal(value)) : value;
@@ -51,7 +60,7 @@ export function differingInputs(alert: Alert, set: ActionSet, given: Inputs): In
 }
 
 /** The inputs that some action set would have no value for. */
-export function missingInputs(alert: Alert, given: Record<string, unknown>): string[] {
+export function missingInputs(alert: WithInputs, given: Record<string, unknown>): string[] {
   return Object.entries(alert.inputs)
     .filter(
       ([name, input]) =>

@@ -1,7 +1,8 @@
 // When an alert begins to fail and when it recovers, and who hears of that.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { Alert, Inputs } from '../../definitions/alert/alert.ts';
+import type { Alert } from '../../definitions/alert/alert.ts';
+import type { Inputs } from '../../definitions/alert/inputs.ts';
 import { differingInputs } from '../../definitions/alert/inputs.ts';
 import { type AlertRecord, listAlerts, updateAlert } from '../../store/alerts.ts';
 import type { NamedCheck } from '../../store/checks.ts';
