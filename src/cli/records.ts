@@ -52,7 +52,12 @@ export const register: Register = (program, cli) => {
     .addOption(new Option('--format <format>', "default: by the file's name, or else csv").choices(EXPORT_FORMATS))
     .option('-o, --output <file>', 'default: standard output')
     .action(async (alert, { from, to, output, ...given }) => {
-      const named = EXPORT_FORMATS.find((each) => `.${each}` === extname(output ?? '').toLowerCase());
+      const ending = extname(output ?? '').toLowerCase();
+      const named = EXPORT_FORMATS.find((each) => `.${each}` === ending);
+      if (ending && !named && !given.format)
+        throw new UsageError(
+          `A name that ends in ${ending} says no format. Pass --format, or end it in ${EXPORT_FORMATS.map((each) => `.${each}`).join(', ')}.`,
+        );
       const format = given.format ?? named ?? (cli.json ? 'json' : 'csv');
       if (!output && format !== 'json' && (cli.json || (format === 'xlsx' && process.stdout.isTTY)))
         throw new UsageError(`Give the ${format} a file to go to, with -o FILE.`);

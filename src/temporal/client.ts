@@ -8,12 +8,15 @@ type Calls = typeof import('./calls.ts');
 /** Loads its library, reads its settings and connects when first used, so that commands which only read the store do without Temporal. */
 export function temporalWorkflows(configuration: Configuration): WorkflowClient {
   let client: Client | undefined;
+  const underWay = new Set<Promise<unknown>>();
   const bound =
     <Args extends unknown[], Result>(pick: (calls: Calls) => (client: Client, ...args: Args) => Promise<Result>) =>
     async (...args: Args): Promise<Result> => {
       const calls = await import('./calls.ts');
       client ??= calls.temporalClient(temporalTarget(configuration));
-      return pick(calls)(client, ...args);
+      const call = pick(calls)(client, ...args);
+      underWay.add(call);
+      return call.finally(() => underWay.delete(call));
     };
   return {
     get namespace() {
@@ -45,6 +48,7 @@ export function temporalWorkflows(configuration: Configuration): WorkflowClient 
     terminatedResponses: bound((calls) => calls.terminatedResponses),
     runCanary: bound((calls) => calls.runCanary),
     hasWorker: bound((calls) => calls.hasWorker),
-    close: async () => client?.connection.close(),
+    // The SDK retries a call from a timer, which would throw past every handler once the connection is closed.
+    close: async () => void Promise.allSettled(underWay).then(() => client?.connection.close()),
   };
 }

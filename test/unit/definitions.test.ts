@@ -68,12 +68,13 @@ describe('a mistake is told with its file, line and fix', () => {
     );
   });
 
-  test('a file that is not UTF-8, too large, or named twice', () => {
+  test('a file that is not UTF-8, too large, named twice or saved as text', () => {
     expect(() => load({ 'alerts/a.yaml': Buffer.from('query: select "é"', 'latin1') })).toThrow('Save it as UTF-8');
     expect(() => load({ 'alerts/a.yaml': '#'.repeat(1_000_001) })).toThrow('larger than 1 MB');
     expect(() =>
       load({ 'alerts/a.yaml': withAction('sql: select 1'), 'alerts/A.yml': withAction('sql: select 1') }),
     ).toThrow('is taken by');
+    expect(() => load({ 'alerts/a.yaml.txt': withAction('sql: select 1') })).toThrow('Take .txt off its name');
   });
 
   test.each([

@@ -140,6 +140,11 @@ describe('export', () => {
   test('takes a span of days, and refuses what it cannot mean', async () => {
     expect(JSON.parse(await exported('b.json', '--from', '2027-03-01', '--to', '2027-03-01'))).toHaveLength(4);
     expect(JSON.parse(await exported('c.json', '--from', '2027-03-02'))).toEqual([]);
+  });
+
+  test('is not written under a name that promises another format', async () => {
+    await expect(exported('old.xls')).rejects.toThrow('Pass --format');
+    expect(String(await exported('a.txt', '--format', 'csv'))).toContain(ANN);
     for (const query of ['from=03/04/2027', 'from=2027-03-02&to=2027-03-01', 'format=pdf'])
       expect((await api(`/export/requests?${query}`)).status).toBe(400);
     expect((await api('/export/requests?alert=tow')).status).toBe(404);

@@ -146,10 +146,15 @@ function sourceOf(file: unknown, { settings, environment }: Configuration): stri
 /** At any depth, without what editors leave. */
 export function yamlFilesIn(dir: string, folder: string | undefined): string[] {
   if (!folder) return [];
-  return readdirSync(resolve(dir, folder), { recursive: true, encoding: 'utf8' })
-    .filter((name) => YAML.test(name) && !/(^|[/\\])[.~#]/.test(name))
+  const names = readdirSync(resolve(dir, folder), { recursive: true, encoding: 'utf8' })
+    .filter((name) => !/(^|[/\\])[.~#]/.test(name))
     .sort()
     .map((name) => `${folder}/${name}`);
+  // Notepad adds this ending, and Windows then hides it.
+  const misnamed = names.find((name) => /\.ya?ml\.txt$/i.test(name));
+  if (misnamed)
+    throw new UsageError(`${misnamed} would not be read. Take .txt off its name, or move it out of ${folder}.`);
+  return names.filter((name) => YAML.test(name));
 }
 
 /** Reads every file, and throws one `DefinitionError` with all their mistakes. `seen` hears of those that alerts name. */
