@@ -14,6 +14,9 @@ const UNITS: [RegExp, number][] = [
   [/^(d|days?)$/, DAY],
   [/^(w|wks?|weeks?)$/, 7 * DAY],
 ];
+export const unitLength = (unit: string): number | undefined =>
+  UNITS.find(([names]) => names.test(unit.toLowerCase()))?.[1];
+
 const LONGEST = 36_525 * DAY;
 const DURATION_EXAMPLES = 'Write one such as 30s, 15m, 2h, 3d, 1h30m or 2 business days.';
 
@@ -49,7 +52,7 @@ export function parseDuration(text: string): Duration {
     if (/^(mos?|mons?|months?|y|yrs?|years?)$/i.test(unit)) {
       throw new Error(`"${written}" is ambiguous, as months and years vary in length. Write days, such as 30d.`);
     }
-    const size = UNITS.find(([names]) => names.test(unit.toLowerCase()))?.[1];
+    const size = unitLength(unit);
     if (size === undefined) throw new Error(`"${written}" has the unknown unit "${unit}". ${DURATION_EXAMPLES}`);
     ms += Math.round(Number(count) * size);
     onlyDays &&= size >= DAY;
@@ -168,6 +171,12 @@ function instantIn(zone: string | Zone, wall: number): number {
 export function parseTime(text: string, zone: string): number {
   const time = readTime(text, zone);
   return instantIn(time.zone, time.day * DAY + (time.clock ?? 0));
+}
+
+/** The day and clock as written, in milliseconds. Nothing, where it names a zone. */
+export function wallTime(text: string): number | undefined {
+  const { day, clock = 0, zone } = readTime(text, '');
+  return zone === '' ? day * DAY + clock : undefined;
 }
 
 /** As `parseTime`, but a date alone is the last millisecond of its day. */

@@ -12,14 +12,19 @@ const FOUND = `((select scope_id from rowbell.evaluations e where (e.check_id, e
 const REQUESTS = `(select id from rowbell.requests t where ${OWN})`;
 const WITHOUT_ROW = `jsonb_set(payload #- '{facts,extras}', '{facts,row}', '[]') || '{"erased": true}'`;
 
-/** The rows that have these values, whatever their key was then. */
-export function rowsWith(sql: Sql, alertId: number, values: Record<string, string>): Promise<ExceptionRef[]> {
+/** The rows that have these values, whatever their key was then. A row may lack any column but those of `needed`. */
+export function rowsWith(
+  sql: Sql,
+  alertId: number,
+  values: Record<string, string>,
+  needed: string[],
+): Promise<ExceptionRef[]> {
   const has = (columns: string, row: string): string =>
     Object.keys(values)
-      .map(
-        (_, at) =>
-          `${row} ->> (select min(n)::int - 1 from jsonb_array_elements(${columns}) with ordinality c(c, n) where c ->> 'name' = $${2 * at + 2}) = $${2 * at + 3}`,
-      )
+      .map((name, at) => {
+        const place = `(select min(n)::int - 1 from jsonb_array_elements(${columns}) with ordinality c(c, n) where c ->> 'name' = $${2 * at + 2})`;
+        return `(${row} ->> ${place} = $${2 * at + 3} ${needed.includes(name) ? '' : `or ${place} is null`})`;
+      })
       .join(' and ');
   return sql.rows(
     `select scope, encode(key_hash, 'hex') as key from (

@@ -1,27 +1,42 @@
 // Times and intervals have several spellings, so they compare by what they measure.
 
-import { parseTime } from '../base/time.ts';
+import { parseTime, unitLength, wallTime } from '../base/time.ts';
+import { DAY } from '../base/wall-clock.ts';
 
-const SECONDS: Record<string, number> = { y: 31_104_000, mon: 2_592_000, w: 604_800, d: 86_400, h: 3600, m: 60, s: 1 };
-const PART = /([+-]?)(?:(\d+):(\d\d)(?::([\d.]+))?|([\d.]+)\s*(y|mon|w|d|h|m|s)[a-z]*)/gi;
-
-/** As PostgreSQL orders intervals: a month is 30 days, and a year 12 of those. */
-function lengthOf(text: string): number[] | undefined {
-  if (text === '' || text.replace(PART, '').trim() !== '') return undefined;
-  const parts = [...text.matchAll(PART)].map(([, sign, hours, minutes, seconds = 0, count, unit]) => {
-    const length = unit
-      ? Number(count) * (SECONDS[unit.toLowerCase()] as number)
-      : Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds);
-    return sign === '-' ? -length : length;
-  });
-  return [parts.reduce((sum, each) => sum + each, 0)];
+/** In milliseconds. */
+export interface Measure {
+  amount: number;
+  /** Of a time that names no zone. Two of those compare as written, since a clock change would reorder some. */
+  wall?: number;
+  /** Of a time's second. It is apart, since an instant has only milliseconds. */
+  fraction: number;
 }
 
-/** The fraction is apart, since an instant has only milliseconds. */
-function instantOf(text: string, zone: string): number[] | undefined {
+const PART = /([+-]?)(?:(\d+):(\d\d)(?::([\d.]+))?|([\d.]+)\s*([a-z]+))/gi;
+
+/** As PostgreSQL orders intervals: a month is 30 days, and a year 12 of those. */
+function lengthOfUnit(unit: string): number {
+  if (/^(mos?|mons?|months?)$/i.test(unit)) return 30 * DAY;
+  return /^(y|yrs?|years?)$/i.test(unit) ? 360 * DAY : (unitLength(unit) ?? Number.NaN);
+}
+
+function lengthOf(text: string): Measure | undefined {
+  const parts = [...text.matchAll(PART)].map(([, sign, hours, minutes, seconds = 0, count, unit]) => {
+    const length = unit
+      ? Number(count) * lengthOfUnit(unit)
+      : (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds)) * 1000;
+    return sign === '-' ? -length : length;
+  });
+  const amount = Math.round(parts.reduce((sum, each) => sum + each, 0) * 1000) / 1000;
+  const isWhole = parts.length > 0 && /^(\s|,|and)*$/i.test(text.replace(PART, ''));
+  return isWhole && !Number.isNaN(amount) ? { amount, fraction: 0 } : undefined;
+}
+
+function instantOf(text: string, zone: string): Measure | undefined {
   const [fraction = ''] = /(?<=:\d\d)\.\d+/.exec(text) ?? [];
+  const whole = text.replace(fraction, '');
   try {
-    return [parseTime(text.replace(fraction, ''), zone), Number(fraction)];
+    return { amount: parseTime(whole, zone), wall: wallTime(whole), fraction: Number(fraction) };
   } catch {
     return undefined;
   }
@@ -30,7 +45,12 @@ function instantOf(text: string, zone: string): number[] | undefined {
 export const isTemporal = (type: string): boolean => /^(timestamp|interval)/.test(type);
 
 /** Nothing, where the text is no value of this type. */
-export function measure(text: string, type: string, zone: string): number[] | undefined {
+export function measure(text: string, type: string, zone: string): Measure | undefined {
   if (!isTemporal(type)) return undefined;
   return type.startsWith('interval') ? lengthOf(text) : instantOf(text, zone);
+}
+
+export function compareMeasures(left: Measure, right: Measure): number {
+  const asWritten = left.wall !== undefined && right.wall !== undefined && left.wall - right.wall;
+  return Math.sign((asWritten === false ? left.amount - right.amount : asWritten) || left.fraction - right.fraction);
 }

@@ -4,7 +4,7 @@ import { LosslessNumber, parse as parseJson, stringify as writeJson } from 'loss
 import { parse as parseArray } from 'postgres-array';
 import type { Typed } from '../base/rows.ts';
 import { type Format, formatValue, isNumeric, numberIn, type Place, usualFormat } from './formats.ts';
-import { isTemporal, measure } from './order.ts';
+import { compareMeasures, isTemporal, type Measure, measure } from './order.ts';
 import type { Speech } from './speech.ts';
 
 export interface Look extends Place {
@@ -20,7 +20,7 @@ export function toDecimal(value: unknown): Decimal | undefined {
 
 /** A value that compares by its type: as plain text, Liquid would find "10" > "9" false. */
 export class Cell extends Drop {
-  #measure?: number[];
+  #measure?: Measure;
 
   constructor(
     readonly text: string,
@@ -29,6 +29,10 @@ export class Cell extends Drop {
     readonly format?: Format,
   ) {
     super();
+  }
+
+  get size(): number {
+    return this.text.length;
   }
 
   shown(): string {
@@ -44,17 +48,18 @@ export class Cell extends Drop {
       if (left && right) return left.cmp(right);
       return this.text === plain ? 0 : Number(this.text) - (plain === '' ? Number.NaN : Number(plain));
     }
+    if (other instanceof Cell && isTemporal(other.type) && !isTemporal(this.type)) return -other.compare(this);
     const left = this.#measured();
     const right =
       left &&
       (other instanceof Cell && other.type === this.type
         ? other.#measured()
         : measure(String(plain), this.type, this.place.timezone));
-    if (left && right) return Math.sign(left.map((part, at) => part - (right[at] as number)).find(Boolean) ?? 0);
+    if (left && right) return compareMeasures(left, right);
     return this.text === String(plain) ? 0 : this.text < String(plain) ? -1 : 1;
   }
 
-  #measured(): number[] | undefined {
+  #measured(): Measure | undefined {
     this.#measure ??= measure(this.text, this.type, this.place.timezone);
     return this.#measure;
   }
@@ -80,6 +85,10 @@ export class Cell extends Drop {
 export class Escaped extends Drop {
   constructor(readonly html: string) {
     super();
+  }
+
+  get size(): number {
+    return this.html.length;
   }
 
   override valueOf(): string {

@@ -7,7 +7,8 @@ import {
   WorkflowFailedError,
   WorkflowNotFoundError,
 } from '@temporalio/client';
-import type { Placement, UsersWorkflow } from '../workflows/client.ts';
+import type { Payload } from '@temporalio/common';
+import type { Placement, RunStatus, UsersWorkflow } from '../workflows/client.ts';
 import {
   ALERT_ATTRIBUTE,
   type Canary,
@@ -80,6 +81,15 @@ export async function wakeResponse(
   );
 }
 
+/** One signal that cannot be read must not hide the others. */
+function decoded(payload: Payload | undefined): unknown {
+  try {
+    return payload && defaultPayloadConverter.fromPayload(payload);
+  } catch {
+    return undefined;
+  }
+}
+
 export async function replySignals(
   client: Client,
   workflowId: string,
@@ -91,7 +101,7 @@ export async function replySignals(
     const [payload] = signal.input?.payloads ?? [];
     return {
       at: new Date(Number(eventTime?.seconds) * 1000 + (eventTime?.nanos ?? 0) / 1e6),
-      value: payload && defaultPayloadConverter.fromPayload(payload),
+      value: decoded(payload),
     };
   });
 }
@@ -167,9 +177,13 @@ export async function terminateWorkflow(client: Client, workflowId: string, reas
   await ifOpen(client, () => client.workflow.getHandle(workflowId).terminate(reason));
 }
 
-export async function workflowStatus(client: Client, workflowId: string): Promise<{ status?: string; stuck: boolean }> {
+export async function workflowStatus(client: Client, workflowId: string): Promise<RunStatus> {
   const described = await ifOpen(client, () => client.workflow.getHandle(workflowId).describe());
-  return { status: described?.status.name, stuck: (described?.raw.pendingWorkflowTask?.attempt ?? 0) > 4 };
+  return {
+    status: described?.status.name,
+    runId: described?.runId,
+    stuck: (described?.raw.pendingWorkflowTask?.attempt ?? 0) > 4,
+  };
 }
 
 export async function runCanary(

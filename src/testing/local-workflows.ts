@@ -2,7 +2,7 @@ import type { Context } from '../engine/context.ts';
 import { probe } from '../engine/upkeep/canary.ts';
 import { checkWorkflow } from '../workflows/check.ts';
 import { planWorkflow } from '../workflows/chores.ts';
-import type { Placement, WorkflowClient } from '../workflows/client.ts';
+import type { Placement, RunStatus, WorkflowClient } from '../workflows/client.ts';
 import {
   type Canary,
   type CheckInput,
@@ -116,7 +116,7 @@ export class LocalWorkflows implements WorkflowClient {
     return this.#running.get(id)?.cancelled === false;
   }
 
-  async status(id: string): Promise<{ status?: string; stuck: boolean }> {
+  async status(id: string): Promise<RunStatus> {
     return { status: this.#running.has(id) ? 'RUNNING' : undefined, stuck: false };
   }
 

@@ -45,6 +45,14 @@ export interface Schedules {
  * All that the engine asks of whatever runs its workflows: Temporal, or `rowbell test`. Ids are fixed, so starting
  * twice starts once. A call to a workflow that has closed does nothing.
  */
+export interface RunStatus {
+  /** Such as RUNNING. None where the workflow is not known. */
+  status?: string;
+  runId?: string;
+  /** One of its tasks keeps failing. */
+  stuck: boolean;
+}
+
 export interface WorkflowClient {
   readonly namespace: string;
   readonly schedules: Schedules;
@@ -73,8 +81,8 @@ export interface WorkflowClient {
   /** Resets it to just before its cancellation. False where it neither can be reset nor is running as it is. */
   resumeCancelled(id: string): Promise<boolean>;
 
-  /** Of its latest run, such as RUNNING; none where it is not known. It is stuck where one task keeps failing. */
-  status(id: string): Promise<{ status?: string; stuck: boolean }>;
+  /** Of its latest run. */
+  status(id: string): Promise<RunStatus>;
   /** A run's reply signals in order, each with the time when it came. */
   replySignals(id: string, runId?: string): Promise<{ at: Date; value: unknown }[]>;
   /** The requests whose workflow someone has terminated lately. */

@@ -28,6 +28,8 @@ const locals = toLiquidRecord(
     given: typed('timestamptz', '2027-01-01T01:30:00+01:00'),
     wall: typed('timestamp without time zone', '2026-12-31 17:00:00'),
     age: typed('interval', '10 days 02:00:00'),
+    lag: typed('interval', '00:00:02.3'),
+    skipped: typed('timestamp without time zone', '2027-03-14 02:30:00'),
     größe: typed('integer', null),
     'Unit Price': typed('boolean', 't'),
     no: typed('boolean', 'f'),
@@ -72,6 +74,12 @@ describe('a template', () => {
       "{% if age > '2 days' and age > '10d' and age < '1 mon' and age == '242:00:00' and age != '' %}yes{% endif %}",
       'yes',
     ],
+    [
+      "{% if lag > '500ms' and lag == '2300 milliseconds' and age < '1 mo' and age == '10 days, and 2 hours' %}yes{% endif %}",
+      'yes',
+    ],
+    ["{% if skipped < '2027-03-14 03:10' and skipped != '2027-03-14 03:30' %}yes{% endif %}", 'yes'],
+    ['{% if due > moment and moment < due %}yes{% endif %} {{ moment.size }}', 'yes 22'],
     [
       "{{ moment }} {{ moment | slice: 0, 4 }} {{ moment | json }}{% if moment contains '00:30' %}!{% endif %}",
       '2027-01-01 00:30:00+00 2027 "2027-01-01 00:30:00+00"!',

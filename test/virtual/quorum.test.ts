@@ -186,3 +186,13 @@ test('a check that is cancelled while a request is half sent still asks the rest
   await project.wait('10m');
   expect(order.mails('', ZOE)).toHaveLength(1);
 });
+
+test('and if one of the rest is then refused for good, that is told', async () => {
+  project.mailbox.onRecipient = (address) => (address === ZOE ? refusal(451, 'Later') : undefined);
+  await shop.place('all', ANN);
+  await project.json('cancel', (await project.check('all')).id);
+  project.mailbox.onRecipient = (address) => (address === ZOE ? refusal(550, 'Zoe has left') : undefined);
+  await project.wait('10m');
+  project.mailbox.onRecipient = () => undefined;
+  expect(project.mailbox.about('failed').filter(({ text }) => text.includes('Zoe has left'))).toHaveLength(1);
+});

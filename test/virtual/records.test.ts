@@ -237,10 +237,10 @@ describe('erase', () => {
   });
 
   test('also from errors and notices, and what had failed is not retried without its values', async () => {
-    const order = await ask('failing', ANN, 'Numbat Ltd');
+    const order = await ask('failing', ANN, 'Numbat');
     const [{ id }] = await project.history('failing');
     await erasing({ alert: 'failing', key: String(order.id) });
-    expect(await linesWith(/Numbat/)).toEqual([]);
+    expect(await linesWith(/Numbat Ltd/)).toEqual([]);
     await project.json('retry', id, '--no-wait');
     await project.settle();
     expect((await project.show(id)).error).toContain('erased');
@@ -257,6 +257,32 @@ describe('erase', () => {
     expect(await linesWith(/Dunnart/)).not.toEqual([]);
     await erasing({ alert: 'late', key: `id=${second.id}` });
     expect(await linesWith(/Dunnart/)).toEqual([]);
+  });
+
+  test('takes no other row that once had the same key, and finds its own under a shorter one', async () => {
+    const keyed = async (key, rows) => {
+      await project.apply(
+        {
+          again: {
+            query: `select ${key}, name || ' Ltd' as note from (values ${rows}) v(${key}, name)`,
+            key: key.split(', '),
+            actions: [{ email: { to: ANN, subject: '{{ note }}' } }],
+          },
+        },
+        { reset: true },
+      );
+      await project.check('again');
+    };
+    await keyed('customer', "(42, 'Numbat')");
+    await project.apply({ again: null }, { reset: true });
+    await keyed('id', "(42, 'Quoll'), (7, 'Bettong')");
+    await erasing({ alert: 'again', key: '42' });
+    expect(await linesWith(/Quoll Ltd/)).toEqual([]);
+    expect(await linesWith(/Numbat Ltd/)).not.toEqual([]);
+    await keyed('id, line', "(7, 1, 'Kowari'), (7, 2, 'Mulgara')");
+    await erasing({ alert: 'again', key: 'id=7,line=2' });
+    expect(await linesWith(/(Bettong|Mulgara) Ltd/)).toEqual([]);
+    expect(await linesWith(/Kowari Ltd/)).not.toEqual([]);
   });
 
   test('an erased exception resolves in silence, and an event alert names its row by a column', async () => {

@@ -11,7 +11,7 @@ import { tellStillTrying } from '../requests/outcome.ts';
 /** Longer than an action is tried for. */
 const ONCE = 7 * 86_400_000;
 
-/** For an action outside a check's own batch, whose failure no check's end will tell. */
+/** For an action whose failure no check's end will tell. */
 export async function tellActionFailure(
   context: Context,
   tx: Transaction,

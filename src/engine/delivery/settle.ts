@@ -3,6 +3,7 @@ import { DAY } from '../../base/wall-clock.ts';
 import { backOff } from '../../rules/back-off.ts';
 import { type ActionRecord, AFTER_FAILURE, abortBatch, outdateBatch, skipDependents } from '../../store/actions.ts';
 import * as states from '../../store/check-states.ts';
+import { getCheck } from '../../store/checks.ts';
 import { now } from '../../store/clock.ts';
 import type { Transaction } from '../../store/database.ts';
 import { deferStep, type Lease, type Settlement, settleAction } from '../../store/leases.ts';
@@ -98,7 +99,9 @@ export async function settle(
       if (own) await states.stopEvaluating(tx, action.check_id as string);
       await abortBatch(tx, action.batch, `"${action.name}" failed, and has on_error: abort`);
     }
-    if (!own) await tellActionFailure(context, tx, action, error, status === 'partial');
+    // A cancelled check has had its end, and what outlives it must speak for itself.
+    if (!own || (await getCheck(tx, action.check_id as string)).status === 'aborted')
+      await tellActionFailure(context, tx, action, error, status === 'partial');
     return true;
   });
 }

@@ -52,8 +52,8 @@ async function directReplies(context: Context, id: string, runId?: string, numbe
 }
 
 /** From the history of a workflow that could not deal with them. Those that it had dealt with are stored already. */
-export async function keepDirectReplies(context: Context, id: string): Promise<void> {
-  const replies = await directReplies(context, id);
+export async function keepDirectReplies(context: Context, id: string, runId?: string): Promise<void> {
+  const replies = await directReplies(context, id, runId);
   await withRequest(context, id, async ({ tx }) => {
     for (const reply of replies) await storeReply(tx, reply);
   });

@@ -7,6 +7,7 @@ import { addLog } from '../../store/logs.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import { listPlans } from '../../store/plans.ts';
 import { neglectedRequests, unconcludedRequests } from '../../store/requests.ts';
+import type { RunStatus } from '../../workflows/client.ts';
 import { checkBatch, ids } from '../../workflows/contract.ts';
 import { tellGroups } from '../checks/notices.ts';
 import { retryCheck } from '../checks/retry.ts';
@@ -30,9 +31,18 @@ import { syncSchedules, wakeAlert } from './schedules.ts';
 const SETTLING = 10_000;
 
 /** One whose history no longer replays, as may happen after an upgrade, makes way for a new one. */
-async function endIfStuck({ workflows }: Context, id: string): Promise<{ status?: string; stuck: boolean }> {
+async function endIfStuck(
+  { workflows }: Context,
+  id: string,
+  salvage?: (runId?: string) => Promise<void>,
+): Promise<RunStatus> {
   const found = await workflows.status(id);
-  if (found.stuck) await workflows.terminate(id, 'Its workflow tasks keep failing');
+  // Before, in case this worker dies next; and after, for what came meanwhile.
+  if (found.stuck) {
+    await salvage?.(found.runId);
+    await workflows.terminate(id, 'Its workflow tasks keep failing');
+  }
+  if (found.stuck || found.status === 'TERMINATED') await salvage?.(found.runId);
   return found;
 }
 
@@ -56,7 +66,7 @@ async function wakeRequests(context: Context): Promise<void> {
   await each(context, await unconcludedRequests(context.store), (id) => concludeResponse(context, id));
   const terminated = (await context.workflows.terminatedResponses().catch(() => [])).filter((id) => /^\d+$/.test(id));
   await each(context, await neglectedRequests(context.store, SETTLING, terminated), async (request) => {
-    if ((await endIfStuck(context, ids.response(request.id))).stuck) await keepDirectReplies(context, request.id);
+    await endIfStuck(context, ids.response(request.id), (runId) => keepDirectReplies(context, request.id, runId));
     await context.workflows.wakeResponse(request);
   });
 }
