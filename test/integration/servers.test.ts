@@ -203,17 +203,20 @@ describe('a server of its own', () => {
   test('needs TLS away from loopback, and the error names both ways on', async () => {
     const dir = folder();
     const postgres = await started(dir);
-    // The resolver reads this as 127.0.0.1, and Rowbell does not.
-    const url = changed(postgres.url('postgres'), { hostname: '127.1' });
+    // The system connects this to 127.0.0.1, and Rowbell does not count it as loopback.
+    const url = changed(postgres.url('postgres'), { hostname: '0.0.0.0' });
     const isEncrypted = async (at) =>
       (await query(at, 'select ssl from pg_stat_ssl where pid = pg_backend_pid()', SafeClient)).rows[0].ssl;
     await expect(isEncrypted(url)).rejects.toThrow(/sslrootcert.*sslmode=disable/);
     expect(await isEncrypted(`${url}?sslmode=disable`)).toBe(false);
 
-    const pair = await generate([{ name: 'commonName', value: '127.1' }], {
+    const pair = await generate([{ name: 'commonName', value: 'database' }], {
       keySize: 2048,
       algorithm: 'sha256',
-      extensions: [{ name: 'basicConstraints', cA: true }],
+      extensions: [
+        { name: 'basicConstraints', cA: true },
+        { name: 'subjectAltName', altNames: [{ type: 7, ip: '0.0.0.0' }] },
+      ],
     });
     const data = join(dir, 'cluster/data');
     for (const [name, text] of Object.entries({ 'server.key': pair.private, 'server.crt': pair.cert })) {

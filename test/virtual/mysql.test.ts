@@ -89,6 +89,7 @@ test('what a cascade does not touch can be watched, and a table with no transact
 
 test('away from loopback, a URL needs TLS unless it says otherwise', () => {
   const tls = (url) => optionsOf(url).ssl?.verifyIdentity;
+  expect(() => tls('mysql://u@192.0.2.1/x')).toThrow('Give the name that it was issued for');
   expect(
     ['db.example/x', '127.0.0.1/x', 'db.example/x?ssl-mode=DISABLED'].map((rest) => tls(`mysql://u@${rest}`)),
   ).toEqual([true, undefined, undefined]);

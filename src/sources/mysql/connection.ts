@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { isIP } from 'node:net';
 import type { Connection, ConnectionOptions, QueryResult } from 'mysql2';
 import { isLoopback } from '../../base/loopback.ts';
 import { onFirstUse } from '../../base/on-first-use.ts';
@@ -25,6 +26,11 @@ export function optionsOf(written: string): ConnectionOptions {
   if (!database) throw new UsageError('a MySQL URL ends in its database, as in mysql://user@host/shop');
   const host = url.hostname.replace(/^\[|\]$/g, '');
   const isPlain = PLAIN.test(sslmode) || (!sslmode && !sslrootcert && (socket || isLoopback(host)));
+  // The driver would hold the certificate against the name "localhost".
+  if (!isPlain && isIP(host))
+    throw new UsageError(
+      `a MySQL server's certificate cannot be verified for the address ${host}. Give the name that it was issued for, or add ?sslmode=disable to connect in plain text`,
+    );
   return {
     host,
     port: Number(url.port || 3306),
