@@ -26,7 +26,7 @@ export function describeApplied({ alerts, watches, sql, untouched }: Applied): s
     /^(?:create|drop)(?: or replace)? \w+ [^\s(]+(?: after \w+ on .+?(?= for each))?/.exec(statement) ?? [];
   const heading = (source: string): string =>
     untouched?.includes(source)
-      ? `Not run, since dev only reads ${source}. Until it is, no change there is seen:`
+      ? `Not run, since dev only reads ${source}${sql[source]?.some((each) => /\btrigger\b/.test(each)) ? '. Until it is, no change there is seen' : ''}:`
       : `For the source ${source}:`;
   return paragraphs(
     changed.length > 0 && table([], changed),

@@ -61,10 +61,16 @@ export async function dev(first: Configuration, options: DevOptions): Promise<vo
       running = { context: connect(withMarker(configuration, marker), { local: marker.local, log: options.log }) };
     } else watcher.follow(running.context.configuration);
     // A mistake in one file must not stop the alerts that were applied before.
-    await apply(running.context, { baseline, claim: options.live ? undefined : 'same' }).then((applied) => {
-      baseline = false;
-      options.onApplied(applied);
-    }, onError);
+    await apply(running.context, { baseline, claim: options.live ? undefined : 'same' }).then(
+      (applied) => {
+        baseline = false;
+        options.onApplied(applied);
+      },
+      (error) => {
+        onError(error);
+        onError(new UsageError('The files are not in force. Fix that, and save one to try again.'));
+      },
+    );
     if (running.serving || signal.aborted) return;
     const { context } = running;
     const mailbox = stack.mailbox && localMailbox(stack.mailbox.dir, context.settings.inbound?.smtp);

@@ -54,6 +54,25 @@ test('init and dev mail the sample, apply each save, touch nothing real, and lea
     'previewed',
     'previewed',
   ]);
+  const responses = { within: '1d', valid: { GO: { actions: { sql: 'insert into untouched values (:id)' } } } };
+  writeFiles(dir, {
+    'alerts/asking.yaml': {
+      query: 'select 1 as id',
+      key: 'id',
+      actions: { email: { to: 'kim@example.com' }, responses },
+    },
+  });
+  await expect
+    .poll(() =>
+      seen('applied')
+        .at(-1)
+        .alerts.map(({ name }) => name),
+    )
+    .toContain('asking');
+  await rowbell('check', 'asking');
+  const asked = async () => JSON.parse((await rowbell('requests', 'asking')).stdout)[0];
+  await rowbell('respond', (await asked()).id, 'GO');
+  await expect.poll(asked).toMatchObject({ carried_out: false, note: expect.stringContaining('dev only showed') });
   expect(
     (await real.query("select id from untouched union all select 1 from pg_namespace where nspname = 'rowbell'")).rows,
   ).toEqual([]);

@@ -1,8 +1,10 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { loadConfiguration } from '../../src/definitions/project/project.ts';
+import { inspect } from '../../src/engine/revisions/inspect.ts';
 import { connect } from '../../src/operations/connect.ts';
 import { dryRunFile } from '../../src/operations/dry-run.ts';
 import { newAlert, recipes } from '../../src/operations/scaffold.ts';
+import { alertInFiles } from '../../src/operations/validate.ts';
 import { BaseProject } from '../harness/base-project.ts';
 
 /** On the real clock, since the times in pg_stat_activity are real. Nothing serves it. */
@@ -44,6 +46,20 @@ test('long-transactions and blocked-locks find a real one of each', async () => 
   await holder.query('rollback');
   holder.release();
   await waiting;
+});
+
+test('one that reads sessions is refused for a role that would see none', async () => {
+  const username = `${project.name}_reader`;
+  await project.sql(`create role ${username} login password 'secret-of-the-role'`);
+  const url = Object.assign(new URL(project.sourceUrl), { username, password: 'secret-of-the-role' }).href;
+  const configuration = loadConfiguration(project.dir, project.env);
+  configuration.settings.sources.shop.url = url;
+  const context = connect(configuration);
+  onTestFinished(() => context.close());
+  const mistakes = async () => (await inspect(context, alertInFiles(configuration, 'blocked-locks'))).mistakes;
+  expect(await mistakes()).toMatchObject([{ message: expect.stringContaining('GRANT pg_read_all_stats') }]);
+  await project.sql(`grant pg_read_all_stats to ${username}`);
+  expect(await mistakes()).toEqual([]);
 });
 
 test('sequences-near-end finds a bigint sequence that is about to overflow its integer column', async () => {

@@ -30,7 +30,8 @@ async function tellResponder(locked: LockedRequest, subject: string, blocks: Blo
   const reply = (await repliesTo(tx, request.id, false)).findLast(({ outcome }) => outcome === 'valid');
   const byMail = reply && isWritten(reply);
   if (!always && !byMail) return;
-  const contacts = alert.owner.length > 0 ? peopleIn(alert.owner, alert.lists) : admins(context);
+  const owners = peopleIn(alert.owner, alert.lists).filter((owner) => owner !== request.responder);
+  const contacts = owners.length > 0 ? owners : admins(context);
   const others = votedSeats(request)
     .filter(({ vote }) => always && vote.response === request.response)
     .map(voterOf);
@@ -41,7 +42,7 @@ async function tellResponder(locked: LockedRequest, subject: string, blocks: Blo
     subject,
     blocks: [
       ...blocks,
-      ...(byMail
+      ...(byMail && contacts.length > 0
         ? [{ note: locked.speech.say`If this answer was not yours, tell ${contacts.join(', ')} at once.` }]
         : []),
     ],
@@ -196,8 +197,15 @@ export async function conclude(locked: LockedRequest): Promise<void> {
   if (failed)
     return concludeFailed(locked, failed, done, actionsIn(having('done', 'partial', 'pending')).every(isPlainMessage));
   if (having('pending').length > 0) return;
-  await amend(locked, { carried_out: true }, steps.length > 0 ? 'Carried out.' : undefined);
   const { say } = locked.speech;
+  const [previewed] = having('previewed');
+  if (previewed) {
+    const note = `dev only showed what the step "${previewed.name}" would do`;
+    await amend(locked, { carried_out: false, note }, `Not carried out: ${note}.`);
+    const text = say`${say`Your answer ${request.response}`} was not carried out, because ${note}.`;
+    return tellResponder(locked, say`Not carried out: ${request.subject}`, [{ text }], false);
+  }
+  await amend(locked, { carried_out: true }, steps.length > 0 ? 'Carried out.' : undefined);
   const further = performed.some(isRequest)
     ? ` ${say`It has led to a further request, which has yet to be answered.`}`
     : '';

@@ -8,7 +8,7 @@ import type { Alert } from '../../definitions/alert/alert.ts';
 import { inputsFor, missingInputs } from '../../definitions/alert/inputs.ts';
 import { lookingSource, recheckOf, uncomparable } from '../../definitions/alert/recheck.ts';
 import { ownBinds, referenceProblems } from '../../definitions/alert/references.ts';
-import { type Statement, statementsOf, verbOf } from '../../definitions/alert/statement.ts';
+import { parseStatement, type Statement, statementsOf, verbOf } from '../../definitions/alert/statement.ts';
 import type { AlertInFile } from '../../definitions/project/project.ts';
 import { locate } from '../../definitions/project/project.ts';
 import { problemsOf } from '../../definitions/yaml/parse.ts';
@@ -82,7 +82,7 @@ function complaint(context: Context, { mistake }: AlertInFile, given: Path, erro
   const line = lineOf(error);
   const object = deniedTable(error);
   const reads = `Its owner can allow it: GRANT SELECT ON ${object} TO the role of "url"`;
-  const writes = `SQL actions run as the role of the source's "write_url", which is "url" unless you set it. That role needs permission for ${object}`;
+  const writes = `SQL actions run as the role of the source's "write_url", which is "url" unless you set it. That role needs permission for this statement on ${object}, and each column that it names`;
   const fix = object ? `. ${path.at(-1) === 'query' ? reads : writes}` : '';
   return mistake(path, `${context.explain(error).replace(/\.$/, '')}${fix}.`, line);
 }
@@ -144,6 +144,22 @@ async function inspectLook(
     const text = `the role of "write_url" must be able to run the query, to lock the row while an answer is carried out: ${context.explain(error)}. Grant it SELECT.`;
     return [mistake([...action.path, 'responses'], text)];
   }
+}
+
+/** Without the role, PostgreSQL blanks the sessions of others and says nothing, so the alert would never find one. */
+async function blindToSessions(context: Context, { alert, mistake }: AlertInFile): Promise<Mistake[]> {
+  const { query, source, timezone } = alert;
+  const { text = '', dialect } = query ?? {};
+  if (!source || dialect !== 'postgres' || !/\bpg_stat_activity\b/i.test(text)) return [];
+  if (/\b(current|session)_user\b/i.test(text)) return [];
+  const allowed = bind(parseStatement("select where pg_has_role('pg_read_all_stats', 'usage')", dialect), {});
+  const { count } = await context
+    .source(source)
+    .read({ timezone, timeout: INSPECT_TIME }, (session) => session.run(allowed));
+  const fix = 'GRANT pg_read_all_stats TO the role of "url", or ask only for "usename = current_user"';
+  return count
+    ? []
+    : [mistake(queryPath(alert), `pg_stat_activity hides the sessions of other roles from this one. ${fix}.`)];
 }
 
 /** MySQL has no true or false, and to Liquid 0 is true. */
@@ -226,6 +242,7 @@ export async function inspect(context: Context, entry: AlertInFile, needsPermiss
     columns.map(({ name }) => name),
   ).map((problem) => locate(mistake, problem));
   mistakes.push(...numbersAsConditions(entry, { ...change, ...nullRow(columns) }));
+  if (needsPermissions) mistakes.push(...(await blindToSessions(context, entry)));
   if (mistakes.length > 0) return { columns, mistakes };
   for (const action of alert.actions.values()) {
     if (action.type === 'sql') mistakes.push(...(await inspectSql(context, entry, action, columns, change)));
