@@ -35,7 +35,11 @@ test('init and dev mail the sample, apply each save, touch nothing real, and lea
   await real.connect();
   await real.query('create table untouched (id int)');
   writeFiles(dir, {
-    'rowbell.yaml': { admin: 'ops@example.com', sources: { real: { url: '${REAL_URL}' } } },
+    'rowbell.yaml': {
+      admin: 'ops@example.com',
+      inbound: { address: 'replies@example.com' },
+      sources: { real: { url: '${REAL_URL}' } },
+    },
     'alerts/late-orders.yaml': { enabled: false, query: 'select 1 as order_id', key: 'order_id', actions: [] },
     'alerts/outside.yaml': {
       query: 'select 1 as id',
