@@ -63,6 +63,6 @@ test(`${COUNT} requests, sent and then all answered at once`, async () => {
   report(
     'an alert every 5 s beside them',
     `at most ${(late / 1000).toFixed(1)} s late, and ${missed} missed`,
-    missed === 0,
+    missed === 0 && late <= 5000,
   );
 });
