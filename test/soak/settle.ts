@@ -26,7 +26,7 @@ const PROGRESS =
 const STANDSTILL = 120_000;
 
 /** The servers are gone once the test has ended, so what explains a failure goes into its message. */
-async function storyOfOpenRequests({ store, temporal }) {
+async function storyOfWhatIsLeft({ store, temporal }) {
   const { rows } = await store.query(`
     select to_jsonb(r) - 'payload' - 'question' as request,
       (select jsonb_agg(s) from rowbell.seats s where request_id = r.id) as seats,
@@ -34,9 +34,13 @@ async function storyOfOpenRequests({ store, temporal }) {
       (select jsonb_agg(to_jsonb(a) - 'payload') from rowbell.actions a where a.id = r.action_id or request_id = r.id) as actions,
       (select jsonb_agg(jsonb_build_array(id, status, note)) from rowbell.requests where key_hash = r.key_hash) as same_row
     from rowbell.requests r where status = 'open' limit 3`);
+  const checks = await store.query(`
+    select to_jsonb(c) as check, (select jsonb_agg(l) from rowbell.logs l where check_id = c.id) as log
+    from rowbell.checks c where id in (select check_id from rowbell.changes) or status = 'running' limit 3`);
+  rows.push(...checks.rows);
   for (const row of rows) {
     const { events = [] } = await temporal.workflow
-      .getHandle(ids.response(row.request.id))
+      .getHandle(row.check?.workflow_id ?? ids.response(row.request?.id))
       .fetchHistory()
       .catch(() => ({}));
     row.history = events.slice(-12).map((event) => JSON.stringify(event).slice(0, 400));
@@ -79,6 +83,6 @@ export async function settle(project, load) {
     },
     { timeout: 86_400_000, interval: 500 },
   );
-  expect(left, `what is stuck\n${left.length > 0 ? await storyOfOpenRequests(project) : ''}`).toEqual([]);
+  expect(left, `what is stuck\n${left.length > 0 ? await storyOfWhatIsLeft(project) : ''}`).toEqual([]);
   return retried;
 }
