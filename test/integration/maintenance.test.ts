@@ -3,11 +3,12 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { beginWindow, endWindow } from '../../src/engine/upkeep/maintenance.ts';
+import { beginWindow, endWindow, resumeChecks } from '../../src/engine/upkeep/maintenance.ts';
 import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { alertLines, pauseOrResume } from '../../src/operations/alerts.ts';
 import { doctor } from '../../src/operations/doctor.ts';
 import { endMaintenance, maintenanceStatus, startMaintenance } from '../../src/operations/maintenance.ts';
+import { cancelForWindow } from '../../src/temporal/reset.ts';
 import { isAlive, Project } from '../harness/project.ts';
 import { freePort, replyTo, requestIdOf, sendRaw } from '../harness/replies.ts';
 
@@ -167,6 +168,25 @@ test("a frozen worker's query is ended, and the sweep completes an end that was 
   expect((await project.waitForStatus(id, 'succeeded')).log.map(({ message }) => message).join()).toContain(
     'starts anew',
   );
+});
+
+test('a late cancellation that meets a resumed run before its first step does not fail the check', async () => {
+  const release = await project.hold(1);
+  const { id } = await project.ask('querying');
+  await project.waitForStatus(id, 'running');
+  const workflow = project.temporal.workflow.getHandle((await project.show(id)).workflow_id);
+  // Until then it has no completed task to be reset to.
+  await expect.poll(async () => (await workflow.describe()).raw.pendingActivities).toHaveLength(1);
+  await project.kill();
+  await startMaintenance(project.context, { grace: '0' }, 'tess');
+  release();
+  await endWindow(project.context, [], 'tess');
+  await resumeChecks(project.context);
+  await cancelForWindow(project.temporal, workflow.workflowId, 1);
+  await Promise.all([expect(workflow.result()).rejects.toThrow('cancelled'), project.serve()]);
+  await sweep(project.context);
+  await expect.poll(async () => (await project.show(id)).finished_at).toBeTruthy();
+  expect(await project.show(id)).toMatchObject({ status: 'succeeded', error: null });
 });
 
 test('a planned window begins by itself', async () => {

@@ -14,7 +14,8 @@ async function keptForResuming(context: Context, run: Run, id: string): Promise<
   if (window === undefined) return false;
   return context.store.transaction(async (tx) => {
     const { check } = await lockCheck(tx, id);
-    if (check.status !== 'running' || check.run_id !== run.runId || check.cancel_reason) return false;
+    // Whichever run it names: one that a reset has made may be cancelled before its first step.
+    if (check.status !== 'running' || check.workflow_id !== run.workflowId || check.cancel_reason) return false;
     await states.holdForResuming(tx, check, check.maintenance_id ?? window);
     return true;
   });

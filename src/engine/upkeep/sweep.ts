@@ -93,12 +93,13 @@ async function repairChecks(context: Context): Promise<void> {
     if (check.status === 'pending')
       return (check.run_at ?? check.created_at).getTime() > time + 60_000 || startWorkflowOf(context, check, alert);
     if (check.maintenance_id) return;
-    const { status, stuck } = await endIfStuck(context, check.workflow_id as string);
+    const id = check.workflow_id as string;
+    const { status, stuck, runId = '' } = await endIfStuck(context, id);
+    const metWindow = status === 'CANCELLED' && (await workflows.cancellingWindow(id, runId)) !== undefined;
     // A frozen worker can finish its claim after another has taken the workflow to its end.
-    if (stuck || (status === 'COMPLETED' && !check.cancel_reason)) return startAnew(context, check);
+    if (stuck || ((status === 'COMPLETED' || metWindow) && !check.cancel_reason)) return startAnew(context, check);
     // The cancellation is asked for after the commit, and may have been lost.
-    if (status === 'RUNNING')
-      return check.cancel_reason && workflows.cancel(check.workflow_id as string, check.run_id ?? undefined);
+    if (status === 'RUNNING') return check.cancel_reason && workflows.cancel(id, check.run_id ?? undefined);
     // What it had recorded is still delivered. Only a query that never ran makes it fail.
     const evaluated = (await evaluationsOf(store, check.id)).length === alert.sets.length;
     const reason = `its workflow ${status ? `ended as ${status.toLowerCase()}` : 'is gone'}`;
