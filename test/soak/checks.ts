@@ -3,7 +3,7 @@
 
 import { expect } from 'vitest';
 import { NOTE, SQL } from './dialects.ts';
-import { CONDUCTS, DIRECTORS, REASON } from './load.ts';
+import { CONDUCTS, DIRECTORS, REASON, recordsIn } from './load.ts';
 
 /** A mail that arrived this long before a fault may still have been unrecorded. */
 const SLACK = 3000;
@@ -81,7 +81,12 @@ async function requests({ project, load }) {
   );
   const listed = await project.json('requests');
   const ids = orders.map(({ id }) => id);
-  same(mailed(project, 'Order'), ids, 'one request for each order');
+  const first = distinct(project.mailbox.about(/^Order \d+ (?!revised)/));
+  same(
+    first.map(({ subject }) => subject.split(' ')[1]),
+    ids,
+    'one request for each order',
+  );
   same(
     decisions.map(({ id }) => id),
     ids,
@@ -96,7 +101,7 @@ async function requests({ project, load }) {
     const { conduct } = orders.find((order) => order.id === id);
     const request = listed.find(({ to }) => to.includes(buyer));
     const deadline = Date.parse(request.deadline);
-    const meant = CONDUCTS[conduct].verdict;
+    const meant = CONDUCTS[conduct]?.verdict;
     // A reply that was acknowledged only after the deadline may have been stored before it, or within the grace.
     const tooLate = meant && verdict === 'silence' && load.acknowledged.get(id)[0] > deadline;
     if (tooLate) late++;
@@ -109,7 +114,20 @@ async function requests({ project, load }) {
       .toEqual(expected);
     if (verdict === 'silence') expect.soft(at.getTime(), `the expiry of order ${id}`).toBeGreaterThanOrEqual(deadline);
   }
-  return { requests: orders.length, answered: orders.length - silences.length, 'answered too late': late };
+  const kept = new Set(await recordsIn(project.store));
+  same(
+    [...load.records].filter((part) => !kept.has(part)),
+    [],
+    'no record has changed',
+  );
+  const outdated = listed.filter(({ carried_out }) => carried_out === false).length;
+  return {
+    outdated,
+    records: load.records.size,
+    requests: orders.length,
+    answered: orders.length - silences.length,
+    'answered too late': late,
+  };
 }
 
 async function quorums({ project, installation: { slack } }) {

@@ -86,14 +86,27 @@ export const CONDUCTS = {
   wavers: { replies: [['APPROVE'], ['REJECT reason="on second thoughts"']], verdict: 'APPROVE' },
   silent: { replies: [] },
   quotes: { replies: [['']] },
+  hedges: { replies: [['APPROVE\n\nbut only at half the price']] },
+  // Its row changes before the reply, and the request that follows gets none.
+  outdated: { replies: [['APPROVE']] },
   stranger: { replies: [['APPROVE', { from: 'mallory@example.org' }]] },
   robot: { replies: [['APPROVE', { headers: { 'Auto-Submitted': 'auto-replied' } }]] },
 };
+
+/** What was sent, and how each request ended. */
+export async function recordsIn(store) {
+  const { rows } = await store.query(`
+    select (id, request_id, subject, md5(text), md5(html), at)::text as part from rowbell.messages
+    union all select (id, status, response, responder, variables, ended_at)::text from rowbell.requests where status <> 'open'`);
+  return rows.map(({ part }) => part);
+}
 
 /** The users: they write to the source, and answer requests. It is modest, so that two cores keep up. */
 export class Load {
   /** By order, when each of its replies was acknowledged. */
   acknowledged = new Map();
+  /** Each part of a request's record, as it was ever seen. */
+  records = new Set();
   rollbacks = 0;
   sending = 0;
   #stopped = false;
@@ -120,6 +133,9 @@ export class Load {
     this.#repeat('orders', 5000, () =>
       project.sql('insert into orders (conduct) values ($1)', [conducts[orders++ % conducts.length]]),
     );
+    this.#repeat('auditor', 2000, async () => {
+      for (const part of await recordsIn(project.store).catch(() => [])) this.records.add(part);
+    });
     this.#repeat('gauge', 6000, () => project.sql('update gauges set level = level + 1'));
     this.#repeat('moves', 2500, () => project.sql('insert into moves (day) values (default)'));
     // It commits after changes that were made later.
@@ -173,6 +189,8 @@ export class Load {
     this.acknowledged.set(id, times);
     this.sending++;
     await pause(new Random(this.seed, `buyer ${id}`).between(0, 8000));
+    if (conduct === 'outdated')
+      await persist(() => this.project.sql("update orders set conduct = 'revised' where id = $1", [id]));
     for (const [words, more] of CONDUCTS[conduct].replies) {
       const raw = await replyTo(mail, words, more);
       const refusal = await persist(() =>
