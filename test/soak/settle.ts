@@ -45,6 +45,11 @@ async function storyOfWhatIsLeft({ store, temporal }) {
       .catch(() => ({}));
     row.history = events.slice(-12).map((event) => JSON.stringify(event).slice(0, 400));
   }
+  rows.push(...(await store.query('select name, paused, next_due_at, last_checked, now() from rowbell.alerts')).rows);
+  for await (const { workflowId } of temporal.workflow.list({ query: "ExecutionStatus = 'Running'" })) {
+    const { raw } = await temporal.workflow.getHandle(workflowId).describe();
+    rows.push({ workflowId, task: raw.pendingWorkflowTask, activities: raw.pendingActivities });
+  }
   return JSON.stringify(rows, null, 1);
 }
 
