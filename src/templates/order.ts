@@ -51,6 +51,7 @@ export function measure(text: string, type: string, zone: string): Measure | und
 }
 
 export function compareMeasures(left: Measure, right: Measure): number {
-  const asWritten = left.wall !== undefined && right.wall !== undefined && left.wall - right.wall;
-  return Math.sign((asWritten === false ? left.amount - right.amount : asWritten) || left.fraction - right.fraction);
+  const apart =
+    left.wall === undefined || right.wall === undefined ? left.amount - right.amount : left.wall - right.wall;
+  return Math.sign(apart || left.fraction - right.fraction);
 }

@@ -41,10 +41,6 @@ export interface Schedules {
   list(): Promise<Map<string, boolean>>;
 }
 
-/**
- * All that the engine asks of whatever runs its workflows: Temporal, or `rowbell test`. Ids are fixed, so starting
- * twice starts once. A call to a workflow that has closed does nothing.
- */
 export interface RunStatus {
   /** Such as RUNNING. None where the workflow is not known. */
   status?: string;
@@ -53,6 +49,10 @@ export interface RunStatus {
   stuck: boolean;
 }
 
+/**
+ * All that the engine asks of whatever runs its workflows: Temporal, or `rowbell test`. Ids are fixed, so starting
+ * twice starts once. A call to a workflow that has closed does nothing.
+ */
 export interface WorkflowClient {
   readonly namespace: string;
   readonly schedules: Schedules;

@@ -237,10 +237,10 @@ describe('erase', () => {
   });
 
   test('also from errors and notices, and what had failed is not retried without its values', async () => {
-    const order = await ask('failing', ANN, 'Numbat');
+    const order = await ask('failing', ANN, 'Numbat Ltd');
     const [{ id }] = await project.history('failing');
     await erasing({ alert: 'failing', key: String(order.id) });
-    expect(await linesWith(/Numbat Ltd/)).toEqual([]);
+    expect(await linesWith(/Numbat/)).toEqual([]);
     await project.json('retry', id, '--no-wait');
     await project.settle();
     expect((await project.show(id)).error).toContain('erased');
@@ -273,12 +273,12 @@ describe('erase', () => {
       );
       await project.check('again');
     };
-    await keyed('customer', "(42, 'Numbat')");
+    await keyed('customer', "(42, 'Planigale')");
     await project.apply({ again: null }, { reset: true });
     await keyed('id', "(42, 'Quoll'), (7, 'Bettong')");
     await erasing({ alert: 'again', key: '42' });
     expect(await linesWith(/Quoll Ltd/)).toEqual([]);
-    expect(await linesWith(/Numbat Ltd/)).not.toEqual([]);
+    expect(await linesWith(/Planigale Ltd/)).not.toEqual([]);
     await keyed('id, line', "(7, 1, 'Kowari'), (7, 2, 'Mulgara')");
     await erasing({ alert: 'again', key: 'id=7,line=2' });
     expect(await linesWith(/(Bettong|Mulgara) Ltd/)).toEqual([]);

@@ -8,7 +8,7 @@ import type { Alert } from '../../definitions/alert/alert.ts';
 import { inputsFor, missingInputs } from '../../definitions/alert/inputs.ts';
 import { lookingSource, recheckOf, uncomparable } from '../../definitions/alert/recheck.ts';
 import { ownBinds, referenceProblems } from '../../definitions/alert/references.ts';
-import { parseStatement, type Statement, statementsOf, verbOf } from '../../definitions/alert/statement.ts';
+import { type Statement, statementsOf, verbOf } from '../../definitions/alert/statement.ts';
 import type { AlertInFile } from '../../definitions/project/project.ts';
 import { locate } from '../../definitions/project/project.ts';
 import { problemsOf } from '../../definitions/yaml/parse.ts';
@@ -16,6 +16,7 @@ import type { Mistake } from '../../definitions/yaml/yaml-file.ts';
 import { changeBinds } from '../../rules/changes.ts';
 import { timestamp } from '../../rules/facts.ts';
 import { type Bound, bind } from '../../sources/binds.ts';
+import { blindSpot } from '../../sources/blind-spot.ts';
 import type { Session } from '../../sources/driver.ts';
 import {
   deniedTable,
@@ -146,22 +147,6 @@ async function inspectLook(
   }
 }
 
-/** Without the role, PostgreSQL blanks the sessions of others and says nothing, so the alert would never find one. */
-async function blindToSessions(context: Context, { alert, mistake }: AlertInFile): Promise<Mistake[]> {
-  const { query, source, timezone } = alert;
-  const { text = '', dialect } = query ?? {};
-  if (!source || dialect !== 'postgres' || !/\bpg_stat_activity\b/i.test(text)) return [];
-  if (/\b(current|session)_user\b/i.test(text)) return [];
-  const allowed = bind(parseStatement("select where pg_has_role('pg_read_all_stats', 'usage')", dialect), {});
-  const { count } = await context
-    .source(source)
-    .read({ timezone, timeout: INSPECT_TIME }, (session) => session.run(allowed));
-  const fix = 'GRANT pg_read_all_stats TO the role of "url", or ask only for "usename = current_user"';
-  return count
-    ? []
-    : [mistake(queryPath(alert), `pg_stat_activity hides the sessions of other roles from this one. ${fix}.`)];
-}
-
 /** MySQL has no true or false, and to Liquid 0 is true. */
 function numbersAsConditions({ alert, mistake }: AlertInFile, known: Record<string, Typed>): Mistake[] {
   if (!statementsOf(alert).some(({ dialect }) => dialect === 'mysql')) return [];
@@ -242,7 +227,9 @@ export async function inspect(context: Context, entry: AlertInFile, needsPermiss
     columns.map(({ name }) => name),
   ).map((problem) => locate(mistake, problem));
   mistakes.push(...numbersAsConditions(entry, { ...change, ...nullRow(columns) }));
-  if (needsPermissions) mistakes.push(...(await blindToSessions(context, entry)));
+  const use = { timezone: alert.timezone, timeout: INSPECT_TIME };
+  const hidden = needsPermissions && (await blindSpot(context.source(source), query, use));
+  if (hidden) mistakes.push(mistake(queryPath(alert), hidden));
   if (mistakes.length > 0) return { columns, mistakes };
   for (const action of alert.actions.values()) {
     if (action.type === 'sql') mistakes.push(...(await inspectSql(context, entry, action, columns, change)));
