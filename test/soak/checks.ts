@@ -87,6 +87,12 @@ async function requests({ project, load }) {
     ids,
     'one request for each order',
   );
+  const again = distinct(project.mailbox.about(/^Order \d+ revised/)).map(({ subject }) => subject.split(' ')[1]);
+  same(
+    again,
+    orders.filter(({ id, conduct }) => conduct === 'revised' && again.includes(id)).map(({ id }) => id),
+    'at most one more for an order that changed',
+  );
   same(
     decisions.map(({ id }) => id),
     ids,
