@@ -8,6 +8,12 @@ import { temporalTarget } from '../temporal/target.ts';
 /** How long work in hand may take to end when `serve` stops. After that it is cancelled, and another worker repeats it. */
 const DRAIN = '20s';
 
+/**
+ * The SDK cuts workflow code off after five seconds by the wall clock. A machine that stood still meets that limit, and
+ * Node 20 and 22 then abort the process. The option is not in the SDK's public type.
+ */
+const NO_CUT_OFF: object = { isolateExecutionTimeout: '24h' };
+
 let installed = false;
 
 function installRuntime(context: Context): void {
@@ -71,6 +77,7 @@ export class Workers {
         maxHeartbeatThrottleInterval: '1s',
         stickyQueueScheduleToStartTimeout: '3s',
         shutdownGraceTime: DRAIN,
+        ...NO_CUT_OFF,
       });
       this.#running.set(taskQueue, { worker, done: worker.run().catch(this.onFatal) });
     }
