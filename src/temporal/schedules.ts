@@ -33,6 +33,7 @@ export async function describeSchedule(client: Client, alert: string): Promise<S
       takenAt: takenAt.getTime(),
     })),
     queued: Number(raw.info?.bufferSize) > 0,
+    running: info.runningActions.map(({ workflow }) => workflow.workflowId),
   };
 }
 

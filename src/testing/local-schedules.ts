@@ -20,7 +20,13 @@ export class LocalSchedules implements Schedules {
 
   async put(schedule: AlertSchedule, paused: boolean): Promise<boolean> {
     const { alert } = schedule.input;
-    const kept = this.#all.get(alert) ?? { paused, createdAt: this.scheduler.now, firings: [], queued: false };
+    const kept = this.#all.get(alert) ?? {
+      paused,
+      createdAt: this.scheduler.now,
+      firings: [],
+      queued: false,
+      running: [],
+    };
     this.#all.set(alert, { ...kept, schedule });
     return kept.paused;
   }

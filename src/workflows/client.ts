@@ -20,6 +20,8 @@ export interface ScheduleStatus {
   firings: { scheduledAt: number; takenAt: number }[];
   /** Whether a firing waits behind the run that is at work. */
   queued: boolean;
+  /** The ids of the workflows that it waits for. */
+  running: string[];
 }
 
 /** A workflow of the user's own, which an action starts. */

@@ -97,3 +97,34 @@ test('a check that was claimed late and then runs long is followed by one check 
   release();
   await expect.poll(() => statuses(project, 'late')).toEqual(['succeeded', ...Array(6).fill('misfired'), 'succeeded']);
 });
+
+test('a firing that cannot run keeps no due time from being checked, and makes way for the next', async () => {
+  const project = await created();
+  await project.apply({ blocked: { schedule: { every: '2s' }, query: 'select 1', actions: [] } });
+  const { workflows } = project.context;
+  const handle = project.temporal.schedule.getHandle('alert/blocked');
+  const start = (workflowType) => handle.update((now) => ({ ...now, action: { ...now.action, workflowType } }));
+  await project.serve();
+  await start('gone');
+  const lastType = async () => {
+    const { running, queued } = await workflows.schedules.describe('blocked');
+    return queued && running[0] && (await project.temporal.workflow.getHandle(running[0]).describe()).type;
+  };
+  await expect.poll(lastType).toBe('gone');
+  await start('check');
+  const [stuck] = (await workflows.schedules.describe('blocked')).running;
+  // Twice, since the first finds a firing that is new.
+  for (const _ of [1, 2]) {
+    const since = Date.now();
+    await until(since + 2000);
+    await expect
+      .poll(async () => {
+        await wakeOverdue(project.context, 0);
+        return (await project.history('blocked', 'succeeded')).some((check) => check.scheduled_for > since);
+      })
+      .toBe(true);
+  }
+  await expect
+    .poll(() => wakeOverdue(project.context, 0).then(() => workflows.status(stuck)), { interval: 1000 })
+    .toMatchObject({ status: 'TERMINATED' });
+});

@@ -194,8 +194,9 @@ const KINDS = {
       const status = await project.json('maintenance', 'start', '--grace', '1s').catch(() => undefined);
       await stall({ project }, 0);
       await lasting(random.between(0, 3000));
+      const ending = Date.now();
       await persist(() => project.json('maintenance', 'end'));
-      return status ? `${status.aborted.length} checks aborted` : 'its start was cut short';
+      return `${status ? `${status.aborted.length} checks aborted` : 'its start was cut short'}; ending it took ${Date.now() - ending} ms`;
     },
   },
 };

@@ -45,7 +45,8 @@ async function storyOfWhatIsLeft({ store, temporal }) {
       .catch(() => ({}));
     row.history = events.slice(-12).map((event) => JSON.stringify(event).slice(0, 400));
   }
-  rows.push(...(await store.query('select name, paused, next_due_at, last_checked, now() from rowbell.alerts')).rows);
+  for (const alert of (await store.query('select *, now() from rowbell.alerts')).rows)
+    rows.push(alert, (await temporal.schedule.getHandle(ids.schedule(alert.name)).describe()).raw.info);
   for await (const { workflowId } of temporal.workflow.list({ query: "ExecutionStatus = 'Running'" })) {
     const { raw } = await temporal.workflow.getHandle(workflowId).describe();
     rows.push({ workflowId, task: raw.pendingWorkflowTask, activities: raw.pendingActivities });

@@ -4,7 +4,6 @@ import { type AlertRecord, lockAlert, updateAlert } from '../../store/alerts.ts'
 import { type CheckRecord, insertCheck, runningChecksOf } from '../../store/checks.ts';
 import { now } from '../../store/clock.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
-import { ids } from '../../workflows/contract.ts';
 import { tellMisfire } from '../checks/notices.ts';
 import { pausedUntil, pauseSoon } from '../checks/pauses.ts';
 import { startPending } from '../checks/start-check.ts';
@@ -38,7 +37,7 @@ export async function claimDueTime(
     if (!schedule || !inferred) return { alert, more: false };
 
     const time = Math.max(await now(tx), firedAt ?? 0);
-    const { paused = record.paused, live, gap, began = 0, queued } = inferred;
+    const { paused = record.paused, live, gap, began = 0 } = inferred;
     const seen = record.seen_through.getTime();
     const noted = pausedUntil(record, gap?.[1] ?? seen, Math.max(seen, gap?.[0] ?? 0));
     const fields = {
@@ -48,9 +47,7 @@ export async function claimDueTime(
     };
     await updateAlert(tx, record.id, fields);
     record = { ...record, ...fields };
-    // The firing that waits will see all that is owed by then, where this run sees only a part.
-    const givesWay = queued && run.workflowId !== ids.wakeUp(record.name);
-    if (paused || !open || givesWay) return { alert, more: false };
+    if (paused || !open) return { alert, more: false };
 
     const account = accountFor(
       owedTimes(record, schedule, record.seen_through.getTime()),

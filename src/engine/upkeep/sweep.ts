@@ -52,7 +52,12 @@ export async function wakeOverdue(context: Context, settling = SETTLING): Promis
   const overdue = (await listAlerts(context.store)).filter(
     ({ id, paused, next_due_at }) => !paused && !busy.has(id) && next_due_at && next_due_at.getTime() <= settled,
   );
-  await each(context, overdue, (record) => wakeAlert(context, record));
+  await each(context, overdue, async (record) => {
+    // One that is stuck before its claim has no check to be found by, and holds up every firing after it.
+    const { running = [] } = (await context.workflows.schedules.describe(record.name).catch(() => undefined)) ?? {};
+    for (const id of [...running, ids.wakeUp(record.name)]) await endIfStuck(context, id);
+    await wakeAlert(context, record);
+  });
 }
 
 export async function wakeDeliveries(context: Context, settling = SETTLING): Promise<void> {
