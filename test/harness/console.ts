@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { expect } from 'vitest';
 
 const AXE = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
 
@@ -49,8 +50,8 @@ export async function axeViolations(page) {
   return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 150)}`));
 }
 
-/** The links and controls that can be seen, and that Tab does not reach. */
-export async function beyondTab(page) {
+/** Tab reaches each link and control that can be seen. */
+export async function expectAllWithinTab(page) {
   const count = await page.evaluate(() => {
     window.left = new Set(
       [...document.querySelectorAll('a[href], button, input, select, textarea, summary')].filter((each) =>
@@ -60,8 +61,10 @@ export async function beyondTab(page) {
     document.addEventListener('focusin', ({ target }) => window.left.delete(target));
     return window.left.size;
   });
-  // A date has several stops.
-  for (let round = 0; round < 4 && (await page.evaluate('left.size')) > 0; round++)
+  // A date has several stops. A frame has a process of its own, which hands the focus back in its own time.
+  const leftAfterRound = async () => {
     await Promise.all(Array.from({ length: count }, () => page.keyboard.press('Tab')));
-  return page.evaluate('[...left].map((each) => each.outerHTML)');
+    return page.evaluate('[...left].map((each) => each.outerHTML)');
+  };
+  await expect.poll(leftAfterRound, { message: page.url(), interval: 0 }).toEqual([]);
 }

@@ -63,8 +63,12 @@ export class VirtualProject extends BaseProject {
     return this.#turns.add(() => this.#simulation.runUntil(this.now + parseElapsed(duration)));
   }
 
-  downtime(duration) {
-    return this.#turns.add(() => this.#simulation.stopUntil(this.now + parseElapsed(duration)));
+  /** A real gateway that went on would note that it had listened throughout. */
+  async downtime(duration) {
+    const wasServing = this.#parts.length > 0;
+    await this.kill();
+    await this.#turns.add(() => this.#simulation.stopUntil(this.now + parseElapsed(duration)));
+    if (wasServing) await this.serve();
   }
 
   async check(alert, request) {

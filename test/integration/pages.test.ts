@@ -13,8 +13,8 @@ import { createApp } from '../../src/web/app.tsx';
 import { launchBrowser } from '../harness/browser.ts';
 import {
   axeViolations,
-  beyondTab,
   button,
+  expectAllWithinTab,
   follow,
   loading,
   pageFor,
@@ -366,7 +366,7 @@ test.each([
         .soft(await page.evaluate('document.documentElement.scrollWidth - innerWidth'), path)
         .toBeLessThanOrEqual(0);
       expect.soft(await axeViolations(page), path).toEqual([]);
-      if (look === 'wide') expect.soft(await beyondTab(page), path).toEqual([]);
+      if (look === 'wide') await expectAllWithinTab(page);
       if (path === '/alerts/overpriced')
         expect((await button(page, 'Silence').boundingBox()).y).toBeLessThan(options.viewport.height * 1.5);
     }
