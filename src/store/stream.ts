@@ -1,6 +1,7 @@
 import type { Letter } from '../rules/letter.ts';
 import type { RowMessage } from '../rules/row-message.ts';
 import type { Sql } from './database.ts';
+import type { Listing } from './listing.ts';
 
 export type StreamMessage = { notice: Letter } | { change: RowMessage };
 
@@ -33,6 +34,15 @@ export function streamOf(
      order by id desc`,
     [person, page.before, page.after, page.limit],
   );
+}
+
+export function streamListing(person: string): Listing<StreamRecord> {
+  return {
+    query: 'select id, at, message, read from rowbell.stream where person = $1',
+    values: [person],
+    usual: 'id desc',
+    orders: { at: 'id', watch: "message -> 'change' ->> 'watch'" },
+  };
 }
 
 /** Counted only up to 100, which is all that a badge can show. */

@@ -30,6 +30,8 @@ export interface ListOptions<Item> {
   empty?: string;
   total?: number;
   size?: number;
+  /** Draws a page in place of the table. */
+  draw?(shown: Item[]): Child;
 }
 
 const byValue = new Intl.Collator('en', { numeric: true }).compare;
@@ -94,7 +96,7 @@ export async function listOf<Item>(
   c: Visit,
   options: ListOptions<Item>,
 ): Promise<{ view: Child; shown: Item[]; any: boolean }> {
-  const { id, items, columns, empty, size = PAGE_SIZE } = options;
+  const { id, items, columns, empty, draw, size = PAGE_SIZE } = options;
   const isArray = Array.isArray(items);
   const source = isArray ? fromArray(items, columns) : items;
   const order = { sort: c.req.query(`${id}.sort`), descending: c.req.query(`${id}.order`) === 'desc' };
@@ -128,12 +130,27 @@ export async function listOf<Item>(
     linkWith(c, { [`${id}.page`]: wanted > 1 ? String(wanted) : undefined }, id);
   const view = (
     <div class="list" id={id}>
-      <Table
-        head={visible.map(({ name }) => name)}
-        sorting={sorting}
-        empty={number > 1 ? 'There are no more.' : empty}
-        rows={shown.map((item) => visible.map(({ cell, value }) => (cell ? cell(item) : plain(value?.(item)))))}
-      />
+      {draw && shown.length > 0 && (
+        <div class="pager">
+          <span class="muted">Sort by</span>
+          {sorting.map(
+            (each, index) =>
+              each && (
+                <a href={each.href} aria-current={each.now && 'true'}>
+                  {visible[index]?.name} {each.now && (each.now === 'ascending' ? '↑' : '↓')}
+                </a>
+              ),
+          )}
+        </div>
+      )}
+      {draw?.(shown) ?? (
+        <Table
+          head={visible.map(({ name }) => name)}
+          sorting={sorting}
+          empty={number > 1 ? 'There are no more.' : empty}
+          rows={shown.map((item) => visible.map(({ cell, value }) => (cell ? cell(item) : plain(value?.(item)))))}
+        />
+      )}
       {(shown.length > 0 || number > 1) && (
         <div class="pager">
           {(more || number > 1) && shown.length > 0 && (

@@ -140,19 +140,6 @@ export const Facts: FC<{ of: [string, Child][] }> = ({ of }) => (
   </dl>
 );
 
-export const Older: FC<{ url: string; rows: { id?: string }[] }> = ({ url, rows }) => {
-  if (rows.length < PAGE_SIZE) return null;
-  const { pathname, searchParams } = new URL(url);
-  searchParams.set('before', rows.at(-1)?.id ?? '');
-  return (
-    <p class="more">
-      <a href={`${pathname}?${searchParams}`} rel="next">
-        Older →
-      </a>
-    </p>
-  );
-};
-
 export const Tabs: FC<{ label: string; tabs: { href: string; text: string; current: boolean }[] }> = ({
   label,
   tabs,

@@ -11,7 +11,6 @@ import { bareAddresses } from '../base/addresses.ts';
 import { consoleUrl } from '../definitions/project/settings.ts';
 import type { Context } from '../engine/context.ts';
 import { type Role, roleOf, SESSION_LIFE, sessionHolder } from '../operations/access.ts';
-import { isId } from '../operations/find.ts';
 import { preferencesOf } from '../operations/subscriptions.ts';
 import type { LocalMailbox } from './local-mailbox.ts';
 
@@ -187,14 +186,6 @@ export async function formOf(c: Visit): Promise<Posted> {
           .map(([name, value]) => [name.slice(prefix.length + 1), value]),
       ),
   };
-}
-
-/** The id that a page of older rows begins before. */
-export function pageBefore(c: Visit): string | undefined {
-  const before = c.req.query('before');
-  if (before !== undefined && !isId(before))
-    throw new HTTPException(400, { message: '"before" is the number of a row.' });
-  return before;
 }
 
 /** What a `datetime-local` field gave, in the visitor's zone. */

@@ -9,6 +9,7 @@ import { cancel } from '../../src/operations/checks.ts';
 import { endMaintenance } from '../../src/operations/maintenance.ts';
 import { reassign } from '../../src/operations/respond.ts';
 import { setPreferences } from '../../src/operations/subscriptions.ts';
+import { addToStream } from '../../src/store/stream.ts';
 import { createApp } from '../../src/web/app.tsx';
 import { launchBrowser } from '../harness/browser.ts';
 import {
@@ -259,6 +260,38 @@ describe('an operator', () => {
       expect.stringContaining('Part 121'),
       expect.stringContaining(",'=Widget,"),
     ]);
+  });
+
+  test('does the same with the stream, the silences and the planned windows', async () => {
+    const downloaded = async (id) =>
+      (await (await olga.request.get(await olga.locator(`#${id} .file`).getAttribute('href'))).text())
+        .trim()
+        .split('\r\n');
+    const notice = (number) => ({ notice: { subject: `Notice ${number}`, blocks: [{ text: 'Words' }] } });
+    const entries = Array.from({ length: 60 }, (_, at) => ({ person: 'olga@example.com', message: notice(at + 1) }));
+    await addToStream(project.context.store, entries);
+    await olga.goto('/me/stream');
+    expect(await textOf(olga, '.stream li:first-child')).toContain('Notice 60');
+    await follow(olga, 'Time');
+    await follow(olga, 'Next →');
+    expect(await textOf(olga, '.stream li:last-child')).toContain('Notice 60');
+    expect((await downloaded('stream')).flatMap((line) => /,Notice (\d+),/.exec(line)?.[1] ?? []).map(Number)).toEqual(
+      entries.map((_, at) => at + 1),
+    );
+
+    for (let hours = 1; hours <= 7; hours++)
+      await project.json('silence', 'overpriced', '--key', `${9010 + hours},0`, '--for', `${hours}h`);
+    await olga.goto('/alerts/overpriced');
+    await follow(olga, 'Until');
+    await follow(olga, 'Until');
+    expect(await textOf(olga, '#silences')).toMatch(/9017[\s\S]*9013[\s\S]*1–5 of 7/);
+    expect(await downloaded('silences')).toHaveLength(8);
+
+    for (const year of [2098, 2099]) await project.json('maintenance', 'start', '--at', `${year}-01-01 10:00`);
+    await olga.goto('/maintenance');
+    await follow(olga, 'At');
+    await follow(olga, 'At');
+    expect((await downloaded('planned')).slice(1).map((line) => line.slice(0, 4))).toEqual(['2099', '2098']);
   });
 
   test('previews by Enter, keeps the input, and starts one check by a double tap', async () => {

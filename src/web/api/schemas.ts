@@ -123,6 +123,7 @@ export const subscription = z.looseObject({
 });
 export const streamMessage = z.looseObject({
   id,
+  watch: z.string().nullable(),
   title: z.string(),
   link: z.string().nullable(),
   operation: z.enum(['update', 'delete', 'notice']),

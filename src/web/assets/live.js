@@ -1,6 +1,6 @@
 // Keeps the unread badge and the stream up to date. Every page works without it.
 const badge = document.getElementById('unread');
-const list = document.getElementById('stream');
+const list = document.getElementById('live');
 let source;
 let marking;
 

@@ -1,4 +1,4 @@
-import type { FC } from 'hono/jsx';
+import type { Child, FC } from 'hono/jsx';
 import { counted } from '../../base/counted.ts';
 import {
   type AlertDetail,
@@ -17,7 +17,7 @@ import { ExceptionsChart } from '../chart.tsx';
 import { ALERTS, AlertState, ago, CHECKS, pairs, reasonColumn, valueColumns } from '../columns.tsx';
 import { anyOf, Field, Form, ForOperators, Post, Submit } from '../forms.tsx';
 import { page } from '../layout.tsx';
-import { linkWith, listOf } from '../list.tsx';
+import { type ListColumn, linkWith, listOf } from '../list.tsx';
 import { paceView } from '../pace.tsx';
 import { alertPath, Card, Facts, Heading, Tabs, Time } from '../parts.tsx';
 import { formOf, localPath, me, routes } from '../visit.ts';
@@ -36,7 +36,23 @@ function isIn(alert: AlertLine, state: string): boolean {
   );
 }
 
-const SilenceCard: FC<{ alert: AlertDetail }> = ({ alert }) => (
+const silenceColumns = (alert: string): ListColumn<AlertDetail['silences'][number]>[] => [
+  { name: 'Silenced', value: ({ key }) => key ?? 'All' },
+  { name: 'Until', value: ({ until }) => until },
+  { name: 'By', value: ({ actor }) => actor },
+  {
+    name: '',
+    cell: ({ id }) => (
+      <ForOperators>
+        <Post to={`${alertPath(alert)}/unsilence`} fields={{ id: String(id) }}>
+          End
+        </Post>
+      </ForOperators>
+    ),
+  },
+];
+
+const SilenceCard: FC<{ alert: AlertDetail; list: Child }> = ({ alert, list }) => (
   <Card title="Silence">
     <ForOperators>
       <Form to={`${alertPath(alert.name)}/silence`}>
@@ -45,20 +61,9 @@ const SilenceCard: FC<{ alert: AlertDetail }> = ({ alert }) => (
         <Submit>Silence</Submit>
       </Form>
     </ForOperators>
-    {alert.silences.map(({ id, key, until, actor }) => (
-      <div class="row">
-        <span>
-          {key ?? 'All'} until <Time at={until} />
-          {actor && `, by ${actor}`}
-        </span>
-        <ForOperators>
-          <Post to={`${alertPath(alert.name)}/unsilence`} fields={{ id: String(id) }}>
-            End
-          </Post>
-        </ForOperators>
-      </div>
-    ))}
-    {alert.silences.length === 0 && (
+    {alert.silences.length > 0 ? (
+      list
+    ) : (
       <p class="muted">Under a silence, checks go on. What is still there afterwards is reported then.</p>
     )}
   </Card>
@@ -118,7 +123,8 @@ export const alertPages = routes()
         ],
       }),
     }));
-    const [open, chart, pace, checks] = await Promise.all([
+    const [silences, open, chart, pace, checks] = await Promise.all([
+      listOf(c, { id: 'silences', items: alert.silences, columns: silenceColumns(name), size: 5 }),
       Promise.all(lists),
       chartOf(context, name, Number(days)),
       paceView(c, name),
@@ -174,7 +180,7 @@ export const alertPages = routes()
               <p class="muted">A preview runs the query and shows the messages. It sends and changes nothing.</p>
             </Card>
           </ForOperators>
-          <SilenceCard alert={alert} />
+          <SilenceCard alert={alert} list={silences.view} />
         </div>
         {open.map(({ scope, list }) => (
           <Card

@@ -1,7 +1,8 @@
-import type { FC } from 'hono/jsx';
+import type { Child, FC } from 'hono/jsx';
 import { counted } from '../../base/counted.ts';
 import { Conflict } from '../../operations/find.ts';
 import {
+  type AbortedCheck,
   awaitQuiet,
   endMaintenance,
   lastVerification,
@@ -11,10 +12,13 @@ import {
   startMaintenance,
   verify,
 } from '../../operations/maintenance.ts';
-import { unplan } from '../../operations/plans.ts';
+import { type PlanLine, unplan } from '../../operations/plans.ts';
+import type { Finding } from '../../workflows/contract.ts';
+import { linked, status as statusColumn } from '../columns.tsx';
 import { Field, Form, ForOperators, Post, Submit } from '../forms.tsx';
 import { page } from '../layout.tsx';
-import { Card, Facts, Heading, Status, Table, Time } from '../parts.tsx';
+import { type ListColumn, listOf } from '../list.tsx';
+import { Card, Facts, Heading, Time } from '../parts.tsx';
 import { formOf, inOwnZone, me, routes } from '../visit.ts';
 
 const Stopped: FC<{ busy?: string[] | null }> = ({ busy }) =>
@@ -31,8 +35,56 @@ const Stopped: FC<{ busy?: string[] | null }> = ({ busy }) =>
     </div>
   );
 
-const WindowCard: FC<{ of: MaintenanceStatus }> = ({
-  of: { started_at, actor, reason, grace_until, expected_end, running, aborted },
+const ABORTED: ListColumn<AbortedCheck>[] = [
+  linked(
+    'Aborted check',
+    ({ id, alert }) => `#${id} ${alert}`,
+    ({ id }) => `/checks/${id}`,
+  ),
+  { name: 'Actor', value: ({ actor }) => actor ?? 'schedule' },
+  { name: 'Due', value: ({ scheduled_for }) => scheduled_for },
+  { name: 'Actions done', value: ({ done }) => done },
+  {
+    name: 'Left',
+    value: ({ left, unevaluated }) =>
+      [left > 0 && counted(left, 'action'), unevaluated.length > 0 && 'its query'].filter(Boolean).join(', '),
+  },
+  {
+    name: '',
+    cell: ({ id }) => (
+      <ForOperators>
+        <label class="tick">
+          <input type="checkbox" name="drop" value={id} /> Leave out
+        </label>
+      </ForOperators>
+    ),
+  },
+];
+
+const PLANNED: ListColumn<PlanLine>[] = [
+  { name: 'At', value: ({ at }) => at },
+  { name: 'By', value: ({ actor }) => actor },
+  {
+    name: '',
+    cell: ({ id }) => (
+      <ForOperators>
+        <Post to={`/maintenance/plans/${id}/cancel`}>Call off</Post>
+      </ForOperators>
+    ),
+  },
+];
+
+const detailOf = ({ detail, fix }: Finding): string => [detail, fix].filter(Boolean).join('. ');
+
+const FINDINGS: ListColumn<Finding>[] = [
+  { name: 'Through', value: ({ name }) => name },
+  statusColumn('Outcome', ({ ok }) => (ok ? 'succeeded' : 'failed')),
+  { name: 'Detail', value: detailOf, cell: detailOf },
+];
+
+const WindowCard: FC<{ of: MaintenanceStatus; aborted: Child }> = ({
+  of: { started_at, actor, reason, grace_until, expected_end, running },
+  aborted,
 }) => (
   <Card title="This window">
     <Facts
@@ -46,26 +98,7 @@ const WindowCard: FC<{ of: MaintenanceStatus }> = ({
       ]}
     />
     <Form to="/maintenance/end" class="stack" fields={{ since: String(started_at?.getTime()) }}>
-      <Table
-        head={['Aborted check', 'Actor', 'Due', 'Actions done', 'Left', '']}
-        empty="No check was aborted."
-        rows={aborted.map((check) => [
-          <a href={`/checks/${check.id}`}>
-            #{check.id} {check.alert}
-          </a>,
-          check.actor ?? 'schedule',
-          <Time at={check.scheduled_for} />,
-          check.done,
-          [check.left > 0 && counted(check.left, 'action'), check.unevaluated.length > 0 && 'its query']
-            .filter(Boolean)
-            .join(', '),
-          <ForOperators>
-            <label class="tick">
-              <input type="checkbox" name="drop" value={check.id} /> Leave out
-            </label>
-          </ForOperators>,
-        ])}
-      />
+      {aborted}
       <ForOperators>
         <p>
           <Submit kind="primary">End maintenance and resume</Submit>
@@ -78,6 +111,18 @@ const WindowCard: FC<{ of: MaintenanceStatus }> = ({
 export const maintenancePages = routes()
   .get('/maintenance', async (c) => {
     const [status, verified] = await Promise.all([maintenanceStatus(c.var.context), lastVerification(c.var.context)]);
+    const [aborted, planned, findings] = await Promise.all([
+      // On one page, since a tick would be lost on the way to the next.
+      listOf(c, {
+        id: 'aborted',
+        items: status.aborted,
+        columns: ABORTED,
+        empty: 'No check was aborted.',
+        size: status.aborted.length,
+      }),
+      listOf(c, { id: 'planned', items: status.planned, columns: PLANNED }),
+      listOf(c, { id: 'verified', items: verified?.findings ?? [], columns: FINDINGS }),
+    ]);
     return page(
       c,
       'Maintenance',
@@ -90,7 +135,7 @@ export const maintenancePages = routes()
         {status.active ? (
           <>
             <Stopped busy={status.busy} />
-            <WindowCard of={status} />
+            <WindowCard of={status} aborted={aborted.view} />
           </>
         ) : (
           <ForOperators>
@@ -109,30 +154,10 @@ export const maintenancePages = routes()
             </Card>
           </ForOperators>
         )}
-        {status.planned.length > 0 && (
-          <Card title="Planned">
-            <Table
-              head={['At', 'By', '']}
-              rows={status.planned.map(({ id, at, actor }) => [
-                <Time at={at} />,
-                actor,
-                <ForOperators>
-                  <Post to={`/maintenance/plans/${id}/cancel`}>Call off</Post>
-                </ForOperators>,
-              ])}
-            />
-          </Card>
-        )}
+        {planned.any && <Card title="Planned">{planned.view}</Card>}
         {verified && (
           <Card title="Last verified" aside={<Time at={new Date(verified.at)} />}>
-            <Table
-              head={['Through', 'Outcome', 'Detail']}
-              rows={verified.findings.map(({ name, ok, detail, fix }) => [
-                name,
-                <Status of={ok ? 'succeeded' : 'failed'} />,
-                [detail, fix].filter(Boolean).join('. '),
-              ])}
-            />
+            {findings.view}
           </Card>
         )}
       </>,

@@ -2,11 +2,12 @@ import { HTTPException } from 'hono/http-exception';
 import type { FC } from 'hono/jsx';
 import { streamSSE } from 'hono/streaming';
 import { isId } from '../../operations/find.ts';
-import { markStreamRead, type StreamLine, stream, unreadCount } from '../../operations/stream.ts';
+import { markStreamRead, type StreamLine, stream, streamList, unreadCount } from '../../operations/stream.ts';
 import { Post } from '../forms.tsx';
 import { page } from '../layout.tsx';
-import { Card, Heading, Older, PAGE_SIZE, Time, Zone } from '../parts.tsx';
-import { formOf, me, pageBefore, routes, SIGNED_OUT, visitorOf } from '../visit.ts';
+import { type ListColumn, listOf, pageNumber } from '../list.tsx';
+import { Card, Heading, PAGE_SIZE, Time, Zone } from '../parts.tsx';
+import { formOf, me, routes, SIGNED_OUT, visitorOf } from '../visit.ts';
 
 /** The browser then connects again. */
 const LIVE_SECONDS = 120;
@@ -40,31 +41,48 @@ const Entry: FC<{ line: StreamLine }> = ({ line }) => (
   </li>
 );
 
+const COLUMNS: ListColumn<StreamLine>[] = [
+  { name: 'Time', sort: 'at', value: ({ at }) => at },
+  { name: 'Watch', sort: 'watch', value: ({ watch }) => watch },
+  { name: 'Headline', value: ({ headline }) => headline },
+  { name: 'Details', value: ({ lines }) => lines.join('\n') },
+  { name: 'Link', value: ({ link }) => link },
+];
+
 export const streamPages = routes()
   .get('/me/stream', async (c) => {
-    const before = pageBefore(c);
-    const lines = await stream(c.var.context, me(c), { before, limit: PAGE_SIZE });
-    const newest = lines[0]?.id ?? '0';
+    // What is new belongs on top only here, and only here has all that is newest been seen.
+    const live = pageNumber(c, 'stream') === 1 && !c.req.query('stream.sort');
+    const newest = (lines: StreamLine[]): string => lines[0]?.id ?? '0';
+    const { view, shown } = await listOf(c, {
+      id: 'stream',
+      items: await streamList(c.var.context, me(c)),
+      columns: COLUMNS,
+      draw: (lines) => (
+        <>
+          <ol id={live ? 'live' : undefined} class="stream" data-newest={newest(lines)} aria-live="polite">
+            {lines.map((line) => (
+              <Entry line={line} />
+            ))}
+          </ol>
+          <p class="empty">{live ? 'Nothing has come yet.' : 'There is no more.'}</p>
+        </>
+      ),
+    });
     return page(
       c,
       'Stream',
       <>
         <Heading title="Stream" lead="Changes to the rows that you follow, and notices for you, as they happen.">
-          <noscript>
-            <Post to="/me/stream/read" fields={{ through: newest }}>
-              Mark as read
-            </Post>
-          </noscript>
+          {live && (
+            <noscript>
+              <Post to="/me/stream/read" fields={{ through: newest(shown) }}>
+                Mark as read
+              </Post>
+            </noscript>
+          )}
         </Heading>
-        <Card>
-          <ol id={before ? undefined : 'stream'} class="stream" data-newest={newest} aria-live="polite">
-            {lines.map((line) => (
-              <Entry line={line} />
-            ))}
-          </ol>
-          <p class="empty">Nothing has come yet.</p>
-          <Older url={c.req.url} rows={lines} />
-        </Card>
+        <Card>{view}</Card>
       </>,
     );
   })
