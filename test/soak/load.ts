@@ -93,10 +93,10 @@ export const CONDUCTS = {
   robot: { replies: [['APPROVE', { headers: { 'Auto-Submitted': 'auto-replied' } }]] },
 };
 
-/** What was sent, and how each request ended. */
+/** What was sent, and how each request ended. A message that its server refuses is rightly taken away again. */
 export async function recordsIn(store) {
   const { rows } = await store.query(`
-    select (id, request_id, subject, md5(text), md5(html), at)::text as part from rowbell.messages
+    select (id, request_id, subject, md5(text), md5(html), at)::text as part from rowbell.messages where accepted
     union all select (id, status, response, responder, variables, ended_at)::text from rowbell.requests where status <> 'open'`);
   return rows.map(({ part }) => part);
 }
