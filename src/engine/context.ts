@@ -12,6 +12,7 @@ import { getRevision } from '../store/alerts.ts';
 import type { Sql, Store } from '../store/database.ts';
 import { addLog } from '../store/logs.ts';
 import type { WorkflowClient } from '../workflows/client.ts';
+import type { FreshBatch } from '../workflows/contract.ts';
 
 /** Work that cannot go on just now, and is to be tried again shortly. Its message is shown in Temporal. */
 export class RetryLater extends Error {}
@@ -71,6 +72,8 @@ export class Context implements Parts {
   readonly standIn: Parts['standIn'];
   /** Set while `serve` stops: work in hand is finished, and no more is begun. */
   draining = false;
+  /** By request, the new batches that its own workflow will see to. */
+  readonly held = new Map<string, FreshBatch[]>();
   readonly #revisions = new Map<number, Alert>();
 
   constructor(parts: Parts) {

@@ -3,8 +3,8 @@ import type { Action, ChannelName } from '../definitions/alert/action.ts';
 import type { Alert } from '../definitions/alert/alert.ts';
 import type { DefinedPayload, OwnPayload } from '../rules/payload.ts';
 import { insertActions, type NewAction } from '../store/actions.ts';
-import type { BatchRef } from '../store/batches.ts';
 import type { Transaction } from '../store/database.ts';
+import type { BatchRef } from '../workflows/contract.ts';
 import { SYSTEM_QUEUE } from '../workflows/contract.ts';
 import type { Context } from './context.ts';
 
@@ -23,7 +23,11 @@ async function record(context: Context, tx: Transaction, actions: NewAction[]): 
   const [first] = actions;
   if (!first) return;
   await insertActions(tx, actions);
-  tx.afterCommit(() => wakeBatch(context, first, first.queue));
+  const { batch, batch_kind, queue, request_id } = first;
+  tx.afterCommit(
+    async () =>
+      context.held.get(request_id ?? '')?.push({ batch, batch_kind, queue }) ?? wakeBatch(context, first, queue),
+  );
 }
 
 /**

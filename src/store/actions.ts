@@ -1,6 +1,6 @@
 import type { Payload } from '../rules/payload.ts';
 import type { Outdated } from '../rules/row-changes.ts';
-import type { BatchRef } from './batches.ts';
+import type { BatchRef } from '../workflows/contract.ts';
 import { type Sql, update } from './database.ts';
 
 /**

@@ -1,18 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { checkBatch } from '../workflows/contract.ts';
-
-/**
- * `check`: a check's own actions. `errors`: its error_actions. `response`: those of a request's answer. `request`: any
- * other that follows from a request. `notice`: Rowbell's own mail, which goes first and passes the maintenance gate.
- * `stream`: mail to subscribers.
- */
-export type BatchKind = 'check' | 'errors' | 'response' | 'request' | 'notice' | 'stream';
-
-/** Actions that are performed together. The name is also that of its delivery workflow. */
-export interface BatchRef {
-  batch: string;
-  batch_kind: BatchKind;
-}
+import { type BatchRef, checkBatch } from '../workflows/contract.ts';
 
 export const batches = {
   check: (id: string): BatchRef => ({ batch_kind: 'check', batch: checkBatch(id) }),

@@ -1,5 +1,5 @@
+import type { BatchRef } from '../workflows/contract.ts';
 import { type ActionRecord, type ActionResult, type ActionStatus, ALL, type NewAction } from './actions.ts';
-import type { BatchRef } from './batches.ts';
 import { firstPage, type Sql } from './database.ts';
 
 /** Long enough to outlast a busy moment, and short enough that a crash holds nothing up for long. */

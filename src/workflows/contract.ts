@@ -54,6 +54,24 @@ export type Claim =
 /** `ended`: the check is over, and its outcome recorded. */
 export type Evaluated = { ended: true } | { ended: false; actions: boolean };
 
+/**
+ * `check`: a check's own actions. `errors`: its error_actions. `response`: those of a request's answer. `request`: any
+ * other that follows from a request. `notice`: Rowbell's own mail, which goes first and passes the maintenance gate.
+ * `stream`: mail to subscribers.
+ */
+export type BatchKind = 'check' | 'errors' | 'response' | 'request' | 'notice' | 'stream';
+
+/** Actions that are performed together. The name is also that of its delivery workflow. */
+export interface BatchRef {
+  batch: string;
+  batch_kind: BatchKind;
+}
+
+/** One that has just been recorded, and has no workflow yet. `queue` is that of its first action. */
+export interface FreshBatch extends BatchRef {
+  queue: string;
+}
+
 export interface Batch {
   batch: string;
   /** The running check that performs it, if one does. */
@@ -86,6 +104,8 @@ export interface RequestState {
   next?: 'reminder' | 'deadline' | 'deputy';
   /** For Temporal's UI: for whom it waits and until when, or how it ended. */
   details: string;
+  /** What follows from its end, for `followUp`. */
+  batches?: FreshBatch[];
 }
 
 export interface Canary {
@@ -112,6 +132,7 @@ export interface Activities {
   judgeReply(request: string, seen: Seen): Promise<RequestState>;
   sendReminder(request: string, seen: Seen): Promise<RequestState>;
   closeAtDeadline(request: string, seen: Seen): Promise<RequestState>;
+  followUp(request: string, batches: FreshBatch[]): Promise<void>;
   withdraw(request: string): Promise<void>;
   carryOut(plan: number): Promise<void>;
   probe(canary: Canary): Promise<Finding[]>;

@@ -37,7 +37,7 @@ async function runStep(
 ): Promise<unknown> {
   try {
     // An action in hand must not be cut off. A dead worker is found by its workflow task's timeout.
-    const startToCloseTimeout = name === 'perform' ? '30 days' : '20s';
+    const startToCloseTimeout = name === 'perform' || name === 'followUp' ? '30 days' : '20s';
     const once = {
       startToCloseTimeout,
       retry: { maximumAttempts: 1 },

@@ -31,6 +31,7 @@ export async function responseWorkflow(host: Host, request: string): Promise<voi
     const state = await host.steps({ quick: true })[name](request, seen);
     inbox.direct.splice(0, seen.direct.length);
     host.describe(state.details);
+    if (state.batches) await host.steps({ quick: true }).followUp(request, state.batches);
     return state;
   };
 

@@ -3,13 +3,13 @@ import type { Action, RequestAction, Responses } from '../../definitions/alert/a
 import type { Alert } from '../../definitions/alert/alert.ts';
 import type { DefinedPayload } from '../../rules/payload.ts';
 import { type Seat, seatOf } from '../../rules/seats.ts';
-import type { BatchRef } from '../../store/batches.ts';
 import type { Sql, Transaction } from '../../store/database.ts';
 import { addLog } from '../../store/logs.ts';
 import { personOf } from '../../store/people.ts';
 import { findLocked, type RequestFields, type RequestRecord, updateRequest } from '../../store/requests.ts';
 import { insertSeat, updateSeat } from '../../store/seats.ts';
 import { type Speech, speechFor } from '../../templates/speech.ts';
+import type { BatchRef } from '../../workflows/contract.ts';
 import type { Context } from '../context.ts';
 import { type Belonging, recordActions } from '../ledger.ts';
 
