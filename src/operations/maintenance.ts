@@ -5,7 +5,7 @@ import type { Context } from '../engine/context.ts';
 import { sendCanaries } from '../engine/upkeep/canary.ts';
 import { beginWindow, endWindow, enforceWindow, resumeChecks } from '../engine/upkeep/maintenance.ts';
 import { makePlan } from '../engine/upkeep/plans.ts';
-import { wakeDeliveries, wakeOverdue } from '../engine/upkeep/sweep.ts';
+import { wakeOverdue } from '../engine/upkeep/sweep.ts';
 import { tallyOf } from '../store/actions.ts';
 import { checksWithStatus, heldByMaintenance } from '../store/checks.ts';
 import { now } from '../store/clock.ts';
@@ -171,8 +171,8 @@ export async function endMaintenance(
     );
   const resumed = await endWindow(context, drop, by);
   await resumeChecks(context);
-  await wakeOverdue(context, 0);
-  await wakeDeliveries(context, 0);
+  // Deliveries that met the closed gate try again by themselves.
+  if (active) await wakeOverdue(context, 0);
   return { active: false, was_active: active, resumed: resumed.map(({ id }) => id), dropped: active ? drop : [] };
 }
 

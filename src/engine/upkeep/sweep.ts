@@ -60,8 +60,8 @@ export async function wakeOverdue(context: Context, settling = SETTLING): Promis
   });
 }
 
-export async function wakeDeliveries(context: Context, settling = SETTLING): Promise<void> {
-  await each(context, await idleBatches(context.store, settling), async (batch) => {
+async function wakeDeliveries(context: Context): Promise<void> {
+  await each(context, await idleBatches(context.store, SETTLING), async (batch) => {
     await endIfStuck(context, ids.delivery(batch.batch));
     await wakeBatch(context, batch);
   });
