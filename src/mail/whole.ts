@@ -14,6 +14,9 @@ export interface Composed
   headers: Record<string, string>;
 }
 
+/** SMTP carries ASCII as it is, in lines of less than 1,000 bytes. */
+const NEEDS_ENCODING = /[^\t\r\n -~]|^.{900}/m;
+
 /**
  * A mail of text and HTML in one piece, with its headers and bodies encoded by Nodemailer. Left to itself, Nodemailer builds
  * a tree of parts and sends it through several streams and as many writes, which slows a large batch.
@@ -35,12 +38,14 @@ export function inOnePiece(mail: Composed): SendMailOptions {
     if (value) root.setHeader(name, value as string);
   const lines = [root.buildHeaders(), ''];
   for (const [type, body] of Object.entries({ plain: text, html })) {
+    const content = body.replace(/\r\n?|\n/g, '\r\n');
+    const encode = NEEDS_ENCODING.test(content);
     lines.push(
       `--${root.boundary}`,
       `Content-Type: text/${type}; charset=utf-8`,
-      'Content-Transfer-Encoding: quoted-printable',
+      `Content-Transfer-Encoding: ${encode ? 'quoted-printable' : '7bit'}`,
       '',
-      qp.wrap(qp.encode(body.replace(/\r\n?|\n/g, '\r\n')), 76),
+      encode ? qp.wrap(qp.encode(content), 76) : content,
     );
   }
   return { envelope, messageId, raw: Buffer.from([...lines, `--${root.boundary}--`, ''].join('\r\n')) };
