@@ -126,35 +126,28 @@ export async function saveExceptions(sql: Sql, scopeId: number, exceptions: Stor
   );
 }
 
-/** Gives many the same state. `hashes` has each one's key and row. Says which keys were new, unless all were. */
+/** Rows as the store takes them: each one's hashes of key and row, their JSON, and the array of their sizes. */
+export interface AlikeRows {
+  hashes: Buffer;
+  rows: string;
+  sizes: string;
+}
+
+/** Gives them all the same state. False where one of their keys is taken, and then none is added. */
 export async function insertAlike(
   sql: Sql,
   scopeId: number,
   checkId: string,
-  state: ExceptionState,
-  hashes: Buffer,
-  rows: Row[],
-): Promise<Set<string> | undefined> {
-  const added = await sql.one<{ keys: string[] | null }>(
-    `with added as (
-       insert into rowbell.exceptions (scope_id, key_hash, row_hash, "row", size, first_seen, streak, reports, reported_at, action_ids, reason, check_id)
-       select $1, substr($3::bytea, n::int * 32 - 31, 16), substr($3, n::int * 32 - 15, 16), "row", size, to_timestamp($6::float8 / 1000), $7, $8, to_timestamp($9::float8 / 1000), '{}', $10, $2
-       from rows from (jsonb_array_elements($4), unnest($5::int[])) with ordinality as r("row", size, n) on conflict do nothing returning key_hash)
-     select case when count(*) < cardinality($5) then array(select encode(key_hash, 'hex') from added) end as keys from added`,
-    [
-      scopeId,
-      checkId,
-      hashes,
-      JSON.stringify(rows),
-      `{${rows.map(sizeOfRow)}}`,
-      state.firstSeen,
-      state.streak,
-      state.reports,
-      state.reportedAt,
-      state.reason,
-    ],
+  { firstSeen, streak, reports, reportedAt, reason }: ExceptionState,
+  { hashes, rows, sizes }: AlikeRows,
+): Promise<boolean> {
+  const at = (time: number | null): Date | null => (time === null ? null : new Date(time));
+  const state = { first_seen: at(firstSeen), streak, reports, reported_at: at(reportedAt), reason };
+  const result = await sql.one<{ added: boolean }>(
+    'select rowbell.add_alike($1, $2, $3, $4, $5, jsonb_populate_record(null::rowbell.exceptions, $6)) as added',
+    [scopeId, checkId, hashes, rows, sizes, state],
   );
-  return added?.keys ? new Set(added.keys) : undefined;
+  return result?.added === true;
 }
 
 /** After a query's columns have changed, moves each stored value to where its column now is. -1 is a new column. */

@@ -81,7 +81,7 @@ export async function readLapses(
     );
     const extended = lapseColumns(columns);
     await reader.onPage(extended, []);
-    for await (const page of series.pages()) {
+    for await (const page of series.pages((page) => page)) {
       const lapsed: Row[] = [];
       for (const row of page) {
         const lastSeen = readLastSeen(row[seen] ?? null, alert.timezone);

@@ -10,7 +10,8 @@ import { type Evaluation, insertEvaluation, keysOfActions } from '../../store/ev
 import { rearrangeRows, updateScope } from '../../store/exceptions.ts';
 import { silencesOf } from '../../store/silences.ts';
 import type { Context } from '../context.ts';
-import type { Gathered } from './gather.ts';
+import { packed, takesAllAlike } from './baseline.ts';
+import type { Gathered, Spooled } from './gather.ts';
 import { Recorder } from './recorder.ts';
 import type { EvaluationTarget } from './target.ts';
 
@@ -75,8 +76,9 @@ export async function recordEvaluation(
   );
   await recorder.countDue();
   let judged = 0;
-  for await (const page of gathered.spool.pages()) {
-    await recorder.found(await recorder.takeAsKnown(page));
+  const prepare = (page: Spooled[]) => ({ page, alike: takesAllAlike(target) && packed(page) });
+  for await (const { page, alike } of gathered.spool.pages(prepare)) {
+    if (!(alike && (await recorder.takeAsKnown(alike, page.length)))) await recorder.found(page);
     judged += page.filter(([, row]) => row).length;
   }
   for (const keys of past ? [] : gathered.known.missing(PAGE_ROWS)) await recorder.missing(keys);

@@ -20,6 +20,7 @@ import { batches } from '../../store/batches.ts';
 import type { Transaction } from '../../store/database.ts';
 import { type CheckRow, type Evaluation, insertCheckRows } from '../../store/evaluations.ts';
 import {
+  type AlikeRows,
   type ExceptionLine,
   findExceptionLines,
   findExceptions,
@@ -67,7 +68,7 @@ export class Recorder {
     const { planner, spool } = this.gathered;
     const due = new Set<string | number>();
     if (planner.highestThreshold < 0) return;
-    for await (const page of spool.pages()) {
+    for await (const page of spool.pages((page) => page)) {
       const states = await this.#load(page.map(([key]) => key));
       for (const [key, row] of page) {
         if (row && isDueReason(this.#judge(key, row, states.get(key)).reason))
@@ -78,25 +79,14 @@ export class Recorder {
     planner.dueCount = due.size;
   }
 
-  /** A baseline gives every row that the store has never seen one verdict, so those need no judging each. Returns the others. */
-  async takeAsKnown(page: Spooled[]): Promise<Spooled[]> {
-    const { alert, check, set, scope } = this.target;
-    if (!check.baseline || alert.event || !set.remembers || alert.when_changed.length > 0 || page.length === 0)
-      return page;
+  /** False where a key is stored already or comes twice, so that these rows need judging each. */
+  async takeAsKnown(rows: AlikeRows, count: number): Promise<boolean> {
     const { reason, state } = judgeFound(undefined, this.judging, false);
-    const rows = page.map(([, row]) => row as Row);
-    const hashes = Buffer.allocUnsafe(page.length * 32);
-    for (const [at, [key, row]] of page.entries()) {
-      hashes.write(key, at * 32, 'hex');
-      hashes.write(digest(row as Row), at * 32 + 16, 'latin1');
-    }
-    const added = await insertAlike(this.tx, scope.id, check.id, state, hashes, rows);
-    const others = added ? page.filter(([key]) => !added.delete(key)) : [];
-    const count = page.length - others.length;
-    if (count > 0) this.#count(reason, count);
+    if (!(await insertAlike(this.tx, this.target.scope.id, this.target.check.id, state, rows))) return false;
+    this.#count(reason, count);
     this.opened += count;
-    this.changed ||= count > 0;
-    return others;
+    this.changed = true;
+    return true;
   }
 
   async found(page: Spooled[]): Promise<void> {

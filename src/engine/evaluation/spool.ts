@@ -38,25 +38,25 @@ export class Spool<T> {
     this.#sizes.push(bytes.length);
   }
 
-  /** The next is read while the caller works on one. */
-  async *pages(): AsyncGenerator<T[]> {
+  /** The next is read and prepared while the caller waits for the store with one. */
+  async *pages<Prepared>(prepare: (page: T[]) => Prepared): AsyncGenerator<Prepared> {
     let position = 0;
-    const read = async (size: number | undefined): Promise<T[]> => {
-      if (size === undefined) return this.#last;
+    const read = async (size: number | undefined): Promise<Prepared | undefined> => {
+      if (size === undefined) return undefined;
       const buffer = Buffer.allocUnsafe(size);
       await this.#file?.read(buffer, 0, size, position);
       position += size;
-      return JSON.parse(buffer.toString());
+      return prepare(JSON.parse(buffer.toString()));
     };
     let next = read(this.#sizes[0]);
     for (let index = 1; index <= this.#sizes.length; index++) {
-      const page = await next;
+      const page = (await next) as Prepared;
       next = read(this.#sizes[index]);
       // The caller may leave before it is awaited.
       next.catch(() => {});
       yield page;
     }
-    if (this.#last.length > 0) yield this.#last;
+    if (this.#last.length > 0) yield prepare(this.#last);
   }
 
   async close(): Promise<void> {
