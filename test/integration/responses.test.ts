@@ -49,11 +49,28 @@ test('its history reads as what happened: for whom it waits and until when, a re
       .join(' ')
       .replace(/advance ?/g, '')
       .trim(),
-  ).toMatch(/^(sendReminder )?judgeReply( closeAtDeadline)*$/);
+  ).toMatch(/^(sendReminder )?judgeReply( closeAtDeadline)* followUp$/);
   expect(await historyText(project, `response/${order.requestId}`)).toMatch(
     /"summary":.{0,200}Waiting for ann@example.com until/,
   );
   await expect.poll(statusOf(order)).toBe('silence');
+});
+
+test('an answer is carried out by its own workflow, and passes to a delivery only where it must wait', async () => {
+  const [prompt, held] = await shop.askAll('plain', 2);
+  const deliveryOf = async ({ requestId }) =>
+    (await project.context.workflows.status(`delivery/request/${requestId}/response`)).status;
+  await shop.reply(prompt.first, 'APPROVE');
+  await workflowOf(prompt).result();
+  expect([await statusOf(prompt)(), await deliveryOf(prompt)]).toEqual(['approved', undefined]);
+  expect((await prompt.request()).messages.at(-1)).toMatchObject({ kind: 'receipt', accepted: true });
+
+  await project.json('maintenance', 'start', '--grace', '0s');
+  await shop.reply(held.first, 'APPROVE');
+  await workflowOf(held).result();
+  expect([await statusOf(held)(), await deliveryOf(held)]).toEqual(['requested', 'RUNNING']);
+  await project.json('maintenance', 'end');
+  await expect.poll(statusOf(held)).toBe('approved');
 });
 
 test('a reply that races the deadline makes one ending', async () => {
