@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type FileHandle, open, unlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { deserialize, serialize } from 'node:v8';
 import { PAGE_BYTES, PAGE_ROWS } from '../../base/rows.ts';
 import { CheckFailure } from '../../rules/failures.ts';
 
@@ -31,7 +32,8 @@ export class Spool<T> {
       this.#file = await open(path, 'ax+', 0o600);
       await unlink(path);
     }
-    const bytes = Buffer.from(JSON.stringify(this.#last));
+    // Not JSON, which Node 20 parses twenty times as slowly where the rows have ascending ids.
+    const bytes = serialize(this.#last);
     this.#last = [];
     this.#bytes = 0;
     await this.#file.appendFile(bytes);
@@ -46,7 +48,7 @@ export class Spool<T> {
       const buffer = Buffer.allocUnsafe(size);
       await this.#file?.read(buffer, 0, size, position);
       position += size;
-      return prepare(JSON.parse(buffer.toString()));
+      return prepare(deserialize(buffer));
     };
     let next = read(this.#sizes[0]);
     for (let index = 1; index <= this.#sizes.length; index++) {
