@@ -15,7 +15,7 @@ import type { Settings } from '../definitions/project/settings.ts';
 import { required } from '../definitions/yaml/environment.ts';
 import type { Letter } from '../rules/letter.ts';
 import type { AccessTokens } from './oauth.ts';
-import { type Composed, inOnePiece } from './whole.ts';
+import { type Composed, inOnePiece, sendAsItIs } from './whole.ts';
 
 const nodemailer = onFirstUse<typeof import('nodemailer')>('nodemailer');
 
@@ -197,6 +197,7 @@ export class Mailer implements Channel {
           void tokens.get(renew).then(({ token, expires }) => done(null, token, expires), done),
       },
     }) as Transporter;
+    this.#transport.use('stream', sendAsItIs);
     return this.#transport;
   }
 }

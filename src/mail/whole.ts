@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { SendMailOptions } from 'nodemailer';
+import { Readable } from 'node:stream';
+import type { SendMailOptions, Transporter } from 'nodemailer';
 import MimeNode from 'nodemailer/lib/mime-node';
 import * as qp from 'nodemailer/lib/qp';
 
@@ -50,3 +51,16 @@ export function inOnePiece(mail: Composed): SendMailOptions {
   }
   return { envelope, messageId, raw: Buffer.from([...lines, `--${root.boundary}--`, ''].join('\r\n')) };
 }
+
+/** A Nodemailer plugin. A mail in one piece that needs no signature can do without the streams that it would pass through. */
+export const sendAsItIs: Parameters<Transporter['use']>[1] = ({ data: { raw, dkim }, message }, done) => {
+  if (raw && !dkim)
+    message.createReadStream = () =>
+      new Readable({
+        read() {
+          this.push(raw);
+          this.push(null);
+        },
+      });
+  done();
+};
