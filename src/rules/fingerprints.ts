@@ -1,26 +1,28 @@
 import type { Digest } from './keys.ts';
 
-const SIZE = 33;
-const FLAGS = 32;
+const FLAGS = 16;
+const ROW = 17;
 const SETTLED = 1;
 const SEEN = 2;
 
 /**
- * The open exceptions of a scope, packed: a key's hash, a row's hash and a flag each.
- * A million fit in 45 MB, where a Set of strings would take several times that and keep the collector busy.
+ * The open exceptions of a scope, packed: a key's hash and a flag each, and a row's hash where rows are followed.
+ * A million fit in 25 or 41 MB, where a Set of strings would take several times that and keep the collector busy.
  */
 export class Fingerprints {
   readonly size: number;
   readonly #packed: Buffer;
+  readonly #width: number;
   /** One past the place of each. */
   readonly #slots: Uint32Array;
 
-  constructor(packed: Buffer) {
+  constructor(packed: Buffer, withRows: boolean) {
+    this.#width = withRows ? ROW + 16 : ROW;
     this.#packed = packed;
-    this.size = packed.length / SIZE;
+    this.size = packed.length / this.#width;
     this.#slots = new Uint32Array(2 ** Math.ceil(Math.log2(this.size * 2 + 2)));
     const mask = this.#slots.length - 1;
-    for (let at = 0; at < packed.length; at += SIZE) {
+    for (let at = 0; at < packed.length; at += this.#width) {
       let slot = packed.readInt32LE(at + 4) & mask;
       while (this.#slots[slot] !== 0) slot = (slot + 1) & mask;
       this.#slots[slot] = at + 1;
@@ -33,7 +35,7 @@ export class Fingerprints {
     if (at < 0) return false;
     const flags = this.#packed[at + FLAGS] as number;
     this.#packed[at + FLAGS] = flags | SEEN;
-    return (flags & SETTLED) !== 0 && (row === undefined || this.#matches(at + 16, row));
+    return (flags & SETTLED) !== 0 && (row === undefined || this.#matches(at + ROW, row));
   }
 
   has(key: Digest): boolean {
@@ -43,7 +45,7 @@ export class Fingerprints {
   /** The keys that were not found, in hex, a page at a time. */
   *missing(size: number): Generator<string[]> {
     let keys: string[] = [];
-    for (let at = 0; at < this.#packed.length; at += SIZE) {
+    for (let at = 0; at < this.#packed.length; at += this.#width) {
       if (((this.#packed[at + FLAGS] as number) & SEEN) === 0) keys.push(this.#packed.toString('hex', at, at + 16));
       if (keys.length < size) continue;
       yield keys;

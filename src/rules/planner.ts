@@ -63,6 +63,9 @@ const MAX_COUNTED_GROUPS = 100_000;
 /** An "ask" is a place in this list. */
 export const requestsOf = (set: ActionSet): RequestAction[] => actionsOf(set.entries).filter(isRequest);
 
+export const announcesResolved = (set: ActionSet): boolean =>
+  actionsOf(set.entries).some(({ level }) => level === 'resolved');
+
 /** Turns due exceptions into actions, a row at a time. It touches nothing outside itself. */
 export class Planner {
   /** As far as any threshold cares: set it before the first `report`. */
@@ -88,10 +91,6 @@ export class Planner {
   /** Counting due exceptions can stop here, since no threshold is higher. */
   get highestThreshold(): number {
     return Math.max(-1, ...this.options.set.entries.map((entry) => (entry.type === 'threshold' ? entry.above : -1)));
-  }
-
-  get announcesResolved(): boolean {
-    return this.#actions.some((action) => action.level === 'resolved');
   }
 
   /** Every row of the query passes here, due or not. */

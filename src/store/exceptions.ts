@@ -76,7 +76,7 @@ export async function clearScopes(sql: Sql, ids: number[]): Promise<void> {
 }
 
 /**
- * Every open exception as 33 bytes: its key's hash, its row's hash, and 1 where finding it again would change nothing.
+ * Every open exception as its key's hash, 1 where finding it again would change nothing, and its row's hash if that is wanted.
  * That test only saves work: the planner judges whatever it leaves out.
  */
 export async function fingerprintsOf(
@@ -85,14 +85,16 @@ export async function fingerprintsOf(
   dueBefore: number[],
   undelivered: string[],
   watched: string[],
+  withRows: boolean,
 ): Promise<Buffer> {
   const gap = dueBefore.length > 1 ? `least(greatest(reports, 1), ${dueBefore.length})` : 1;
   const due = `to_timestamp(($2::float8[])[${gap}] / 1000)`;
   // In parts, since one value cannot hold any number of them. Any order will do, so the table is read once, as it lies.
   const parts = await sql.rows<{ packed: string }>(
-    `select encode(string_agg(key_hash || row_hash || case when
+    `select encode(string_agg(key_hash || case when
           reported_at > ${due} and missing_since is null and reason in ('new', 'repeat', 'changed', 'retry', 'again', 'baseline', 'known')
-          and (cardinality($4::text[]) = 0 or told -> 'now' ?& $4) and not coalesce(action_ids[1] = any($3::uuid[]), false) then '\\x01'::bytea else '\\x00' end, ''), 'base64') as packed
+          and (cardinality($4::text[]) = 0 or told -> 'now' ?& $4) and not coalesce(action_ids[1] = any($3::uuid[]), false) then '\\x01'::bytea else '\\x00' end
+        ${withRows ? '|| row_hash' : ''}, ''), 'base64') as packed
      from rowbell.exceptions where scope_id = $1 and resolved_at is null ${open > PACKED ? `group by get_byte(key_hash, 0) % ${Math.ceil(open / PACKED)}` : 'having count(*) > 0'}`,
     [id, dueBefore, undelivered, watched],
   );

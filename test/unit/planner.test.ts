@@ -179,10 +179,12 @@ describe('a key', () => {
 
   test('is found among fingerprints exactly when it is there', () => {
     fc.assert(
-      fc.property(fc.uniqueArray(fc.nat(300)), fc.uniqueArray(fc.nat(300)), (known, found) => {
-        const entries = known.map((id) => Buffer.from(`${digest([String(id)])}${digest([])}\x01`, 'latin1'));
-        const prints = new Fingerprints(Buffer.concat(entries));
-        expect(found.filter((id) => prints.see(digest([String(id)])))).toEqual(
+      fc.property(fc.uniqueArray(fc.nat(300)), fc.uniqueArray(fc.nat(300)), fc.boolean(), (known, found, withRows) => {
+        const entries = known.map((id) =>
+          Buffer.from(`${digest([String(id)])}\x01${withRows ? digest([]) : ''}`, 'latin1'),
+        );
+        const prints = new Fingerprints(Buffer.concat(entries), withRows);
+        expect(found.filter((id) => prints.see(digest([String(id)]), withRows ? digest([]) : undefined))).toEqual(
           found.filter((id) => known.includes(id)),
         );
         expect([...prints.missing(4)].flat()).toEqual(

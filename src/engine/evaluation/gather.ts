@@ -4,7 +4,7 @@ import { CheckFailure, OverLimit } from '../../rules/failures.ts';
 import { Fingerprints } from '../../rules/fingerprints.ts';
 import { dueBefore } from '../../rules/judge.ts';
 import { type Digest, digest, keyHasher, toHex } from '../../rules/keys.ts';
-import { Planner, requestsOf } from '../../rules/planner.ts';
+import { announcesResolved, Planner, requestsOf } from '../../rules/planner.ts';
 import { undeliveredOf } from '../../store/actions.ts';
 import { now } from '../../store/clock.ts';
 import { fingerprintsOf } from '../../store/exceptions.ts';
@@ -50,10 +50,13 @@ export async function gather(
   const undelivered = await undeliveredOf(sql, scope.id);
   const pending = [...undelivered].filter(([, waiting]) => waiting).map(([id]) => id);
   const due = set.repeat.map((gap) => dueBefore(dueTime, gap, alert.timezone));
+  // An exception resolves with its last row, so then a change to the row is worth a write.
+  const followsRows = alert.when_changed.length > 0 || announcesResolved(set);
   const known = new Fingerprints(
     set.remembers
-      ? await fingerprintsOf(sql, scope, due, [...undelivered.keys()], alert.when_changed)
+      ? await fingerprintsOf(sql, scope, due, [...undelivered.keys()], alert.when_changed, followsRows)
       : Buffer.alloc(0),
+    followsRows,
   );
   const keys = alert.when_changed.length > 0 ? new Set<Digest>() : undefined;
   const owed = set.remembers && requestsOf(set).length > 0 ? await owedAsks(sql, scope.id) : undefined;
@@ -82,8 +85,6 @@ export async function gather(
       );
     }
     const { planner, keyOf } = begun;
-    // An exception resolves with its last row, so then a change to the row is worth a write.
-    const followsRows = planner.announcesResolved || keys !== undefined;
     const unsettled: Spooled[] = [];
     for (const row of rows) {
       const key = keyOf(row);
