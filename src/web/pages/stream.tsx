@@ -52,7 +52,8 @@ const COLUMNS: ListColumn<StreamLine>[] = [
 export const streamPages = routes()
   .get('/me/stream', async (c) => {
     // What is new belongs on top only here, and only here has all that is newest been seen.
-    const live = pageNumber(c, 'stream') === 1 && !c.req.query('stream.sort');
+    const { 'stream.sort': sort, 'stream.order': order } = c.req.query();
+    const live = pageNumber(c, 'stream') === 1 && (!sort || (sort === 'at' && order === 'desc'));
     const newest = (lines: StreamLine[]): string => lines[0]?.id ?? '0';
     const { view, shown } = await listOf(c, {
       id: 'stream',
