@@ -127,4 +127,5 @@ test('a firing that cannot run keeps no due time from being checked, and makes w
   await expect
     .poll(() => wakeOverdue(project.context, 0).then(() => workflows.status(stuck)), { interval: 1000 })
     .toMatchObject({ status: 'TERMINATED' });
+  await project.mailbox.waitFor(`${stuck} could not go on`);
 });

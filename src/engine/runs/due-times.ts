@@ -4,6 +4,7 @@ import { type AlertRecord, lockAlert, updateAlert } from '../../store/alerts.ts'
 import { type CheckRecord, insertCheck, runningChecksOf } from '../../store/checks.ts';
 import { now } from '../../store/clock.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
+import { ids } from '../../workflows/contract.ts';
 import { tellMisfire } from '../checks/notices.ts';
 import { pausedUntil, pauseSoon } from '../checks/pauses.ts';
 import { startPending } from '../checks/start-check.ts';
@@ -37,7 +38,10 @@ export async function claimDueTime(
     if (!schedule || !inferred) return { alert, more: false };
 
     const time = Math.max(await now(tx), firedAt ?? 0);
-    const { paused = record.paused, live, gap, began = 0 } = inferred;
+    const { paused = record.paused, gap, began = 0, queued } = inferred;
+    // A firing that waits will see all that is owed, and any pause. But a wake-up cannot count on its ever starting.
+    const givesWay = queued && run.workflowId !== ids.wakeUp(record.name);
+    const live = inferred.live || (queued && !givesWay);
     const seen = record.seen_through.getTime();
     const noted = pausedUntil(record, gap?.[1] ?? seen, Math.max(seen, gap?.[0] ?? 0));
     const fields = {
@@ -47,7 +51,7 @@ export async function claimDueTime(
     };
     await updateAlert(tx, record.id, fields);
     record = { ...record, ...fields };
-    if (paused || !open) return { alert, more: false };
+    if (paused || !open || givesWay) return { alert, more: false };
 
     const account = accountFor(
       owedTimes(record, schedule, record.seen_through.getTime()),

@@ -16,6 +16,8 @@ interface Inferred {
   gap?: [number, number];
   /** When the Schedule began its work. No firing will come for a due time before that. */
   began?: number;
+  /** Whether a firing waits behind the run that is at work, and none has started since the alert was last seen. */
+  queued?: boolean;
 }
 
 /**
@@ -50,8 +52,7 @@ export async function inferPauses(
     .filter((time) => time > seen && firesAt(spec, time));
   const first = Math.min(...firings, firedAt ?? Number.POSITIVE_INFINITY);
   const began = described.createdAt;
-  // A firing that waits behind the run at work shows as much as one that has started.
-  if (!Number.isFinite(first)) return { paused: false, live: described.queued, began };
+  if (!Number.isFinite(first)) return { paused: false, live: false, began, queued: described.queued };
   // While one firing waits its turn, Temporal drops the next ones. If it never came to claim, that is still no pause.
   const waitedUntil = described.firings.filter(({ scheduledAt }) => scheduledAt <= seen).map(({ takenAt }) => takenAt);
   const from = Math.max(seen, began, ...waitedUntil);

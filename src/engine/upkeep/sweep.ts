@@ -15,6 +15,7 @@ import { restart, startWorkflowOf } from '../checks/start-check.ts';
 import type { Context } from '../context.ts';
 import { concludeDelivery } from '../delivery/conclude.ts';
 import { wakeBatch } from '../ledger.ts';
+import { tellAdmin } from '../notices.ts';
 import { keepDirectReplies } from '../requests/advance.ts';
 import { concludeResponse } from '../requests/outcome.ts';
 import { followUpUnasked } from '../requests/withdrawal.ts';
@@ -55,7 +56,14 @@ export async function wakeOverdue(context: Context, settling = SETTLING): Promis
   await each(context, overdue, async (record) => {
     // One that is stuck before its claim has no check to be found by, and holds up every firing after it.
     const { running = [] } = (await context.workflows.schedules.describe(record.name).catch(() => undefined)) ?? {};
-    for (const id of [...running, ids.wakeUp(record.name)]) await endIfStuck(context, id);
+    for (const id of [...running, ids.wakeUp(record.name)])
+      if ((await endIfStuck(context, id)).stuck)
+        await tellAdmin(
+          context,
+          `stuck/${record.id}`,
+          `the workflow ${id} could not go on`,
+          "Its tasks kept failing, so it was ended. The alert's due times are checked all the same. If it was a trigger or a backfill, ask for that again.",
+        );
     await wakeAlert(context, record);
   });
 }
