@@ -10,7 +10,7 @@ import { probe } from '../engine/upkeep/canary.ts';
 import { carryOutPlan } from '../engine/upkeep/plans.ts';
 import { followLastRun } from '../engine/upkeep/schedules.ts';
 import { sweep } from '../engine/upkeep/sweep.ts';
-import type { Activities, Batch, Progress, RequestState } from '../workflows/contract.ts';
+import type { Activities, Batch, Progress } from '../workflows/contract.ts';
 
 /** Gives a step the run that it belongs to, and decides what becomes of its errors. */
 export type Guard = <T>(step: (run: Run) => Promise<T>) => Promise<T>;
@@ -34,10 +34,7 @@ export function createActivities(
     });
   };
   const advance: Activities['advance'] = (request, seen) =>
-    guard((run) => {
-      const step = (): Promise<RequestState> => advanceRequest(context, run, request, seen);
-      return run.quick ? withFollowUps(context, request, step) : step();
-    });
+    guard((run) => withFollowUps(context, run, request, () => advanceRequest(context, run, request, seen)));
   return {
     claim: (input, firedAt) =>
       guard(async (run) => {
@@ -57,7 +54,7 @@ export function createActivities(
     closeAtDeadline: advance,
     followUp: (request, batches) =>
       guard((run) =>
-        followUp(context, request, batches, async (batch) => (run.quick ? performHere(run, batch) : batch)),
+        followUp(context, run, request, batches, async (batch) => (run.quick ? performHere(run, batch) : batch)),
       ),
     withdraw: (request) => guard(() => withdrawCancelled(context, request)),
     carryOut: (plan) => guard(() => carryOutPlan(context, plan)),

@@ -1,4 +1,4 @@
-import type { BatchRef } from '../workflows/contract.ts';
+import type { BatchRef, FreshBatch } from '../workflows/contract.ts';
 import { type ActionRecord, type ActionResult, type ActionStatus, ALL, type NewAction } from './actions.ts';
 import { firstPage, type Sql } from './database.ts';
 
@@ -140,6 +140,15 @@ export function idleBatches(sql: Sql, idle: number): Promise<BatchRef[]> {
      where status = 'pending' and greatest(created_at, not_before, lease_until) <= now() - $1 * interval '1 millisecond'
        and not exists (select from rowbell.checks c where c.id = a.check_id and a.batch_kind = 'check' and c.status in ('pending', 'running'))`,
     [idle],
+  );
+}
+
+/** Those that follow from a request, each with the queue of its next action. */
+export function pendingBatchesOf(sql: Sql, request: string): Promise<FreshBatch[]> {
+  return sql.rows(
+    `select distinct on (batch) batch, batch_kind, queue from rowbell.actions
+     where request_id = $1 and status || '' = 'pending' and batch_kind <> 'check' order by batch, step, seq`,
+    [request],
   );
 }
 

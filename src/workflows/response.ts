@@ -1,4 +1,4 @@
-import { isDirect, REPLY_SIGNAL, type RequestState, type Seen } from './contract.ts';
+import { type FreshBatch, isDirect, REPLY_SIGNAL, type RequestState, type Seen } from './contract.ts';
 import { type Host, WakeSignal } from './host.ts';
 
 /** The signals that no step has dealt with yet. */
@@ -25,13 +25,16 @@ class Inbox extends WakeSignal {
 /** One request: it waits for those who were asked, reminds them, and ends by a reply or at its deadline. */
 export async function responseWorkflow(host: Host, request: string): Promise<void> {
   const inbox = new Inbox(host);
+  let inHand: FreshBatch[] = [];
   const step = async (name: 'advance' | 'judgeReply' | 'sendReminder' | 'closeAtDeadline'): Promise<RequestState> => {
     inbox.reset();
     const seen: Seen = { now: host.now(), direct: [...inbox.direct] };
     const state = await host.steps({ quick: true })[name](request, seen);
     inbox.direct.splice(0, seen.direct.length);
     host.describe(state.details);
-    if (state.batches) await host.steps({ quick: true }).followUp(request, state.batches);
+    inHand = state.batches ?? [];
+    if (inHand.length > 0) await host.steps({ quick: true }).followUp(request, inHand);
+    inHand = [];
     return state;
   };
 
@@ -51,6 +54,9 @@ export async function responseWorkflow(host: Host, request: string): Promise<voi
     }
   } catch (error) {
     await host.ifCancelled(async () => {
+      // As for a delivery that is cancelled. Notices still go out.
+      for (const { batch, batch_kind } of inHand) if (batch_kind !== 'notice') await host.steps().abandon(batch);
+      if (inHand.length > 0) await host.steps().followUp(request, inHand);
       if (inbox.direct.length > 0) await step('advance');
       await host.steps().withdraw(request);
     });

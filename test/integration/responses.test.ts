@@ -1,14 +1,14 @@
 // What a request owes to its workflow, and to a gateway in a process that can die.
 
 import { setTimeout as lasting } from 'node:timers/promises';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { REPLY_SIGNAL, SYSTEM_QUEUE } from '../../src/workflows/contract.ts';
 import { startDovecot } from '../harness/dovecot.ts';
 import { historyText, stepOf } from '../harness/histories.ts';
 import { Project } from '../harness/project.ts';
 import { replyTo, sendRaw } from '../harness/replies.ts';
-import { asking, Shop } from '../harness/shop.ts';
+import { APPROVE, asking, Shop } from '../harness/shop.ts';
 
 const no_response = { sql: "update orders set status = 'silence' where id = :id" };
 
@@ -18,7 +18,13 @@ let dovecot;
 beforeAll(async () => {
   dovecot = await startDovecot();
   shop = await Shop.start(
-    { plain: asking('plain', { no_response }), reminding: asking('reminding', { no_response, remind: '1s' }) },
+    {
+      plain: asking('plain', { no_response }),
+      reminding: asking('reminding', { no_response, remind: '1s' }),
+      slow: asking('slow', {
+        valid: { APPROVE: { actions: { sql: ['select pg_advisory_xact_lock_shared(1)', APPROVE.sql] } } },
+      }),
+    },
     { inbound: { imap: dovecot.url, grace: '1h' } },
     Project,
   );
@@ -71,6 +77,45 @@ test('an answer is carried out by its own workflow, and passes to a delivery onl
   expect([await statusOf(held)(), await deliveryOf(held)]).toEqual(['requested', 'RUNNING']);
   await project.json('maintenance', 'end');
   await expect.poll(statusOf(held)).toBe('approved');
+});
+
+async function answeredAndWaiting() {
+  const order = await shop.ask('slow');
+  const release = await project.hold(1);
+  await shop.reply(order.first, 'APPROVE');
+  await expect
+    .poll(
+      async () =>
+        (
+          await project.sql(
+            'select from pg_locks where not granted and database = (select oid from pg_database where datname = current_database())',
+          )
+        ).length,
+    )
+    .toBe(1);
+  return { order, release };
+}
+
+test('cancelling that workflow stops the answer, and says so', async () => {
+  const { order, release } = await answeredAndWaiting();
+  await workflowOf(order).cancel();
+  await order.mail('Not carried out: ');
+  await release();
+  expect(await order.request()).toMatchObject({ status: 'answered', carried_out: false });
+  expect(await statusOf(order)()).toBe('requested');
+  await order.set("status = 'over'");
+});
+
+test('its next worker sees to an answer that a killed one had in hand, with no sweep', async () => {
+  const sweeps = project.temporal.schedule.getHandle('rowbell/sweep');
+  await sweeps.pause();
+  onTestFinished(() => sweeps.unpause());
+  const { order, release } = await answeredAndWaiting();
+  await project.kill();
+  await release();
+  await project.serve();
+  await order.mail('Carried out: ');
+  expect(await statusOf(order)()).toBe('approved');
 });
 
 test('a reply that races the deadline makes one ending', async () => {

@@ -10,7 +10,7 @@ export async function concludeDelivery(context: Context, batch: string): Promise
   if (request) await concludeResponse(context, request);
 }
 
-/** Someone cancelled a delivery workflow. */
+/** Someone cancelled the workflow that was performing it. */
 export async function abandonBatch(context: Context, batch: string): Promise<void> {
   const aborted = 'its delivery workflow was cancelled';
   const { check } = ownerOf(batch);

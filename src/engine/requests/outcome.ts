@@ -194,6 +194,8 @@ export async function conclude(locked: LockedRequest): Promise<void> {
   if (outdated || having('pending').length === 0 || having('failed', 'aborted').length > 0) await showProgress(locked);
   if (outdated) return concludeOutdated(locked, outdated, done);
   const [failed] = having('failed', 'aborted');
+  // An abort spares a step that is in hand or in doubt, which may yet take effect.
+  if (failed?.status === 'aborted' && having('pending').length > 0) return;
   if (failed)
     return concludeFailed(locked, failed, done, actionsIn(having('done', 'partial', 'pending')).every(isPlainMessage));
   if (having('pending').length > 0) return;

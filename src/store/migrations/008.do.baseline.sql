@@ -1,4 +1,5 @@
 -- Adds a page of exceptions that share one state; or none, where a key is taken. ON CONFLICT would take half as long again.
+-- Each page is a subtransaction. Past 64 of them, other sessions look transactions up more slowly until the commit.
 create function rowbell.add_alike(scope integer, by_check bigint, hashes bytea, "rows" jsonb, sizes integer[], state rowbell.exceptions)
 returns boolean language plpgsql as $$
 begin
