@@ -43,6 +43,8 @@ export interface ActionDeps {
   signal: AbortSignal;
   /** What earlier attempts achieved. */
   previousResult: ActionResult;
+  /** Takes a turn under `mail.rate`, and says in how many milliseconds it comes. */
+  reserveMailTurn(): Promise<number>;
   debug?: (message: string) => void;
 }
 

@@ -39,7 +39,7 @@ export function outageOf(
 /** Sends to whoever does not have it yet, so that a recipient who was deferred costs the others no second copy. */
 export async function sendDraft(
   draft: Draft,
-  { channels, previousResult }: Pick<ActionDeps, 'channels' | 'previousResult'>,
+  { channels, previousResult, reserveMailTurn }: Pick<ActionDeps, 'channels' | 'previousResult' | 'reserveMailTurn'>,
 ): Promise<Outcome> {
   const to = bare(draft.to);
   const summary = draft.letter.subject.slice(0, 200);
@@ -73,7 +73,12 @@ export async function sendDraft(
       ? await withAttachment(mail, draft.attachments, most, previousResult.attachment)
       : undefined;
   const sent = recipients.length > 0 ? await channel.send(fitted?.mail ?? mail) : nothingSent();
-  if (sent.unknown) return { status: 'pending', delay: 0, result: { summary, to, mailed: [...mailed, ...recipients] } };
+  if (sent.unknown)
+    return {
+      status: 'pending',
+      delay: await reserveMailTurn(),
+      result: { summary, to, mailed: [...mailed, ...recipients] },
+    };
   const smaller = sent.tooLarge && fitted && FORMS[FORMS.indexOf(fitted.form) + 1];
   if (smaller) return { status: 'pending', delay: 0, result: { summary, to, attachment: smaller } };
   if (sent.outage)

@@ -209,6 +209,20 @@ test('doctor names a wrong token and a missing scope', async () => {
     { name: 'slack.bot_token', ok: false, detail: 'invalid_auth' },
     { name: 'slack.app_token', ok: false, detail: 'invalid_auth' },
   ]);
-  slack.scopes.pop();
+  const scope = slack.scopes.pop();
+  onTestFinished(() => void slack.scopes.push(scope));
   expect((await examine({}))[0]).toMatchObject({ ok: false, detail: 'the app lacks the scope users:read.email' });
+});
+
+test('mail to those whom Slack does not know keeps to mail.rate', async () => {
+  await project.kill();
+  await project.configure({ mail: { ...project.settings.mail, rate: '1/m' } });
+  const actions = { slack: { to: 'nobody{{ id }}@example.com', text: 'Paced' } };
+  await project.apply({ paced: { query: 'select generate_series(1, 3) as id', actions } });
+  await project.check('paced');
+  for (const count of [1, 2, 3]) {
+    await project.wait('1s');
+    expect(project.mailbox.about('Paced')).toHaveLength(count);
+    await project.wait('1m');
+  }
 });
