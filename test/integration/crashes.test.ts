@@ -16,7 +16,7 @@ let project;
 beforeAll(async () => {
   project = await Project.start({
     seed: `
-      create table payments (id bigint);
+      create table payments (id bigint); create table refunds (id int);
       create function stall() returns trigger language plpgsql as 'begin perform pg_advisory_xact_lock_shared(2); return null; end';
       create constraint trigger stall after insert on payments initially deferred for each row execute function stall();`,
     alerts: {
@@ -26,6 +26,11 @@ beforeAll(async () => {
         query: 'select 9007199254740993 as id',
         key: 'id',
         actions: [{ sql: 'insert into payments values (:id)' }],
+      },
+      deadly: {
+        query: 'select 7 as id',
+        key: 'id',
+        actions: [{ sql: 'insert into refunds select :id from pg_advisory_xact_lock_shared(3)' }],
       },
       stalled: { owner: 'owen@example.com', query: 'select pg_advisory_xact_lock_shared(1)::text as id', actions: [] },
     },
@@ -40,6 +45,12 @@ function stallAfter(subject, count) {
   project.mailbox.onMail = async () => (project.mailbox.about(subject).length > count ? opened : undefined);
   return gate.open;
 }
+
+/** After a kill: as if it had been the third, and its lease had run out. */
+const thirdDeath = (id) =>
+  project.store.query(
+    `update rowbell.actions set result = '{"crashes": 2}', lease_until = now() where check_id = ${id} and lease_until is not null`,
+  );
 
 test('a mail that the server is slow to take keeps its lease', async () => {
   await project.apply({ slow: many(1, 'Slow') });
@@ -106,11 +117,28 @@ test("a worker killed between the source's commit and the ledger's does not repe
   await expect.poll(() => project.sql('select id from payments')).toHaveLength(1);
   await project.kill();
   expect((await project.show(id)).ledger).toMatchObject([{ status: 'pending' }]);
+  await thirdDeath(id);
 
   await project.serve();
   const { ledger } = await project.waitForStatus(id, 'succeeded');
   expect(ledger).toMatchObject([{ attempts: 2, summary: 'it had taken effect already' }]);
   expect(await project.sql('select id from payments')).toEqual([{ id: '9007199254740993' }]);
+});
+
+test('SQL that has killed its worker three times, and never committed, fails and can be retried', async () => {
+  const release = await project.hold(3);
+  const { id } = await project.ask('deadly');
+  await expect.poll(() => project.activeQueries()).toBe(1);
+  await project.kill();
+  release();
+  await thirdDeath(id);
+
+  await project.serve();
+  expect((await project.mailbox.waitFor('deadly failed'))[0].text).toMatch(/died 3 times.*It has not taken effect/);
+  expect(await project.sql('select id from refunds')).toEqual([]);
+  await project.cli('retry', id);
+  await project.waitForStatus(id, 'succeeded');
+  expect(await project.sql('select id from refunds')).toEqual([{ id: 7 }]);
 });
 
 test('an action that a killed worker held is not overtaken by the ones after it', async () => {

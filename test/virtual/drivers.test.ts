@@ -203,10 +203,11 @@ describe.each(Object.keys(SQL))('%s', (dialect) => {
         if (!(await session.own.markPerformed(id, 'test', 'tess'))) return 'again';
         const { count } = await session.run(bound(`insert into orders (id, total) values (1, 1) ${sql.upsert}`));
         const { count: same } = await session.run(bound('update orders set total = total where id = 1'));
+        const { count: selected } = await session.run(bound(sql.many));
         await session.commit();
-        return [count, same];
+        return [count, same, selected];
       });
-    expect((await Promise.all([attempt(), attempt()])).sort()).toEqual([[1, 1], 'again']);
+    expect((await Promise.all([attempt(), attempt()])).sort()).toEqual([[1, 1, 10_000], 'again']);
   });
 
   test('no change slips between a second look and its write', async () => {

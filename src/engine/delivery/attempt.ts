@@ -107,6 +107,13 @@ async function show(context: Context, job: Job): Promise<Outcome> {
   return { status: 'previewed', result: { summary } };
 }
 
+const killsWorkers = ({ result }: Lease): boolean => (result?.crashes ?? 0) >= MOST_DEATHS;
+
+const fatal = (effect: string): Outcome => ({
+  status: 'failed',
+  error: `its worker died ${MOST_DEATHS} times with it in hand, perhaps for want of memory. ${effect}`,
+});
+
 async function performJob(
   context: Context,
   record: ActionRecord,
@@ -136,8 +143,11 @@ async function performJob(
       const draft = await draftMessage(job as Job<MessageAction>);
       return { outcome: await sendDraft(action.message.snooze ? withSnoozeLinks(context, draft) : draft, deps) };
     }
-    case 'sql':
-      return { outcome: await performSql(job as Job<SqlAction>, deps, look?.within) };
+    case 'sql': {
+      // It may have committed, which only its source can tell. So it is given up where it would be run.
+      const giveUp = async (): Promise<Outcome> => fatal('It has not taken effect');
+      return { outcome: await performSql(job as Job<SqlAction>, deps, killsWorkers(lease) ? giveUp : look?.within) };
+    }
     case 'webhook':
       return { outcome: await performWebhook(job as Job<WebhookAction>, deps) };
     case 'command':
@@ -173,14 +183,7 @@ export async function attempt(
   try {
     if (payload.erased) return { outcome: { status: 'failed', error: 'its data has been erased' } };
     if ('to' in payload) return { outcome: await sendOwn(context, record, payload, deps) };
-    // A statement may have committed, which only another try can tell.
-    if ((lease.result?.crashes ?? 0) >= MOST_DEATHS && record.type !== 'sql')
-      return {
-        outcome: {
-          status: 'failed',
-          error: `its worker died ${MOST_DEATHS} times with it in hand, perhaps for want of memory. It may have taken effect`,
-        },
-      };
+    if (killsWorkers(lease) && record.type !== 'sql') return { outcome: fatal('It may have taken effect') };
     const narrowed = await withoutStoppedRows(context, record, payload);
     if (!narrowed) return { outcome: { status: 'skipped' } };
     const job = await jobOf(context, context.store, id, narrowed);

@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
-import type { Connection, ConnectionOptions, QueryResult } from 'mysql2';
+import type { Connection, ConnectionOptions, FieldPacket, QueryResult, ResultSetHeader } from 'mysql2';
 import { isLoopback } from '../../base/loopback.ts';
 import { onFirstUse } from '../../base/on-first-use.ts';
 import { UsageError } from '../../base/problem.ts';
+import type { Row } from '../../base/rows.ts';
 import { translated } from './errors.ts';
 
 export const mysql = onFirstUse<typeof import('mysql2')>('mysql2');
@@ -57,6 +58,35 @@ export function send<T = Record<string, string>[]>(connection: Connection, sql: 
       error ? reject(translated(error)) : resolve(result as T),
     ),
   );
+}
+
+interface Listener {
+  fields(fields: FieldPacket[]): void;
+  row(row: Row): void;
+}
+
+/** Passes each row on as it arrives, and keeps none. Gives what the server says of a statement that has no rows. */
+export function sendStreaming(
+  connection: Connection,
+  sql: string,
+  { fields, row }: Listener,
+): Promise<ResultSetHeader | undefined> {
+  let header: ResultSetHeader | undefined;
+  let fail = (_: Error): void => {};
+  return new Promise<ResultSetHeader | undefined>((resolve, reject) => {
+    fail = (error) => reject(translated(error));
+    // A query is not told that its connection has gone.
+    connection.on('error', fail);
+    connection
+      .query({ sql, rowsAsArray: true })
+      .on('fields', (given: unknown) => given && fields(given as FieldPacket[]))
+      .on('result', (result: unknown) => {
+        if (Array.isArray(result)) row(result);
+        else header = result as ResultSetHeader;
+      })
+      .on('error', fail)
+      .on('end', () => resolve(header));
+  }).finally(() => connection.off('error', fail));
 }
 
 /** Outside the pools. The caller ends it. */

@@ -1,13 +1,13 @@
 import type { Socket } from 'node:net';
 import type { Connection, FieldPacket, ResultSetHeader } from 'mysql2';
-import type { Column, Row } from '../../base/rows.ts';
+import type { Column } from '../../base/rows.ts';
 import { type Statement, tokensIn, verbOf } from '../../definitions/alert/statement.ts';
 import { type Bound, describeRun } from '../binds.ts';
 import type { Page, Session } from '../driver.ts';
 import { isMismatch, ServerError } from '../errors.ts';
 import { pagesOf, type Sink } from '../pages.ts';
 import { mysqlCatalog, whyNotOnce } from './catalog.ts';
-import { send } from './connection.ts';
+import { send, sendStreaming } from './connection.ts';
 import { isLossy, serverError, translated } from './errors.ts';
 import { mysqlInstallation } from './installation.ts';
 import { needsNamedZone, textLiteral, withLiterals } from './literals.ts';
@@ -63,12 +63,18 @@ export class MysqlSession implements Session {
     const began = performance.now();
     const { statement } = bound;
     const isNamed = needsNamedZone(bound, this.zone) && (await this.#nameZone());
-    const result: unknown[] | ResultSetHeader = await this.rows(withLiterals(bound, { ...this.zone, isNamed }));
-    const isRows = Array.isArray(result);
-    if (isRows || (result as ResultSetHeader).warningStatus > 0) await this.#refuseLosses();
+    this.signal.throwIfAborted();
+    let [hasRows, rows] = [false, 0];
+    const header = await sendStreaming(this.connection, withLiterals(bound, { ...this.zone, isNamed }), {
+      fields() {
+        hasRows = true;
+      },
+      row: () => rows++,
+    });
+    if (hasRows || header?.warningStatus) await this.#refuseLosses();
     if (isNamed) await this.rows('set time_zone = @rowbell_offset');
     const verb = verbOf(statement);
-    const count = /^(call|set|do)$/.test(verb) ? null : isRows ? result.length : countOf(statement, result);
+    const count = /^(call|set|do)$/.test(verb) ? null : header ? countOf(statement, header) : rows;
     this.debug?.(describeRun(bound, began, count ?? 0));
     return { command: verb.toUpperCase(), count };
   }
@@ -89,34 +95,21 @@ export class MysqlSession implements Session {
     const { connection, zone } = this;
     let columns: Column[] = [];
     let spellers: ReturnType<typeof spelling>[] = [];
-    let onLost = (_: Error): void => {};
-    const start = (sink: Sink): void => {
-      // A query is not told that its connection has gone.
-      onLost = (error) => sink.end(translated(error));
-      connection.on('error', onLost);
-      connection
-        .query({ sql, rowsAsArray: true })
-        .on('fields', (fields: unknown) => {
-          columns = columnsOf(fields as FieldPacket[] | undefined);
+    const start = (sink: Sink): void =>
+      void sendStreaming(connection, sql, {
+        fields(fields) {
+          columns = columnsOf(fields);
           spellers = columns.map(({ type }) => spelling(type, zone));
-        })
-        .on('result', (result: unknown) => {
-          const row = result as Row;
-          if (columns.length === 0) return;
+        },
+        row(row) {
           for (let at = 0; at < row.length; at++)
             if (row[at] !== null) row[at] = (spellers[at] as (value: unknown) => string)(row[at]);
           sink.row(row);
-        })
-        .on('error', onLost)
-        .on('end', () => sink.end());
-    };
-    try {
-      for await (const rows of pagesOf((connection as unknown as { stream: Socket }).stream, start)) {
-        this.signal.throwIfAborted();
-        yield { columns, rows };
-      }
-    } finally {
-      connection.off('error', onLost);
+        },
+      }).then(() => sink.end(), sink.end);
+    for await (const rows of pagesOf((connection as unknown as { stream: Socket }).stream, start)) {
+      this.signal.throwIfAborted();
+      yield { columns, rows };
     }
     await this.#refuseLosses();
   }

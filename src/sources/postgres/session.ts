@@ -145,15 +145,16 @@ export class PostgresSession implements Session {
   async #send(bound: Bound, before = ''): Promise<pg.QueryResult> {
     this.signal.throwIfAborted();
     const { text, values } = this.#parameters(bound);
-    return this.client
-      .query({ text: before + text, values, queryMode: 'extended' } as pg.QueryConfig)
-      .catch((error) => {
-        if (error.position)
-          error.statementLine = [...(before + text)]
-            .slice(0, Number(error.position))
-            .filter((each) => each === '\n').length;
-        throw error;
-      });
+    const config = { text: before + text, values, types: AS_TEXT, queryMode: 'extended' };
+    return new Promise<pg.ResultBuilder>((resolve, reject) => {
+      // The driver keeps the rows that nobody listens for, and a statement may return any number.
+      const query = new pg.Query(config as pg.QueryConfig).on('row', () => {});
+      this.client.query(query.on('error', reject).on('end', resolve));
+    }).catch((error) => {
+      if (error.position)
+        error.statementLine = [...config.text].slice(0, Number(error.position)).filter((each) => each === '\n').length;
+      throw error;
+    });
   }
 }
 
