@@ -23,6 +23,7 @@ test(`${COUNT} requests, sent and then all answered at once`, async () => {
     },
   });
   await project.serve();
+  const served = Date.now();
   const count = async (pool, query) => (await pool.query(query)).rowCount;
   const sending = await seconds(async () => {
     await project.check('asking');
@@ -55,7 +56,7 @@ test(`${COUNT} requests, sent and then all answered at once`, async () => {
     `the first write-back after ${after(first)}, the last after ${after(last)}`,
     first - began <= 5000,
   );
-  const checks = await project.history('quick');
+  const checks = (await project.history('quick')).filter(({ scheduled_for }) => scheduled_for >= served);
   const late = Math.max(
     ...checks.map(({ started_at, scheduled_for }) => (started_at ? started_at - scheduled_for : 0)),
   );

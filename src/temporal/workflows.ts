@@ -21,7 +21,7 @@ import {
   SYSTEM_QUEUE,
   WAKE_SIGNAL,
 } from '../workflows/contract.ts';
-import { promptly } from './connection.ts';
+import { inTurn, promptly } from './connection.ts';
 
 export async function startCheck(
   client: Client,
@@ -47,7 +47,7 @@ export async function startCheck(
 }
 
 export async function wakeDelivery(client: Client, batch: string, { queue, priority }: Placement): Promise<void> {
-  await promptly(client, () =>
+  await inTurn(client, () =>
     client.workflow.signalWithStart('delivery', {
       workflowId: ids.delivery(batch),
       taskQueue: SYSTEM_QUEUE,
@@ -65,7 +65,7 @@ export async function wakeResponse(
   request: { id: string; alert: string; check_id: string },
   reply?: string,
 ): Promise<void> {
-  await promptly(client, () =>
+  await inTurn(client, () =>
     client.workflow.signalWithStart('response', {
       workflowId: ids.response(request.id),
       taskQueue: SYSTEM_QUEUE,
