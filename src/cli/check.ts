@@ -27,10 +27,11 @@ function describeMessage(message: Preview & { name: string; if?: string }): stri
   return `── ${name}\n${indent(paragraphs(fields(head), text.trimEnd(), ...after))}`;
 }
 
-function describeDryRun({ action_sets, messages, exceptions, actions }: DryRun): string {
+function describeDryRun({ action_sets, messages, exceptions, actions }: DryRun, redirect?: string): string {
   return paragraphs(
     ...action_sets.map(describeActionSet),
     ...messages.map(describeMessage),
+    redirect && `Under mail.redirect_to, messages go only to ${redirect}.`,
     `A check would find ${counted(exceptions, 'exception')} and perform ${counted(actions, 'action')}${actions > messages.length ? `, of which ${messages.length} are shown` : ''}. Nothing was changed.`,
   );
 }
@@ -66,8 +67,9 @@ export const register: Register = (program, cli) => {
         return report(cli, await submitCheck(await cli.open(), name, request, cli.user), options.wait && !options.at);
       if (options.at) throw new UsageError('A dry run happens now. To set :scheduled_for, use --as-of.');
       progress(`Running the query of ${name}`);
-      const result = await dryRunFile(await cli.connect(), name, request, options.limit);
-      cli.print(result, () => describeDryRun(result));
+      const context = await cli.connect();
+      const result = await dryRunFile(context, name, request, options.limit);
+      cli.print(result, () => describeDryRun(result, context.settings.mail.redirect_to));
     });
 
   define(program, 'retry', 'retry 42 --action 3f9c21aa')

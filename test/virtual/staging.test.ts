@@ -60,6 +60,10 @@ test('a mail names nobody else in its envelope or headers, and says who it was m
     expect(part).toContain('meant for: kim@customer.example, raj@example.com, zoe@example.com');
 });
 
+test('a dry run says where its messages would really go', async () => {
+  expect((await project.cli('check', 'plain', '--dry-run')).stdout).toContain(`messages go only to ${QA}.`);
+});
+
 test('a tester can answer a request, and notices and mail outside the ledger are redirected too', async () => {
   const order = await shop.place('approval');
   await project.check('approval');
