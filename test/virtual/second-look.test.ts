@@ -58,6 +58,7 @@ beforeAll(async () => {
     hooked: asking('hooked', { valid: on(webhook) }),
     elsewhere: asking('elsewhere', { valid: on({ ...webhook, queue: 'dmz' }) }),
     mixed: asking('mixed', { valid: on([webhook, APPROVE]) }),
+    onward: asking('onward', { valid: on([{ sql: 'select 1 / (:id - :id)', on_error: 'continue' }, webhook]) }),
     recent: asking('recent', { where: 'placed > :last_checked', alert: { lookback: '0s' } }),
     inputs: asking('inputs', {
       where: 'total > :least',
@@ -204,6 +205,18 @@ describe('a row that has changed', () => {
     expect(await approve(order, first)).toMatchObject({ carried_out: false });
     expect(await approve(order, await order.mail('', { nth: 2 }))).toMatchObject({ carried_out: true });
   });
+});
+
+test('after a step has failed, nobody hears "not carried out" while a later one may still take effect', async () => {
+  const order = await shop.ask('onward');
+  httpStatus = 503;
+  await shop.reply(order.first, 'APPROVE');
+  await project.wait('1m');
+  expect(calls).toContain(`/${order.id}`);
+  expect(await order.request()).toMatchObject({ carried_out: null });
+  httpStatus = 200;
+  await project.wait('5m');
+  expect((await order.mail('Not carried out: ')).text).toContain('These steps were done: webhook.');
 });
 
 test('the query runs again with the :last_checked that it had', async () => {

@@ -191,14 +191,14 @@ export async function conclude(locked: LockedRequest): Promise<void> {
   const performed = actionsIn(having('done', 'partial'));
   const done = performed.map(({ name }) => name);
   const outdated = having('outdated').find(({ result }) => result?.outdated)?.result?.outdated;
-  if (outdated || having('pending').length === 0 || having('failed', 'aborted').length > 0) await showProgress(locked);
-  if (outdated) return concludeOutdated(locked, outdated, done);
   const [failed] = having('failed', 'aborted');
-  // An abort spares a step that is in hand or in doubt, which may yet take effect.
-  if (failed?.status === 'aborted' && having('pending').length > 0) return;
-  if (failed)
-    return concludeFailed(locked, failed, done, actionsIn(having('done', 'partial', 'pending')).every(isPlainMessage));
-  if (having('pending').length > 0) return;
+  const pending = having('pending');
+  // A step may yet take effect after a failure: under `on_error: continue`, or where an abort found it in hand or in doubt.
+  const over = failed ? actionsIn(pending).every(isPlainMessage) : pending.length === 0;
+  if (!outdated && !over) return;
+  await showProgress(locked);
+  if (outdated) return concludeOutdated(locked, outdated, done);
+  if (failed) return concludeFailed(locked, failed, done, performed.every(isPlainMessage));
   const { say } = locked.speech;
   const [previewed] = having('previewed');
   if (previewed) {
