@@ -129,3 +129,28 @@ test('a firing that cannot run keeps no due time from being checked, and makes w
     .toMatchObject({ status: 'TERMINATED' });
   await project.mailbox.waitFor(`${stuck} could not go on`);
 });
+
+test('due times whose firings were dropped while a trigger waited are not taken for a pause', async () => {
+  const project = await created();
+  await project.apply();
+  await project.serve();
+  await project.temporal.schedule.getHandle('rowbell/sweep').pause();
+  const release = await project.hold(1);
+  const starts = await project.applyAhead((time) => ({
+    slow: {
+      schedule: { every: '5s', starts: iso(time), misfire: { threshold: '1h' } },
+      query: 'select pg_advisory_xact_lock_shared(1)::text',
+      actions: [],
+    },
+  }));
+  await expect.poll(() => project.history('slow')).toHaveLength(1);
+  // It takes the one place in which a firing could have waited. In the second of a due time, it would count as that firing.
+  await until(starts + 1000);
+  await project.temporal.schedule.getHandle('alert/slow').trigger('BUFFER_ONE');
+  await until(starts + 6000);
+  release();
+  await expect
+    .poll(async () => (await project.history('slow')).some((check) => check.scheduled_for >= starts + 10_000))
+    .toBe(true);
+  expect(await project.history('slow', 'skipped')).toEqual([]);
+});

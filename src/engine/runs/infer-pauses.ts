@@ -53,8 +53,12 @@ export async function inferPauses(
   const first = Math.min(...firings, firedAt ?? Number.POSITIVE_INFINITY);
   const began = described.createdAt;
   if (!Number.isFinite(first)) return { paused: false, live: false, began, queued: described.queued };
-  // While one firing waits its turn, Temporal drops the next ones. If it never came to claim, that is still no pause.
-  const waitedUntil = described.firings.filter(({ scheduledAt }) => scheduledAt <= seen).map(({ takenAt }) => takenAt);
+  // While a firing, a trigger or a backfill waits its turn, Temporal drops the next firings. That is no pause.
+  const dueWhileWaiting = (since: number, until: number): boolean =>
+    take(owedTimes(record, schedule, until, Math.max(seen, since)), 1).length > 0;
+  const waitedUntil = described.firings
+    .filter(({ scheduledAt, takenAt }) => scheduledAt < first && dueWhileWaiting(scheduledAt, takenAt))
+    .map(({ takenAt }) => takenAt);
   const from = Math.max(seen, began, ...waitedUntil);
   const [unfired] = owedTimes(record, schedule, first - 1, from);
   // A Temporal that crashes just after a firing can lose its note of it, and keep the workflow.
