@@ -320,3 +320,12 @@ describe.each(Object.keys(SQL))('%s', (dialect) => {
     expect((await project.apply()).sql).toEqual({});
   });
 });
+
+test("the driver's own timeout in a PostgreSQL URL hides no error", async () => {
+  const project = await VirtualProject.start({ alerts: {} });
+  onTestFinished(() => project.close());
+  await project.kill();
+  await project.configure({ sources: { shop: { url: `${project.sourceUrl}?query_timeout=600000&sslmode=disable` } } });
+  const failing = (session) => session.run(bind(parseStatement('select 1 / 0', 'postgres'), {}));
+  await expect(project.context.source('shop').write(USE, failing)).rejects.toThrow('division by zero');
+});

@@ -60,7 +60,8 @@ export class PostgresDriver implements Driver<PostgresSession> {
   }
 
   #config(kind: Access): pg.ClientConfig {
-    const connectionString = this.settings.url(kind);
+    // A statement has its alert's timeout. Under this one, the driver would keep a streamed query's rows and hide its error.
+    const connectionString = this.settings.url(kind).replace(/(?<=[?&])query_timeout=[^&]*&?/g, '');
     return { connectionString, application_name: 'rowbell', keepAlive: true, types: AS_TEXT };
   }
 
