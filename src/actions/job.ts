@@ -43,8 +43,8 @@ export interface ActionDeps {
   signal: AbortSignal;
   /** What earlier attempts achieved. */
   previousResult: ActionResult;
-  /** Takes a turn under `mail.rate`, and says in how many milliseconds it comes. */
-  reserveMailTurn(): Promise<number>;
+  /** Waits for a turn under `mail.rate`, or says when to ask again. */
+  awaitMailTurn(): Promise<{ askAgainIn: number } | undefined>;
   debug?: (message: string) => void;
 }
 

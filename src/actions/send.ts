@@ -39,7 +39,7 @@ export function outageOf(
 /** Sends to whoever does not have it yet, so that a recipient who was deferred costs the others no second copy. */
 export async function sendDraft(
   draft: Draft,
-  { channels, previousResult, reserveMailTurn }: Pick<ActionDeps, 'channels' | 'previousResult' | 'reserveMailTurn'>,
+  { channels, previousResult, awaitMailTurn }: Pick<ActionDeps, 'channels' | 'previousResult' | 'awaitMailTurn'>,
 ): Promise<Outcome> {
   const to = bare(draft.to);
   const summary = draft.letter.subject.slice(0, 200);
@@ -60,6 +60,9 @@ export async function sendDraft(
   const person = people.find((address) => address === inTurn[0]);
   const recipients = person ? [person] : left.filter((address) => !people.includes(address));
   const name = person && mailed.includes(person) ? 'email' : draft.channel;
+  // The performer paces an action by its own channel, and knows nothing of a mail that goes in its place.
+  const later = name === 'email' && mailed.length > 0 ? await awaitMailTurn() : undefined;
+  if (later) return { status: 'pending', delay: later.askAgainIn, outage: true };
   const channel = channels[name];
   const most = channel.limits.max_size;
   const mail = {
@@ -73,12 +76,7 @@ export async function sendDraft(
       ? await withAttachment(mail, draft.attachments, most, previousResult.attachment)
       : undefined;
   const sent = recipients.length > 0 ? await channel.send(fitted?.mail ?? mail) : nothingSent();
-  if (sent.unknown)
-    return {
-      status: 'pending',
-      delay: await reserveMailTurn(),
-      result: { summary, to, mailed: [...mailed, ...recipients] },
-    };
+  if (sent.unknown) return { status: 'pending', delay: 0, result: { summary, to, mailed: [...mailed, ...recipients] } };
   const smaller = sent.tooLarge && fitted && FORMS[FORMS.indexOf(fitted.form) + 1];
   if (smaller) return { status: 'pending', delay: 0, result: { summary, to, attachment: smaller } };
   if (sent.outage)

@@ -214,7 +214,7 @@ test('doctor names a wrong token and a missing scope', async () => {
   expect((await examine({}))[0]).toMatchObject({ ok: false, detail: 'the app lacks the scope users:read.email' });
 });
 
-test('mail to those whom Slack does not know keeps to mail.rate', async () => {
+test('mail to those whom Slack does not know keeps to mail.rate, and books no turn that a notice would wait for', async () => {
   await project.kill();
   await project.configure({ mail: { ...project.settings.mail, rate: '1/m' } });
   const actions = { slack: { to: 'nobody{{ id }}@example.com', text: 'Paced' } };
@@ -223,6 +223,8 @@ test('mail to those whom Slack does not know keeps to mail.rate', async () => {
   for (const count of [1, 2, 3]) {
     await project.wait('1s');
     expect(project.mailbox.about('Paced')).toHaveLength(count);
+    const booked = "select from rowbell.installation where next_mail_at > now() + interval '62 seconds'";
+    expect((await project.store.query(booked)).rowCount).toBe(0);
     await project.wait('1m');
   }
 });

@@ -26,7 +26,7 @@ import { changeLetter } from '../../rules/row-message.ts';
 import { type ActionRecord, stoppersAmong, updatePayload } from '../../store/actions.ts';
 import { isOutage, type Sql } from '../../store/database.ts';
 import { narrowSummary } from '../../store/evaluations.ts';
-import { type Lease, takeMailTurn } from '../../store/leases.ts';
+import type { Lease } from '../../store/leases.ts';
 import { holds } from '../../templates/render.ts';
 import { filledIn, readerFor } from '../changes/subscriptions.ts';
 import { type Context, MOST_DEATHS } from '../context.ts';
@@ -34,8 +34,9 @@ import { recordingChannels } from '../requests/record.ts';
 import { reminderList } from '../requests/reminders.ts';
 import { secondLookFor } from '../requests/second-look.ts';
 import { performCheck } from './check-action.ts';
+import { awaitMailTurn } from './mail-rate.ts';
 import { sendRequest } from './send-request.ts';
-import { type Attempted, GIVE_UP_AFTER } from './settle.ts';
+import type { Attempted } from './settle.ts';
 import { withSnoozeLinks } from './snooze-links.ts';
 import { updateMessages } from './updates.ts';
 
@@ -175,10 +176,7 @@ export async function attempt(
     source: (name) => context.source(name),
     signal,
     previousResult: lease.result ?? {},
-    async reserveMailTurn() {
-      const { rate } = context.mailer.limits;
-      return rate ? (await takeMailTurn(context.store, rate, GIVE_UP_AFTER)).wait : 0;
-    },
+    awaitMailTurn: () => awaitMailTurn(context.store, context.mailer.limits.rate, signal),
   };
   try {
     if (payload.erased) return { outcome: { status: 'failed', error: 'its data has been erased' } };

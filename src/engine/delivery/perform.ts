@@ -13,7 +13,6 @@ import {
   renewLeases,
   type Success,
   settleAndLease,
-  takeMailTurn,
 } from '../../store/leases.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import type { Batch, Progress } from '../../workflows/contract.ts';
@@ -22,6 +21,7 @@ import { type Context, RetryLater, type Run } from '../context.ts';
 import { wakeBatch } from '../ledger.ts';
 import { attempt } from './attempt.ts';
 import { concludeDelivery } from './conclude.ts';
+import { awaitMailTurn } from './mail-rate.ts';
 import { GIVE_UP_AFTER, settle, settlingOf } from './settle.ts';
 
 const PAGE = 500;
@@ -169,10 +169,9 @@ class Performer {
   /** A long wait for `mail.rate` passes to the delivery workflow, so that it holds up no check. */
   async #awaitRate(action: ActionRecord, rate: number): Promise<boolean> {
     const { store } = this.context;
-    const { taken, wait } = await takeMailTurn(store, rate, this.#notice ? GIVE_UP_AFTER : 1500);
-    if (taken) await pause(wait, undefined, { signal: this.#signal });
-    else await deferStep(store, action, wait - 1000, 'waiting for mail.rate');
-    return taken;
+    const later = await awaitMailTurn(store, rate, this.#signal, this.#notice ? GIVE_UP_AFTER : undefined);
+    if (later) await deferStep(store, action, later.askAgainIn, 'waiting for mail.rate');
+    return !later;
   }
 
   /**
