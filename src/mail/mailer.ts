@@ -27,6 +27,11 @@ const ABOUT_OUR_ACCOUNT =
 
 const isAboutAccount = ({ response }: NodemailerError): boolean => ABOUT_OUR_ACCOUNT.test(response ?? '');
 
+const withFix = ({ message }: Error): string =>
+  /certificate/i.test(message)
+    ? `${message}. Start with NODE_EXTRA_CA_CERTS=FILE to trust the server's own authority, or add ?ignoreTLS=true to mail.url to send in plain text`
+    : message;
+
 /** For good, so another try would fare no better. */
 export class MailRefused extends Error {}
 
@@ -123,7 +128,7 @@ export class Mailer implements Channel {
       else if (error.rejectedErrors?.length) for (const each of error.rejectedErrors) sort(each, own(each.recipient));
       else if (aboutMessage && error.responseCode !== 421) sort(error, mail.recipients);
       else {
-        sent.outage = error.message;
+        sent.outage = withFix(error);
         sent.doubtful = !error.responseCode && !NEVER_BEGUN.test(`${error.code} ${error.message}`);
       }
     }
@@ -139,7 +144,11 @@ export class Mailer implements Channel {
   }
 
   async verify(): Promise<void> {
-    await this.#open().verify();
+    await this.#open()
+      .verify()
+      .catch((error) => {
+        throw Object.assign(error, { message: withFix(error) });
+      });
   }
 
   close(): void {
@@ -172,6 +181,7 @@ export class Mailer implements Channel {
     const { tokens } = this;
     const user = decodeURIComponent(url.username);
     if (tokens) url.username = '';
+    const isLocal = isLoopback(url.hostname);
     this.#transport = nodemailer().createTransport({
       url: url.href,
       // Left to itself, Nodemailer says [127.0.0.1] on a machine with a short name, and relays refuse that.
@@ -187,7 +197,11 @@ export class Mailer implements Channel {
       greetingTimeout: 15_000,
       socketTimeout: 60_000,
       // A password never crosses a network in the clear, unless the URL asks for that.
-      requireTLS: user !== '' && !isLoopback(url.hostname),
+      requireTLS: user !== '' && !isLocal,
+      // A local relay offers TLS with a certificate of its own making, where plain text would do.
+      ...(isLocal &&
+        url.protocol === 'smtp:' &&
+        !url.searchParams.has('requireTLS') && { tls: { rejectUnauthorized: false } }),
       disableFileAccess: true,
       disableUrlAccess: true,
       auth: tokens && {

@@ -21,7 +21,7 @@ import { type Finding, SYSTEM_QUEUE } from '../workflows/contract.ts';
 import { accessTokens } from './connect.ts';
 import { examineSlack } from './doctor-slack.ts';
 import { CALLBACK, discover } from './sign-on.ts';
-import { lacking, validate } from './validate.ts';
+import { lacking, unsetSettings, validate } from './validate.ts';
 
 function must(condition: unknown, problem: string): void {
   if (!condition) throw new Error(problem);
@@ -165,7 +165,7 @@ export async function doctor(context: Context): Promise<{ ok: boolean; findings:
   let project: Project | undefined;
   const files = await finding(context, 'files', async () => {
     project = validate(context.configuration);
-    const lacks = context.local?.preview ? [] : lacking(project);
+    const lacks = context.local?.preview ? [] : [...unsetSettings(context.configuration), ...lacking(project)];
     must(lacks.length === 0, lacks.map(describeMistake).join('\n'));
   });
   const store = await finding(

@@ -10,7 +10,7 @@ import {
   type Project,
   unknownKeysElsewhere,
 } from '../definitions/project/project.ts';
-import { unsetMessage } from '../definitions/yaml/environment.ts';
+import { type Unset, unsetMessage } from '../definitions/yaml/environment.ts';
 import { DefinitionError, type Mistake } from '../definitions/yaml/yaml-file.ts';
 import { scheduleProblems } from '../rules/calendar/index.ts';
 
@@ -51,4 +51,14 @@ export function lacking({ alerts, settings }: Project): Mistake[] {
       ? []
       : [mistake([], 'nobody would hear if this failed. Add "owner" here, or "admin" to rowbell.yaml.')]),
   ]);
+}
+
+/** The references of rowbell.yaml that could not be filled in, but for those in whose place `dev` has put its own. */
+export function unsetSettings({ environment, file, settings }: Configuration): Mistake[] {
+  const unset: Unset[] = [];
+  environment.expand(file.value, unset);
+  const inForce = JSON.stringify(settings);
+  return unset
+    .filter(({ name }) => inForce.includes(JSON.stringify(`\${${name}}`).slice(1, -1)))
+    .map(({ name, path }) => file.mistake(path, unsetMessage(name)));
 }

@@ -62,6 +62,7 @@ async function defer(
   // The action that met the outage goes last, in case it was itself the cause.
   await settleAction(store, action.id, lease.attempts, { ...settling, delay: outage ? delay + 500 : delay });
   if (error && age > TELL_AFTER) await store.transaction((tx) => tellActionStuck(context, tx, action, error));
+  if (outage && error) context.log.warn({ action: action.id, error }, `${action.name} has to wait`);
   if (outage) await deferStep(store, action, delay, error ?? '');
 }
 
