@@ -52,7 +52,7 @@ export async function dev(first: Configuration, options: DevOptions): Promise<vo
   };
   const load = async (restart: boolean): Promise<void> => {
     if (signal.aborted) return;
-    if (restart || !running) {
+    if (restart || !running?.serving) {
       const configuration = loadConfiguration(dir);
       watcher.follow(configuration);
       await halt();
@@ -81,7 +81,14 @@ export async function dev(first: Configuration, options: DevOptions): Promise<vo
     options.onReady(context, stack, `${consoleUrl(context.settings)}/dev/${secret}`);
   };
 
-  const watcher = new ProjectWatcher((settings) => void turns.add(() => load(settings)).catch(onError));
+  const reload = (restart: boolean): Promise<void> =>
+    load(restart).catch((error) => {
+      onError(error);
+      if (!running?.serving)
+        onError(new UsageError('Nothing is being checked or sent. Fix that, and save a file to start again.'));
+    });
+
+  const watcher = new ProjectWatcher((settings) => void turns.add(() => reload(settings)));
   try {
     await turns.add(() => load(true));
     if (!signal.aborted) await once(signal, 'abort');

@@ -1,12 +1,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import pg from 'pg';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { BIN, run } from '../harness/base-project.ts';
 import { folder, writeFiles } from '../harness/files.ts';
+import { Mailbox } from '../harness/mailbox.ts';
+import { freePort } from '../harness/replies.ts';
 
 test('init and dev mail the sample, apply each save, touch nothing real, and leave no process', async () => {
   const dir = folder();
@@ -101,15 +103,28 @@ test('init and dev mail the sample, apply each save, touch nothing real, and lea
   expect((await run('ps', ['-eww', '-o', 'args'])).stdout).not.toContain(dir);
 });
 
-test('dev --baseline takes what is there at the start as known', async () => {
+test('dev --live --baseline takes what is there as known, and says when a setting has stopped it', async () => {
   const dir = folder();
-  const env = { ...process.env, XDG_STATE_HOME: join(dir, 'state') };
+  const mailbox = await new Mailbox().start();
+  onTestFinished(() => mailbox.stop());
+  const env = { ...process.env, XDG_STATE_HOME: join(dir, 'state'), MAIL_URL: `smtp://127.0.0.1:${mailbox.port}` };
   const rowbell = async (...args) =>
     JSON.parse((await run(process.execPath, [BIN, '-C', dir, '--json', ...args], { env })).stdout);
   await rowbell('init');
-  const dev = spawn(process.execPath, [BIN, '-C', dir, '--json', 'dev', '--baseline'], { env });
+  const dev = spawn(process.execPath, [BIN, '-C', dir, '--json', 'dev', '--live', '--baseline'], { env });
   onTestFinished(() => dev.kill('SIGINT') && once(dev, 'exit'));
-  for await (const line of createInterface(dev.stdout)) if (JSON.parse(line).event === 'ready') break;
+  const [events, said] = [[], []];
+  createInterface(dev.stdout).on('line', (line) => events.push(JSON.parse(line).event));
+  createInterface(dev.stderr).on('line', (line) => said.push(line));
+  const readies = () => events.filter((event) => event === 'ready');
+  await expect.poll(readies).toHaveLength(1);
   expect(await rowbell('check', 'late-orders')).toMatchObject({ status: 'succeeded', exceptions: 2, actions: 0 });
-  expect(await rowbell('mailbox')).toEqual([]);
+  expect(mailbox.mails).toEqual([]);
+
+  appendFileSync(join(dir, 'rowbell.yaml'), 'heartbeat_url: ${file:beat.txt}\n');
+  await expect.poll(() => said.join()).toMatch(/beat\.txt is not there.*Nothing is being checked or sent/);
+  writeFiles(dir, { 'beat.txt': `http://127.0.0.1:${await freePort()}/` });
+  appendFileSync(join(dir, 'alerts/late-orders.yaml'), '\n');
+  await expect.poll(readies).toHaveLength(2);
+  expect(await rowbell('check', 'late-orders')).toMatchObject({ status: 'succeeded' });
 }, 180_000);
