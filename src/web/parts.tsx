@@ -175,5 +175,6 @@ export const exceptionPath = ({ scope, key }: ExceptionRef): string => `/excepti
 /** A value may be megabytes long, and a page shows a hundred rows. */
 export function brief(value: string | null | undefined): Child {
   if (value === null || value === undefined) return <span class="muted">null</span>;
-  return cut(value, 300);
+  // A date or a code would otherwise break at its hyphens.
+  return /^[\w-]{1,16}$/.test(value) && value.includes('-') ? <span class="word">{value}</span> : cut(value, 300);
 }
