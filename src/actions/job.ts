@@ -51,8 +51,19 @@ export interface ActionDeps {
 export type Outcome =
   | { status: 'done' | 'previewed' | 'unmet' | 'skipped' | 'outdated'; result?: ActionResult }
   | { status: 'failed' | 'partial'; error: string; result?: ActionResult }
-  /** To be tried again: after `delay`, or else ever less often. `outage` defers the rest of its step too. `awaits` stops its batch until a check ends. */
-  | { status: 'pending'; error?: string; result?: ActionResult; delay?: number; outage?: boolean; awaits?: true };
+  /** To be tried again: after `delay`, or else ever less often. */
+  | {
+      status: 'pending';
+      error?: string;
+      result?: ActionResult;
+      delay?: number;
+      /** Defers the rest of its step too. */
+      outage?: boolean;
+      /** Defers the others of its step that are mailed in Slack's place. */
+      paced?: true;
+      /** Stops its batch until a check ends. */
+      awaits?: true;
+    };
 
 /** The alert, in the locale of this message. A row that has none gets the alert's. */
 export function localised(alert: Alert, action: Action, facts: Facts): Alert {

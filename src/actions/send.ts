@@ -62,7 +62,7 @@ export async function sendDraft(
   const name = person && mailed.includes(person) ? 'email' : draft.channel;
   // The performer paces an action by its own channel, and knows nothing of a mail that goes in its place.
   const later = name === 'email' && mailed.length > 0 ? await awaitMailTurn() : undefined;
-  if (later) return { status: 'pending', delay: later.askAgainIn, outage: true };
+  if (later) return { status: 'pending', delay: later.askAgainIn, paced: true };
   const channel = channels[name];
   const most = channel.limits.max_size;
   const mail = {

@@ -107,13 +107,20 @@ export async function settleAction(
   return row?.settled ?? false;
 }
 
-/** Defers a whole step together, where the cause is the server and not one action. */
-export async function deferStep(sql: Sql, { batch, step }: NewAction, delay: number, error: string): Promise<void> {
+/** Defers a whole step together, where the cause is the server and not one action. With `having`, only those whose result has that. */
+export async function deferStep(
+  sql: Sql,
+  { batch, step }: NewAction,
+  delay: number,
+  error: string,
+  having?: keyof ActionResult,
+): Promise<void> {
   await sql.run(
     `update rowbell.actions
      set not_before = greatest(not_before, now() + $3 * interval '1 millisecond'), first_tried_at = coalesce(first_tried_at, now()), error = $4
-     where id in (select id from rowbell.actions where batch = $1 and step = $2 and status = 'pending' and coalesce(lease_until < now(), true) for update skip locked)`,
-    [batch, step, delay, error],
+     where id in (select id from rowbell.actions where batch = $1 and step = $2 and status = 'pending' and coalesce(lease_until < now(), true)
+       and ($5::text is null or result ? $5) for update skip locked)`,
+    [batch, step, delay, error, having],
   );
 }
 

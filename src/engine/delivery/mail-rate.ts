@@ -5,6 +5,8 @@ import { takeMailTurn } from '../../store/leases.ts';
 /** Mail books its turn no further ahead than this, so that a notice never has many before it. */
 const PATIENCE = 1500;
 
+export const PACED = 'waiting for mail.rate';
+
 /** Waits for a turn under `mail.rate`. Where that is further off than `patience`, says instead when to ask again. */
 export async function awaitMailTurn(
   store: Sql,

@@ -21,7 +21,7 @@ import { type Context, RetryLater, type Run } from '../context.ts';
 import { wakeBatch } from '../ledger.ts';
 import { attempt } from './attempt.ts';
 import { concludeDelivery } from './conclude.ts';
-import { awaitMailTurn } from './mail-rate.ts';
+import { awaitMailTurn, PACED } from './mail-rate.ts';
 import { GIVE_UP_AFTER, settle, settlingOf } from './settle.ts';
 
 const PAGE = 500;
@@ -170,7 +170,7 @@ class Performer {
   async #awaitRate(action: ActionRecord, rate: number): Promise<boolean> {
     const { store } = this.context;
     const later = await awaitMailTurn(store, rate, this.#signal, this.#notice ? GIVE_UP_AFTER : undefined);
-    if (later) await deferStep(store, action, later.askAgainIn, 'waiting for mail.rate');
+    if (later) await deferStep(store, action, later.askAgainIn, PACED);
     return !later;
   }
 

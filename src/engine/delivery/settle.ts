@@ -8,6 +8,7 @@ import { now } from '../../store/clock.ts';
 import type { Transaction } from '../../store/database.ts';
 import { deferStep, type Lease, type Settlement, settleAction } from '../../store/leases.ts';
 import type { Context } from '../context.ts';
+import { PACED } from './mail-rate.ts';
 import { tellActionFailure, tellActionStuck } from './notices.ts';
 
 const TELL_AFTER = 900_000;
@@ -25,6 +26,7 @@ export interface Attempted {
 export interface Settling extends Settlement {
   /** The server is at fault, so the rest of the step is deferred too. */
   outage?: boolean;
+  paced?: boolean;
   /** The attempt says nothing about the action or its server, so it is neither deferred nor given up. */
   interrupted?: boolean;
 }
@@ -41,7 +43,9 @@ export function settlingOf(context: Context, outcome: Outcome, interrupted: bool
     status: 'pending',
     error,
     result,
-    ...(interrupted ? { interrupted, delay: 0 } : { delay: outcome.delay, outage: outcome.outage }),
+    ...(interrupted
+      ? { interrupted, delay: 0 }
+      : { delay: outcome.delay, outage: outcome.outage, paced: outcome.paced }),
   };
 }
 
@@ -64,6 +68,7 @@ async function defer(
   if (error && age > TELL_AFTER) await store.transaction((tx) => tellActionStuck(context, tx, action, error));
   if (outage && error) context.log.warn({ action: action.id, error }, `${action.name} has to wait`);
   if (outage) await deferStep(store, action, delay, error ?? '');
+  if (settling.paced) await deferStep(store, action, delay, PACED, 'mailed');
 }
 
 /** Records an outcome together with what follows from it. Says whether that was a failure. */
