@@ -184,12 +184,12 @@ export function neglectedRequests(sql: Sql, idle: number, others: string[]): Pro
   );
 }
 
-/** Answered, with nothing left to perform, and yet not concluded. */
+/** Answered, with a step that failed or nothing left to perform, and yet not concluded. */
 export function unconcludedRequests(sql: Sql): Promise<string[]> {
   return idsOf(
     sql,
     `select id from rowbell.requests r where status = 'answered' and carried_out is null
-       and not exists (select from rowbell.actions where request_id = r.id and batch_kind = 'response' and status = 'pending')`,
+       and (select bool_or(status = 'failed') or not bool_or(status = 'pending') from rowbell.actions where request_id = r.id and batch_kind = 'response') is not false`,
   );
 }
 

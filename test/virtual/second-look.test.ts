@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { APPROVE, asking, Shop } from '../harness/shop.ts';
 
 const on = (actions) => ({ APPROVE: { actions } });
@@ -58,7 +59,13 @@ beforeAll(async () => {
     hooked: asking('hooked', { valid: on(webhook) }),
     elsewhere: asking('elsewhere', { valid: on({ ...webhook, queue: 'dmz' }) }),
     mixed: asking('mixed', { valid: on([webhook, APPROVE]) }),
-    onward: asking('onward', { valid: on([{ sql: 'select 1 / (:id - :id)', on_error: 'continue' }, webhook]) }),
+    onward: asking('onward', {
+      valid: on([
+        { sql: 'select 1 / (:id - :id)', on_error: 'continue' },
+        webhook,
+        { email: { to: 'full@example.com' } },
+      ]),
+    }),
     recent: asking('recent', { where: 'placed > :last_checked', alert: { lookback: '0s' } }),
     inputs: asking('inputs', {
       where: 'total > :least',
@@ -215,7 +222,11 @@ test('after a step has failed, nobody hears "not carried out" while a later one 
   expect(calls).toContain(`/${order.id}`);
   expect(await order.request()).toMatchObject({ carried_out: null });
   httpStatus = 200;
+  // A mail that cannot get through is not waited for.
+  project.mailbox.onRecipient = (address) =>
+    address === 'full@example.com' ? Object.assign(new Error('full'), { responseCode: 452 }) : undefined;
   await project.wait('5m');
+  await sweep(project.context);
   expect((await order.mail('Not carried out: ')).text).toContain('These steps were done: webhook.');
 });
 

@@ -194,7 +194,7 @@ export async function conclude(locked: LockedRequest): Promise<void> {
   const [failed] = having('failed', 'aborted');
   const pending = having('pending');
   // A step may yet take effect after a failure: under `on_error: continue`, or where an abort found it in hand or in doubt.
-  const over = failed ? actionsIn(pending).every(isPlainMessage) : pending.length === 0;
+  const over = failed?.status === 'failed' ? actionsIn(pending).every(isPlainMessage) : pending.length === 0;
   if (!outdated && !over) return;
   await showProgress(locked);
   if (outdated) return concludeOutdated(locked, outdated, done);
