@@ -207,7 +207,9 @@ export class FakeSlack {
   }
 
   disconnect() {
-    for (const socket of this.#sockets.clients) socket.terminate();
+    return Promise.all(
+      [...this.#sockets.clients].map((socket) => new Promise((closed) => socket.on('close', closed).terminate())),
+    );
   }
 
   stop() {

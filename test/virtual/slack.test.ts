@@ -184,8 +184,7 @@ test('a deadline that passes while Slack cannot be reached waits for the grace',
 test('a connection that is dropped is made again, and a click that cannot be stored is not acknowledged', async () => {
   const order = await ask('direct', ANN);
   const post = await order.post();
-  slack.disconnect();
-  await expect.poll(() => slack.connections).toBe(0);
+  await slack.disconnect();
   await project.store.query("alter table rowbell.replies add constraint broken check (channel <> 'slack') not valid");
   let acknowledged = false;
   void slack.click(post, 'APPROVE').then((ack) => {
@@ -227,4 +226,17 @@ test('mail to those whom Slack does not know keeps to mail.rate, and books no tu
     expect((await project.store.query(booked)).rowCount).toBe(0);
     await project.wait('1m');
   }
+});
+
+test('mail that waits for its turn holds up nobody whom Slack knows', async () => {
+  const known = ['kay@example.com', 'lou@example.com'];
+  for (const address of known) slack.addUser(address);
+  const query = `select 'absent' || g || '@example.com' as people from generate_series(1, 3) g union all select '${known}'`;
+  await project.apply({ mixed: { query, actions: { slack: { to: '{{ people }}', text: 'Mixed' } } } });
+  const { id } = await project.check('mixed');
+  await project.wait('5s');
+  const { ledger } = await project.show(id);
+  expect(ledger.at(-1)).toMatchObject({ status: 'done', to: known });
+  const waiting = ledger.filter(({ status }) => status === 'pending');
+  expect(waiting.map(({ error }) => error)).toEqual(['waiting for mail.rate', 'waiting for mail.rate']);
 });
