@@ -85,7 +85,7 @@ export async function dev(first: Configuration, options: DevOptions): Promise<vo
     load(restart).catch((error) => {
       onError(error);
       if (!running?.serving)
-        onError(new UsageError('Nothing is being checked or sent. Fix that, and save a file to start again.'));
+        onError(new UsageError('Nothing is being checked or sent. Fix that, and save rowbell.yaml to start again.'));
     });
 
   const watcher = new ProjectWatcher((settings) => void turns.add(() => reload(settings)));

@@ -29,7 +29,7 @@ const isAboutAccount = ({ response }: NodemailerError): boolean => ABOUT_OUR_ACC
 
 const withFix = ({ message }: Error): string =>
   /certificate/i.test(message)
-    ? `${message}. Start with NODE_EXTRA_CA_CERTS=FILE to trust the server's own authority, or add ?ignoreTLS=true to mail.url to send in plain text`
+    ? `${message}. Start with NODE_EXTRA_CA_CERTS=FILE to trust the server's own authority. With smtp:// and no login, ?ignoreTLS=true in mail.url sends in plain text`
     : message;
 
 /** For good, so another try would fare no better. */
@@ -196,12 +196,10 @@ export class Mailer implements Channel {
       connectionTimeout: 15_000,
       greetingTimeout: 15_000,
       socketTimeout: 60_000,
-      // A password never crosses a network in the clear, unless the URL asks for that.
+      // A password never crosses a network in the clear.
       requireTLS: user !== '' && !isLocal,
-      // A local relay offers TLS with a certificate of its own making, where plain text would do.
-      ...(isLocal &&
-        url.protocol === 'smtp:' &&
-        !url.searchParams.has('requireTLS') && { tls: { rejectUnauthorized: false } }),
+      // A local relay offers TLS with a certificate of its own making, where plain text would do. An option may ask for more.
+      ...(isLocal && url.protocol === 'smtp:' && !url.search && { tls: { rejectUnauthorized: false } }),
       disableFileAccess: true,
       disableUrlAccess: true,
       auth: tokens && {
