@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { XLSX_TYPE } from '../../base/xlsx.ts';
-import type { Context } from '../../engine/context.ts';
 import { purge } from '../../engine/upkeep/purge.ts';
 import { CSV_TYPE } from '../../mail/attachment.ts';
 import { alertLines, pauseOrResume, showAlert, silence } from '../../operations/alerts.ts';
@@ -23,51 +22,8 @@ import { subscribe, subscriptions, unsubscribe } from '../../operations/subscrip
 import { why } from '../../operations/why.ts';
 import { CHECK_STATUSES } from '../../store/checks.ts';
 import { REQUEST_STATUSES } from '../../store/requests.ts';
+import { Download, type Endpoint, endpoint } from './endpoint.ts';
 import * as is from './schemas.ts';
-
-interface Call {
-  context: Context;
-  /** The one parameter of the path, if it has one. */
-  id: string;
-  by: string;
-}
-
-export interface Endpoint {
-  method: 'get' | 'post';
-  path: string;
-  summary: string;
-  /** The query of a GET, or the JSON body of a POST. */
-  input: z.ZodObject;
-  output: z.ZodType;
-  handle(call: Call, input: never): Promise<unknown>;
-}
-
-function endpoint<S extends z.ZodRawShape>(
-  route: `${'GET' | 'POST'} /${string}`,
-  summary: string,
-  shape: S,
-  output: z.ZodType,
-  handle: (call: Call, input: z.output<z.ZodObject<S>>) => Promise<unknown>,
-): Endpoint {
-  const [method = '', path = ''] = route.split(' ');
-  return {
-    method: method.toLowerCase() as Endpoint['method'],
-    path: `/api${path}`,
-    summary,
-    input: z.strictObject(shape),
-    output,
-    handle,
-  };
-}
-
-/** A result that is streamed as it is. */
-export class Download {
-  constructor(
-    readonly filename: string,
-    readonly type: string,
-    readonly content: AsyncIterable<Uint8Array>,
-  ) {}
-}
 
 const MEDIA_TYPES = {
   json: 'application/json',

@@ -11,7 +11,8 @@ import { MAX_MAIL_BYTES, takeInMail } from '../../operations/inbound.ts';
 import type { TokenScope } from '../../store/access.ts';
 import { atMost, download } from '../security.ts';
 import { type Env, me, routes, seesAll, type Visit, visitorOf } from '../visit.ts';
-import { Download, ENDPOINTS } from './endpoints.ts';
+import { Download } from './endpoint.ts';
+import { ENDPOINTS } from './endpoints.ts';
 import { openApi } from './openapi.ts';
 
 /** Only reading takes an operator's or auditor's session in place of a token, so no other site can make a browser act here. */
