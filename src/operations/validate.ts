@@ -10,7 +10,7 @@ import {
   type Project,
   unknownKeysElsewhere,
 } from '../definitions/project/project.ts';
-import { type Unset, unsetMessage } from '../definitions/yaml/environment.ts';
+import { type Unset, unfilledIn, unsetMessage } from '../definitions/yaml/environment.ts';
 import { DefinitionError, type Mistake } from '../definitions/yaml/yaml-file.ts';
 import { scheduleProblems } from '../rules/calendar/index.ts';
 
@@ -57,8 +57,5 @@ export function lacking({ alerts, settings }: Project): Mistake[] {
 export function unsetSettings({ environment, file, settings }: Configuration): Mistake[] {
   const unset: Unset[] = [];
   environment.expand(file.value, unset);
-  const inForce = JSON.stringify(settings);
-  return unset
-    .filter(({ name }) => inForce.includes(JSON.stringify(`\${${name}}`).slice(1, -1)))
-    .map(({ name, path }) => file.mistake(path, unsetMessage(name)));
+  return unfilledIn(JSON.stringify(settings), unset).map(({ name, path }) => file.mistake(path, unsetMessage(name)));
 }

@@ -4,7 +4,7 @@ import { type Path, Problem } from '../../base/problem.ts';
 import type { Look } from '../../templates/values.ts';
 import { type Calendar, resolveCalendars } from '../schedule/calendar.ts';
 import { resolveSchedule, type Schedule } from '../schedule/schedule.ts';
-import type { Environment, Unset } from '../yaml/environment.ts';
+import { type Environment, type Unset, unfilledIn } from '../yaml/environment.ts';
 import { parseWith, within } from '../yaml/parse.ts';
 import { type Action, actionsOf, type Entry, followUpsOf, isMessage, isRequest } from './action.ts';
 import { type AlertFile, alertSchema, OPERATIONS } from './alert-schema.ts';
@@ -252,7 +252,7 @@ export function compileAlert(definition: Definition, environment: Environment, f
 export function unsetIn(alert: Alert, part: unknown): string | undefined {
   if (alert.unset.length === 0) return undefined;
   const text = JSON.stringify(part ?? '', (key, value) => (key === 'pictures' || key === 'attach' ? undefined : value));
-  return alert.unset.find(({ name }) => text.includes(JSON.stringify(`\${${name}}`).slice(1, -1)))?.name;
+  return unfilledIn(text, alert.unset)[0]?.name;
 }
 
 function sourcesRead({ source, with: parts, actions }: Alert): string[] {

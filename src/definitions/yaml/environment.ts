@@ -41,6 +41,11 @@ export function unsetMessage(name: string): string {
   return `${name} is not set. Set it in the environment or in .env.`;
 }
 
+/** Those whose reference still stands in this JSON. */
+export function unfilledIn(json: string, unset: Unset[]): Unset[] {
+  return unset.filter(({ name }) => json.includes(JSON.stringify(`\${${name}}`).slice(1, -1)));
+}
+
 /** A value as it looks once it has been escaped for where it is going. */
 function spellings(value: string): string[] {
   return [value, escapeHtml(value), JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())];
