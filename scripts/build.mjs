@@ -1,16 +1,12 @@
 // Builds aside and then moves files into dist/ one by one, so that whatever runs from there meanwhile finds it whole.
-import { execFile } from 'node:child_process';
 import { chmod, cp, mkdir, mkdtemp, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
-import { promisify } from 'node:util';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { bundle } from './bundle.mjs';
 
 /** @param {string} folder */
 async function compile(folder) {
-  // Types are checked by `npm test`.
-  await promisify(execFile)('node_modules/.bin/tsc', ['--noCheck', '--outDir', folder]).catch((error) => {
-    throw new Error(error.stdout || error.message);
-  });
+  await bundle(['cli/main.ts', 'actions/command-keeper.ts'], folder);
   await chmod(join(folder, 'cli/main.js'), 0o755);
 }
 

@@ -9,6 +9,7 @@ import { MAX_MAIL_BYTES } from '../../src/mail/incoming.ts';
 import { Mailer } from '../../src/mail/mailer.ts';
 import { AccessTokens } from '../../src/mail/oauth.ts';
 import { run } from '../harness/base-project.ts';
+import { compiled } from '../harness/compiled.mjs';
 import { startDovecot } from '../harness/dovecot.ts';
 import { Mailbox } from '../harness/mailbox.ts';
 
@@ -316,7 +317,7 @@ test('over TLS, it reads from a server whose certificate is trusted, and from no
   const script = `const { ImapInbox } = await import(process.argv[1]);
     const inbox = new ImapInbox({ url: process.argv[2], deliver: async (raw) => console.log(String(raw)) });
     await inbox.drain().finally(() => inbox.close());`;
-  const args = ['--input-type=module', '-e', script, new URL('../../dist/mail/imap.js', import.meta.url).href, url];
+  const args = ['--input-type=module', '-e', script, await compiled('mail/imap.ts'), url];
   const { stdout } = await run(process.execPath, args, { env: { NODE_EXTRA_CA_CERTS: server.certificate } });
   expect([stdout, await server.unread()]).toEqual([expect.stringContaining('Subject: Secret'), 0]);
 });

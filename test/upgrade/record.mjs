@@ -13,9 +13,11 @@ import { simpleParser } from 'mailparser';
 import MailComposer from 'nodemailer/lib/mail-composer';
 import pg from 'pg';
 import { SMTPServer } from 'smtp-server';
-import { startPostgres } from '../../dist/dev/postgres.js';
-import { startTemporal } from '../../dist/dev/temporal.js';
 import { postgresBin } from '../../scripts/programs.mjs';
+import { compiled } from '../harness/compiled.mjs';
+
+const { startPostgres } = await import(await compiled('dev/postgres.ts'));
+const { startTemporal } = await import(await compiled('dev/temporal.ts'));
 
 const [commit, format] = process.argv.slice(2);
 const fixture = join(import.meta.dirname, '../fixtures/releases', format);
