@@ -32,10 +32,10 @@ export function sandboxed(c: Visit, html: string, links = false): Response {
   });
 }
 
-/** Never shown in the browser, whatever it holds. */
 /** A reader that has stopped must not hold what is being read for it. */
 const STALLED = 30_000;
 
+/** Never shown in the browser, whatever it holds. */
 export function download(
   c: Visit,
   filename: string,
