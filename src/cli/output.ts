@@ -1,4 +1,4 @@
-import Table from 'cli-table3';
+import widthOf from 'fast-string-width';
 import { DateTime } from 'luxon';
 import { cut } from '../base/text.ts';
 
@@ -9,32 +9,13 @@ export function harmless(text: string): string {
   return text.replace(/\r\n/g, '\n').replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
 }
 
-const BORDERS = [
-  'top',
-  'top-mid',
-  'top-left',
-  'top-right',
-  'bottom',
-  'bottom-mid',
-  'bottom-left',
-  'bottom-right',
-  'left',
-  'left-mid',
-  'mid',
-  'mid-mid',
-  'right',
-  'right-mid',
-  'middle',
-];
-
 export function table(head: string[], rows: Cell[][]): string {
-  const made = new Table({
-    head,
-    chars: Object.fromEntries(BORDERS.map((name) => [name, ''])),
-    style: { head: [], border: [], 'padding-left': 0, 'padding-right': 2 },
-  });
-  for (const row of rows) made.push(row.map((cell) => cut(harmless(String(cell ?? '')).replace(/\s+/g, ' '), 160)));
-  return made.toString().replace(/ +$/gm, '');
+  const lines = [head, ...rows].map((row) =>
+    row.map((cell) => cut(harmless(String(cell ?? '')).replace(/\s+/g, ' '), 160)),
+  );
+  const widths = head.map((_, at) => lines.reduce((most, line) => Math.max(most, widthOf(line[at] ?? '')), 0));
+  const padded = (cell: string, at: number): string => cell + ' '.repeat((widths[at] ?? 0) - widthOf(cell) + 2);
+  return lines.map((line) => line.map(padded).join('').trimEnd()).join('\n');
 }
 
 export function fields(entries: Record<string, Cell>): string {
