@@ -18,7 +18,9 @@ import {
 function patternFor(address: string): string {
   const spellings = new Set([address, encodeURIComponent(address), escapeHtml(address)]);
   const begins = String.raw`(?:(?<![[:alnum:]._+-])(?<![[:alnum:]]')(?<![^\\]\\)|(?<=\\[nrt]|%[0-9a-f][0-9a-f]))`;
-  return `${begins}(?:${[...spellings].map(literally).join('|')})(?![[:alnum:]]|[.-][[:alnum:]])`;
+  // It looks back only once a spelling has matched. Looking first, at every character, is five times slower.
+  const whole = [...spellings].map(literally).map((spelling) => `${spelling}(?<=${begins}${spelling})`);
+  return `(?:${whole.join('|')})(?![[:alnum:]]|[.-][[:alnum:]])`;
 }
 
 /** These rows are of no use without their person. */
