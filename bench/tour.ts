@@ -101,7 +101,12 @@ export const TOUR = [
   ],
   ['show a stream', `stream --user ${rep}`, `/stream?user=${rep}`, '/me/stream'],
 
-  ["export an hour's requests", ['export', 'requests', '--from', '{hour}'], '/export/requests?from={hour}', null],
+  [
+    "export the open and the last hour's requests",
+    ['export', 'requests', '--from', '{hour}'],
+    '/export/requests?from={hour}',
+    null,
+  ],
   [
     'count what erasing a row takes',
     'erase --alert big --key 777 --dry-run',

@@ -6,7 +6,7 @@ import { isRowBind } from '../definitions/alert/event.ts';
 import { missingInputs } from '../definitions/alert/inputs.ts';
 import type { Context } from '../engine/context.ts';
 import { makePlan } from '../engine/upkeep/plans.ts';
-import { setPauses } from '../engine/upkeep/schedules.ts';
+import { pausesInTemporal, setPauses } from '../engine/upkeep/schedules.ts';
 import { splitKey } from '../rules/keys.ts';
 import { silencedKey } from '../rules/silences.ts';
 import { type AlertRecord, listAlerts } from '../store/alerts.ts';
@@ -77,7 +77,7 @@ async function alertLine(
   };
 }
 
-/** With `askTemporal`, a pause made there shows at once. The store's copy of the flag may be a minute old. */
+/** With `askTemporal`, a pause made there shows within seconds. The store's copy of the flag may be a minute old. */
 export async function alertLines(context: Context, askTemporal: boolean, only?: string): Promise<AlertLine[]> {
   const { store } = context;
   const [checks, open, silenced, time] = await Promise.all([
@@ -88,16 +88,9 @@ export async function alertLines(context: Context, askTemporal: boolean, only?: 
   ]);
   const standing = { latest: new Map(checks.map((check) => [check.alert_id, check])), open, silenced, time };
   const records = only === undefined ? await listAlerts(context.store) : [(await alertNamed(context, only)).record];
-  let reachable = askTemporal;
+  const pauses = askTemporal ? await pausesInTemporal(context, records).catch(() => undefined) : undefined;
   return new PQueue({ concurrency: 8 }).addAll(
-    records.map((record) => async () => {
-      const described = reachable
-        ? await context.workflows.schedules.describe(record.name).catch(() => {
-            reachable = false;
-          })
-        : undefined;
-      return alertLine(context, record, described?.paused ?? record.paused, standing);
-    }),
+    records.map((record) => () => alertLine(context, record, pauses?.get(record.name) ?? record.paused, standing)),
   );
 }
 

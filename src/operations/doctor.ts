@@ -8,6 +8,7 @@ import type { Context } from '../engine/context.ts';
 import { differences } from '../engine/revisions/difference.ts';
 import { inspect } from '../engine/revisions/inspect.ts';
 import { finding } from '../engine/upkeep/canary.ts';
+import { pausesInTemporal } from '../engine/upkeep/schedules.ts';
 import { type Access, OWN_WORK } from '../sources/driver.ts';
 import { type OwnTable, PERMISSIONS } from '../sources/set-up.ts';
 import { listAlerts, queuesInUse } from '../store/alerts.ts';
@@ -98,8 +99,9 @@ async function examineTemporal(context: Context, stored: boolean): Promise<Findi
   );
   if (!reached.ok || !stored) return [reached];
   const schedules = async (): Promise<void> => {
-    for (const { name } of await listAlerts(store))
-      must(await context.workflows.schedules.describe(name), `${name} has no Schedule`);
+    const records = await listAlerts(store);
+    const found = await pausesInTemporal(context, records);
+    for (const { name } of records) must(found.has(name), `${name} has no Schedule`);
   };
   const queues = [...new Set([SYSTEM_QUEUE, ...(await queuesInUse(store))])].map((queue) =>
     finding(

@@ -207,6 +207,19 @@ test('doctor finds all well, and then names what is broken', async () => {
     expect(stdout).toContain(words);
 });
 
+test("a Schedule that is paused or deleted in Temporal shows, though the store's copy says otherwise", async () => {
+  await project.kill();
+  const handle = project.temporal.schedule.getHandle('alert/querying');
+  await handle.pause();
+  await expect.poll(() => alertLines(project.context, true, 'querying')).toMatchObject([{ paused: true }]);
+  expect(await alertLines(project.context, false, 'querying')).toMatchObject([{ paused: false }]);
+  await handle.delete();
+  await expect
+    .poll(async () => (await doctor(project.context)).findings.find(({ name }) => name === 'Schedules'))
+    .toMatchObject({ ok: false, detail: 'querying has no Schedule' });
+  await project.serve();
+});
+
 test('the heartbeat is withheld while mail is down, and sent when all works', async () => {
   let pings = 0;
   const monitor = createServer((_, response) => response.end(String(++pings))).listen(0, '127.0.0.1');

@@ -1,4 +1,5 @@
 import { hash as digest } from 'node:crypto';
+import { Readable } from 'node:stream';
 import type { Alert } from '../../definitions/alert/alert.ts';
 import { specAfter } from '../../rules/calendar/firing-spec.ts';
 import { scheduleInWords } from '../../rules/calendar/index.ts';
@@ -88,6 +89,17 @@ export async function syncSchedules(context: Context, progress?: (name: string) 
   return written;
 }
 
+/** By name, whether each alert's Schedule is paused. Temporal's list may lag, so it is believed only where the store agrees. */
+export async function pausesInTemporal({ workflows }: Context, records: AlertRecord[]): Promise<Map<string, boolean>> {
+  const listed = await workflows.schedules.list();
+  for (const { name } of records.filter(({ name, paused }) => listed.get(name) !== paused)) {
+    const described = await workflows.schedules.describe(name);
+    if (described) listed.set(name, described.paused);
+    else listed.delete(name);
+  }
+  return listed;
+}
+
 /** After a claim, which may have moved its last run. */
 export async function followLastRun(context: Context, alertId: number): Promise<void> {
   const record = await getAlert(context.store, alertId);
@@ -115,18 +127,18 @@ export async function setPauses(
 ): Promise<string[]> {
   const { store, workflows } = context;
   const all = alertId === undefined;
-  const changed: string[] = [];
-  for (const record of (await listAlerts(store)).filter(({ id }) => all || id === alertId)) {
+  async function change(record: AlertRecord): Promise<string[]> {
     let described = await workflows.schedules.describe(record.name);
     if (!described) {
       await syncSchedules(context);
       described = await workflows.schedules.describe(record.name);
     }
-    if (!(await changePause(context, record, described?.paused, { paused, by, all }))) continue;
+    if (!(await changePause(context, record, described?.paused, { paused, by, all }))) return [];
     if (!paused && record.next_due_at && record.next_due_at.getTime() <= (await now(store)))
       await wakeAlert(context, record);
     if (!paused && record.capture) await dispatchChanges(context, record.id);
-    changed.push(record.name);
+    return [record.name];
   }
-  return changed;
+  const records = (await listAlerts(store)).filter(({ id }) => all || id === alertId);
+  return (await Readable.from(records).map(change, { concurrency: 4 }).toArray()).flat();
 }
