@@ -9,11 +9,14 @@ export function harmless(text: string): string {
   return text.replace(/\r\n/g, '\n').replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
 }
 
+/** `head` may be empty. */
 export function table(head: string[], rows: Cell[][]): string {
-  const lines = [head, ...rows].map((row) =>
+  const lines = (head.length > 0 ? [head, ...rows] : rows).map((row) =>
     row.map((cell) => cut(harmless(String(cell ?? '')).replace(/\s+/g, ' '), 160)),
   );
-  const widths = head.map((_, at) => lines.reduce((most, line) => Math.max(most, widthOf(line[at] ?? '')), 0));
+  const widths: number[] = [];
+  for (const line of lines)
+    for (const [at, cell] of line.entries()) widths[at] = Math.max(widths[at] ?? 0, widthOf(cell));
   const padded = (cell: string, at: number): string => cell + ' '.repeat((widths[at] ?? 0) - widthOf(cell) + 2);
   return lines.map((line) => line.map(padded).join('').trimEnd()).join('\n');
 }

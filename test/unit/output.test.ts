@@ -14,3 +14,7 @@ test('a table lines up by what a terminal shows, one row to a line', () => {
     '👍    300',
   ]);
 });
+
+test('a table may have no head, and rows of any length', () => {
+  expect(table([], [['new'], ['changed', 'late']])).toBe('new\nchanged  late');
+});
