@@ -15,6 +15,8 @@ export class Fingerprints {
   readonly #width: number;
   /** One past the place of each. */
   readonly #slots: Uint32Array;
+  /** Rows mostly come in the order that they were stored in, and a look at the next one spares two cache misses. */
+  #next = 0;
 
   constructor(packed: Buffer, withRows: boolean) {
     this.#width = withRows ? ROW + 16 : ROW;
@@ -31,8 +33,9 @@ export class Fingerprints {
 
   /** Marks a key as found. True where that is all there is to do: it is settled, and its row is as stored. */
   see(key: Digest, row?: Digest): boolean {
-    const at = this.#find(key);
+    const at = this.#matches(this.#next, key) ? this.#next : this.#find(key);
     if (at < 0) return false;
+    this.#next = at + this.#width;
     const flags = this.#packed[at + FLAGS] as number;
     this.#packed[at + FLAGS] = flags | SEEN;
     return (flags & SETTLED) !== 0 && (row === undefined || this.#matches(at + ROW, row));
