@@ -67,7 +67,7 @@ export function mayWorkLater(error: unknown): boolean {
 /** `look` may object, with an outcome. It shares the statements' snapshot, so they cannot touch a row that changed after it. */
 export async function performSql(
   job: Job<SqlAction>,
-  { source, signal, debug, previousResult }: ActionDeps,
+  { source, signal, debug, previousResult, isLatest }: ActionDeps,
   look?: (session: Session) => Promise<Outcome | undefined>,
 ): Promise<Outcome> {
   const { alert, action, facts } = job;
@@ -83,6 +83,8 @@ export async function performSql(
       if (!(await opened.own.markPerformed(job.id, origin, facts.extras?.responder?.value ?? `rowbell:${alert.name}`)))
         return { status: 'done', result: { summary: 'it had taken effect already' } };
       certain = true;
+      // A later attempt now waits for the mark. One that came before it may have told people that nothing was done.
+      if (!(await isLatest())) return { status: 'pending', delay: 0 };
       const objection = await look?.(opened);
       if (objection) return objection;
       const done: string[] = [];

@@ -81,6 +81,12 @@ export async function renewLeases(sql: Sql, leases: Map<string, number>): Promis
   );
 }
 
+/** Whether no later attempt has taken the action. */
+export async function isLatestAttempt(sql: Sql, { id, attempts }: Lease): Promise<boolean> {
+  const latest = "select from rowbell.actions where id = $1 and attempts = $2 and status = 'pending'";
+  return (await sql.run(latest, [id, attempts])) > 0;
+}
+
 export interface Settlement {
   status: ActionStatus;
   error?: string;

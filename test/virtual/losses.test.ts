@@ -203,3 +203,26 @@ test('mail that may have arrived is not made anew when its check is cancelled', 
   await project.wait('10m');
   expect(new Set(mailbox.about('Cut off').map(({ messageId }) => messageId)).size).toBe(1);
 });
+
+test.each([
+  ['runs nothing, if another has given the action up meanwhile', "attempts = attempts + 1, status = 'failed'", []],
+  ['goes on, if none has', 'attempts = attempts', [2]],
+])('an attempt that stalls before it reaches the source %s', async (_, meanwhile, expected) => {
+  await project.sql("delete from items where alert = 'stalled'");
+  await project.apply({ stalled: { query: rows('stalled'), key: 'id', actions: fee('stalled') } });
+  await put('stalled', expected[0] ?? 1);
+  const holder = await project.source.connect();
+  await holder.query('begin; lock table rowbell.performed');
+  const checking = project.check('stalled');
+  // By the real clock, which this database lacks.
+  const stalledFor = async () => {
+    const waiting =
+      "select query_start from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+    return Date.now() - (await project.sql(waiting))[0]?.query_start;
+  };
+  await expect.poll(stalledFor).toBeGreaterThan(1100);
+  await project.store.query(`update rowbell.actions set ${meanwhile} where type = 'sql' and lease_until is not null`);
+  holder.release(true);
+  const { ledger } = await checking;
+  expect([await fees('stalled'), ledger[0].status]).toEqual([expected, expected.length > 0 ? 'done' : 'failed']);
+});

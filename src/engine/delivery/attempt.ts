@@ -26,7 +26,7 @@ import { changeLetter } from '../../rules/row-message.ts';
 import { type ActionRecord, stoppersAmong, updatePayload } from '../../store/actions.ts';
 import { isOutage, type Sql } from '../../store/database.ts';
 import { narrowSummary } from '../../store/evaluations.ts';
-import type { Lease } from '../../store/leases.ts';
+import { isLatestAttempt, type Lease } from '../../store/leases.ts';
 import { holds } from '../../templates/render.ts';
 import { filledIn, readerFor } from '../changes/subscriptions.ts';
 import { type Context, MOST_DEATHS } from '../context.ts';
@@ -160,11 +160,17 @@ async function performJob(
   }
 }
 
+/** `askedAt` is by this process's own clock, and from before the lease was taken. */
+export type TimedLease = Lease & { askedAt: number };
+
+/** Far shorter than a lease. Within it, the store need not be asked. */
+const SURELY_HELD = 1000;
+
 /** One try at one leased action. It never throws: whatever goes wrong is the action's outcome. */
 export async function attempt(
   context: Context,
   record: ActionRecord,
-  lease: Lease,
+  lease: TimedLease,
   signal: AbortSignal,
 ): Promise<Attempted> {
   const { payload, id, check_id, request_id, name } = record;
@@ -176,6 +182,7 @@ export async function attempt(
     source: (name) => context.source(name),
     signal,
     previousResult: lease.result ?? {},
+    isLatest: async () => performance.now() - lease.askedAt < SURELY_HELD || isLatestAttempt(context.store, lease),
     awaitMailTurn: () => awaitMailTurn(context.store, context.mailer.limits.rate, signal),
   };
   try {

@@ -7,7 +7,6 @@ import { retryOnOutage } from '../../store/database.ts';
 import {
   batchesInTurn,
   deferStep,
-  type Lease,
   nextWaiting,
   readyActions,
   renewLeases,
@@ -19,7 +18,7 @@ import type { Batch, Progress } from '../../workflows/contract.ts';
 import { acquireCheck, GATE_CLOSED } from '../checks/acquire.ts';
 import { type Context, RetryLater, type Run } from '../context.ts';
 import { wakeBatch } from '../ledger.ts';
-import { attempt } from './attempt.ts';
+import { attempt, type TimedLease } from './attempt.ts';
 import { concludeDelivery } from './conclude.ts';
 import { awaitMailTurn, PACED } from './mail-rate.ts';
 import { GIVE_UP_AFTER, settle, settlingOf } from './settle.ts';
@@ -216,15 +215,17 @@ class Performer {
     return action.order_key !== null;
   }
 
-  async #handOver(handovers: readonly Handover[]): Promise<(Lease | undefined)[]> {
+  async #handOver(handovers: readonly Handover[]): Promise<(TimedLease | undefined)[]> {
     const stopping = this.#signal.aborted || this.context.draining;
+    const askedAt = performance.now();
     const leases = await settleAndLease(
       this.context.store,
       handovers.flatMap(({ done }) => done ?? []),
       stopping ? [] : handovers.flatMap(({ next }) => next?.id ?? []),
       { running: this.#running, notice: this.#notice, marked: this.#marked },
     );
-    return handovers.map(({ next }) => leases.find(({ id }) => id === next?.id));
+    const timed = leases.map((lease) => ({ ...lease, askedAt }));
+    return handovers.map(({ next }) => timed.find(({ id }) => id === next?.id));
   }
 
   #throwIfStopping(): void {
