@@ -137,13 +137,14 @@ export function updatePayload(sql: Sql, id: string, payload: Payload): Promise<v
 
 /**
  * Spares an action that may have happened: aborted, it would be replaced under a new id, and could happen twice. So too a
- * request that some have had: its deadline runs, and the silence of those who were never asked would count.
+ * request that some have had: its deadline runs, and the silence of those who were never asked would count. Returns the first that it aborted.
  */
-export async function abortBatch(sql: Sql, batch: string, reason: string): Promise<void> {
-  await sql.run(
-    `update rowbell.actions a set status = 'aborted', error = $2, finished_at = now()
+export function abortBatch(sql: Sql, batch: string, reason: string): Promise<ActionRecord | undefined> {
+  return sql.one(
+    `with aborted as (update rowbell.actions a set status = 'aborted', error = $2, finished_at = now()
      where batch = $1 and status = 'pending' and lease_until is null and not coalesce(result ? 'doubtful', false)
-       and not exists (select from rowbell.requests where action_id = a.id and status = 'open' and sent_at is not null)`,
+       and not exists (select from rowbell.requests where action_id = a.id and status = 'open' and sent_at is not null)
+     returning ${ALL}) select * from aborted order by step, seq limit 1`,
     [batch, reason],
   );
 }

@@ -9,6 +9,7 @@ export const batches = {
     batch_kind: 'request',
     batch: `request/${id}/${purpose}`,
   }),
+  noResponse: (id: string): BatchRef => batches.request(id, 'no-response'),
   notice: (): BatchRef => ({ batch_kind: 'notice', batch: `notice/${randomUUID()}` }),
   stream: (): BatchRef => ({ batch_kind: 'stream', batch: `stream/${randomUUID()}` }),
 };

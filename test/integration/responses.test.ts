@@ -22,6 +22,7 @@ beforeAll(async () => {
       plain: asking('plain', { no_response }),
       reminding: asking('reminding', { no_response, remind: '1s' }),
       slow: asking('slow', {
+        no_response: { name: 'escalate', sql: ['select pg_advisory_xact_lock_shared(1)', no_response.sql] },
         valid: { APPROVE: { actions: { sql: ['select pg_advisory_xact_lock_shared(1)', APPROVE.sql] } } },
       }),
     },
@@ -79,10 +80,10 @@ test('an answer is carried out by its own workflow, and passes to a delivery onl
   await expect.poll(statusOf(held)).toBe('approved');
 });
 
-async function answeredAndWaiting() {
+async function endedAndWaiting(end = (order) => shop.reply(order.first, 'APPROVE')) {
   const order = await shop.ask('slow');
   const release = await project.hold(1);
-  await shop.reply(order.first, 'APPROVE');
+  await end(order);
   await expect
     .poll(
       async () =>
@@ -97,7 +98,7 @@ async function answeredAndWaiting() {
 }
 
 test('cancelling that workflow stops the answer, and says so', async () => {
-  const { order, release } = await answeredAndWaiting();
+  const { order, release } = await endedAndWaiting();
   await workflowOf(order).cancel();
   await order.mail('Not carried out: ');
   await release();
@@ -106,11 +107,22 @@ test('cancelling that workflow stops the answer, and says so', async () => {
   await order.set("status = 'over'");
 });
 
+test('cancelling it after the deadline stops what silence leads to, says so, and leaves that to be retried', async () => {
+  const { order, release } = await endedAndWaiting(({ requestId }) => project.setDeadline(requestId));
+  await workflowOf(order).cancel();
+  const [notice] = await project.mailbox.waitFor('slow: the action "escalate" failed');
+  expect(notice.text).toMatch(new RegExp(`was cancelled[^]*rowbell retry request/${order.requestId}`));
+  await release();
+  expect(await statusOf(order)()).toBe('requested');
+  await project.json('retry', `request/${order.requestId}`);
+  await expect.poll(statusOf(order)).toBe('silence');
+});
+
 test('its next worker sees to an answer that a killed one had in hand, with no sweep', async () => {
   const sweeps = project.temporal.schedule.getHandle('rowbell/sweep');
   await sweeps.pause();
   onTestFinished(() => sweeps.unpause());
-  const { order, release } = await answeredAndWaiting();
+  const { order, release } = await endedAndWaiting();
   await project.kill();
   await release();
   await project.serve();

@@ -3,6 +3,8 @@ import { ownerOf } from '../../store/batches.ts';
 import type { Context } from '../context.ts';
 import { concludeResponse } from '../requests/outcome.ts';
 import { finishCheck } from '../runs/finish.ts';
+import { tellActionFailure } from './notices.ts';
+
 /** After a delivery's round: its check or its response, if it has one, may now be over. */
 export async function concludeDelivery(context: Context, batch: string): Promise<void> {
   const { check, request } = ownerOf(batch);
@@ -15,6 +17,9 @@ export async function abandonBatch(context: Context, batch: string): Promise<voi
   const aborted = 'its delivery workflow was cancelled';
   const { check } = ownerOf(batch);
   if (check) await finishCheck(context, check, { aborted }, ({ status }) => status === 'delivering');
-  await context.store.transaction((tx) => abortBatch(tx, batch, aborted));
+  await context.store.transaction(async (tx) => {
+    const first = await abortBatch(tx, batch, aborted);
+    if (first && !check) await tellActionFailure(context, tx, first, aborted, false);
+  });
   if (!check) await concludeDelivery(context, batch);
 }

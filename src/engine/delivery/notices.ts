@@ -1,4 +1,5 @@
 import type { ActionRecord } from '../../store/actions.ts';
+import { batches } from '../../store/batches.ts';
 import { getCheck } from '../../store/checks.ts';
 import type { Transaction } from '../../store/database.ts';
 import { takeTurnToTell } from '../../store/notices.ts';
@@ -26,12 +27,14 @@ export async function tellActionFailure(
   const check = action.check_id ? await getCheck(tx, action.check_id) : undefined;
   const alert = check && (await context.revision(check.revision_id, tx));
   const details = action.request_id ? `request/${action.request_id}` : check?.id;
+  const followsSilence = action.request_id && action.batch === batches.noResponse(action.request_id).batch;
   await tell(context, tx, {
     to: alert ? concerned(context, alert, check) : admins(context),
     subject: `${check ? `${check.alert}: ` : ''}the action "${action.name}" failed`,
     blocks: [
       { code: error },
       ...(alert ? [particulars(alert, check), { note: `For details: rowbell show ${details}` }] : []),
+      ...(followsSilence && !partial ? [{ note: `To try again: rowbell retry ${details}` }] : []),
     ],
     troubles: [`action/${check?.alert_id}/${action.request_id}/${gist(error)}`],
   });

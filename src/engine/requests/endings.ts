@@ -119,7 +119,7 @@ export async function expire(locked: LockedRequest): Promise<void> {
     `The deadline passed with ${votedSeats(locked.request).length > 0 ? 'too few votes' : 'no response'}.`,
   );
   await tellOthers(locked, ({ person }) => hasVoted(person, locked.request));
-  await run(locked, batches.request(locked.request.id, 'no-response'), locked.responses.noResponse, {});
+  await run(locked, batches.noResponse(locked.request.id), locked.responses.noResponse, {});
 }
 
 export async function withdraw(locked: LockedRequest, reason: string): Promise<void> {
