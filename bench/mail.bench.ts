@@ -22,8 +22,9 @@ function mailing(sink) {
   return projectOf({ settings: { mail: { url: sink.url } }, alerts: { late } });
 }
 
-test('20,000 detail mails', async () => {
-  const sink = await startSink();
+/** Each sends so many mails, and gives its seconds. */
+async function contenders(delay) {
+  const sink = await startSink(delay);
   const project = await mailing(sink);
   const sent = async (count) => expect(await sink.ask('take')).toHaveLength(count);
   const ours = async (count) => {
@@ -31,20 +32,37 @@ test('20,000 detail mails', async () => {
     await sent(count);
     return time;
   };
-  const script = async () => {
-    const time = await answerOf(program('plain-script', project.sourceUrl, sink.url, orders(20_000)));
-    await sent(20_000);
+  const script = async (count) => {
+    const time = await answerOf(program('plain-script', project.sourceUrl, sink.url, orders(count)));
+    await sent(count);
     return time;
   };
-  const server = await project.serve();
-  const small = { time: await ours(2000), memory: peak(server) };
-  const [theirs, time] = await inTurns(3, script, () => ours(20_000));
+  return { ours, script, server: await project.serve() };
+}
+
+async function compare(work, count, { ours, script }) {
+  const [theirs, time] = await inTurns(
+    3,
+    () => script(count),
+    () => ours(count),
+  );
   report(
-    '20,000 mails',
-    `${Math.round(20_000 / time)}/s against the script's ${Math.round(20_000 / theirs)}/s (${(theirs / time).toFixed(2)}×)`,
+    work,
+    `${Math.round(count / time)}/s against the script's ${Math.round(count / theirs)}/s (${(theirs / time).toFixed(2)}×)`,
     theirs / time >= 1,
   );
-  reportGrowth('mails', small, { time, memory: peak(server) });
+  return time;
+}
+
+test('20,000 detail mails', async () => {
+  const both = await contenders(0);
+  const small = { time: await both.ours(2000), memory: peak(both.server) };
+  const time = await compare('20,000 mails', 20_000, both);
+  reportGrowth('mails', small, { time, memory: peak(both.server) });
+});
+
+test('2,000 mails to a server that takes 20 ms for each', async () => {
+  await compare('2,000 mails of 20 ms', 2000, await contenders(20));
 });
 
 async function alertmanager(sink, port, dir) {

@@ -53,8 +53,8 @@ export async function answerOf(child) {
 }
 
 /** An SMTP server in a process of its own, which only counts. */
-export async function startSink() {
-  const child = program('sink');
+export async function startSink(delay = 0) {
+  const child = program('sink', delay);
   const port = await answerOf(child);
   const ask = (message) => {
     child.send(message);

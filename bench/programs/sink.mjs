@@ -1,7 +1,9 @@
-// Notes each mail's subject and time. Answers `take` with them all, and `{until: n}` when n have come.
+// Notes each mail's subject and time, and accepts it after as many milliseconds as its argument says.
+// Answers `take` with them all, and `{until: n}` when n have come.
 import { buffer } from 'node:stream/consumers';
 import { SMTPServer } from 'smtp-server';
 
+const delay = Number(process.argv[2]);
 let mails = [];
 let until = Number.POSITIVE_INFINITY;
 
@@ -18,7 +20,8 @@ const server = new SMTPServer({
     buffer(stream).then((raw) => {
       mails.push([/^Subject: (.*)$/m.exec(raw.toString('latin1', 0, 1500))?.[1], Date.now()]);
       tell();
-      done();
+      if (delay > 0) setTimeout(done, delay);
+      else done();
     }, done);
   },
 }).on('error', () => {});
