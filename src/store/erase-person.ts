@@ -14,13 +14,14 @@ import {
   textColumns,
 } from './erasures.ts';
 
-/** The whole address, in any case and escaping, and no longer one that it is a part of. */
+/**
+ * The whole address, in any case and escaping, and no longer one that it is a part of. Its group is what stands before it:
+ * PostgreSQL tries a look-behind at every character, and reads the text from its start for each match.
+ */
 function patternFor(address: string): string {
   const spellings = new Set([address, encodeURIComponent(address), escapeHtml(address)]);
-  const begins = String.raw`(?:(?<![[:alnum:]._+-])(?<![[:alnum:]]')(?<![^\\]\\)|(?<=\\[nrt]|%[0-9a-f][0-9a-f]))`;
-  // It looks back only once a spelling has matched. Looking first, at every character, is five times slower.
-  const whole = [...spellings].map(literally).map((spelling) => `${spelling}(?<=${begins}${spelling})`);
-  return `(?:${whole.join('|')})(?![[:alnum:]]|[.-][[:alnum:]])`;
+  const before = String.raw`^|[^[:alnum:]._+'\\-]|(?:^|[^[:alnum:]])'|(?:^|\\)\\|\\[nrt]|%[0-9a-f][0-9a-f]`;
+  return `(${before})(?:${[...spellings].map(literally).join('|')})(?![[:alnum:]]|[.-][[:alnum:]])`;
 }
 
 /** These rows are of no use without their person. */
@@ -166,7 +167,7 @@ export async function erasePerson(eraser: Eraser, address: string, erasure: stri
   const kept: string[] = [];
   for (const [table, columns] of await textColumns(sql)) {
     const { when = 'false', words } = KEPT[table] ?? {};
-    await eraser.replace(table, columns, `not coalesce(${when}, false)`, [pattern, pseudonym(erasure)]);
+    await eraser.replace(table, columns, `not coalesce(${when}, false)`, [pattern, `\\1${pseudonym(erasure)}`]);
     const left = words
       ? await sql.rows<{ words: string }>(
           `select distinct ${words} as words from rowbell.${table} t where ${mentions(columns)}`,
