@@ -1,4 +1,4 @@
-// Builds aside and then moves files into dist/ one by one, so that whatever runs from there meanwhile finds it whole.
+// Builds aside and then moves files into dist/ one by one, so that what runs from there is not disturbed by a build of the same source.
 import { chmod, cp, mkdir, mkdtemp, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';

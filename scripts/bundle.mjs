@@ -1,18 +1,21 @@
 // Node loads hundreds of small files slowly, so our code is bundled, with the libraries that are not `dependencies`.
 import { readFileSync } from 'node:fs';
 import { cp, readdir } from 'node:fs/promises';
-import { join, relative, resolve } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
 import { build } from 'rolldown';
 
 const SOURCE = resolve('src');
 const installed = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies);
+
+/** @param {string | undefined} file */
+const isOurs = (file) => file?.startsWith(SOURCE + sep);
 
 /**
  * A bundled library takes its own dependencies along, since a user has only ours.
  * @param {string} id @param {string | undefined} importer
  */
 function external(id, importer) {
-  return importer?.startsWith(SOURCE) && installed.some((name) => `${id}/`.startsWith(`${name}/`));
+  return isOurs(importer) && installed.some((name) => `${id}/`.startsWith(`${name}/`));
 }
 
 /**
@@ -26,9 +29,11 @@ const keepPlace = {
     handler: () => ({ id: '../../scripts/programs.mjs', external: true }),
   },
   transform: {
-    filter: { id: `${SOURCE}/**`, code: 'import.meta.url' },
+    filter: { code: 'import.meta.url' },
     handler: (code, id) =>
-      code.replaceAll('import.meta.url', `new URL('../${relative(SOURCE, id)}', import.meta.url).href`),
+      isOurs(id)
+        ? code.replaceAll('import.meta.url', `new URL('../${relative(SOURCE, id)}', import.meta.url).href`)
+        : null,
   },
 };
 
@@ -52,6 +57,10 @@ export async function bundle(entries, folder) {
     external,
     makeAbsoluteExternalsRelative: false,
     plugins: [keepPlace],
+    // By itself, it finds none in a folder whose name has a "#".
+    tsconfig: resolve('tsconfig.json'),
+    // An import that it cannot find is only a warning, and would fail when it is first used.
+    onLog: (level, log, handle) => handle(level === 'warn' ? 'error' : level, log),
     output: { dir: folder, chunkFileNames: 'chunks/[name]-[hash].js' },
   });
   await copyLicences(
