@@ -110,7 +110,7 @@ test('cancelling that workflow stops the answer, and says so', async () => {
 test('cancelling it after the deadline stops what silence leads to, says so, and leaves that to be retried', async () => {
   const { order, release } = await endedAndWaiting(({ requestId }) => project.setDeadline(requestId));
   await workflowOf(order).cancel();
-  const [notice] = await project.mailbox.waitFor('slow: the action "escalate" failed');
+  const [notice] = await project.mailbox.waitFor('slow: the action "escalate" was stopped');
   expect(notice.text).toMatch(new RegExp(`was cancelled[^]*rowbell retry request/${order.requestId}`));
   await release();
   expect(await statusOf(order)()).toBe('requested');

@@ -163,8 +163,11 @@ async function performJob(
 /** `askedAt` is by this process's own clock, and from before the lease was taken. */
 export type TimedLease = Lease & { askedAt: number };
 
-/** Far shorter than a lease. Within it, the store need not be asked. */
-const SURELY_HELD = 1000;
+/** Then the store need not be asked. The clock may stand still with a suspended machine, so what a request leads to always asks. */
+const isFresh = ({ request_id }: ActionRecord, { askedAt }: TimedLease): boolean =>
+  !request_id && performance.now() - askedAt < 1000;
+
+const falseInOutage = (error: unknown): boolean | Promise<never> => (isOutage(error) ? false : Promise.reject(error));
 
 /** One try at one leased action. It never throws: whatever goes wrong is the action's outcome. */
 export async function attempt(
@@ -182,7 +185,7 @@ export async function attempt(
     source: (name) => context.source(name),
     signal,
     previousResult: lease.result ?? {},
-    isLatest: async () => performance.now() - lease.askedAt < SURELY_HELD || isLatestAttempt(context.store, lease),
+    isLatest: async () => isFresh(record, lease) || isLatestAttempt(context.store, lease).catch(falseInOutage),
     awaitMailTurn: () => awaitMailTurn(context.store, context.mailer.limits.rate, signal),
   };
   try {

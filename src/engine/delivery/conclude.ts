@@ -3,7 +3,7 @@ import { ownerOf } from '../../store/batches.ts';
 import type { Context } from '../context.ts';
 import { concludeResponse } from '../requests/outcome.ts';
 import { finishCheck } from '../runs/finish.ts';
-import { tellActionFailure } from './notices.ts';
+import { tellCancelled } from './notices.ts';
 
 /** After a delivery's round: its check or its response, if it has one, may now be over. */
 export async function concludeDelivery(context: Context, batch: string): Promise<void> {
@@ -19,7 +19,7 @@ export async function abandonBatch(context: Context, batch: string): Promise<voi
   if (check) await finishCheck(context, check, { aborted }, ({ status }) => status === 'delivering');
   await context.store.transaction(async (tx) => {
     const first = await abortBatch(tx, batch, aborted);
-    if (first && !check) await tellActionFailure(context, tx, first, aborted, false);
+    if (first) await tellCancelled(context, tx, first);
   });
   if (!check) await concludeDelivery(context, batch);
 }

@@ -1,3 +1,4 @@
+import type { Block } from '../../rules/letter.ts';
 import type { ActionRecord } from '../../store/actions.ts';
 import { batches } from '../../store/batches.ts';
 import { getCheck } from '../../store/checks.ts';
@@ -12,6 +13,28 @@ import { tellStillTrying } from '../requests/outcome.ts';
 /** Longer than an action is tried for. */
 const ONCE = 7 * 86_400_000;
 
+async function tellOfAction(
+  context: Context,
+  tx: Transaction,
+  { name, batch, check_id, request_id }: ActionRecord,
+  { what, blocks, trouble, retriable }: { what: string; blocks: Block[]; trouble?: string; retriable: boolean },
+): Promise<void> {
+  const check = check_id ? await getCheck(tx, check_id) : undefined;
+  const alert = check && (await context.revision(check.revision_id, tx));
+  const details = request_id ? `request/${request_id}` : check?.id;
+  const followsSilence = request_id && batch === batches.noResponse(request_id).batch;
+  await tell(context, tx, {
+    to: alert ? concerned(context, alert, check) : admins(context),
+    subject: `${check ? `${check.alert}: ` : ''}the action "${name}" ${what}`,
+    blocks: [
+      ...blocks,
+      ...(alert ? [particulars(alert, check), { note: `For details: rowbell show ${details}` }] : []),
+      ...(followsSilence && retriable ? [{ note: `To try again: rowbell retry ${details}` }] : []),
+    ],
+    troubles: trouble === undefined ? undefined : [`action/${check?.alert_id}/${request_id}/${trouble}`],
+  });
+}
+
 /** For an action whose failure no check's end will tell. */
 export async function tellActionFailure(
   context: Context,
@@ -24,20 +47,20 @@ export async function tellActionFailure(
   const { batch_kind } = action;
   // A notice about a notice would have no end, and a response that fails is told as a whole.
   if ((batch_kind === 'notice' && action.name !== 'confirmation') || (batch_kind === 'response' && !partial)) return;
-  const check = action.check_id ? await getCheck(tx, action.check_id) : undefined;
-  const alert = check && (await context.revision(check.revision_id, tx));
-  const details = action.request_id ? `request/${action.request_id}` : check?.id;
-  const followsSilence = action.request_id && action.batch === batches.noResponse(action.request_id).batch;
-  await tell(context, tx, {
-    to: alert ? concerned(context, alert, check) : admins(context),
-    subject: `${check ? `${check.alert}: ` : ''}the action "${action.name}" failed`,
-    blocks: [
-      { code: error },
-      ...(alert ? [particulars(alert, check), { note: `For details: rowbell show ${details}` }] : []),
-      ...(followsSilence && !partial ? [{ note: `To try again: rowbell retry ${details}` }] : []),
-    ],
-    troubles: [`action/${check?.alert_id}/${action.request_id}/${gist(error)}`],
+  await tellOfAction(context, tx, action, {
+    what: 'failed',
+    blocks: [{ code: error }],
+    trouble: gist(error),
+    retriable: !partial,
   });
+}
+
+/** `first` is the first that a cancellation stopped. A response is told as a whole. */
+export async function tellCancelled(context: Context, tx: Transaction, first: ActionRecord): Promise<void> {
+  if (first.batch_kind === 'response') return;
+  const text =
+    'Its workflow was cancelled, which also stopped the actions after it. One that may have begun is still tried.';
+  await tellOfAction(context, tx, first, { what: 'was stopped', blocks: [{ text }], retriable: true });
 }
 
 /** An action that is still being tried must not wait three days for anyone to hear of it. */
