@@ -60,7 +60,7 @@ export async function bundle(entries, folder) {
     // By itself, it finds none in a folder whose name has a "#".
     tsconfig: resolve('tsconfig.json'),
     // An import that it cannot find is only a warning, and would fail when it is first used.
-    onLog: (level, log, handle) => handle(level === 'warn' ? 'error' : level, log),
+    onLog: (level, log, handle) => handle(log.code === 'UNRESOLVED_IMPORT' ? 'error' : level, log),
     output: { dir: folder, chunkFileNames: 'chunks/[name]-[hash].js' },
   });
   await copyLicences(
