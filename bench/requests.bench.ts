@@ -32,11 +32,8 @@ test(`${COUNT} requests, sent and then all answered at once`, async () => {
       .toBe(COUNT);
   });
   const { historyLength } = await project.temporal.workflow.getHandle('response/1').describe();
-  report(
-    `${COUNT} requests`,
-    `sent, and each waiting on its timer, in ${sending.toFixed(0)} s; one has ${historyLength} events`,
-    historyLength <= 8,
-  );
+  report(`${COUNT} requests`, `sent, and each waiting on its timer, in ${sending.toFixed(0)} s`);
+  report('one of them', `${historyLength} events`, historyLength <= 8);
 
   const replies = await Promise.all(project.mailbox.about(/^Approve/).map((mail) => replyTo(mail, 'APPROVE')));
   const began = Date.now();

@@ -28,8 +28,8 @@ test('200 scheduled alerts that fall due together', async () => {
   report(
     '200 due together',
     `${checks.length} checks, the last ended ${((Math.max(...checks.map(({ finished_at }) => finished_at)) - due) / 1000).toFixed(0)} s after the due time`,
-    checks.length === 200,
   );
+  expect(checks).toHaveLength(200);
 });
 
 test('what a check and an open request cost', async () => {
