@@ -2,6 +2,7 @@ import { expect, vi } from 'vitest';
 import { pauseOrResume } from '../../src/operations/alerts.ts';
 import { ids } from '../../src/workflows/contract.ts';
 import { SQL } from './dialects.ts';
+import { persist } from './installation.ts';
 
 const CAUGHT_UP =
   "exists (select from rowbell.checks where alert_id = a.id and status = 'succeeded' and scheduled_for > $1)";
@@ -74,7 +75,7 @@ export async function settle(project, load) {
     // On a busy machine, their further checks would keep an alert that has a backlog from ever working it off.
     const caughtUp = `select name from rowbell.alerts a where next_due_at is not null and not paused and ${CAUGHT_UP}`;
     for (const { name } of (await project.store.query(caughtUp, [new Date(load.stoppedAt)])).rows)
-      await pauseOrResume(project.context, 'pause', { alert: name }, 'tess');
+      await persist(() => pauseOrResume(project.context, 'pause', { alert: name }, 'tess'));
     // In the order in which work flows, so that none slips between two looks.
     const replies = load.sending > 0 ? [`${load.sending} buyers are still replying`] : [];
     const outbox = await project.sql(`select concat('the outbox holds ', seq) as what from ${SQL.outbox}`);
