@@ -138,9 +138,11 @@ describe('a manager', () => {
     await press(ann, 'REJECT');
     await project.settle();
     await ann.goto('/me/decisions');
-    expect(await textOf(ann)).toMatch(
-      /order 3\?\s+REJECT\s+reason = too dear[\s\S]*REJECT was not carried out[\s\S]*order 1\?[\s\S]*APPROVE was carried out[\s\S]*Times are in UTC/,
-    );
+    // They are listed by request, and those are numbered as their mails happen to leave.
+    const decision = (order) => textOf(ann, `tr:has-text("order ${order}?")`);
+    expect(await decision(3)).toMatch(/REJECT\s+reason = too dear[\s\S]*REJECT was not carried out/);
+    expect(await decision(1)).toContain('APPROVE was carried out');
+    expect(await textOf(ann)).toContain('Times are in UTC');
     expect(await search(ann, 'order 2')).toContain('Approve order 2?');
   });
 
