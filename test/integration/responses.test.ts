@@ -182,6 +182,10 @@ test('cancelling its workflow withdraws it', async () => {
 
 test('a reply sent in time counts, though the gateway stood still for a few seconds across the deadline', async () => {
   const [order] = await shop.askAll('plain', 1);
+  // Frozen in its first step, the worker would hold the request's lock, and the deadline could not be set for 30 s.
+  const waiting = () =>
+    project.store.query('select from rowbell.requests where id = $1 and wake_at > now()', [order.requestId]);
+  await expect.poll(waiting).toMatchObject({ rowCount: 1 });
   const [{ child }] = project.servers;
   child.kill('SIGSTOP');
   const sent = shop.reply(order.first, 'APPROVE');
