@@ -3,7 +3,7 @@ import { freePort } from '../test/harness/replies.ts';
 import { projectOf } from './measure.ts';
 
 /** Requests 1 to this are real, and open. */
-export const ASKED = 20;
+const ASKED = 20;
 
 const orders = (count) =>
   `select g as id, 'rep' || g % 50 || '@example.com' as rep, g * 1.25 as amount from generate_series(1, ${count}) g`;

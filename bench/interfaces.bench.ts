@@ -42,7 +42,7 @@ async function tour(exceptions) {
   return times.map((ways) => ways.map(median));
 }
 
-test('every operation by command line, API and console, with a thousand exceptions and with a million', async () => {
+test('operations by command line, API and console, with a thousand exceptions and with a million', async () => {
   const [small, large] = [await tour(1000), await tour(1_000_000)];
   for (const [index, [operation]] of TOUR.entries()) {
     const figures = ['command', 'API', 'console'].flatMap((name, way) =>

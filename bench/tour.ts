@@ -1,4 +1,4 @@
-// Every operation, as the command line, the API and the console each ask for it, in an order in which all succeed.
+// Operations, as the command line, the API and the console each ask for it, in an order in which all succeed.
 // A call is a path, or a path and what is posted to it. `{name}` stands for the first value of that query below.
 
 const LATER = '2047-01-01 08:00';
