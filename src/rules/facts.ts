@@ -8,11 +8,8 @@ import type { Facts } from './payload.ts';
 
 /** As PostgreSQL would write it in that zone, so that it looks and formats like a column. */
 export function timestamp(instant: number, zone: string): Typed {
-  const time = DateTime.fromMillis(instant, { zone });
-  const text = time.toFormat(time.millisecond ? 'yyyy-MM-dd HH:mm:ss.SSSZZ' : 'yyyy-MM-dd HH:mm:ssZZ', {
-    locale: 'en-US',
-  });
-  return { type: 'timestamptz', value: text.replace(/:00$/, '') };
+  const text = DateTime.fromMillis(instant, { zone }).toISO({ suppressMilliseconds: true }) as string;
+  return { type: 'timestamptz', value: text.replace('T', ' ').replace(/:00$/, '').replace('Z', '+00') };
 }
 
 function inputsOf(alert: Alert, check: Facts['check']): Record<string, Typed> {
