@@ -51,7 +51,7 @@ export interface ActionDeps {
 }
 
 export type Outcome =
-  | { status: 'done' | 'previewed' | 'unmet' | 'skipped' | 'outdated'; result?: ActionResult }
+  | { status: 'done' | 'previewed' | 'unmet' | 'skipped' | 'aborted' | 'outdated'; result?: ActionResult }
   | { status: 'failed' | 'partial'; error: string; result?: ActionResult }
   /** To be tried again: after `delay`, or else ever less often. */
   | {

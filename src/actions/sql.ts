@@ -6,12 +6,14 @@ import { type Statement, verbOf } from '../definitions/alert/statement.ts';
 import { originOf } from '../rules/changes.ts';
 import { bindsOf } from '../rules/facts.ts';
 import { type Bound, bind } from '../sources/binds.ts';
-import type { Session } from '../sources/driver.ts';
+import { OWN_WORK, type Session } from '../sources/driver.ts';
 import { explainError, isServerError, isTransient, NoAnswer, SourceTimeout } from '../sources/errors.ts';
 import type { ActionDeps, Job, Outcome } from './job.ts';
 
 /** One timeout may be the connection's. By this many, it is the work that is too slow. */
 const MOST_UNANSWERED = 3;
+
+const DONE_BEFORE: Outcome = { status: 'done', result: { summary: 'it had taken effect already' } };
 
 class WrongCount extends Error {}
 
@@ -64,6 +66,23 @@ export function mayWorkLater(error: unknown): boolean {
     : ![WrongCount, SourceTimeout, UsageError].some((kind) => error instanceof kind);
 }
 
+/** Asks the source what became of an attempt that is in doubt. Nothing, where it has not taken effect. */
+export async function resolveDoubt(
+  id: string,
+  action: SqlAction,
+  { source, signal }: ActionDeps,
+): Promise<Outcome | undefined> {
+  try {
+    // Unlike reading the mark, making it waits for an attempt that is still at work. It is rolled back.
+    const use = { ...OWN_WORK, timeout: action.timeout, signal, mark: { id } };
+    return await source(action.source).write(use, async ({ performedBefore }) =>
+      performedBefore ? DONE_BEFORE : undefined,
+    );
+  } catch (error) {
+    return { status: 'pending', error: explainError(error), outage: !signal.aborted };
+  }
+}
+
 /** `look` may object, with an outcome. It shares the statements' snapshot, so they cannot touch a row that changed after it. */
 export async function performSql(
   job: Job<SqlAction>,
@@ -72,17 +91,26 @@ export async function performSql(
 ): Promise<Outcome> {
   const { alert, action, facts } = job;
   const statements = boundStatements(job);
+  const mark = {
+    id: job.id,
+    origin: originOf(alert.name, (facts.check.depth ?? 0) + 1),
+    user: facts.extras?.responder?.value ?? `rowbell:${alert.name}`,
+  };
   let session: Session | undefined;
-  // Whether this attempt has seen that no earlier one took effect.
-  let certain = !previousResult.doubtful;
+  let tookEffect: Outcome | undefined;
   try {
-    const use = { timezone: alert.timezone, timeout: action.timeout, signal, debug, repeatable: look !== undefined };
+    const use = {
+      timezone: alert.timezone,
+      timeout: action.timeout,
+      signal,
+      debug,
+      mark,
+      repeatable: look !== undefined,
+    };
     return await source(action.source).write(use, async (opened): Promise<Outcome> => {
       session = opened;
-      const origin = originOf(alert.name, (facts.check.depth ?? 0) + 1);
-      if (!(await opened.own.markPerformed(job.id, origin, facts.extras?.responder?.value ?? `rowbell:${alert.name}`)))
-        return { status: 'done', result: { summary: 'it had taken effect already' } };
-      certain = true;
+      tookEffect = opened.performedBefore ? DONE_BEFORE : undefined;
+      if (tookEffect) return tookEffect;
       // A later attempt now waits for the mark. One that came before it may have told people that nothing was done.
       if (!(await isLatest())) return { status: 'pending', delay: 0 };
       const objection = await look?.(opened);
@@ -94,11 +122,14 @@ export async function performSql(
         done.push(`${command} ${count ?? ''}`.trim());
       }
       await opened.commit();
-      return { status: 'done', result: { summary: done.join(', ') } };
+      tookEffect = { status: 'done', result: { summary: done.join(', ') } };
+      return tookEffect;
     });
   } catch (error) {
+    // Only the reset of its session failed.
+    if (tookEffect) return tookEffect;
     const refusedAtCommit = isServerError(error) && error.severity === 'ERROR';
-    if (!certain || (session?.committing && !refusedAtCommit))
+    if (session?.committing && !refusedAtCommit)
       return { status: 'pending', error: explainError(error), result: { doubtful: true } };
     if (error instanceof NoAnswer && session) {
       const unanswered = (previousResult.unanswered ?? 0) + 1;

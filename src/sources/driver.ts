@@ -20,6 +20,13 @@ export interface SourceSettings {
   clock?: () => number;
 }
 
+/** An action's entry in the source's table of those that have taken effect. The rest tells the triggers who makes its changes. */
+export interface Mark {
+  id: string;
+  origin?: string;
+  user?: string;
+}
+
 export interface Use {
   timezone: string;
   timeout: number;
@@ -27,6 +34,8 @@ export interface Use {
   debug?: (message: string) => void;
   /** For a write: no row that it has read can change before it is written. */
   repeatable?: boolean;
+  /** For a write that performs an action. It is made as the transaction begins, where a second attempt waits until the first has ended. */
+  mark?: Mark;
   /** For a write that only fills temporary tables, and so spends its time as a read does. */
   onlyReads?: boolean;
   /** For a write that changes tables themselves, which MySQL cannot take back. */
@@ -47,11 +56,6 @@ export interface Page {
 /** Rowbell's own tables and triggers in a source. */
 export interface Installation {
   presence(): Promise<Presence>;
-  /**
-   * False where the action has taken effect before. A second attempt waits here until the first has ended. It also tells the
-   * triggers who makes this transaction's changes.
-   */
-  markPerformed(id: string, origin: string, user: string): Promise<boolean>;
   forgetPerformed(ids: string[]): Promise<void>;
   /** How far behind the relay is. Nothing, where there is no outbox. */
   lag(): Promise<{ seconds: number; changes: number } | undefined>;
@@ -63,6 +67,8 @@ export interface Installation {
 export interface Session {
   /** From here on, a lost connection leaves the outcome unknown. */
   committing: boolean;
+  /** Its mark was there already. */
+  performedBefore: boolean;
   readonly catalog: Catalog;
   readonly own: Installation;
   /** `count` is the rows that it matched. */

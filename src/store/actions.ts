@@ -42,6 +42,8 @@ export interface ActionResult {
   deferred?: string[];
   /** An attempt ended with its outcome unknown, so only this very action may settle it. */
   doubtful?: boolean;
+  /** Why its batch was aborted, at a time when it may have begun. It is aborted too once it is known not to have. */
+  abort?: string;
   /** How many attempts at a SQL action timed out with no word from the source. */
   unanswered?: number;
   /** The check that it asks for has been started. */
@@ -137,14 +139,25 @@ export function updatePayload(sql: Sql, id: string, payload: Payload): Promise<v
 
 /**
  * Spares an action that may have happened: aborted, it would be replaced under a new id, and could happen twice. So too a
- * request that some have had: its deadline runs, and the silence of those who were never asked would count. Returns the first that it aborted.
+ * request that some have had: its deadline runs, and the silence of those who were never asked would count. A check's SQL that
+ * is spared gets `result.abort`, since its source can tell. Returns the first that it aborted, or marked so.
  */
 export function abortBatch(sql: Sql, batch: string, reason: string): Promise<ActionRecord | undefined> {
+  const unbegun = "(lease_until is null and not coalesce(result ? 'doubtful', false))";
+  // Locked in the order in which they are leased and settled, or the two would deadlock.
   return sql.one(
-    `with aborted as (update rowbell.actions a set status = 'aborted', error = $2, finished_at = now()
-     where batch = $1 and status = 'pending' and lease_until is null and not coalesce(result ? 'doubtful', false)
-       and not exists (select from rowbell.requests where action_id = a.id and status = 'open' and sent_at is not null)
-     returning ${ALL}) select * from aborted order by step, seq limit 1`,
+    `with locked as (
+       select id, ${unbegun} as unbegun from rowbell.actions a
+       where batch = $1 and status = 'pending' and (${unbegun} or type = 'sql' and batch_kind = 'check' and not coalesce(result ? 'abort', false))
+         and not exists (select from rowbell.requests where action_id = a.id and status = 'open' and sent_at is not null)
+       order by step, seq for no key update),
+     aborted as (
+       update rowbell.actions a set status = 'aborted', error = $2, finished_at = now()
+       from locked where a.id = locked.id and unbegun returning ${ALL}),
+     marked as (
+       update rowbell.actions a set result = coalesce(result, '{}') || jsonb_build_object('abort', $2::text)
+       from locked where a.id = locked.id and not unbegun returning ${ALL})
+     select * from aborted union all select * from marked order by step, seq limit 1`,
     [batch, reason],
   );
 }
@@ -164,8 +177,10 @@ export function reviveActions(
        select id from rowbell.actions where check_id = $1 and batch_kind <> 'errors' and batch_kind = coalesce($5, batch_kind) and ($3::uuid is null or id = $3) and ($4::bigint is null or request_id = $4)
        union select a.id from rowbell.actions a join chosen on a.after_ids @> array[chosen.id] where a.after_ids <> '{}' and $3::uuid is not null),
      revived as (
-       update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused' - 'unanswered' - 'crashes'
+       update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused' - 'unanswered' - 'crashes' - 'abort'
        where id in (select id from chosen) and status = any($2) returning batch, batch_kind, request_id),
+     unmarked as (
+       update rowbell.actions set result = result - 'abort' where id in (select id from chosen) and status = 'pending' and result ? 'abort'),
      reopened as (
        update rowbell.requests r set carried_out = null, note = null, ask_again = false
        from revived where r.id = revived.request_id and batch_kind = 'response')

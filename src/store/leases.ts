@@ -55,17 +55,17 @@ export interface Success extends Pick<Settlement, 'status' | 'result'> {
 
 /**
  * Settles some actions and leases others, in one commit. A lease is a compare-and-set: only one attempt holds an action,
- * and none while the gate is closed. `marked` actions are known as done by their source, so their commit need not wait for the disk.
+ * and none while the gate is closed. A lease alone waits for the disk only if `durable`: without it, an action may pass for one that never began.
  */
 export function settleAndLease(
   sql: Sql,
   successes: Success[],
   wanted: string[],
-  { running, notice, marked }: { running: boolean; notice: boolean; marked: boolean },
+  { running, notice, durable }: { running: boolean; notice: boolean; durable: boolean },
 ): Promise<Lease[]> {
   return sql.rows(
-    "select * from rowbell.settle_and_lease($1, $2, $3, $4, $5) where not $6 or set_config('synchronous_commit', 'off', true) = 'off'",
-    [JSON.stringify(successes), wanted, LEASE_SECONDS, running, notice, marked],
+    "select * from rowbell.settle_and_lease($1, $2, $3, $4, $5) where not $6 or set_config('synchronous_commit', null, true) <> ''",
+    [JSON.stringify(successes), wanted, LEASE_SECONDS, running, notice, durable],
     'settle_and_lease',
   );
 }
@@ -78,6 +78,27 @@ export async function renewLeases(sql: Sql, leases: Map<string, number>): Promis
        select id from rowbell.actions join unnest($1::uuid[], $2::int[]) as held(id, attempts) using (id, attempts)
        where lease_until is not null for no key update of actions skip locked)`,
     [[...leases.keys()], [...leases.values()], LEASE_SECONDS],
+  );
+}
+
+/** Takes back leases under which nothing was tried. It must not be repeated, since the next lease has the same number. */
+export async function releaseLeases(sql: Sql, leases: Lease[]): Promise<void> {
+  await sql.run(
+    `update rowbell.actions set lease_until = null, attempts = attempts - 1, first_tried_at = case when attempts > 1 then first_tried_at end
+     where id in (
+       select id from rowbell.actions join unnest($1::uuid[], $2::int[]) as held(id, attempts) using (id, attempts)
+       where lease_until is not null order by step, seq for no key update of actions)`,
+    [leases.map(({ id }) => id), leases.map(({ attempts }) => attempts)],
+  );
+}
+
+/** Carries out `result.abort`. Where a retry has withdrawn that meanwhile, the action stays pending. */
+export async function abortLeased(sql: Sql, { id, attempts }: Lease): Promise<void> {
+  await sql.run(
+    `update rowbell.actions set lease_until = null, error = result ->> 'abort',
+       status = case when result ? 'abort' then 'aborted' else status end, finished_at = case when result ? 'abort' then now() end
+     where id = $1 and attempts = $2 and status = 'pending'`,
+    [id, attempts],
   );
 }
 

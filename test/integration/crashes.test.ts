@@ -77,14 +77,20 @@ test('a large batch shares the connections with other mail', async () => {
   expect(subjects.indexOf('Small 1')).toBeLessThan(350);
 });
 
-test('a commit that settles an action waits for the disk, though a lease alone does not', async () => {
+test('a commit that settles an action waits for the disk, though a lease alone does only for SQL', async () => {
   const [{ id }] = (await project.store.query('select gen_random_uuid() as id')).rows;
-  const waits = (successes) =>
+  const waits = (successes, durable) =>
     project.context.store.transaction(async (tx) => {
-      await settleAndLease(tx, successes, [id], { running: true, notice: false });
+      await tx.run(
+        `insert into rowbell.actions (id, batch, step, after_ids, batch_kind, type, name, queue, on_error, payload)
+         values ($1, '', 0, '{}', 'check', 'sql', '', '', 'stop', '{}')`,
+        [id],
+      );
+      await settleAndLease(tx, successes, [id], { running: true, notice: false, durable });
       return (await tx.one('show synchronous_commit')).synchronous_commit;
-    });
-  expect([await waits([{ id, attempts: 1, status: 'done' }]), await waits([])]).toEqual(['on', 'off']);
+    }, 'rollback');
+  const settling = await waits([{ id, attempts: 1, status: 'done' }], false);
+  expect([settling, await waits([], false), await waits([], true)]).toEqual(['on', 'off', 'on']);
 });
 
 test('kill -9 in the middle of sending loses no mail, and repeats at most one for each connection', async () => {
@@ -158,6 +164,32 @@ test('an action that a killed worker held is not overtaken by the ones after it'
   await project.serve();
   await project.waitForStatus(id, 'succeeded');
   expect((await project.sql('select id from steps order by n')).map((row) => row.id)).toEqual([1, 2, 3, 4]);
+});
+
+test('a cancel after a kill stops the SQL that was leased ahead, and keeps what had taken effect', async () => {
+  await project.sql('create table ahead (id int)');
+  const sql = 'insert into ahead select :id from pg_advisory_xact_lock_shared(1000 + :id)';
+  await project.apply({ ahead: { query: 'select generate_series(1, 300) as id', key: 'id', actions: [{ sql }] } });
+  const release = await project.hold(1200);
+  const { id } = await project.ask('ahead');
+  await expect.poll(() => project.sql('select from pg_locks where objid = 1200 and not granted')).toHaveLength(1);
+  await project.kill();
+  release();
+  await project.json('cancel', id);
+  await project.store.query('update rowbell.actions set lease_until = now() where lease_until is not null');
+  await project.serve();
+  await project.waitForStatus(id, 'aborted');
+  const tally = async () => {
+    await sweep(project.context);
+    const counts = 'select status, count(*)::int from rowbell.actions where check_id = $1 and type = $2 group by 1';
+    return Object.fromEntries((await project.store.query(counts, [id, 'sql'])).rows.map(Object.values));
+  };
+  await expect.poll(tally).toEqual({ done: 199, aborted: 101 });
+
+  await project.check('ahead');
+  expect(await project.sql('select count(*)::int, sum(id)::int from ahead')).toEqual([{ count: 300, sum: 45_150 }]);
+  const commits = "select distinct finished_at from rowbell.actions where check_id = $1 and status = 'done'";
+  expect((await project.store.query(commits, [id])).rowCount).toBeLessThan(199);
 });
 
 test('a check cancelled from Temporal is aborted, and a reset resumes it with nothing repeated', async () => {

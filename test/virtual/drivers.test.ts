@@ -199,8 +199,8 @@ describe.each(Object.keys(SQL))('%s', (dialect) => {
   test('of two attempts at one action, one takes effect, and a count is of rows', async () => {
     const id = randomUUID();
     const attempt = () =>
-      source.write(USE, async (session) => {
-        if (!(await session.own.markPerformed(id, 'test', 'tess'))) return 'again';
+      source.write({ ...USE, mark: { id } }, async (session) => {
+        if (session.performedBefore) return 'again';
         const { count } = await session.run(bound(`insert into orders (id, total) values (1, 1) ${sql.upsert}`));
         const { count: same } = await session.run(bound('update orders set total = total where id = 1'));
         const { count: selected } = await session.run(bound(sql.many));
@@ -215,8 +215,7 @@ describe.each(Object.keys(SQL))('%s', (dialect) => {
     const other = await project.source.connect();
     onTestFinished(() => other.release(true));
     const outcome = await source
-      .write({ ...USE, repeatable: true }, async (session) => {
-        await session.own.markPerformed(randomUUID(), 'test', 'tess');
+      .write({ ...USE, repeatable: true, mark: { id: randomUUID() } }, async (session) => {
         await session.readOnly(() =>
           rowsIn(session, bound('select * from (select id, total from orders) found where id = 2')),
         );

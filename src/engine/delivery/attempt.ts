@@ -4,7 +4,7 @@ import { type ActionDeps, type Job, loadJob } from '../../actions/job.ts';
 import { type Draft, draftLetter, draftMessage } from '../../actions/message.ts';
 import { preview } from '../../actions/preview.ts';
 import { sendDraft } from '../../actions/send.ts';
-import { performSql } from '../../actions/sql.ts';
+import { performSql, resolveDoubt } from '../../actions/sql.ts';
 import { performWebhook } from '../../actions/webhook.ts';
 import { performWorkflow } from '../../actions/workflow.ts';
 import type {
@@ -34,6 +34,7 @@ import { recordingChannels } from '../requests/record.ts';
 import { reminderList } from '../requests/reminders.ts';
 import { secondLookFor } from '../requests/second-look.ts';
 import { performCheck } from './check-action.ts';
+import type { TimedLease } from './held-leases.ts';
 import { awaitMailTurn } from './mail-rate.ts';
 import { sendRequest } from './send-request.ts';
 import type { Attempted } from './settle.ts';
@@ -108,12 +109,26 @@ async function show(context: Context, job: Job): Promise<Outcome> {
   return { status: 'previewed', result: { summary } };
 }
 
-const killsWorkers = ({ result }: Lease): boolean => (result?.crashes ?? 0) >= MOST_DEATHS;
-
-const fatal = (effect: string): Outcome => ({
-  status: 'failed',
-  error: `its worker died ${MOST_DEATHS} times with it in hand, perhaps for want of memory. ${effect}`,
-});
+/** The outcome, where what has gone before leaves nothing to try. SQL in doubt is asked about first, so that nothing else can deny that it took effect. */
+async function foregone(
+  context: Context,
+  { id, type }: ActionRecord,
+  payload: DefinedPayload,
+  deps: ActionDeps,
+): Promise<Outcome | undefined> {
+  const { doubtful, abort, crashes = 0 } = deps.previousResult;
+  if (doubtful && type === 'sql') {
+    const action = (await context.revision(payload.revision)).actions.get(payload.action) as SqlAction;
+    const resolved = context.mayWrite(action.source) && (await resolveDoubt(id, action, deps));
+    if (resolved) return resolved;
+  }
+  if (abort) return { status: 'aborted' };
+  if (crashes < MOST_DEATHS) return undefined;
+  return {
+    status: 'failed',
+    error: `its worker died ${MOST_DEATHS} times with it in hand, perhaps for want of memory. It ${type === 'sql' ? 'has not' : 'may have'} taken effect`,
+  };
+}
 
 async function performJob(
   context: Context,
@@ -144,11 +159,8 @@ async function performJob(
       const draft = await draftMessage(job as Job<MessageAction>);
       return { outcome: await sendDraft(action.message.snooze ? withSnoozeLinks(context, draft) : draft, deps) };
     }
-    case 'sql': {
-      // It may have committed, which only its source can tell. So it is given up where it would be run.
-      const giveUp = async (): Promise<Outcome> => fatal('It has not taken effect');
-      return { outcome: await performSql(job as Job<SqlAction>, deps, killsWorkers(lease) ? giveUp : look?.within) };
-    }
+    case 'sql':
+      return { outcome: await performSql(job as Job<SqlAction>, deps, look?.within) };
     case 'webhook':
       return { outcome: await performWebhook(job as Job<WebhookAction>, deps) };
     case 'command':
@@ -159,9 +171,6 @@ async function performJob(
       return { outcome: await performCheck(context, job as Job<CheckAction>, lease) };
   }
 }
-
-/** `askedAt` is by this process's own clock, and from before the lease was taken. */
-export type TimedLease = Lease & { askedAt: number };
 
 /** Then the store need not be asked. The clock may stand still with a suspended machine, so what a request leads to always asks. */
 const isFresh = ({ request_id }: ActionRecord, { askedAt }: TimedLease): boolean =>
@@ -191,7 +200,8 @@ export async function attempt(
   try {
     if (payload.erased) return { outcome: { status: 'failed', error: 'its data has been erased' } };
     if ('to' in payload) return { outcome: await sendOwn(context, record, payload, deps) };
-    if (killsWorkers(lease) && record.type !== 'sql') return { outcome: fatal('It may have taken effect') };
+    const outcome = await foregone(context, record, payload, deps);
+    if (outcome) return { outcome };
     const narrowed = await withoutStoppedRows(context, record, payload);
     if (!narrowed) return { outcome: { status: 'skipped' } };
     const job = await jobOf(context, context.store, id, narrowed);

@@ -59,7 +59,7 @@ export async function tellActionFailure(
 export async function tellCancelled(context: Context, tx: Transaction, first: ActionRecord): Promise<void> {
   if (first.batch_kind === 'response') return;
   const text =
-    'Its workflow was cancelled, which also stopped the actions after it. One that may have begun is still tried.';
+    'Its workflow was cancelled, which also stopped the actions after it. One that had begun may still take effect.';
   await tellOfAction(context, tx, first, { what: 'was stopped', blocks: [{ text }], retriable: true });
 }
 

@@ -1,50 +1,34 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as pause } from 'node:timers/promises';
-import DataLoader from 'dataloader';
 import { isChannel } from '../../definitions/alert/action.ts';
 import type { ActionRecord } from '../../store/actions.ts';
-import { retryOnOutage } from '../../store/database.ts';
-import {
-  batchesInTurn,
-  deferStep,
-  nextWaiting,
-  readyActions,
-  renewLeases,
-  type Success,
-  settleAndLease,
-} from '../../store/leases.ts';
+import { batchesInTurn, deferStep, nextWaiting, readyActions, type Success } from '../../store/leases.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import type { Batch, Progress } from '../../workflows/contract.ts';
 import { acquireCheck, GATE_CLOSED } from '../checks/acquire.ts';
 import { type Context, RetryLater, type Run } from '../context.ts';
 import { wakeBatch } from '../ledger.ts';
-import { attempt, type TimedLease } from './attempt.ts';
+import { attempt } from './attempt.ts';
 import { concludeDelivery } from './conclude.ts';
+import { type Held, HeldLeases } from './held-leases.ts';
 import { awaitMailTurn, PACED } from './mail-rate.ts';
-import { GIVE_UP_AFTER, settle, settlingOf } from './settle.ts';
+import { GIVE_UP_AFTER, isPlain, settlingOf } from './settle.ts';
 
 const PAGE = 500;
 /** After this, a quick step begins no further action. */
 const QUICK = 2000;
 /** What it waits for wakes it. This is in case that signal is lost. */
 const UNTIL_WOKEN = 60_000;
-
-/** What a connection asks of the store between two actions. */
-interface Handover {
-  done?: Success;
-  next?: ActionRecord;
-}
+/** SQL actions that are leased together: one at first, and twice as many for as long as they are quick. */
+const MOST_AHEAD = 128;
+/** After this, the leases that are left are released. Only a new lease meets an abort, or the gate. */
+const AHEAD_FOR = 250;
 
 /** Works through the actions of one batch whose turn has come. */
 class Performer {
-  readonly #leases = new Map<string, number>();
+  readonly #leases: HeldLeases;
   readonly #gate = new AbortController();
   readonly #signal: AbortSignal;
-  /** What the connections ask in one turn of the event loop goes in one statement. */
-  readonly #handovers = new DataLoader((handovers: readonly Handover[]) => this.#handOver(handovers), {
-    cache: false,
-    batchScheduleFn: (send) => setImmediate(send),
-  });
   /** The ordering keys that it has had in hand, and those that it has found waiting in this round. */
   readonly keys = new Set<string>();
   readonly #waiting = new Set<string>();
@@ -52,7 +36,6 @@ class Performer {
   #awaits = false;
   readonly #began = performance.now();
   #notice = false;
-  #marked = false;
   #worked = false;
   #failed = false;
   /** The step that was deferred as a whole. */
@@ -65,6 +48,7 @@ class Performer {
   ) {
     this.#signal = AbortSignal.any([run.signal, this.#gate.signal]);
     setMaxListeners(0, this.#signal);
+    this.#leases = new HeldLeases(context, this.#running, () => this.#isStopping);
   }
 
   get #running(): boolean {
@@ -73,6 +57,10 @@ class Performer {
 
   get #isOver(): boolean {
     return this.run.quick === true && performance.now() - this.#began > QUICK;
+  }
+
+  get #isStopping(): boolean {
+    return this.#signal.aborted || this.context.draining;
   }
 
   get failed(): boolean {
@@ -93,7 +81,6 @@ class Performer {
         if (first) {
           if (first.queue !== this.run.queue) return { queue: first.queue };
           this.#notice = first.batch_kind === 'notice';
-          this.#marked = first.type === 'sql';
           const step = page.filter((action) => action.step === first.step);
           after = step.at(-1);
           const whole = await this.#performAll(step);
@@ -119,7 +106,7 @@ class Performer {
 
   async #watch(): Promise<void> {
     const { store } = this.context;
-    if (this.#leases.size > 0) await renewLeases(store, this.#leases);
+    await this.#leases.renew();
     // What is in hand may use the grace, whoever it belongs to.
     if (!this.#notice && !(await gateIsOpen(store, true))) this.#gate.abort(new RetryLater(GATE_CLOSED));
   }
@@ -138,27 +125,17 @@ class Performer {
     // Messages about changes must arrive in their order.
     const aboutChanges = 'change' in payload || ('facts' in payload && payload.facts.extras?.operation !== undefined);
     const ordered = connections === 1 || (aboutChanges && channel !== undefined);
-    const all = actions.values();
-    const queue: IterableIterator<ActionRecord> = {
-      [Symbol.iterator]: () => queue,
-      next: () => {
-        if (this.#isOver) return { done: true, value: undefined };
-        let next = all.next();
-        while (this.#waiting.has(next.value?.order_key ?? '')) next = all.next();
-        return next;
-      },
-    };
+    const queue = [...actions];
     // A connection goes straight on to its next message, unless another waits for one, or the rate must be asked.
-    const following = (action: ActionRecord): ActionRecord | undefined =>
-      action.step === this.#deferred || rate || channel?.connections.size ? undefined : queue.next().value;
+    const goesOn = (): boolean => !rate && !channel?.connections.size;
     const lane = async (): Promise<boolean> => {
-      for (const action of queue) {
-        if (action.step === this.#deferred || (rate && !(await this.#awaitRate(action, rate)))) break;
-        const performing = (): Promise<boolean> => this.#performFrom(action, following);
+      for (;;) {
+        const [action] = this.#take(queue, 1);
+        if (!action || (rate && !(await this.#awaitRate(action, rate)))) return true;
+        const performing = (): Promise<boolean> => this.#performFrom(action, queue, goesOn);
         const leased = await (channel ? channel.connections.add(performing, { priority }) : performing());
         if (ordered && !leased) return false;
       }
-      return true;
     };
     const lanes = await Promise.allSettled(Array.from({ length: ordered || rate ? 1 : connections }, lane));
     for (const ended of lanes) if (ended.status === 'rejected') throw this.#signal.reason ?? ended.reason;
@@ -173,59 +150,73 @@ class Performer {
     return !later;
   }
 
-  /**
-   * Performs one action, and while they succeed, those that follow: each is leased in the commit of the one before.
-   * False where it ends at one that could not be leased.
-   */
-  async #performFrom(
-    first: ActionRecord,
-    following: (action: ActionRecord) => ActionRecord | undefined,
-  ): Promise<boolean> {
-    const { context } = this;
-    this.#throwIfStopping();
-    let action = first;
-    for (let held = await this.#handovers.load({ next: first }); held; ) {
-      const lease = held;
-      const { id } = action;
-      this.#worked = true;
-      this.#leases.set(id, lease.attempts);
-      for (const key of [action.order_key, action.order_key_too]) if (key) this.keys.add(key);
-      try {
-        const { outcome, onSettled } = await attempt(context, action, lease, this.#signal);
-        const settling = settlingOf(context, outcome, this.#signal.aborted);
-        if (settling.status === 'pending' || settling.status === 'outdated' || settling.error || onSettled) {
-          this.#awaits = 'awaits' in outcome;
-          if (settling.outage || this.#awaits) this.#deferred = action.step;
-          if (await retryOnOutage(() => settle(context, action, lease, settling, onSettled))) this.#failed = true;
-          return true;
-        }
-        const next = following(action);
-        held = await retryOnOutage(() =>
-          this.#handovers.load({ done: { id, attempts: lease.attempts, ...settling }, next }),
-        );
-        if (!next) return true;
-        action = next;
-      } finally {
-        this.#leases.delete(id);
-      }
+  /** Takes the next actions off a step's queue. One that has been tried is not leased ahead, so a death is counted against it only where it was in hand. */
+  #take(queue: ActionRecord[], most: number): ActionRecord[] {
+    const taken: ActionRecord[] = [];
+    while (taken.length < most && !this.#isOver) {
+      const [action] = queue;
+      if (!action || action.step === this.#deferred || (taken.length > 0 && action.attempts > 0)) break;
+      queue.shift();
+      if (!this.#waiting.has(action.order_key ?? '')) taken.push(action);
     }
-    this.#throwIfStopping();
-    if (!this.#notice && !(await gateIsOpen(context.store, this.#running))) throw new RetryLater(GATE_CLOSED);
-    if (action.order_key) this.#waiting.add(action.order_key);
-    return action.order_key !== null;
+    return taken;
   }
 
-  async #handOver(handovers: readonly Handover[]): Promise<(TimedLease | undefined)[]> {
-    const stopping = this.#signal.aborted || this.context.draining;
-    const askedAt = performance.now();
-    const leases = await settleAndLease(
-      this.context.store,
-      handovers.flatMap(({ done }) => done ?? []),
-      stopping ? [] : handovers.flatMap(({ next }) => next?.id ?? []),
-      { running: this.#running, notice: this.#notice, marked: this.#marked },
-    );
-    const timed = leases.map((lease) => ({ ...lease, askedAt }));
-    return handovers.map(({ next }) => timed.find(({ id }) => id === next?.id));
+  /**
+   * Performs one action, and while they succeed, those that follow: they are leased in the commit that records those before.
+   * False where it ends at one that could not be leased.
+   */
+  async #performFrom(first: ActionRecord, queue: ActionRecord[], goesOn: () => boolean): Promise<boolean> {
+    this.#throwIfStopping();
+    // Only of SQL can a source tell, after a crash, how far it had got.
+    const most = first.type === 'sql' && first.batch_kind === 'check' ? MOST_AHEAD : 1;
+    let [next, done]: [ActionRecord[], Success[]] = [[first], []];
+    while (next.length > 0 || done.length > 0) {
+      const held = await this.#leases.handOver(done, next);
+      const [wanted] = next;
+      if (!wanted) break;
+      queue.unshift(...next.slice(Math.max(1, held.length)));
+      if (held.length === 0) return this.#refused(wanted);
+      const round = await this.#performHeld(held, queue);
+      if (!round) break;
+      done = round.done;
+      next = goesOn() ? this.#take(queue, round.quick ? Math.min(most, 2 * done.length) : 1) : [];
+    }
+    return true;
+  }
+
+  /** Gives the successes, which are still to be recorded. Nothing, where it has ended at another outcome, and recorded all. */
+  async #performHeld(held: Held[], queue: ActionRecord[]): Promise<{ done: Success[]; quick: boolean } | undefined> {
+    const { context } = this;
+    const done: Success[] = [];
+    this.#worked = true;
+    for (;;) {
+      const { action, lease } = held.shift() as Held;
+      for (const key of [action.order_key, action.order_key_too]) if (key) this.keys.add(key);
+      const { outcome, onSettled } = await attempt(context, action, lease, this.#signal);
+      const settling = settlingOf(context, outcome, this.#signal.aborted);
+      const plain = isPlain(settling) && !onSettled;
+      const quick = performance.now() - lease.askedAt < AHEAD_FOR;
+      if (plain) done.push({ id: action.id, attempts: lease.attempts, ...settling });
+      if (plain && quick && held.length > 0 && !this.#isStopping) continue;
+      // Before a failure is settled, since what follows from it passes over leased actions.
+      await this.#leases.release(held);
+      queue.unshift(...held.map((unused) => unused.action));
+      if (plain) return { done, quick };
+      if (done.length > 0) await this.#leases.handOver(done, []);
+      this.#awaits = 'awaits' in outcome;
+      if (settling.outage || this.#awaits) this.#deferred = action.step;
+      if (await this.#leases.settle({ action, lease }, settling, onSettled)) this.#failed = true;
+      return undefined;
+    }
+  }
+
+  /** Whether the actions after one whose lease was refused may go on. */
+  async #refused({ order_key }: ActionRecord): Promise<boolean> {
+    this.#throwIfStopping();
+    if (!this.#notice && !(await gateIsOpen(this.context.store, this.#running))) throw new RetryLater(GATE_CLOSED);
+    if (order_key) this.#waiting.add(order_key);
+    return order_key !== null;
   }
 
   #throwIfStopping(): void {
@@ -235,7 +226,12 @@ class Performer {
 }
 
 export async function perform(context: Context, run: Run, batch: Batch): Promise<Progress> {
-  if (batch.check && !(await acquireCheck(context, run, batch.check))) return {};
+  if (batch.check) {
+    const check = await acquireCheck(context, run, batch.check);
+    if (!check) return {};
+    // Temporal tells a step that is tried again only at its first heartbeat, by which time it may have done much.
+    if (check.cancel_reason && !check.maintenance_id) throw new RetryLater('the check is being cancelled');
+  }
   const performer = new Performer(context, run, batch);
   const progress = await performer.work();
   for (const next of performer.keys.size > 0 ? await batchesInTurn(context.store, [...performer.keys]) : [])

@@ -6,7 +6,7 @@ import * as states from '../../store/check-states.ts';
 import { getCheck } from '../../store/checks.ts';
 import { now } from '../../store/clock.ts';
 import type { Transaction } from '../../store/database.ts';
-import { deferStep, type Lease, type Settlement, settleAction } from '../../store/leases.ts';
+import { abortLeased, deferStep, type Lease, type Settlement, settleAction } from '../../store/leases.ts';
 import type { Context } from '../context.ts';
 import { PACED } from './mail-rate.ts';
 import { tellActionFailure, tellActionStuck } from './notices.ts';
@@ -49,6 +49,10 @@ export function settlingOf(context: Context, outcome: Outcome, interrupted: bool
   };
 }
 
+/** Whether recording it is all that follows from it. */
+export const isPlain = ({ status, error }: Settling): boolean =>
+  !error && status !== 'pending' && status !== 'outdated' && status !== 'aborted';
+
 function givesUp(action: ActionRecord, lease: Lease, { error, result, interrupted }: Settling, age: number): boolean {
   const mayHaveCommitted = action.type === 'sql' && (lease.result?.doubtful || result?.doubtful);
   return error !== undefined && age > GIVE_UP_AFTER && !interrupted && !mayHaveCommitted;
@@ -80,6 +84,7 @@ export async function settle(
   onSettled?: OnSettled,
 ): Promise<boolean> {
   const { status, error, result } = settling;
+  if (status === 'aborted') return abortLeased(context.store, lease).then(() => false);
   if (status === 'pending') {
     const age = (await now(context.store)) - lease.first_tried_at.getTime();
     if (!givesUp(action, lease, settling, age)) return defer(context, action, lease, settling, age).then(() => false);

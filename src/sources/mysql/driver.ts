@@ -7,7 +7,7 @@ import { type Access, type SourceSettings, type Use, WRITERS } from '../driver.t
 import type { Outbox } from '../outbox.ts';
 import { connectAlone, mysql, optionsOf, PATIENCE_ALONE, send } from './connection.ts';
 import { translated } from './errors.ts';
-import { mysqlDdl } from './installation.ts';
+import { markPerformed, mysqlDdl } from './installation.ts';
 import { textLiteral } from './literals.ts';
 import { MysqlOutbox } from './outbox.ts';
 import { MysqlSession } from './session.ts';
@@ -70,6 +70,7 @@ export class MysqlDriver implements Driver {
 
   async #begin(connection: Connection, access: Access, use: Use, signal: AbortSignal): Promise<MysqlSession> {
     const { clock, workName } = this.settings;
+    const { mark } = use;
     if (!this.#isMariaDb.has(connection))
       this.#isMariaDb.set(
         connection,
@@ -90,6 +91,9 @@ export class MysqlDriver implements Driver {
       // MySQL keeps 1,024 warnings by itself, and lets only an administrator change that.
       isMariaDb ? `max_statement_time = ${seconds}, max_error_count = 1024` : `max_execution_time = ${seconds * 1000}`,
       ...(clock ? [`timestamp = ${clock() / 1000}`] : []),
+      ...(mark
+        ? [`@rowbell_origin = ${textLiteral(mark.origin ?? '')}, @rowbell_user = ${textLiteral(mark.user ?? '')}`]
+        : []),
     ];
     await send(connection, `set ${settings.join(', ')}`);
     await send(connection, `do get_lock(${workLock(await workName(), 'connection_id()')}, 0)`);
@@ -101,7 +105,9 @@ export class MysqlDriver implements Driver {
     );
     const xid = use.ddl ? undefined : `rowbell-${randomUUID()}`;
     await send(connection, xid ? `xa start '${xid}'` : 'start transaction');
-    return new MysqlSession(connection, xid, zone, isMariaDb, signal, use.debug);
+    const session = new MysqlSession(connection, xid, zone, isMariaDb, signal, use.debug);
+    if (mark) session.performedBefore = !(await markPerformed(session, mark.id));
+    return session;
   }
 
   /** Counts this role's sessions that are at work, or the one with this id, and kills what it is told to. */

@@ -4,7 +4,7 @@ import { isMismatch, isPermissionDenied } from '../errors.ts';
 import type { Ddl, Installed, Presence } from '../set-up.ts';
 import { PERMISSIONS } from '../set-up.ts';
 import { account, type OwnSession } from './catalog.ts';
-import { quoted, textLiteral } from './literals.ts';
+import { quoted } from './literals.ts';
 import { CREATE_OUTBOX, labelOf, nameLiteral, shapeOf, triggerBody } from './trigger-sql.ts';
 
 const PREFIX = 'rowbell_';
@@ -76,15 +76,16 @@ async function presenceIn(session: OwnSession): Promise<Presence> {
 
 const DUPLICATE = 1062;
 
+/** False where the mark is there already. */
+export function markPerformed(session: OwnSession, id: string): Promise<boolean> {
+  return session.rows(`insert into rowbell_performed (id, at) values (${nameLiteral(id)}, utc_timestamp())`).then(
+    () => true,
+    (error) => (error.errno === DUPLICATE ? false : Promise.reject(error)),
+  );
+}
+
 export const mysqlInstallation = (session: OwnSession): Installation => ({
   presence: () => presenceIn(session),
-  async markPerformed(id, origin, user) {
-    await session.rows(`set @rowbell_origin = ${textLiteral(origin)}, @rowbell_user = ${textLiteral(user)}`);
-    return session.rows(`insert into rowbell_performed (id, at) values (${nameLiteral(id)}, utc_timestamp())`).then(
-      () => true,
-      (error) => (error.errno === DUPLICATE ? false : Promise.reject(error)),
-    );
-  },
   async forgetPerformed(ids) {
     await session.rows(`delete from rowbell_performed where id in (${ids.map(nameLiteral).join(', ')})`);
   },

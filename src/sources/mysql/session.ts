@@ -31,6 +31,7 @@ function countOf({ words }: Statement, { affectedRows, info }: ResultSetHeader):
  */
 export class MysqlSession implements Session {
   committing = false;
+  performedBefore = false;
   #locking = false;
   readonly catalog = mysqlCatalog(this);
   readonly own = mysqlInstallation(this);

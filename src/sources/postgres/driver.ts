@@ -4,7 +4,7 @@ import type { Driver, Link } from '../driver.ts';
 import { type Access, type SourceSettings, type Use, WRITERS } from '../driver.ts';
 import type { Outbox } from '../outbox.ts';
 import { onVirtualTime } from './clock.ts';
-import { postgresDdl } from './installation.ts';
+import { marking, postgresDdl } from './installation.ts';
 import { PostgresOutbox } from './outbox.ts';
 import { AS_TEXT, PostgresSession, TYPE_NAMES } from './session.ts';
 
@@ -24,8 +24,10 @@ export class PostgresDriver implements Driver<PostgresSession> {
     let session: PostgresSession | undefined;
     return {
       begin: async (use, signal) => {
-        pid = await this.#begin(client, kind, use);
+        const [, settings, mark] = await this.#begin(client, kind, use);
+        pid = settings?.rows[0].pid;
         session = new PostgresSession(client, this.#typeNames.names, signal, rewrite, use.debug);
+        session.performedBefore = mark?.rowCount === 0;
         return session;
       },
       // Always rolled back, since `set_config` can undo READ ONLY.
@@ -95,7 +97,12 @@ export class PostgresDriver implements Driver<PostgresSession> {
     }
   }
 
-  async #begin(client: pg.PoolClient, kind: Access, { timezone, timeout, repeatable }: Use): Promise<string> {
+  /** In one round trip. Gives the results of BEGIN, of the settings, and of the mark. */
+  async #begin(
+    client: pg.PoolClient,
+    kind: Access,
+    { timezone, timeout, repeatable, mark }: Use,
+  ): Promise<pg.QueryResult[]> {
     if ((kind === 'read' || repeatable) && Date.now() - this.#typeNames.at > TYPE_NAMES_LIFE) {
       const { rows } = await client.query(TYPE_NAMES);
       this.#typeNames = { at: Date.now(), names: new Map(rows.map(({ oid, name }) => [Number(oid), name])) };
@@ -112,15 +119,16 @@ export class PostgresDriver implements Driver<PostgresSession> {
       statement_timeout: Math.ceil(timeout) + 2000,
       idle_in_transaction_session_timeout: 30_000,
       application_name: await this.settings.workName(),
+      ...(mark && { 'rowbell.origin': mark.origin ?? '', 'rowbell.user': mark.user ?? '' }),
     }).map(([name, value]) => `set_config('${name}', ${pg.escapeLiteral(String(value))}, true)`);
     // For a role named rowbell, "$user" would put our tables ahead of the user's own.
-    const results = (await client.query(
+    return (await client.query(
       `begin ${kind === 'read' ? 'read only' : 'read write'} ${repeatable ? 'isolation level repeatable read' : ''};
        select pg_backend_pid() as pid, concat(${settings.join(', ')},
          set_config('search_path', array_to_string(array(select quote_ident(s) from unnest(current_schemas(false)) s where s <> 'rowbell'), ','), true),
          case when current_setting('client_connection_check_interval', true) is not null and strpos(version(), 'linux') > 0
-         then set_config('client_connection_check_interval', '1000', true) end)`,
+         then set_config('client_connection_check_interval', '1000', true) end);
+       ${mark ? marking(mark.id) : ''}`,
     )) as unknown as pg.QueryResult[];
-    return results.at(-1)?.rows[0].pid;
   }
 }

@@ -23,13 +23,12 @@ async function presenceIn(session: OwnSql): Promise<Presence> {
   return JSON.parse((row as { presence: string }).presence);
 }
 
+/** It touches no row where the mark is there already. */
+export const marking = (id: string): string =>
+  `insert into rowbell.performed (id) values (${pg.escapeLiteral(id)}) on conflict do nothing`;
+
 export const postgresInstallation = (session: OwnSql): Installation => ({
   presence: () => presenceIn(session),
-  async markPerformed(id, origin, user) {
-    const marking = `insert into rowbell.performed (id) values ($1) on conflict do nothing
-      returning set_config('rowbell.origin', $2, true), set_config('rowbell.user', $3, true)`;
-    return (await session.rows(marking, [id, origin, user])).length > 0;
-  },
   async forgetPerformed(ids) {
     await session.rows('delete from rowbell.performed where id = any($1)', [ids]);
   },

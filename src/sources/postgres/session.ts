@@ -34,6 +34,7 @@ export function parameters(bound: Bound): { text: string; values: Value[] } {
 
 export class PostgresSession implements Session {
   committing = false;
+  performedBefore = false;
   readonly catalog = postgresCatalog(this);
   readonly own = postgresInstallation(this);
   readonly #prepared = new Map<string, string>();

@@ -1,0 +1,183 @@
+// A check's SQL actions are leased many at a time. Whatever stops them, the ledger must say what the source says.
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { abortLeased, releaseLeases, settleAndLease } from '../../src/store/leases.ts';
+import { VirtualProject } from '../harness/virtual-project.ts';
+
+const ROWS = 200;
+const upTo = (last, first = 1) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
+
+let project;
+beforeAll(async () => {
+  project = await VirtualProject.start({
+    seed: `create table paid (n serial, alert text, id int); create table faults (alert text, id int, code text);
+      create function pay(text, int) returns void language plpgsql as $$
+      declare fault text;
+      begin
+        perform pg_advisory_xact_lock_shared($2);
+        select code into fault from faults where alert = $1 and coalesce(id, $2) = $2;
+        if found then raise 'refused' using errcode = fault; end if;
+        insert into paid (alert, id) values ($1, $2);
+      end $$`,
+  });
+});
+afterAll(() => project.close());
+
+const define = (name, more) =>
+  project.apply({
+    [name]: {
+      query: `select generate_series(1, ${ROWS}) as id`,
+      key: 'id',
+      actions: { sql: `select pay('${name}', :id)`, ...more },
+    },
+  });
+const [FINAL, DEADLOCK] = ['P0001', '40P01'];
+const fail = (name, id, code) => project.sql('insert into faults values ($1, $2, $3)', [name, id, code]);
+const fix = (name) => project.sql('delete from faults where alert = $1', [name]);
+const paid = async (name) =>
+  (await project.sql('select id from paid where alert = $1 order by n', [name])).map(({ id }) => id);
+const actionsOf = async (check) =>
+  (await project.store.query("select * from rowbell.actions where batch = 'check/' || $1 order by seq", [check])).rows;
+const statuses = async (check) => (await actionsOf(check)).map(({ status }) => status);
+const counted = (counts) => Object.entries(counts).flatMap(([status, count]) => Array(count).fill(status));
+const blockedAt = (id) =>
+  expect
+    .poll(() =>
+      project.sql(
+        'select from pg_locks where objid = $1 and not granted and database = (select oid from pg_database where datname = current_database())',
+        [id],
+      ),
+    )
+    .toHaveLength(1);
+
+/** As a worker leaves a check that dies with the first 50 leased, and 20 of them committed. */
+async function crashed(name, more) {
+  await define(name, more);
+  await fail(name, null, DEADLOCK);
+  const { id } = await project.check(name);
+  await fix(name);
+  const ids = (await actionsOf(id)).map((action) => action.id);
+  await project.sql('insert into rowbell.performed (id) select unnest($1::uuid[])', [ids.slice(0, 20)]);
+  await project.sql('select pay($1, generate_series(1, 20))', [name]);
+  await project.store.query("update rowbell.actions set lease_until = now() - interval '1s' where id = any($1)", [
+    ids.slice(0, 50),
+  ]);
+  return id;
+}
+
+test('a failure holds up no other row, and the leases that it cut short count as no attempt', async () => {
+  await define('failing');
+  await fail('failing', 100, FINAL);
+  await fail('failing', 150, DEADLOCK);
+  const { id, ledger } = await project.check('failing');
+  expect(await paid('failing')).toEqual(upTo(ROWS).filter((row) => row !== 100 && row !== 150));
+  expect(ledger.map(({ attempts }) => attempts)).toEqual(Array(ROWS).fill(1));
+  await fix('failing');
+  await project.wait('10m');
+  expect((await statuses(id)).toSorted()).toEqual(counted({ done: ROWS - 1, failed: 1 }));
+});
+
+test('on_error: abort stops every later row, until a retry', async () => {
+  await define('aborting', { on_error: 'abort' });
+  await fail('aborting', 100, FINAL);
+  const { id, status } = await project.check('aborting');
+  expect([status, await statuses(id)]).toEqual(['failed', counted({ done: 99, failed: 1, aborted: 100 })]);
+  expect(await paid('aborting')).toEqual(upTo(99));
+  await fix('aborting');
+  await project.json('retry', id, '--no-wait');
+  await project.waitForStatus(id, 'succeeded');
+  expect(await paid('aborting')).toEqual(upTo(ROWS));
+});
+
+test('a cancel keeps what was done, and the next check does the rest', async () => {
+  await define('cancelled');
+  const release = await project.hold(100);
+  const { id } = await project.ask('cancelled');
+  await blockedAt(100);
+  await project.json('cancel', id);
+  await project.waitForStatus(id, 'aborted');
+  release();
+  expect(await statuses(id)).toEqual(counted({ done: 99, aborted: 101 }));
+  await project.check('cancelled');
+  expect(await paid('cancelled')).toEqual(upTo(ROWS));
+});
+
+test('an action that was in hand at a cancel is not tried again', async () => {
+  await define('held');
+  await fail('held', 7, DEADLOCK);
+  const { id } = await project.check('held');
+  const release = await project.hold(7);
+  const waiting = project.wait('10m');
+  await blockedAt(7);
+  await project.json('cancel', id);
+  release();
+  await waiting;
+  expect((await actionsOf(id))[6]).toMatchObject({ status: 'aborted', error: expect.stringMatching(/^cancelled by/) });
+});
+
+test('after a crash, each is done once', async () => {
+  const id = await crashed('resumed');
+  await project.wait('10m');
+  expect([(await project.show(id)).status, await paid('resumed')]).toEqual(['succeeded', upTo(ROWS)]);
+});
+
+test('after a crash, a cancel stops those that had not taken effect, and only they are due again', async () => {
+  const id = await crashed('doubted');
+  await project.json('cancel', id);
+  await project.wait('10m');
+  expect([await statuses(id), await paid('doubted')]).toEqual([counted({ done: 20, aborted: 180 }), upTo(20)]);
+  expect(project.mailbox.about(/doubted.*(failed|stopped)/)).toEqual([]);
+  await project.check('doubted');
+  expect(await paid('doubted')).toEqual(upTo(ROWS));
+});
+
+test('so does on_error: abort', async () => {
+  const id = await crashed('halted', { on_error: 'abort' });
+  await fail('halted', 21, FINAL);
+  await project.wait('10m');
+  expect(await statuses(id)).toEqual(counted({ done: 20, failed: 1, aborted: 179 }));
+  expect([(await project.show(id)).status, await paid('halted')]).toEqual(['failed', upTo(20)]);
+});
+
+test('a retry withdraws such a cancel, even from an action whose source is being asked', async () => {
+  const id = await crashed('retried');
+  await project.json('cancel', id);
+  const { store } = project.context;
+  const action = (await actionsOf(id))[20].id;
+  await store.run('update rowbell.actions set not_before = null where id = $1', [action]);
+  const [lease] = await settleAndLease(store, [], [action], { running: false, notice: false, durable: true });
+  expect(lease.result).toMatchObject({ doubtful: true, abort: expect.any(String) });
+  await project.json('retry', id, '--no-wait');
+  await abortLeased(store, lease);
+  await project.wait('10m');
+  expect((await project.show(id)).status).toBe('succeeded');
+  expect((await paid('retried')).toSorted((a, b) => a - b)).toEqual(upTo(ROWS));
+});
+
+test('a release leaves alone a lease that another has taken since', async () => {
+  const id = await crashed('released');
+  const [action] = await actionsOf(id);
+  await releaseLeases(project.context.store, [{ id: action.id, attempts: action.attempts - 1 }]);
+  expect((await actionsOf(id))[0]).toEqual(action);
+  await project.wait('10m');
+});
+
+test('what took effect is done, though its condition no longer holds', async () => {
+  const id = await crashed('unmet', { if: 'id > 0' });
+  await project.store.query(
+    `update rowbell.actions set payload = jsonb_set(payload, '{facts,row}', '["0"]') where batch = 'check/' || $1`,
+    [id],
+  );
+  await project.wait('10m');
+  expect(await statuses(id)).toEqual(counted({ done: 20, unmet: 180 }));
+});
+
+test('what has committed is done, though the reset of its session fails', async () => {
+  // From the commit on, dropping the tables takes longer than the session allows.
+  await project.sql(`create table hurried (id int);
+    create function hurry() returns trigger language plpgsql as $$ begin
+      for n in 1..200 loop execute format('create temp table t%s (a text primary key)', n); end loop;
+      set statement_timeout = 1; return null; end $$;
+    create constraint trigger hurry after insert on hurried initially deferred for each row execute function hurry()`);
+  await project.apply({ hurried: { query: 'select 1 as id', actions: { sql: 'insert into hurried values (:id)' } } });
+  expect((await project.check('hurried')).ledger).toMatchObject([{ status: 'done', summary: 'INSERT 1' }]);
+});
