@@ -1,9 +1,9 @@
 import { expect } from 'vitest';
-import { freePort } from '../test/harness/replies.ts';
+import { freePort, requestIdOf } from '../test/harness/replies.ts';
 import { projectOf } from './measure.ts';
 
 /** Requests 1 to this are real, and open. */
-const ASKED = 20;
+const ASKED = 60;
 
 const orders = (count) =>
   `select g as id, 'rep' || g % 50 || '@example.com' as rep, g * 1.25 as amount from generate_series(1, ${count}) g`;
@@ -36,10 +36,10 @@ const copies = (count) => `
 export async function installationOf(exceptions) {
   const port = await freePort();
   const asking = {
-    email: { to: 'ann@example.com', subject: 'Approve order {{ id }}?' },
-    responses: { within: '1d', valid: { APPROVE: null } },
+    email: { to: 'rep7@example.com', subject: 'Approve order {{ id }}?' },
+    responses: { within: '1d', link: true, valid: { APPROVE: null } },
   };
-  const small = Array.from({ length: 48 }, (_, index) => [
+  const small = Array.from({ length: 45 }, (_, index) => [
     `small-${index}`,
     { query: orders(300), key: 'id', actions: [] },
   ]);
@@ -54,6 +54,27 @@ export async function installationOf(exceptions) {
       asking: { query: orders(ASKED), key: 'id', actions: asking },
       big: { query: orders(exceptions), key: 'id', actions: { email: { to: '{{ rep }}', subject: 'Order {{ id }}' } } },
       broken: { query: orders(1), key: 'id', repeat: 'always', actions: { sql: 'select 1 / (:id - 1)' } },
+      digest: {
+        query: orders(1000),
+        actions: {
+          name: 'digest',
+          level: 'summary',
+          email: { to: 'ann@example.com', subject: 'Orders', attach: 'csv' },
+        },
+      },
+      nagging: {
+        query: 'select clock_timestamp()::text as id',
+        key: 'id',
+        actions: { email: { to: 'ann@example.com', subject: 'Nagging', snooze: '7d' } },
+      },
+      refusing: {
+        query: orders(1),
+        key: 'id',
+        actions: {
+          email: { to: 'ann@example.com', subject: 'Refusing' },
+          responses: { within: '1d', valid: { APPROVE: { actions: { sql: 'select 1 / (:id - 1)' } } } },
+        },
+      },
       ...Object.fromEntries(small),
     },
   });
@@ -63,6 +84,9 @@ export async function installationOf(exceptions) {
   await project.sql('update parts set price = 2');
   await expect.poll(async () => (await project.store.query('select from rowbell.stream')).rowCount).toBe(1);
   await project.store.query(copies(exceptions / 10));
+  await project.check('digest');
+  await project.check('refusing');
+  await project.json('respond', requestIdOf(project.mailbox.about('Refusing')[0]), 'APPROVE');
   for (const name of ['big', ...small.map(([each]) => each)]) await project.check(name, { baseline: true });
 
   /** The console's answer, after any redirect. With `form`, that is posted. */
@@ -73,7 +97,7 @@ export async function installationOf(exceptions) {
       ...(form && { method: 'POST', body: new URLSearchParams(form) }),
     });
     const text = await response.text();
-    expect(response.status, `${path} ${/<main.*/s.exec(text)?.[0].slice(0, 1000)}`).toBe(200);
+    expect(response.ok, `${path} ${/<main.*/s.exec(text)?.[0].slice(0, 1000)}`).toBe(true);
     return text;
   }
   return { project, visit, url: `http://127.0.0.1:${port}` };

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { installationOf } from './installation.ts';
 import { median, report, seconds } from './measure.ts';
 import { TOUR, VALUES } from './tour.ts';
@@ -17,16 +17,20 @@ async function tour(exceptions) {
   const api = async (path, body) => {
     const response = await fetch(`${url}/api${path}`, {
       headers: { authorization: `Bearer ${token}` },
-      ...(body && { method: 'POST', body: JSON.stringify(body) }),
+      ...(body && { method: 'POST', body: typeof body === 'string' ? body : JSON.stringify(body) }),
     });
     const text = await response.text();
     expect(response.status, `${path}: ${text}`).toBe(200);
   };
+  const lookUp = async (name) =>
+    typeof VALUES[name] === 'function'
+      ? VALUES[name](project)
+      : (await project.store.query({ text: VALUES[name], rowMode: 'array' })).rows[0]?.[0];
   const filled = async (call) => {
     let text = JSON.stringify([call].flat());
     for (const [place, name] of text.matchAll(/\{(\w+)\}/g)) {
-      const { rows } = await project.store.query({ text: VALUES[name], rowMode: 'array' });
-      text = text.replace(place, rows[0][0]);
+      const value = await vi.waitUntil(() => lookUp(name), { timeout: 60_000 });
+      text = text.replace(place, () => JSON.stringify(String(value)).slice(1, -1));
     }
     return JSON.parse(text);
   };
