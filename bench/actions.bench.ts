@@ -20,15 +20,13 @@ async function against(count, action, target, verify, rounds = 3) {
 const figures = (loop, ours) =>
   `${ours.toFixed(2)} s against the loop's ${loop.toFixed(2)} s (${(ours / loop).toFixed(2)}×)`;
 
-test('5,000 SQL actions', async () => {
+test.each([
+  ['5,000 SQL actions', { sql: 'insert into done values (:id)' }, 3],
+  ['those rows in one summary', { level: 'summary', sql: 'insert into done select unnest(:id)' }, 1],
+])('%s', async (work, action, target) => {
   const verify = async (project) => expect(await project.sql('delete from done returning 1')).toHaveLength(5000);
-  const [loop, ours] = await against(
-    5000,
-    { sql: 'insert into done values (:id)' },
-    'insert into done values ($1)',
-    verify,
-  );
-  report('5,000 SQL actions', figures(loop, ours), ours / loop <= 3);
+  const [loop, ours] = await against(5000, action, 'insert into done values ($1)', verify);
+  report(work, figures(loop, ours), ours / loop <= target);
 });
 
 test.each([

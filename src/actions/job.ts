@@ -43,8 +43,8 @@ export interface ActionDeps {
   signal: AbortSignal;
   /** What earlier attempts achieved. */
   previousResult: ActionResult;
-  /** False where this attempt has stalled for so long that another has taken its place. */
-  isLatest(): Promise<boolean>;
+  /** False where another attempt has taken this one's place, or its batch has been aborted. */
+  isStillWanted(): Promise<boolean>;
   /** Waits for a turn under `mail.rate`, or says when to ask again. */
   awaitMailTurn(): Promise<{ askAgainIn: number } | undefined>;
   debug?: (message: string) => void;

@@ -86,7 +86,7 @@ export async function resolveDoubt(
 /** `look` may object, with an outcome. It shares the statements' snapshot, so they cannot touch a row that changed after it. */
 export async function performSql(
   job: Job<SqlAction>,
-  { source, signal, debug, previousResult, isLatest }: ActionDeps,
+  { source, signal, debug, previousResult, isStillWanted }: ActionDeps,
   look?: (session: Session) => Promise<Outcome | undefined>,
 ): Promise<Outcome> {
   const { alert, action, facts } = job;
@@ -112,7 +112,8 @@ export async function performSql(
       tookEffect = opened.performedBefore ? DONE_BEFORE : undefined;
       if (tookEffect) return tookEffect;
       // A later attempt now waits for the mark. One that came before it may have told people that nothing was done.
-      if (!(await isLatest())) return { status: 'pending', delay: 0 };
+      // Only the store can tell: this process's clock may have stood still with its machine.
+      if (!(await isStillWanted())) return { status: 'pending', delay: 0 };
       const objection = await look?.(opened);
       if (objection) return objection;
       const done: string[] = [];
@@ -140,7 +141,8 @@ export async function performSql(
       };
     }
     return {
-      status: mayWorkLater(error) ? 'pending' : 'failed',
+      // Before there is a session, the time went on waiting for the mark, and none of the user's SQL has run.
+      status: mayWorkLater(error) || (error instanceof SourceTimeout && !session) ? 'pending' : 'failed',
       error: explainError(error),
       outage: !session && !signal.aborted,
     };

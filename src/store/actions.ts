@@ -164,7 +164,7 @@ export function abortBatch(sql: Sql, batch: string, reason: string): Promise<Act
 
 /**
  * Makes what is not done pending again: all of a check's, or one request's, or one action and those that waited for it.
- * Returns their batches.
+ * It withdraws `result.abort` too. Returns their batches.
  */
 export function reviveActions(
   sql: Sql,
@@ -178,9 +178,10 @@ export function reviveActions(
        union select a.id from rowbell.actions a join chosen on a.after_ids @> array[chosen.id] where a.after_ids <> '{}' and $3::uuid is not null),
      revived as (
        update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused' - 'unanswered' - 'crashes' - 'abort'
-       where id in (select id from chosen) and status = any($2) returning batch, batch_kind, request_id),
-     unmarked as (
-       update rowbell.actions set result = result - 'abort' where id in (select id from chosen) and status = 'pending' and result ? 'abort'),
+       where id in (
+         select id from rowbell.actions where id in (select id from chosen) and (status = any($2) or status = 'pending' and result ? 'abort')
+         order by step, seq for no key update)
+       returning batch, batch_kind, request_id),
      reopened as (
        update rowbell.requests r set carried_out = null, note = null, ask_again = false
        from revived where r.id = revived.request_id and batch_kind = 'response')

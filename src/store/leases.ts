@@ -102,10 +102,20 @@ export async function abortLeased(sql: Sql, { id, attempts }: Lease): Promise<vo
   );
 }
 
-/** Whether no later attempt has taken the action. */
-export async function isLatestAttempt(sql: Sql, { id, attempts }: Lease): Promise<boolean> {
-  const latest = "select from rowbell.actions where id = $1 and attempts = $2 and status = 'pending'";
-  return (await sql.run(latest, [id, attempts])) > 0;
+/** Whether no later attempt has taken the action, and no abort has marked it. */
+export async function isStillWanted(sql: Sql, { id, attempts }: Lease): Promise<boolean> {
+  const wanted =
+    "select from rowbell.actions where id = $1 and attempts = $2 and status || '' = 'pending' and not coalesce(result ? 'abort', false)";
+  return (await sql.rows(wanted, [id, attempts], 'is_still_wanted')).length > 0;
+}
+
+/** For an action that is known not to have taken effect. Gives what is left of its result. */
+export async function clearDoubt(sql: Sql, { id, attempts, result }: Lease): Promise<ActionResult | null> {
+  const row = await sql.one<Pick<Lease, 'result'>>(
+    "update rowbell.actions set result = result - 'doubtful' where id = $1 and attempts = $2 returning result",
+    [id, attempts],
+  );
+  return row?.result ?? result;
 }
 
 export interface Settlement {

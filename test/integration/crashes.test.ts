@@ -188,8 +188,6 @@ test('a cancel after a kill stops the SQL that was leased ahead, and keeps what 
 
   await project.check('ahead');
   expect(await project.sql('select count(*)::int, sum(id)::int from ahead')).toEqual([{ count: 300, sum: 45_150 }]);
-  const commits = "select distinct finished_at from rowbell.actions where check_id = $1 and status = 'done'";
-  expect((await project.store.query(commits, [id])).rowCount).toBeLessThan(199);
 });
 
 test('a check cancelled from Temporal is aborted, and a reset resumes it with nothing repeated', async () => {

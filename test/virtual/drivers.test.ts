@@ -1,6 +1,7 @@
 // What every driver must do. Only the spelling of the SQL differs.
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { resolveDoubt } from '../../src/actions/sql.ts';
 import { parseStatement } from '../../src/definitions/alert/statement.ts';
 import { doctor } from '../../src/operations/doctor.ts';
 import { subscribe } from '../../src/operations/subscriptions.ts';
@@ -208,6 +209,14 @@ describe.each(Object.keys(SQL))('%s', (dialect) => {
         return [count, same, selected];
       });
     expect((await Promise.all([attempt(), attempt()])).sort()).toEqual([[1, 1, 10_000], 'again']);
+  });
+
+  test('an attempt in doubt is asked about without a trace', async () => {
+    const id = randomUUID();
+    const ask = () => resolveDoubt(id, USE, { source: () => source, signal: new AbortController().signal });
+    expect([await ask(), await ask()]).toEqual([undefined, undefined]);
+    await source.write({ ...USE, mark: { id } }, (session) => session.commit());
+    expect(await ask()).toMatchObject({ status: 'done' });
   });
 
   test('no change slips between a second look and its write', async () => {

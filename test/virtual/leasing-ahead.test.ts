@@ -1,5 +1,7 @@
 // A check's SQL actions are leased many at a time. Whatever stops them, the ledger must say what the source says.
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { sweep } from '../../src/engine/upkeep/sweep.ts';
+import { endMaintenance, startMaintenance } from '../../src/operations/maintenance.ts';
 import { abortLeased, releaseLeases, settleAndLease } from '../../src/store/leases.ts';
 import { VirtualProject } from '../harness/virtual-project.ts';
 
@@ -7,7 +9,10 @@ const ROWS = 200;
 const upTo = (last, first = 1) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
 
 let project;
+// It stands still, so that every action is quick, and rows 64 to 127 are leased together.
+let clock = 0;
 beforeAll(async () => {
+  vi.spyOn(performance, 'now').mockImplementation(() => clock);
   project = await VirtualProject.start({
     seed: `create table paid (n serial, alert text, id int); create table faults (alert text, id int, code text);
       create function pay(text, int) returns void language plpgsql as $$
@@ -49,20 +54,56 @@ const blockedAt = (id) =>
     )
     .toHaveLength(1);
 
-/** As a worker leaves a check that dies with the first 50 leased, and 20 of them committed. */
-async function crashed(name, more) {
+const leased = async (check) =>
+  (await actionsOf(check)).flatMap((action, index) => (action.lease_until ? index + 1 : []));
+
+/** A check that has handed over to a delivery, with no action tried yet. */
+async function delivering(name, more) {
   await define(name, more);
   await fail(name, null, DEADLOCK);
   const { id } = await project.check(name);
   await fix(name);
+  await project.store.query('update rowbell.actions set attempts = 0 where check_id = $1', [id]);
+  return id;
+}
+
+/** Lets time pass until this row's SQL waits for a lock. Gives a function that lets it all go on. */
+async function blockAt(row) {
+  const release = await project.hold(row);
+  const waiting = project.wait('10m');
+  await blockedAt(row);
+  return () => {
+    release();
+    return waiting;
+  };
+}
+
+/** As a worker leaves a check that dies with the first 50 leased, and 20 of them committed. */
+async function crashed(name, more) {
+  const id = await delivering(name, more);
   const ids = (await actionsOf(id)).map((action) => action.id);
   await project.sql('insert into rowbell.performed (id) select unnest($1::uuid[])', [ids.slice(0, 20)]);
   await project.sql('select pay($1, generate_series(1, 20))', [name]);
-  await project.store.query("update rowbell.actions set lease_until = now() - interval '1s' where id = any($1)", [
-    ids.slice(0, 50),
-  ]);
+  await project.store.query(
+    "update rowbell.actions set attempts = 1, lease_until = now() - interval '1s' where id = any($1)",
+    [ids.slice(0, 50)],
+  );
   return id;
 }
+
+test('behind a slow action, those before it are recorded, and the leases after it released', async () => {
+  const id = await delivering('slow');
+  const [goOn, release] = [await blockAt(100), await project.hold(101)];
+  await expect.poll(() => leased(id)).toEqual(upTo(127, 100));
+  expect(await statuses(id)).toEqual(counted({ done: 99, pending: 101 }));
+  clock += 1000;
+  const ended = goOn();
+  await blockedAt(101);
+  expect(await leased(id)).toEqual([101]);
+  release();
+  await ended;
+  expect(await paid('slow')).toEqual(upTo(ROWS));
+});
 
 test('a failure holds up no other row, and the leases that it cut short count as no attempt', async () => {
   await define('failing');
@@ -101,16 +142,33 @@ test('a cancel keeps what was done, and the next check does the rest', async () 
   expect(await paid('cancelled')).toEqual(upTo(ROWS));
 });
 
+test('after a cancel, none that was leased ahead begins', async () => {
+  const id = await delivering('ahead');
+  const goOn = await blockAt(100);
+  await project.json('cancel', id);
+  await goOn();
+  expect([await statuses(id), await paid('ahead')]).toEqual([counted({ done: 100, aborted: 100 }), upTo(100)]);
+});
+
+test('a worker that was suspended runs none that another has taken since', async () => {
+  const id = await delivering('suspended');
+  const goOn = await blockAt(100);
+  await project.store.query(
+    `update rowbell.actions set attempts = attempts + 1, lease_until = null, status = 'aborted'
+     where id in (select id from rowbell.actions where check_id = $1 order by seq offset 100)`,
+    [id],
+  );
+  await goOn();
+  expect([await statuses(id), await paid('suspended')]).toEqual([counted({ done: 100, aborted: 100 }), upTo(100)]);
+});
+
 test('an action that was in hand at a cancel is not tried again', async () => {
   await define('held');
   await fail('held', 7, DEADLOCK);
   const { id } = await project.check('held');
-  const release = await project.hold(7);
-  const waiting = project.wait('10m');
-  await blockedAt(7);
+  const goOn = await blockAt(7);
   await project.json('cancel', id);
-  release();
-  await waiting;
+  await goOn();
   expect((await actionsOf(id))[6]).toMatchObject({ status: 'aborted', error: expect.stringMatching(/^cancelled by/) });
 });
 
@@ -151,6 +209,87 @@ test('a retry withdraws such a cancel, even from an action whose source is being
   await project.wait('10m');
   expect((await project.show(id)).status).toBe('succeeded');
   expect((await paid('retried')).toSorted((a, b) => a - b)).toEqual(upTo(ROWS));
+});
+
+test('while the source cannot be asked, they stay pending for however long, and the owner is told', async () => {
+  const id = await crashed('unknown');
+  await project.json('cancel', id);
+  await project.sql('alter table rowbell.performed rename to away');
+  const restore = () => project.sql('alter table if exists rowbell.away rename to performed');
+  onTestFinished(restore);
+  await project.downtime('4d');
+  await project.wait('1m');
+  expect(await statuses(id)).toEqual(counted({ pending: 50, aborted: 150 }));
+  expect(project.mailbox.about(/unknown.*cannot get through/)).toHaveLength(1);
+  await restore();
+  await project.wait('2h');
+  expect(await statuses(id)).toEqual(counted({ done: 20, aborted: 180 }));
+});
+
+test('one that the source has not seen is given up after three days, like any other', async () => {
+  const id = await crashed('late');
+  await fail('late', 21, DEADLOCK);
+  await project.wait('10m');
+  await project.downtime('4d');
+  await project.wait('1h');
+  expect((await actionsOf(id))[20]).toMatchObject({ status: 'failed', error: expect.stringMatching(/^given up/) });
+});
+
+test.each([
+  ['resumes', false, ROWS],
+  ['drops', true, 20],
+])('maintenance that %s a check does so with what a dead worker held', async (name, drops, count) => {
+  await define(name);
+  const release = await project.hold(21);
+  const { id } = await project.ask(name);
+  await blockedAt(21);
+  // The worker lives, so these stand for what it would have left.
+  await expect.poll(() => leased(id)).toEqual(upTo(31, 21));
+  await project.store.query(
+    `update rowbell.actions set result = '{"doubtful": true}' where check_id = $1 and lease_until is not null`,
+    [id],
+  );
+  expect(await startMaintenance(project.context, { grace: '0s' }, 'tess')).toMatchObject({ quiet: true });
+  release();
+  await endMaintenance(project.context, drops ? [id] : [], 'tess');
+  await project.wait('1m');
+  await sweep(project.context);
+  await project.settle();
+  expect(await paid(name)).toEqual(upTo(count));
+  expect(await statuses(id)).toEqual(counted({ done: count, aborted: ROWS - count }));
+});
+
+test("each row's changes keep their order, whichever of them meet a deadlock", async () => {
+  await project.sql(`create table prices (id int primary key, price int); insert into prices select generate_series(1, 25), 0;
+    create table journal (n serial, id int, entry text); create sequence tries;
+    create function note(id int, entry text) returns void language plpgsql as $$ begin
+      if nextval('tries') % 19 = 0 then raise deadlock_detected; end if;
+      insert into journal (id, entry) values (id, entry); end $$`);
+  await project.apply({
+    mirror: {
+      event: { table: 'prices', on: 'update' },
+      query: 'select :new.id as id, :new.price as price',
+      actions: ['a', 'b'].map((step) => ({ sql: `select note(:id, :price || '${step}')` })),
+    },
+  });
+  for (const times of [1, 3]) {
+    await project.sql('update prices set price = price + 1;'.repeat(times));
+    await project.settle();
+  }
+  await project.wait('2h');
+  const journals = await project.sql("select string_agg(entry, ' ' order by n) as entries from journal group by id");
+  expect(journals).toEqual(Array(25).fill({ entries: '1a 1b 2a 2b 3a 3b 4a 4b' }));
+});
+
+test('a timeout that was spent waiting for the mark fails nothing', async () => {
+  await project.apply({
+    marking: { query: 'select 1 as id', actions: { sql: "select pay('marking', :id)", timeout: '1s' } },
+  });
+  const holder = await project.source.connect();
+  await holder.query('begin; lock table rowbell.performed');
+  const { id, status } = await project.check('marking').finally(() => holder.release(true));
+  await project.wait('10m');
+  expect([status, (await project.show(id)).status, await paid('marking')]).toEqual(['delivering', 'succeeded', [1]]);
 });
 
 test('a release leaves alone a lease that another has taken since', async () => {

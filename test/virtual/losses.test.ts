@@ -214,13 +214,8 @@ test.each([
   const holder = await project.source.connect();
   await holder.query('begin; lock table rowbell.performed');
   const checking = project.check('stalled');
-  // By the real clock, which this database lacks.
-  const stalledFor = async () => {
-    const waiting =
-      "select query_start from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
-    return Date.now() - (await project.sql(waiting))[0]?.query_start;
-  };
-  await expect.poll(stalledFor).toBeGreaterThan(1100);
+  const waiting = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+  await expect.poll(() => project.sql(waiting)).toHaveLength(1);
   await project.store.query(`update rowbell.actions set ${meanwhile} where type = 'sql' and lease_until is not null`);
   holder.release(true);
   const { ledger } = await checking;

@@ -26,7 +26,7 @@ import { changeLetter } from '../../rules/row-message.ts';
 import { type ActionRecord, stoppersAmong, updatePayload } from '../../store/actions.ts';
 import { isOutage, type Sql } from '../../store/database.ts';
 import { narrowSummary } from '../../store/evaluations.ts';
-import { isLatestAttempt, type Lease } from '../../store/leases.ts';
+import { clearDoubt, isStillWanted, type Lease } from '../../store/leases.ts';
 import { holds } from '../../templates/render.ts';
 import { filledIn, readerFor } from '../changes/subscriptions.ts';
 import { type Context, MOST_DEATHS } from '../context.ts';
@@ -34,7 +34,6 @@ import { recordingChannels } from '../requests/record.ts';
 import { reminderList } from '../requests/reminders.ts';
 import { secondLookFor } from '../requests/second-look.ts';
 import { performCheck } from './check-action.ts';
-import type { TimedLease } from './held-leases.ts';
 import { awaitMailTurn } from './mail-rate.ts';
 import { sendRequest } from './send-request.ts';
 import type { Attempted } from './settle.ts';
@@ -114,14 +113,16 @@ async function foregone(
   context: Context,
   { id, type }: ActionRecord,
   payload: DefinedPayload,
+  lease: Lease,
   deps: ActionDeps,
 ): Promise<Outcome | undefined> {
-  const { doubtful, abort, crashes = 0 } = deps.previousResult;
-  if (doubtful && type === 'sql') {
+  if (lease.result?.doubtful && type === 'sql') {
     const action = (await context.revision(payload.revision)).actions.get(payload.action) as SqlAction;
     const resolved = context.mayWrite(action.source) && (await resolveDoubt(id, action, deps));
     if (resolved) return resolved;
+    lease.result = await clearDoubt(context.store, lease);
   }
+  const { abort, crashes = 0 } = lease.result ?? {};
   if (abort) return { status: 'aborted' };
   if (crashes < MOST_DEATHS) return undefined;
   return {
@@ -172,17 +173,13 @@ async function performJob(
   }
 }
 
-/** Then the store need not be asked. The clock may stand still with a suspended machine, so what a request leads to always asks. */
-const isFresh = ({ request_id }: ActionRecord, { askedAt }: TimedLease): boolean =>
-  !request_id && performance.now() - askedAt < 1000;
-
 const falseInOutage = (error: unknown): boolean | Promise<never> => (isOutage(error) ? false : Promise.reject(error));
 
 /** One try at one leased action. It never throws: whatever goes wrong is the action's outcome. */
 export async function attempt(
   context: Context,
   record: ActionRecord,
-  lease: TimedLease,
+  lease: Lease,
   signal: AbortSignal,
 ): Promise<Attempted> {
   const { payload, id, check_id, request_id, name } = record;
@@ -194,13 +191,13 @@ export async function attempt(
     source: (name) => context.source(name),
     signal,
     previousResult: lease.result ?? {},
-    isLatest: async () => isFresh(record, lease) || isLatestAttempt(context.store, lease).catch(falseInOutage),
+    isStillWanted: () => isStillWanted(context.store, lease).catch(falseInOutage),
     awaitMailTurn: () => awaitMailTurn(context.store, context.mailer.limits.rate, signal),
   };
   try {
     if (payload.erased) return { outcome: { status: 'failed', error: 'its data has been erased' } };
     if ('to' in payload) return { outcome: await sendOwn(context, record, payload, deps) };
-    const outcome = await foregone(context, record, payload, deps);
+    const outcome = await foregone(context, record, payload, lease, deps);
     if (outcome) return { outcome };
     const narrowed = await withoutStoppedRows(context, record, payload);
     if (!narrowed) return { outcome: { status: 'skipped' } };

@@ -5,12 +5,9 @@ import { type Lease, releaseLeases, renewLeases, type Success, settleAndLease } 
 import type { Context } from '../context.ts';
 import { type OnSettled, type Settling, settle } from './settle.ts';
 
-/** `askedAt` is by this process's own clock, and from before the lease was taken. */
-export type TimedLease = Lease & { askedAt: number };
-
 export interface Held {
   action: ActionRecord;
-  lease: TimedLease;
+  lease: Lease;
 }
 
 /** What a connection asks of the store between its actions. */
@@ -37,7 +34,7 @@ export class HeldLeases {
 
   /** Records successes, and in the same commit leases the next actions, up to the first that cannot be leased. */
   async handOver(done: Success[], next: ActionRecord[]): Promise<Held[]> {
-    const load = (): Promise<Map<string, TimedLease>> => this.#handovers.load({ done, next });
+    const load = (): Promise<Map<string, Lease>> => this.#handovers.load({ done, next });
     const leases = await (done.length > 0 ? retryOnOutage(load) : load()).finally(() => this.#forget(done));
     const held = next.flatMap((action) => {
       const lease = leases.get(action.id);
@@ -74,16 +71,15 @@ export class HeldLeases {
     for (const { id } of leases) this.#attempts.delete(id);
   }
 
-  async #send(handovers: readonly Handover[]): Promise<Map<string, TimedLease>[]> {
+  async #send(handovers: readonly Handover[]): Promise<Map<string, Lease>[]> {
     const wanted = this.isStopping() ? [] : handovers.flatMap(({ next }) => next);
-    const askedAt = performance.now();
     const leases = await settleAndLease(
       this.context.store,
       handovers.flatMap(({ done }) => done),
       wanted.map(({ id }) => id),
       { running: this.running, notice: wanted[0]?.batch_kind === 'notice', durable: wanted[0]?.type === 'sql' },
     );
-    const byId = new Map(leases.map((lease) => [lease.id, { ...lease, askedAt }]));
+    const byId = new Map(leases.map((lease) => [lease.id, lease]));
     return handovers.map(() => byId);
   }
 }

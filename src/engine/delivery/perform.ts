@@ -21,7 +21,7 @@ const QUICK = 2000;
 const UNTIL_WOKEN = 60_000;
 /** SQL actions that are leased together: one at first, and twice as many for as long as they are quick. */
 const MOST_AHEAD = 128;
-/** After this, the leases that are left are released. Only a new lease meets an abort, or the gate. */
+/** After this, the leases that are left are released. Only a new lease meets the gate. */
 const AHEAD_FOR = 250;
 
 /** Works through the actions of one batch whose turn has come. */
@@ -35,6 +35,8 @@ class Performer {
   /** An action waits for the check that it has started. */
   #awaits = false;
   readonly #began = performance.now();
+  /** The successes among the actions that were leased together, so far. */
+  #unrecorded: Success[] = [];
   #notice = false;
   #worked = false;
   #failed = false;
@@ -107,6 +109,8 @@ class Performer {
   async #watch(): Promise<void> {
     const { store } = this.context;
     await this.#leases.renew();
+    // They must not look undone for as long as a slow one after them takes.
+    if (this.#unrecorded.length > 0) await this.#leases.handOver(this.#unrecorded.splice(0), []);
     // What is in hand may use the grace, whoever it belongs to.
     if (!this.#notice && !(await gateIsOpen(store, true))) this.#gate.abort(new RetryLater(GATE_CLOSED));
   }
@@ -170,40 +174,46 @@ class Performer {
     this.#throwIfStopping();
     // Only of SQL can a source tell, after a crash, how far it had got.
     const most = first.type === 'sql' && first.batch_kind === 'check' ? MOST_AHEAD : 1;
-    let [next, done]: [ActionRecord[], Success[]] = [[first], []];
-    while (next.length > 0 || done.length > 0) {
+    for (let [next, done]: [ActionRecord[], Success[]] = [[first], []]; ; ) {
       const held = await this.#leases.handOver(done, next);
-      const [wanted] = next;
-      if (!wanted) break;
-      queue.unshift(...next.slice(Math.max(1, held.length)));
-      if (held.length === 0) return this.#refused(wanted);
+      const [wanted, ...ahead] = next;
+      if (!wanted) return true;
+      if (held.length === 0) {
+        queue.unshift(...ahead);
+        return this.#refused(wanted);
+      }
+      queue.unshift(...next.slice(held.length));
       const round = await this.#performHeld(held, queue);
-      if (!round) break;
+      if (!round) return true;
       done = round.done;
-      next = goesOn() ? this.#take(queue, round.quick ? Math.min(most, 2 * done.length) : 1) : [];
+      next = goesOn() ? this.#take(queue, round.quick ? Math.min(most, 2 * held.length) : 1) : [];
     }
-    return true;
   }
 
-  /** Gives the successes, which are still to be recorded. Nothing, where it has ended at another outcome, and recorded all. */
+  /**
+   * Gives the successes that are still to be recorded; or nothing, where it has ended at another outcome, and recorded all.
+   * What it does not begin goes back to the queue.
+   */
   async #performHeld(held: Held[], queue: ActionRecord[]): Promise<{ done: Success[]; quick: boolean } | undefined> {
     const { context } = this;
+    const began = performance.now();
     const done: Success[] = [];
+    if (held.length > 1) this.#unrecorded = done;
     this.#worked = true;
-    for (;;) {
-      const { action, lease } = held.shift() as Held;
+    for (const unused = [...held]; ; ) {
+      const { action, lease } = unused.shift() as Held;
       for (const key of [action.order_key, action.order_key_too]) if (key) this.keys.add(key);
       const { outcome, onSettled } = await attempt(context, action, lease, this.#signal);
       const settling = settlingOf(context, outcome, this.#signal.aborted);
       const plain = isPlain(settling) && !onSettled;
-      const quick = performance.now() - lease.askedAt < AHEAD_FOR;
+      const quick = performance.now() - began < AHEAD_FOR;
       if (plain) done.push({ id: action.id, attempts: lease.attempts, ...settling });
-      if (plain && quick && held.length > 0 && !this.#isStopping) continue;
+      if (plain && quick && unused.length > 0 && !this.#isStopping) continue;
       // Before a failure is settled, since what follows from it passes over leased actions.
-      await this.#leases.release(held);
-      queue.unshift(...held.map((unused) => unused.action));
-      if (plain) return { done, quick };
-      if (done.length > 0) await this.#leases.handOver(done, []);
+      await this.#leases.release(unused);
+      queue.unshift(...unused.map((each) => each.action));
+      if (plain) return { done: done.splice(0), quick };
+      if (done.length > 0) await this.#leases.handOver(done.splice(0), []);
       this.#awaits = 'awaits' in outcome;
       if (settling.outage || this.#awaits) this.#deferred = action.step;
       if (await this.#leases.settle({ action, lease }, settling, onSettled)) this.#failed = true;

@@ -3,7 +3,7 @@ import { DAY } from '../../base/wall-clock.ts';
 import { backOff } from '../../rules/back-off.ts';
 import { type ActionRecord, AFTER_FAILURE, abortBatch, outdateBatch, skipDependents } from '../../store/actions.ts';
 import * as states from '../../store/check-states.ts';
-import { getCheck } from '../../store/checks.ts';
+import { getCheck, lockCheck } from '../../store/checks.ts';
 import { now } from '../../store/clock.ts';
 import type { Transaction } from '../../store/database.ts';
 import { abortLeased, deferStep, type Lease, type Settlement, settleAction } from '../../store/leases.ts';
@@ -95,7 +95,11 @@ export async function settle(
     } as const;
     return settle(context, action, lease, final, onSettled);
   }
+  const own = action.batch_kind === 'check';
+  const aborts = status === 'failed' && action.on_error === 'abort';
   return context.store.transaction(async (tx) => {
+    // Before its own row, as a cancel does, or the two could deadlock.
+    if (own && aborts) await lockCheck(tx, action.check_id as string);
     if (!(await settleAction(tx, action.id, lease.attempts, settling))) return false;
     if (status === 'skipped') {
       await skipDependents(tx, action);
@@ -104,9 +108,8 @@ export async function settle(
     if (status === 'outdated') await outdateBatch(tx, action.batch);
     await onSettled?.(tx, settling);
     if (!error) return false;
-    const own = action.batch_kind === 'check';
     if (status === 'failed' && action.on_error !== 'continue') await skipDependents(tx, action);
-    if (status === 'failed' && action.on_error === 'abort') {
+    if (aborts) {
       if (own) await states.stopEvaluating(tx, action.check_id as string);
       await abortBatch(tx, action.batch, `"${action.name}" failed, and has on_error: abort`);
     }
