@@ -43,7 +43,7 @@ export interface ActionDeps {
   signal: AbortSignal;
   /** What earlier attempts achieved. */
   previousResult: ActionResult;
-  /** False where another attempt has taken this one's place, or its batch has been aborted. */
+  /** False where this attempt has lost its lease, or the action has been called off. */
   isStillWanted(): Promise<boolean>;
   /** Waits for a turn under `mail.rate`, or says when to ask again. */
   awaitMailTurn(): Promise<{ askAgainIn: number } | undefined>;

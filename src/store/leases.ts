@@ -102,10 +102,19 @@ export async function abortLeased(sql: Sql, { id, attempts }: Lease): Promise<vo
   );
 }
 
-/** Whether no later attempt has taken the action, and no abort has marked it. */
+/** Maintenance has its gate. */
+const cancelling = (check: string): string =>
+  `select from rowbell.checks where id = ${check} and status = 'running' and cancel_reason is not null and maintenance_id is null`;
+
+/** Its workflow hears of that only with a heartbeat, by which time it may have done much. */
+export async function isBeingCancelled(sql: Sql, checkId: string): Promise<boolean> {
+  return (await sql.run(cancelling('$1'), [checkId])) > 0;
+}
+
+/** Whether this attempt still has the lease, and nobody has called the action off. */
 export async function isStillWanted(sql: Sql, { id, attempts }: Lease): Promise<boolean> {
-  const wanted =
-    "select from rowbell.actions where id = $1 and attempts = $2 and status || '' = 'pending' and not coalesce(result ? 'abort', false)";
+  const wanted = `select from rowbell.actions a where id = $1 and attempts = $2 and status || '' = 'pending' and lease_until > now()
+    and not coalesce(result ? 'abort', false) and not (batch_kind = 'check' and exists (${cancelling('a.check_id')}))`;
   return (await sql.rows(wanted, [id, attempts], 'is_still_wanted')).length > 0;
 }
 

@@ -150,6 +150,20 @@ test('after a cancel, none that was leased ahead begins', async () => {
   expect([await statuses(id), await paid('ahead')]).toEqual([counted({ done: 100, aborted: 100 }), upTo(100)]);
 });
 
+test('nor in a running check, though its workflow has not heard of the cancel', async () => {
+  await define('unheard');
+  const release = await project.hold(100);
+  const { id } = await project.ask('unheard');
+  await blockedAt(100);
+  await project.store.query("update rowbell.checks set cancel_reason = 'cancelled by tess' where id = $1", [id]);
+  release();
+  await project.settle();
+  expect((await actionsOf(id)).slice(100).map(({ attempts }) => attempts)).toEqual([1, ...Array(99).fill(0)]);
+  await sweep(project.context);
+  await project.waitForStatus(id, 'aborted');
+  expect([await statuses(id), await paid('unheard')]).toEqual([counted({ done: 100, aborted: 100 }), upTo(100)]);
+});
+
 test('a worker that was suspended runs none that another has taken since', async () => {
   const id = await delivering('suspended');
   const goOn = await blockAt(100);
@@ -220,7 +234,9 @@ test('while the source cannot be asked, they stay pending for however long, and 
   await project.downtime('4d');
   await project.wait('1m');
   expect(await statuses(id)).toEqual(counted({ pending: 50, aborted: 150 }));
-  expect(project.mailbox.about(/unknown.*cannot get through/)).toHaveLength(1);
+  expect(project.mailbox.about(/unknown.*cannot get through/)).toMatchObject([
+    { text: expect.stringContaining('may have taken effect') },
+  ]);
   await restore();
   await project.wait('2h');
   expect(await statuses(id)).toEqual(counted({ done: 20, aborted: 180 }));

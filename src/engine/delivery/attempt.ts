@@ -118,7 +118,8 @@ async function foregone(
 ): Promise<Outcome | undefined> {
   if (lease.result?.doubtful && type === 'sql') {
     const action = (await context.revision(payload.revision)).actions.get(payload.action) as SqlAction;
-    const resolved = context.mayWrite(action.source) && (await resolveDoubt(id, action, deps));
+    if (!context.mayWrite(action.source)) return undefined;
+    const resolved = await resolveDoubt(id, action, deps);
     if (resolved) return resolved;
     lease.result = await clearDoubt(context.store, lease);
   }

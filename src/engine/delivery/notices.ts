@@ -69,6 +69,7 @@ export async function tellActionStuck(
   tx: Transaction,
   action: ActionRecord,
   error: string,
+  inDoubt: boolean,
 ): Promise<void> {
   if (action.batch_kind === 'notice' || !action.check_id) return;
   const request = action.batch_kind === 'response' && action.request_id;
@@ -81,7 +82,11 @@ export async function tellActionStuck(
     subject: `${check.alert}: the action "${action.name}" cannot get through`,
     blocks: [
       { code: error },
-      { text: 'It is kept, and tried again for three days.' },
+      {
+        text: inDoubt
+          ? 'It may have taken effect, so do not repeat it by hand. It is kept until its source says.'
+          : 'It is kept, and tried again for three days.',
+      },
       { note: `For details: rowbell show ${check.id}` },
     ],
     troubles: [`stuck/${check.alert_id}/${action.name}`],

@@ -2,7 +2,14 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as pause } from 'node:timers/promises';
 import { isChannel } from '../../definitions/alert/action.ts';
 import type { ActionRecord } from '../../store/actions.ts';
-import { batchesInTurn, deferStep, nextWaiting, readyActions, type Success } from '../../store/leases.ts';
+import {
+  batchesInTurn,
+  deferStep,
+  isBeingCancelled,
+  nextWaiting,
+  readyActions,
+  type Success,
+} from '../../store/leases.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import type { Batch, Progress } from '../../workflows/contract.ts';
 import { acquireCheck, GATE_CLOSED } from '../checks/acquire.ts';
@@ -24,6 +31,10 @@ const MOST_AHEAD = 128;
 /** After this, the leases that are left are released. Only a new lease meets the gate. */
 const AHEAD_FOR = 250;
 
+async function throwIfCancelled({ store }: Context, check: string): Promise<void> {
+  if (await isBeingCancelled(store, check)) throw new RetryLater('the check is being cancelled');
+}
+
 /** Works through the actions of one batch whose turn has come. */
 class Performer {
   readonly #leases: HeldLeases;
@@ -37,6 +48,7 @@ class Performer {
   readonly #began = performance.now();
   /** The successes among the actions that were leased together, so far. */
   #unrecorded: Success[] = [];
+  #recording?: Promise<unknown>;
   #notice = false;
   #worked = false;
   #failed = false;
@@ -110,7 +122,8 @@ class Performer {
     const { store } = this.context;
     await this.#leases.renew();
     // They must not look undone for as long as a slow one after them takes.
-    if (this.#unrecorded.length > 0) await this.#leases.handOver(this.#unrecorded.splice(0), []);
+    if (this.#unrecorded.length > 0)
+      this.#recording = Promise.allSettled([this.#recording, this.#leases.handOver(this.#unrecorded.splice(0), [])]);
     // What is in hand may use the grace, whoever it belongs to.
     if (!this.#notice && !(await gateIsOpen(store, true))) this.#gate.abort(new RetryLater(GATE_CLOSED));
   }
@@ -212,11 +225,14 @@ class Performer {
       // Before a failure is settled, since what follows from it passes over leased actions.
       await this.#leases.release(unused);
       queue.unshift(...unused.map((each) => each.action));
-      if (plain) return { done: done.splice(0), quick };
-      if (done.length > 0) await this.#leases.handOver(done.splice(0), []);
+      const rest = done.splice(0);
+      await this.#recording;
+      if (plain) return { done: rest, quick };
+      if (rest.length > 0) await this.#leases.handOver(rest, []);
       this.#awaits = 'awaits' in outcome;
       if (settling.outage || this.#awaits) this.#deferred = action.step;
       if (await this.#leases.settle({ action, lease }, settling, onSettled)) this.#failed = true;
+      if (action.batch_kind === 'check') await throwIfCancelled(context, action.check_id as string);
       return undefined;
     }
   }
@@ -237,10 +253,8 @@ class Performer {
 
 export async function perform(context: Context, run: Run, batch: Batch): Promise<Progress> {
   if (batch.check) {
-    const check = await acquireCheck(context, run, batch.check);
-    if (!check) return {};
-    // Temporal tells a step that is tried again only at its first heartbeat, by which time it may have done much.
-    if (check.cancel_reason && !check.maintenance_id) throw new RetryLater('the check is being cancelled');
+    if (!(await acquireCheck(context, run, batch.check))) return {};
+    await throwIfCancelled(context, batch.check);
   }
   const performer = new Performer(context, run, batch);
   const progress = await performer.work();

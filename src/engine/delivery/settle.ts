@@ -53,9 +53,12 @@ export function settlingOf(context: Context, outcome: Outcome, interrupted: bool
 export const isPlain = ({ status, error }: Settling): boolean =>
   !error && status !== 'pending' && status !== 'outdated' && status !== 'aborted';
 
-function givesUp(action: ActionRecord, lease: Lease, { error, result, interrupted }: Settling, age: number): boolean {
-  const mayHaveCommitted = action.type === 'sql' && (lease.result?.doubtful || result?.doubtful);
-  return error !== undefined && age > GIVE_UP_AFTER && !interrupted && !mayHaveCommitted;
+const mayHaveCommitted = ({ type }: ActionRecord, lease: Lease, { result }: Settling): boolean =>
+  type === 'sql' && Boolean(lease.result?.doubtful || result?.doubtful);
+
+function givesUp(action: ActionRecord, lease: Lease, settling: Settling, age: number): boolean {
+  const { error, interrupted } = settling;
+  return error !== undefined && age > GIVE_UP_AFTER && !interrupted && !mayHaveCommitted(action, lease, settling);
 }
 
 async function defer(
@@ -69,7 +72,10 @@ async function defer(
   const { error, outage, delay = backOff(age) } = settling;
   // The action that met the outage goes last, in case it was itself the cause.
   await settleAction(store, action.id, lease.attempts, { ...settling, delay: outage ? delay + 500 : delay });
-  if (error && age > TELL_AFTER) await store.transaction((tx) => tellActionStuck(context, tx, action, error));
+  if (error && age > TELL_AFTER)
+    await store.transaction((tx) =>
+      tellActionStuck(context, tx, action, error, mayHaveCommitted(action, lease, settling)),
+    );
   if (outage && error) context.log.warn({ action: action.id, error }, `${action.name} has to wait`);
   if (outage) await deferStep(store, action, delay, error ?? '');
   if (settling.paced) await deferStep(store, action, delay, PACED, 'mailed');
