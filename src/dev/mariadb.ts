@@ -18,7 +18,13 @@ interface MariadbOptions {
   disposable?: boolean;
 }
 
-const COMMON = ['--no-defaults', '--innodb-log-file-size=32M', ...(process.getuid?.() === 0 ? ['--user=root'] : [])];
+const COMMON = [
+  '--no-defaults',
+  '--innodb-log-file-size=32M',
+  // A server that starts deletes the temporary tables there, whoever's they are. Relative to the data, since a colon would split a path.
+  '--tmpdir=..',
+  ...(process.getuid?.() === 0 ? ['--user=root'] : []),
+];
 
 /** Works aside, so that an interrupted first start leaves nothing half made. Only root@localhost has a way in, and none by TCP. */
 async function install(data: string): Promise<void> {

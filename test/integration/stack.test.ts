@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { mkdtemp, readFile, rm } from 'node:fs/promises';
+import { existsSync, readFileSync } from 'node:fs';
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
@@ -8,6 +8,7 @@ import { createTransport } from 'nodemailer';
 import pg from 'pg';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { type ArrivedMail, listMail, mailFile, startMailbox } from '../../src/dev/mailbox.ts';
+import { startMariadb } from '../../src/dev/mariadb.ts';
 import { startPostgres } from '../../src/dev/postgres.ts';
 import { startTemporal } from '../../src/dev/temporal.ts';
 
@@ -61,6 +62,15 @@ test('PostgreSQL keeps its data and its address through a kill, and stops withou
   const pid = await serverPid(dir);
   await second.stop();
   await expect.poll(() => livingInGroup(pid)).toEqual([]);
+});
+
+test("MariaDB leaves another server's temporary tables alone", SLOW, async () => {
+  const theirs = `/tmp/#sql-${process.pid}.MAD`;
+  await writeFile(theirs, '');
+  onTestFinished(() => rm(theirs, { force: true }));
+  const server = stoppedAtEnd(await startMariadb({ dir: join(root, 'maria:db') }));
+  await server.query('create temporary table mine engine = Aria select 1');
+  expect(existsSync(theirs)).toBe(true);
 });
 
 test('Temporal keeps its workflows through a restart, and stops without a trace', SLOW, async () => {
