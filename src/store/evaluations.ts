@@ -39,6 +39,12 @@ export function evaluationsOf(sql: Sql, checkId: string): Promise<Evaluation[]> 
   return sql.rows('select * from rowbell.evaluations where check_id = $1 order by position', [checkId]);
 }
 
+export async function isEvaluated(sql: Sql, checkId: string, position: number): Promise<boolean> {
+  return (
+    (await sql.run('select from rowbell.evaluations where check_id = $1 and position = $2', [checkId, position])) > 0
+  );
+}
+
 export async function insertCheckRows(sql: Sql, checkId: string, position: number, rows: CheckRow[]): Promise<void> {
   if (rows.length === 0) return;
   await sql.run(

@@ -1,7 +1,10 @@
 // Each of these is a way in which a row could be lost or acted on twice, between one action or check and the next.
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { evaluate } from '../../src/engine/evaluation/evaluate.ts';
+import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { pauseOrResume, silence } from '../../src/operations/alerts.ts';
 import { cancel, retry } from '../../src/operations/checks.ts';
+import { getCheck } from '../../src/store/checks.ts';
 import { refusal } from '../harness/mailbox.ts';
 import { VirtualProject } from '../harness/virtual-project.ts';
 
@@ -220,4 +223,49 @@ test.each([
   holder.release(true);
   const { ledger } = await checking;
   expect([await fees('stalled'), ledger[0].status]).toEqual([expected, expected.length > 0 ? 'done' : 'failed']);
+});
+
+const waitingIn = async (pool) =>
+  (await pool.query("select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"))
+    .rowCount;
+
+/** A running check whose query is to fail once `release` is called, and a second attempt, whose query succeeds. */
+async function twoAttempts(name) {
+  await project.sql(`create table ${name} as select; create function ${name}() returns int language plpgsql as $$ begin
+    if exists (select from ${name}) then perform pg_advisory_xact_lock_shared(5); raise undefined_table; end if; return 1; end $$`);
+  await project.apply({
+    [name]: { query: `select ${name}() as id, 'bob@example.com' as who`, actions: mail(`Found ${name}`) },
+  });
+  const release = await project.hold(5);
+  const { id } = await project.ask(name);
+  await expect.poll(() => waitingIn(project.source)).toBe(1);
+  await project.sql(`delete from ${name}`);
+  const again = async () => {
+    const { workflow_id: workflowId, run_id: runId } = await getCheck(project.context.store, id);
+    return evaluate(project.context, { workflowId, runId, deaths: 0, signal: new AbortController().signal }, id, 0);
+  };
+  return { id, release, again };
+}
+
+test('a query that fails does not fail a check that another attempt has recorded', async () => {
+  const { id, release, again } = await twoAttempts('doubled');
+  await again().finally(release);
+  await project.settle();
+  expect([(await project.show(id)).status, subjects('doubled')]).toEqual(['succeeded', ['Found doubled']]);
+});
+
+test('nor does the sweep, where the attempt of a lost workflow is just committing', async () => {
+  const { id, release, again } = await twoAttempts('orphaned');
+  await project.store.query("update rowbell.checks set workflow_id = 'lost' where id = $1", [id]);
+  const holder = await project.store.connect();
+  await holder.query('begin; lock table rowbell.check_rows in share mode');
+  const committing = again();
+  await expect.poll(() => waitingIn(project.store)).toBe(1);
+  const sweeping = sweep(project.context);
+  await expect.poll(() => waitingIn(project.store)).toBe(2);
+  holder.release(true);
+  await Promise.all([committing, sweeping]).finally(release);
+  await sweep(project.context);
+  await project.settle();
+  expect([(await project.show(id)).status, subjects('orphaned')]).toEqual(['succeeded', ['Found orphaned']]);
 });

@@ -11,7 +11,7 @@ import { type AlertRecord, getAlert } from '../../store/alerts.ts';
 import { deleteChangesOf, releaseHalf } from '../../store/changes.ts';
 import { type CheckRecord, lockCheck } from '../../store/checks.ts';
 import type { Sql, Transaction } from '../../store/database.ts';
-import { type Evaluation, evaluationsOf, insertEvaluation } from '../../store/evaluations.ts';
+import { type Evaluation, insertEvaluation, isEvaluated } from '../../store/evaluations.ts';
 import { ensureScope } from '../../store/exceptions.ts';
 import { nextWaiting } from '../../store/leases.ts';
 import { addLog } from '../../store/logs.ts';
@@ -21,7 +21,7 @@ import { setAside } from '../changes/dispatch.ts';
 import { acquireCheck, GATE_CLOSED } from '../checks/acquire.ts';
 import { type Context, MOST_DEATHS, RetryLater, type Run } from '../context.ts';
 import { withdrawResolvedElsewhere } from '../requests/withdrawal.ts';
-import { finishCheck } from '../runs/finish.ts';
+import { type Conclusion, finishCheck } from '../runs/finish.ts';
 import { type Gathered, gather, QueryFailure } from './gather.ts';
 import { recordEvaluation } from './record.ts';
 import type { EvaluationTarget } from './target.ts';
@@ -94,7 +94,7 @@ function commit(context: Context, target: EvaluationTarget, gathered: Gathered, 
     const { record, check } = await lockCheck(tx, id);
     if (check.status !== 'running' || check.attempt !== target.check.attempt)
       throw new RetryLater('the check has ended');
-    if ((await evaluationsOf(tx, id)).some((each) => each.position === position)) return true;
+    if (await isEvaluated(tx, id, position)) return true;
     const current = await targetOf(tx, record, alert, check, position);
     const objected = await objection(context, tx, target, current, gathered);
     if (objected === 'stale') return false;
@@ -213,15 +213,19 @@ export async function evaluate(context: Context, run: Run, id: string, position:
   const check = await acquireCheck(context, run, id);
   if (!check) return { ended: true };
   const alert = await context.revision(check.revision_id);
-  const end = async (failed?: string, cause?: unknown): Promise<Evaluated> => {
-    await finishCheck(context, id, { failed, cause }, ({ workflow_id }) => workflow_id === run.workflowId);
+  const end = async (conclusion: Conclusion = {}): Promise<Evaluated> => {
+    await finishCheck(context, id, conclusion, ({ workflow_id }) => workflow_id === run.workflowId);
     return { ended: true };
+  };
+  const fail = async (failed: string, cause?: unknown): Promise<Evaluated> => {
+    const ended = await end({ failed, cause, position });
+    return (await isEvaluated(context.store, id, position)) ? evaluate(context, run, id, position) : ended;
   };
   if (check.stop) return end();
   if (run.quick && alert.with) throw new RetryLater('it reads several sources');
-  if (!(await evaluationsOf(context.store, id)).some((each) => each.position === position)) {
+  if (!(await isEvaluated(context.store, id, position))) {
     if (run.deaths >= MOST_DEATHS)
-      return end(
+      return fail(
         `the query failed: its worker died ${MOST_DEATHS} times while running it, perhaps for want of memory.`,
       );
     try {
@@ -232,7 +236,7 @@ export async function evaluate(context: Context, run: Run, id: string, position:
       if (error instanceof OverLimit && position === 0 && (await releaseHalf(context.store, id)))
         return evaluate(context, run, id, position);
       const set = alert.sets[position]?.name;
-      return end(`${set && `action set ${set}: `}${context.explain(error)}`, error.cause);
+      return fail(`${set && `action set ${set}: `}${context.explain(error)}`, error.cause);
     }
   }
   const actions = (await nextWaiting(context.store, checkBatch(id))) !== undefined;

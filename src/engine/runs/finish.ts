@@ -18,7 +18,7 @@ import {
 } from '../../store/checks.ts';
 import { now } from '../../store/clock.ts';
 import type { Transaction } from '../../store/database.ts';
-import { advanceLastChecked } from '../../store/evaluations.ts';
+import { advanceLastChecked, isEvaluated } from '../../store/evaluations.ts';
 import { addLog } from '../../store/logs.ts';
 import { checkBatch } from '../../workflows/contract.ts';
 import { dispatchChanges } from '../changes/dispatch.ts';
@@ -35,6 +35,8 @@ export interface Conclusion {
   aborted?: string;
   /** The source's error, where the query failed. */
   cause?: unknown;
+  /** The action set that it fails for want of. Where another attempt has recorded that meanwhile, the check does not end. */
+  position?: number;
 }
 
 function actionFailures(check: CheckRecord, tally: Tally[]): { count: number; errors: string[] } {
@@ -100,12 +102,13 @@ async function wakeParent(context: Context, { parent_id, cause_key }: CheckRecor
 export async function finishCheck(
   context: Context,
   id: string,
-  { failed, aborted, cause }: Conclusion,
+  { failed, aborted, cause, position }: Conclusion,
   only: (check: CheckRecord) => boolean = () => true,
 ): Promise<void> {
   const ended = await context.store.transaction(async (tx) => {
     let { record, check } = await lockCheck(tx, id);
     if (!only(check) || (!isUnfinished(check) && check.status !== 'failed')) return undefined;
+    if (position !== undefined && (await isEvaluated(tx, id, position))) return undefined;
     const alert = await context.revision(check.revision_id, tx);
     if (alert.event) tx.afterCommit(() => dispatchChanges(context, record.id));
     if (check.cause === 'check' && check.parent_id) tx.afterCommit(() => wakeParent(context, check));

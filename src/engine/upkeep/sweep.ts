@@ -114,9 +114,13 @@ async function repairChecks(context: Context): Promise<void> {
     // The cancellation is asked for after the commit, and may have been lost.
     if (status === 'RUNNING') return check.cancel_reason && workflows.cancel(id, check.run_id ?? undefined);
     // What it had recorded is still delivered. Only a query that never ran makes it fail.
-    const evaluated = (await evaluationsOf(store, check.id)).length === alert.sets.length;
+    const position = (await evaluationsOf(store, check.id)).length;
     const reason = `its workflow ${status ? `ended as ${status.toLowerCase()}` : 'is gone'}`;
-    const conclusion = check.cancel_reason ? { aborted: check.cancel_reason } : evaluated ? {} : { failed: reason };
+    const conclusion = check.cancel_reason
+      ? { aborted: check.cancel_reason }
+      : position === alert.sets.length
+        ? {}
+        : { failed: reason, position };
     return finishCheck(
       context,
       check.id,
