@@ -2,12 +2,16 @@ import { createServer } from 'node:net';
 import { createTransport } from 'nodemailer';
 import MailComposer from 'nodemailer/lib/mail-composer';
 
+let portsGiven = 0;
+
+/** From this process's own hundred, below those that the system hands out: one of these could go to another server before it is used. */
 export function freePort() {
-  return new Promise((resolve) => {
-    const server = createServer().listen(0, '127.0.0.1', () => {
-      const { port } = server.address();
-      server.close(() => resolve(port));
-    });
+  const port = 11_000 + (process.pid % 200) * 100 + (portsGiven++ % 100);
+  return new Promise((resolve, reject) => {
+    const server = createServer().on('error', (error) =>
+      error.code === 'EADDRINUSE' ? resolve(freePort()) : reject(error),
+    );
+    server.listen(port, '127.0.0.1', () => server.close(() => resolve(port)));
   });
 }
 

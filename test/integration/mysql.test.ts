@@ -31,12 +31,13 @@ test('an approval writes to MariaDB once, though its worker is killed as the com
     sources: { shop: { url: Object.assign(new URL(project.sourceUrl), { port: proxy.port }).href } },
   });
   await project.apply();
-  await project.serve();
+  const server = await project.serve();
   await project.check('pay');
 
   const committed = proxy.silenceAt(/one phase$/, { delivered: true, patience: 120_000 });
   await sendRaw(port, await replyTo(project.mailbox.about('Pay')[0], 'APPROVE'));
-  expect(await committed).toHaveLength(1);
+  const links = await committed;
+  expect(links, JSON.stringify([await project.json('show', 'request/1'), server.output])).toHaveLength(1);
   await project.kill();
   await project.serve();
   await project.mailbox.waitFor('Carried out: Pay');

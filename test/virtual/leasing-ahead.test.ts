@@ -25,7 +25,7 @@ beforeAll(async () => {
       end $$`,
   });
 });
-afterAll(() => project.close());
+afterAll(() => project.close().finally(() => vi.restoreAllMocks()));
 
 const define = (name, more) =>
   project.apply({
