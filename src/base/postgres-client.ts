@@ -10,6 +10,8 @@ export class SafeClient extends pg.Client {
     const { host } = new pg.Client(config);
     const local = host.startsWith('/') || isLoopback(host);
     super({ ...config, ...(!local && !process.env.PGSSLMODE && { ssl: true }) });
+    // A lost connection also fails whatever uses it next. Unheard, even while a pool sets it up, it would end the process.
+    this.on('error', () => {});
   }
 
   override connect(): Promise<pg.Client>;

@@ -69,8 +69,8 @@ export class Store extends Statements {
     });
     super(pool);
     this.pool = pool;
-    // A lost connection also fails whatever uses it next; without a listener it would end the process.
-    pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+    // The pool replaces an idle connection that is lost.
+    pool.on('error', () => {});
   }
 
   async transaction<T>(

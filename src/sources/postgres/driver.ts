@@ -72,7 +72,7 @@ export class PostgresDriver implements Driver<PostgresSession> {
     if (!pool) {
       const max = kind === 'read' ? this.settings.connections : WRITERS;
       pool = new pg.Pool({ ...this.#config(kind), max, connectionTimeoutMillis: 30_000, Client: SafeClient });
-      pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+      pool.on('error', () => {});
       this.#pools.set(kind, pool);
     }
     return pool;
@@ -80,10 +80,7 @@ export class PostgresDriver implements Driver<PostgresSession> {
 
   /** A connection outside the pools. The caller connects and ends it. */
   #client(kind: Access): pg.Client {
-    return new SafeClient({ ...this.#config(kind), connectionTimeoutMillis: 5000, query_timeout: 30_000 }).on(
-      'error',
-      () => {},
-    );
+    return new SafeClient({ ...this.#config(kind), connectionTimeoutMillis: 5000, query_timeout: 30_000 });
   }
 
   /** Returns how many rows it gave. */
