@@ -1,11 +1,10 @@
-import { once } from 'node:events';
-import Provider from 'oidc-provider';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startSession } from '../../src/operations/access.ts';
 import { doctor } from '../../src/operations/doctor.ts';
 import { launchBrowser } from '../harness/browser.ts';
-import { follow, pageFor, press, textOf } from '../harness/console.ts';
+import { follow, press, textOf } from '../harness/console.ts';
 import { freePort } from '../harness/replies.ts';
+import { atProvider, signOn, startProvider } from '../harness/sign-on.ts';
 import { VirtualProject } from '../harness/virtual-project.ts';
 
 const ACCOUNTS = {
@@ -18,21 +17,13 @@ const ACCOUNTS = {
 let project;
 let base;
 let browser;
-let server;
+let provider;
 
 beforeAll(async () => {
-  const [port, own] = [await freePort(), await freePort()];
-  const issuer = `http://127.0.0.1:${own}`;
+  const port = await freePort();
   base = `http://127.0.0.1:${port}`;
-  const client = { client_id: 'rowbell', client_secret: 'a secret of some length' };
-  const provider = new Provider(issuer, {
-    clients: [{ ...client, redirect_uris: [`${base}/sign-on/callback`] }],
-    claims: { email: ['email', 'email_verified'], groups: ['groups'] },
-    findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, ...ACCOUNTS[sub] }) }),
-  });
-  server = provider.listen(own, '127.0.0.1');
-  await once(server, 'listening');
-  const oidc = { issuer, ...client, operator_group: 'dbas' };
+  provider = await startProvider(base, ACCOUNTS);
+  const oidc = { ...provider.settings, operator_group: 'dbas' };
   project = await VirtualProject.start({
     settings: {
       web: { listen: `127.0.0.1:${port}`, operators: 'olga@example.com', auditors: 'audrey@example.com', oidc },
@@ -41,31 +32,10 @@ beforeAll(async () => {
   });
   browser = await launchBrowser();
 });
-afterAll(() => Promise.all([browser?.close(), project.close(), server.close()]));
-
-async function atProvider() {
-  const page = await pageFor(browser, base);
-  // The provider's own pages ask for a font.
-  await page.route(
-    ({ hostname }) => hostname !== '127.0.0.1',
-    (route) => route.abort(),
-  );
-  await page.goto('/alerts/one');
-  await follow(page, "Sign in with your company's login");
-  return page;
-}
-
-async function signOn(login) {
-  const page = await atProvider();
-  await page.locator('[name=login]').fill(login);
-  await page.locator('[name=password]').fill('any');
-  await press(page, 'Sign-in');
-  await press(page, 'Continue');
-  return page;
-}
+afterAll(() => Promise.all([browser?.close(), project.close(), provider.server.close()]));
 
 test("a member of the operators' group is an operator, for as long as that group is the one named", async () => {
-  const page = await signOn('dba');
+  const page = await signOn(browser, base, 'dba');
   expect([page.url(), await textOf(page, '.account span')]).toEqual([`${base}/alerts/one`, 'dana@example.com']);
   await press(page, 'Pause');
   const { oidc } = project.context.settings.web;
@@ -75,7 +45,7 @@ test("a member of the operators' group is an operator, for as long as that group
 });
 
 test('an auditor sees the alert, and none of its buttons', async () => {
-  const page = await signOn('audrey');
+  const page = await signOn(browser, base, 'audrey');
   expect([await textOf(page, 'h1'), await page.locator('main button').count()]).toEqual([
     expect.stringContaining('one'),
     0,
@@ -87,14 +57,14 @@ test.each([
   ['nameless', 'no e-mail address'],
   ['outsider', 'Nothing here has been addressed'],
 ])('%s is refused, and told why', async (login, why) => {
-  const page = await signOn(login);
+  const page = await signOn(browser, base, login);
   expect(await textOf(page)).toContain(why);
   await page.goto('/me');
   expect(page.url()).toContain('/sign-in');
 });
 
 test('giving up at the provider is told, and an answer that was not asked for signs nobody in', async () => {
-  const page = await atProvider();
+  const page = await atProvider(browser, base);
   await follow(page, '[ Cancel ]');
   expect(await textOf(page)).toContain('The provider did not sign you in');
   await page.goto('/sign-on/callback?code=x&state=y');
