@@ -97,7 +97,9 @@ export async function installationOf(exceptions) {
       ...(form && { method: 'POST', body: new URLSearchParams(form) }),
     });
     const text = await response.text();
-    expect(response.ok, `${path} ${/<main.*/s.exec(text)?.[0].slice(0, 1000)}`).toBe(true);
+    expect(response.status, `${path} ${/<main.*/s.exec(text)?.[0].slice(0, 1000)}`).toBe(
+      path === '/me/stream/read' ? 204 : 200,
+    );
     return text;
   }
   return { project, visit, url: `http://127.0.0.1:${port}` };
