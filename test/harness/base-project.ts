@@ -161,6 +161,13 @@ export class BaseProject {
     return () => client.release(true);
   }
 
+  /** Waits until one statement is stalled by what `hold` holds. */
+  async waitForStall(key) {
+    const stalled = `select from pg_locks where locktype = 'advisory' and objid = $1 and not granted
+      and database = (select oid from pg_database where datname = current_database())`;
+    await expect.poll(() => this.sql(stalled, [key])).toHaveLength(1);
+  }
+
   async close() {
     await this.mailbox.stop();
     void this.source.end();

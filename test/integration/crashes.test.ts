@@ -153,7 +153,7 @@ test('an action that a killed worker held is not overtaken by the ones after it'
   await project.apply({ steps: { query: 'select generate_series(1, 4) as id', actions: [{ sql }] } });
   const release = await project.hold(12);
   const { id } = await project.ask('steps');
-  await expect.poll(() => project.sql('select from pg_locks where objid = 12 and not granted')).toHaveLength(1);
+  await project.waitForStall(12);
   await project.kill();
   release();
   // The lease outlasts the activity's heartbeat, as it does when it was renewed just before.
@@ -172,7 +172,7 @@ test('a cancel after a kill stops the SQL that was leased ahead, and keeps what 
   await project.apply({ ahead: { query: 'select generate_series(1, 300) as id', key: 'id', actions: [{ sql }] } });
   const release = await project.hold(1200);
   const { id } = await project.ask('ahead');
-  await expect.poll(() => project.sql('select from pg_locks where objid = 1200 and not granted')).toHaveLength(1);
+  await project.waitForStall(1200);
   await project.kill();
   release();
   await project.json('cancel', id);

@@ -44,16 +44,6 @@ const actionsOf = async (check) =>
   (await project.store.query("select * from rowbell.actions where batch = 'check/' || $1 order by seq", [check])).rows;
 const statuses = async (check) => (await actionsOf(check)).map(({ status }) => status);
 const counted = (counts) => Object.entries(counts).flatMap(([status, count]) => Array(count).fill(status));
-const blockedAt = (id) =>
-  expect
-    .poll(() =>
-      project.sql(
-        'select from pg_locks where objid = $1 and not granted and database = (select oid from pg_database where datname = current_database())',
-        [id],
-      ),
-    )
-    .toHaveLength(1);
-
 const leased = async (check) =>
   (await actionsOf(check)).flatMap((action, index) => (action.lease_until ? index + 1 : []));
 
@@ -71,7 +61,7 @@ async function delivering(name, more) {
 async function blockAt(row) {
   const release = await project.hold(row);
   const waiting = project.wait('10m');
-  await blockedAt(row);
+  await project.waitForStall(row);
   return () => {
     release();
     return waiting;
@@ -98,7 +88,7 @@ test('behind a slow action, those before it are recorded, and the leases after i
   expect(await statuses(id)).toEqual(counted({ done: 99, pending: 101 }));
   clock += 1000;
   const ended = goOn();
-  await blockedAt(101);
+  await project.waitForStall(101);
   expect(await leased(id)).toEqual([101]);
   release();
   await ended;
@@ -133,7 +123,7 @@ test('a cancel keeps what was done, and the next check does the rest', async () 
   await define('cancelled');
   const release = await project.hold(100);
   const { id } = await project.ask('cancelled');
-  await blockedAt(100);
+  await project.waitForStall(100);
   await project.json('cancel', id);
   await project.waitForStatus(id, 'aborted');
   release();
@@ -154,7 +144,7 @@ test('nor in a running check, though its workflow has not heard of the cancel', 
   await define('unheard');
   const release = await project.hold(100);
   const { id } = await project.ask('unheard');
-  await blockedAt(100);
+  await project.waitForStall(100);
   await project.store.query("update rowbell.checks set cancel_reason = 'cancelled by tess' where id = $1", [id]);
   release();
   await project.settle();
@@ -258,7 +248,7 @@ test.each([
   await define(name);
   const release = await project.hold(21);
   const { id } = await project.ask(name);
-  await blockedAt(21);
+  await project.waitForStall(21);
   // The worker lives, so these stand for what it would have left.
   await expect.poll(() => leased(id)).toEqual(upTo(31, 21));
   await project.store.query(

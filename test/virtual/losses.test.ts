@@ -76,6 +76,9 @@ const put = (alert, id, who = 'bob@example.com', at = new Date(project.now)) =>
   project.sql('insert into items values ($1, $2, $3, false, $4)', [alert, id, who, at]);
 const fees = async (alert) =>
   (await project.sql('select id from fees where alert = $1 order by id', [alert])).map(({ id }) => id);
+const waitingIn = async (pool) =>
+  (await pool.query("select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"))
+    .rowCount;
 const subjects = (subject) => project.mailbox.about(subject).map((each) => each.subject);
 
 test('a row that is held back while its failed summary is replaced is still due afterwards', async () => {
@@ -217,17 +220,12 @@ test.each([
   const holder = await project.source.connect();
   await holder.query('begin; lock table rowbell.performed');
   const checking = project.check('stalled');
-  const waiting = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
-  await expect.poll(() => project.sql(waiting)).toHaveLength(1);
+  await expect.poll(() => waitingIn(project.source)).toBe(1);
   await project.store.query(`update rowbell.actions set ${meanwhile} where type = 'sql' and lease_until is not null`);
   holder.release(true);
   const { ledger } = await checking;
   expect([await fees('stalled'), ledger[0].status]).toEqual([expected, expected.length > 0 ? 'done' : 'failed']);
 });
-
-const waitingIn = async (pool) =>
-  (await pool.query("select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"))
-    .rowCount;
 
 /** A running check whose query is to fail once `release` is called, and a second attempt, whose query succeeds. */
 async function twoAttempts(name) {

@@ -306,11 +306,7 @@ describe('a change between the look and the UPDATE', () => {
     const order = await shop.ask('stalled');
     const release = await project.hold(LOCK);
     await shop.reply(order.first, 'APPROVE');
-    await expect
-      .poll(() =>
-        project.sql("select from pg_locks where locktype = 'advisory' and objid = $1 and not granted", [LOCK]),
-      )
-      .toHaveLength(1);
+    await project.waitForStall(LOCK);
     await order.set('total = 90000');
     release();
     await project.wait('1m');

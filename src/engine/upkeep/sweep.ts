@@ -116,11 +116,8 @@ async function repairChecks(context: Context): Promise<void> {
     // What it had recorded is still delivered. Only a query that never ran makes it fail.
     const position = (await evaluationsOf(store, check.id)).length;
     const reason = `its workflow ${status ? `ended as ${status.toLowerCase()}` : 'is gone'}`;
-    const conclusion = check.cancel_reason
-      ? { aborted: check.cancel_reason }
-      : position === alert.sets.length
-        ? {}
-        : { failed: reason, position };
+    const uncancelled = position === alert.sets.length ? {} : { failed: reason, position };
+    const conclusion = check.cancel_reason ? { aborted: check.cancel_reason } : uncancelled;
     return finishCheck(
       context,
       check.id,
