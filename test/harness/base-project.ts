@@ -146,7 +146,7 @@ export class BaseProject {
     return [await this.source.query(text, values)].flat().at(-1).rows;
   }
 
-  /** How many of Rowbell's statements are running in the source. */
+  /** How many of Rowbell's statements are running in the source, its own upkeep too. To wait for an alert's, use `waitForStall`. */
   async activeQueries() {
     const [{ count }] = await this.sql(
       "select count(*)::int from pg_stat_activity where datname = current_database() and application_name like 'rowbell work%' and state = 'active' ",
@@ -161,11 +161,11 @@ export class BaseProject {
     return () => client.release(true);
   }
 
-  /** Waits until one statement is stalled by what `hold` holds. */
-  async waitForStall(key) {
+  /** Waits until this many statements are stalled by what `hold` holds. */
+  async waitForStall(key, count = 1) {
     const stalled = `select from pg_locks where locktype = 'advisory' and objid = $1 and not granted
       and database = (select oid from pg_database where datname = current_database())`;
-    await expect.poll(() => this.sql(stalled, [key])).toHaveLength(1);
+    await expect.poll(() => this.sql(stalled, [key])).toHaveLength(count);
   }
 
   async close() {

@@ -134,7 +134,7 @@ test("a worker killed between the source's commit and the ledger's does not repe
 test('SQL that has killed its worker three times, and never committed, fails and can be retried', async () => {
   const release = await project.hold(3);
   const { id } = await project.ask('deadly');
-  await expect.poll(() => project.activeQueries()).toBe(1);
+  await project.waitForStall(3);
   await project.kill();
   release();
   await thirdDeath(id);
@@ -222,7 +222,7 @@ test('a check cancelled from Temporal is aborted, and a reset resumes it with no
 test("a window's cancellation that arrives after the window has ended is resumed by the sweep", async () => {
   const release = await project.hold(1);
   const { id } = await project.ask('stalled');
-  await expect.poll(() => project.activeQueries()).toBe(1);
+  await project.waitForStall(1);
   const [{ workflow_id }] = (await project.store.query('select workflow_id from rowbell.checks where id = $1', [id]))
     .rows;
   await cancelForWindow(project.temporal, workflow_id, 1);
@@ -240,27 +240,27 @@ test("a window's cancellation that arrives after the window has ended is resumed
 test('cancelling a check cancels its query', async () => {
   const release = await project.hold(1);
   const { id } = await project.ask('stalled');
-  await expect.poll(() => project.activeQueries()).toBe(1);
+  await project.waitForStall(1);
   expect(await project.json('cancel', id)).toMatchObject({ status: 'aborted', error: 'cancelled by tess@example.com' });
-  await expect.poll(() => project.activeQueries()).toBe(0);
+  await project.waitForStall(1, 0);
   release();
 });
 
 test('a cancellation that never reached Temporal is repeated by the sweep', async () => {
   const release = await project.hold(1);
   const { id } = await project.ask('stalled');
-  await expect.poll(() => project.activeQueries()).toBe(1);
+  await project.waitForStall(1);
   await project.store.query("update rowbell.checks set cancel_reason = 'cancelled' where id = $1", [id]);
   await sweep(project.context);
   await project.waitForStatus(id, 'aborted');
-  await expect.poll(() => project.activeQueries()).toBe(0);
+  await project.waitForStall(1, 0);
   release();
 });
 
 test('the sweep closes a check whose workflow was terminated, and restores a deleted Schedule', async () => {
   const release = await project.hold(1);
   const { id } = await project.ask('stalled');
-  await expect.poll(() => project.activeQueries()).toBe(1);
+  await project.waitForStall(1);
   await project.temporal.workflow.getHandle((await project.show(id)).workflow_id).terminate();
   await project.temporal.schedule.getHandle('alert/pay').delete();
   await sweep(project.context);

@@ -82,9 +82,7 @@ test.each([
 test('a check that is cancelled as its step fails is aborted, and not failed', async () => {
   const release = await project.hold(2);
   const { id } = await project.ask('stalled');
-  await expect
-    .poll(() => project.sql("select from pg_locks where locktype = 'advisory' and objid = 2 and not granted"))
-    .not.toEqual([]);
+  await project.waitForStall(2);
   await project.kill();
   const handle = project.temporal.workflow.getHandle((await project.show(id)).workflow_id);
   await handle.cancel();

@@ -133,11 +133,7 @@ test('a window lets a check finish, aborts the rest, holds all new work, and the
 test("a frozen worker's query is ended, and the sweep completes an end that was killed halfway", async () => {
   const release = await project.hold(1);
   const { id } = await project.ask('querying');
-  await expect
-    .poll(() =>
-      project.sql("select from pg_stat_activity where datname = current_database() and wait_event = 'advisory'"),
-    )
-    .toHaveLength(1);
+  await project.waitForStall(1);
   for (const { child } of project.servers) child.kill('SIGSTOP');
   expect(await startMaintenance(project.context, { grace: '0' }, 'tess')).toMatchObject({
     quiet: true,

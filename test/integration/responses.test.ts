@@ -84,16 +84,7 @@ async function endedAndWaiting(end = (order) => shop.reply(order.first, 'APPROVE
   const order = await shop.ask('slow');
   const release = await project.hold(1);
   await end(order);
-  await expect
-    .poll(
-      async () =>
-        (
-          await project.sql(
-            'select from pg_locks where not granted and database = (select oid from pg_database where datname = current_database())',
-          )
-        ).length,
-    )
-    .toBe(1);
+  await project.waitForStall(1);
   return { order, release };
 }
 

@@ -190,7 +190,7 @@ test('slower_than covers what a check started, and tells again at each multiple'
 test('a suite holds no slot while it waits for a member, and starts the next only after it', async () => {
   const release = await project.hold(LOCK);
   const { id } = await project.ask('suite');
-  await expect.poll(() => project.activeQueries()).toBe(1);
+  await project.waitForStall(LOCK);
   const workflow = project.temporal.workflow.getHandle(`check/suite/${id}`);
   await expect.poll(async () => (await workflow.describe()).raw.pendingActivities).toEqual([]);
   expect([(await project.show(id)).status, await project.history('member-too')]).toEqual(['running', []]);
@@ -251,9 +251,9 @@ describe('queues', () => {
     );
     const release = await project.hold(2);
     const asked = await Promise.all(names.map((name) => project.ask(name)));
-    await expect.poll(() => project.activeQueries()).toBeGreaterThanOrEqual(2);
+    await project.waitForStall(2, 2);
     expect(await project.check('urgent')).toMatchObject({ status: 'succeeded' });
-    await expect.poll(() => project.activeQueries()).toBe(2);
+    await project.waitForStall(2, 2);
     release();
     for (const { id } of asked) await project.waitForStatus(id, 'succeeded');
   });

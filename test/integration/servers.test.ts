@@ -6,6 +6,7 @@ import { chmodSync, chownSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
+import { defaultPayloadConverter, fromPayloadsAtIndex } from '@temporalio/common';
 import pg from 'pg';
 import { generate } from 'selfsigned';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -128,18 +129,16 @@ describe('a running installation', () => {
   test('fails a check that has killed its worker three times', async () => {
     const release = await project.hold(LOCK);
     const { id } = await project.ask('deadly');
-    // The quick try comes first, and is not made again.
-    await expect
-      .poll(
-        async () =>
-          (await project.temporal.workflow.getHandle(`check/deadly/${id}`).describe()).raw.pendingActivities[0]
-            ?.heartbeatDetails,
-      )
-      .toBeTruthy();
+    const heartbeat = async () => {
+      const { raw } = await project.temporal.workflow.getHandle(`check/deadly/${id}`).describe();
+      return fromPayloadsAtIndex(defaultPayloadConverter, 0, raw.pendingActivities[0]?.heartbeatDetails?.payloads);
+    };
     for (let deaths = 0; deaths < 3; deaths++) {
-      await expect.poll(() => project.activeQueries()).toBe(1);
+      // A death counts once Temporal has heard of its try, which it never does of the quick one.
+      await expect.poll(heartbeat).toMatchObject({ deaths, working: true });
+      await project.waitForStall(LOCK);
       await project.kill();
-      await expect.poll(() => project.activeQueries()).toBe(0);
+      await project.waitForStall(LOCK, 0);
       await project.serve();
     }
     expect((await project.mailbox.waitFor('deadly failed'))[0].text).toContain('its worker died 3 times');
