@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { endMaintenance, startMaintenance } from '../../src/operations/maintenance.ts';
+import { abortBatch, reviveActions } from '../../src/store/actions.ts';
 import { abortLeased, releaseLeases, settleAndLease } from '../../src/store/leases.ts';
 import { VirtualProject } from '../harness/virtual-project.ts';
 
@@ -303,6 +304,31 @@ test('a release leaves alone a lease that another has taken since', async () => 
   const [action] = await actionsOf(id);
   await releaseLeases(project.context.store, [{ id: action.id, attempts: action.attempts - 1 }]);
   expect((await actionsOf(id))[0]).toEqual(action);
+  await project.wait('10m');
+});
+
+test('a release, an abort and a retry lock actions in the order in which they are settled, so none deadlocks', async () => {
+  const id = await crashed('ordered-locks');
+  const { store } = project.context;
+  const actions = await actionsOf(id);
+  const unlocked = 'select id from rowbell.actions where check_id = $1 order by seq for no key update skip locked';
+  for (const statement of [
+    () => releaseLeases(store, actions.toReversed()),
+    () => abortBatch(store, `check/${id}`, 'cancelled'),
+    () => reviveActions(store, id, ['aborted']),
+  ]) {
+    const settler = await project.store.connect();
+    onTestFinished(() => settler.release(true));
+    await settler.query('begin');
+    await settler.query('select from rowbell.actions where id = $1 for no key update', [actions[25].id]);
+    const blocked = statement();
+    const behind = 'select from pg_stat_activity where $1 = any(pg_blocking_pids(pid))';
+    await expect.poll(() => project.sql(behind, [settler.processID])).toHaveLength(1);
+    const { rows } = await project.store.query(unlocked, [id]);
+    await settler.query('commit');
+    await blocked;
+    expect(rows).toEqual(actions.slice(26).map(({ id }) => ({ id })));
+  }
   await project.wait('10m');
 });
 
