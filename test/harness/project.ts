@@ -5,6 +5,7 @@ import { expect, inject, vi } from 'vitest';
 import { temporalPath } from '../../scripts/programs.mjs';
 import { loadConfiguration } from '../../src/definitions/project/project.ts';
 import { connect } from '../../src/operations/connect.ts';
+import { cancelForWindow } from '../../src/temporal/reset.ts';
 import { BaseProject, BIN, run } from './base-project.ts';
 import { recordHistories } from './histories.ts';
 
@@ -55,6 +56,11 @@ export class Project extends BaseProject {
   async setDeadline(id, time = Date.now()) {
     await this.store.query('update rowbell.requests set deadline = $2 where id = $1', [id, new Date(time)]);
     await this.context.workflows.wake(`response/${id}`);
+  }
+
+  /** Its call has a short deadline, so maintenance too makes it until it is answered. */
+  async cancelForWindow(workflowId) {
+    await expect.poll(() => cancelForWindow(this.temporal, workflowId, 1)).toBeUndefined();
   }
 
   async temporalCli(...args) {

@@ -25,7 +25,9 @@ const ALERTS = {
 
 let shops;
 beforeAll(async () => {
-  shops = await Promise.all([Project, VirtualProject].map((Kind) => Shop.start(ALERTS, {}, Kind)));
+  // A gateway that a busy machine holds up across a deadline earns the request its grace.
+  const settings = { inbound: { grace: '1s' } };
+  shops = await Promise.all([Project, VirtualProject].map((Kind) => Shop.start(ALERTS, settings, Kind)));
 });
 afterAll(() => Promise.all(shops.map(({ project }) => project.close())));
 

@@ -3,7 +3,6 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { settleAndLease } from '../../src/store/leases.ts';
 import { migrate } from '../../src/store/migrate.ts';
-import { cancelForWindow } from '../../src/temporal/reset.ts';
 import { Project } from '../harness/project.ts';
 
 const many = (count, subject) => ({
@@ -191,16 +190,24 @@ test('a cancel after a kill stops the SQL that was leased ahead, and keeps what 
 });
 
 test('a check cancelled from Temporal is aborted, and a reset resumes it with nothing repeated', async () => {
-  project.mailbox.onMail = () => new Promise((accept) => setTimeout(accept, 1000));
+  const open = stallAfter('Halted', 0);
   const { id } = await project.ask('halted');
   await project.mailbox.waitFor('Halted', 5);
   const { workflow_id } = await project.show(id);
+  const handle = project.temporal.workflow.getHandle(workflow_id);
   await project.temporalCli('workflow', 'cancel', '-w', workflow_id);
+  await expect
+    .poll(async () =>
+      (await handle.fetchHistory()).events.some((event) => event.activityTaskCancelRequestedEventAttributes),
+    )
+    .toBe(true);
+  // The worker hears of it with its next heartbeat.
+  project.mailbox.onMail = () => pause(1000);
+  open();
   await project.waitForStatus(id, 'aborted');
   expect(project.mailbox.about('Halted').length).toBeLessThan(60);
 
   project.mailbox.onMail = async () => {};
-  const handle = project.temporal.workflow.getHandle(workflow_id);
   await expect(handle.result()).rejects.toThrow('cancelled');
   const { events } = await handle.fetchHistory();
   const cancelled = events.findIndex((event) => event.workflowExecutionCancelRequestedEventAttributes);
@@ -225,7 +232,7 @@ test("a window's cancellation that arrives after the window has ended is resumed
   await project.waitForStall(1);
   const [{ workflow_id }] = (await project.store.query('select workflow_id from rowbell.checks where id = $1', [id]))
     .rows;
-  await cancelForWindow(project.temporal, workflow_id, 1);
+  await project.cancelForWindow(workflow_id);
   await project.temporal.workflow
     .getHandle(workflow_id)
     .result()

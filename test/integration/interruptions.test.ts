@@ -42,10 +42,8 @@ test.each([
 });
 
 test('a SQL action that really is too slow fails', async () => {
-  expect(await project.check('slow')).toMatchObject({
-    status: 'failed',
-    error: expect.stringContaining('timeout of 1s'),
-  });
+  const { id } = await project.ask('slow');
+  expect((await project.waitForStatus(id, 'failed')).error).toContain('timeout of 1s');
 });
 
 test('so does one of many short statements, none of which the cancel catches', async () => {

@@ -8,7 +8,6 @@ import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { alertLines, pauseOrResume } from '../../src/operations/alerts.ts';
 import { doctor } from '../../src/operations/doctor.ts';
 import { endMaintenance, maintenanceStatus, startMaintenance } from '../../src/operations/maintenance.ts';
-import { cancelForWindow } from '../../src/temporal/reset.ts';
 import { isAlive, Project } from '../harness/project.ts';
 import { freePort, replyTo, requestIdOf, sendRaw } from '../harness/replies.ts';
 
@@ -178,7 +177,7 @@ test('a late cancellation that meets a resumed run before its first step does no
   release();
   await endWindow(project.context, [], 'tess');
   await resumeChecks(project.context);
-  await cancelForWindow(project.temporal, workflow.workflowId, 1);
+  await project.cancelForWindow(workflow.workflowId);
   await Promise.all([expect(workflow.result()).rejects.toThrow('cancelled'), project.serve()]);
   await sweep(project.context);
   await expect.poll(async () => (await project.show(id)).finished_at).toBeTruthy();

@@ -36,6 +36,15 @@ afterAll(() => project.close().finally(() => dovecot.stop()));
 const workflowOf = ({ requestId }) => project.temporal.workflow.getHandle(`response/${requestId}`);
 const statusOf = (order) => async () => (await order.row()).status;
 
+/** A deadline with no grace, though a busy machine should hold the gateways up across it. */
+async function closeAt(requestId, time = Date.now()) {
+  await project.store.query(
+    "insert into rowbell.listening select gen_random_uuid(), unnest('{smtp,imap}'::text[]), $1, $2",
+    [new Date(time - 1), new Date(time + 1)],
+  );
+  await project.setDeadline(requestId, time);
+}
+
 test('its history reads as what happened: for whom it waits and until when, a reminder, a reply, the deadline', async () => {
   const order = await shop.ask('reminding');
   await order.mail('Reminder: ');
@@ -46,7 +55,7 @@ test('its history reads as what happened: for whom it waits and until when, a re
     });
   await shop.reply(order.first, 'Perhaps');
   await order.mail('Re: ');
-  await project.setDeadline(order.requestId, Date.now() + 2000);
+  await closeAt(order.requestId, Date.now() + 2000);
   await workflowOf(order).result();
   const { events } = await workflowOf(order).fetchHistory();
   const steps = events.flatMap((event) => stepOf(event)?.replace('quick ', '') ?? []);
@@ -99,7 +108,7 @@ test('cancelling that workflow stops the answer, and says so', async () => {
 });
 
 test('cancelling it after the deadline stops what silence leads to, says so, and leaves that to be retried', async () => {
-  const { order, release } = await endedAndWaiting(({ requestId }) => project.setDeadline(requestId));
+  const { order, release } = await endedAndWaiting(({ requestId }) => closeAt(requestId));
   await workflowOf(order).cancel();
   const [notice] = await project.mailbox.waitFor('slow: the action "escalate" was stopped');
   expect(notice.text).toMatch(new RegExp(`was cancelled[^]*rowbell retry request/${order.requestId}`));

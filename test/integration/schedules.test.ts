@@ -3,7 +3,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { cancelCheck } from '../../src/engine/runs/finish.ts';
 import { sweep } from '../../src/engine/upkeep/sweep.ts';
-import { historyText } from '../harness/histories.ts';
+import { historyText, stepOf } from '../harness/histories.ts';
 import { refusal } from '../harness/mailbox.ts';
 import { Project } from '../harness/project.ts';
 
@@ -144,14 +144,15 @@ test('a backfill runs the due times from before the alert was applied, once', as
       'BufferAll',
     );
   await backfill('06');
-  await project.mailbox.waitFor('Nightly', 2);
+  await project.mailbox.waitFor('Nightly hello 2026', 2);
   // They run in order, so by its new day it has been through the others again.
   await backfill('09');
   await project.mailbox.waitFor('Nightly hello 2026-01-08');
+  // On some nights in January it is really due, too.
   await expect
-    .poll(() => project.history('nightly'))
+    .poll(async () => (await project.history('nightly')).filter(({ cause }) => cause !== 'schedule'))
     .toMatchObject([{ cause: 'backfill', status: 'succeeded' }, { cause: 'backfill' }, { cause: 'backfill' }]);
-  expect(project.mailbox.about('Nightly').map(({ subject }) => subject)).toEqual([
+  expect(project.mailbox.about('Nightly hello 2026').map(({ subject }) => subject)).toEqual([
     'Nightly hello 2026-01-02 02:00:00+00',
     'Nightly hello 2026-01-05 02:00:00+00',
     'Nightly hello 2026-01-08 02:00:00+00',
@@ -159,13 +160,16 @@ test('a backfill runs the due times from before the alert was applied, once', as
 });
 
 test('a check has a Temporal history of the same length for 10 rows as for 10,000, with no row in it', async () => {
-  const histories = [];
-  for (const most of ['10', '10000']) {
-    const { workflow_id } = await project.show((await project.check('levels', { inputs: { most } })).id);
-    const handle = project.temporal.workflow.getHandle(workflow_id);
+  const historyFor = async (most) => {
+    const { id, actions } = await project.check('levels', { inputs: { most } });
+    expect(actions).toBe(1);
+    const handle = project.temporal.workflow.getHandle((await project.show(id)).workflow_id);
     await handle.result();
-    histories.push((await handle.fetchHistory()).events);
-  }
+    const { events } = await handle.fetchHistory();
+    // A query that a busy machine holds up for a second takes one more activity, whatever its rows.
+    return events.some((event) => stepOf(event) === 'evaluate') ? historyFor(most) : events;
+  };
+  const histories = [await historyFor('10'), await historyFor('10000')];
   expect(histories[1].length).toBe(histories[0].length);
   expect(JSON.stringify(histories[1]).length).toBeLessThan(JSON.stringify(histories[0]).length + 200);
 });

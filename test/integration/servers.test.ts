@@ -184,7 +184,7 @@ describe('the store', () => {
     await project.apply();
     await project.sql(`alter database ${databaseOf(project.storeUrl)} set default_transaction_read_only = on`);
     await project.configure({});
-    expect(await health(project.context)).toEqual({ store: false, temporal: true });
+    await expect.poll(() => health(project.context)).toEqual({ store: false, temporal: true });
     expect(await probe(project.context, { sources: [] })).toMatchObject([{ ok: false }]);
     expect((await doctor(project.context)).findings).toContainEqual(
       expect.objectContaining({ ok: false, detail: expect.stringContaining('read-only') }),

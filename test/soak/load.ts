@@ -121,10 +121,12 @@ export class Load {
 
   async start() {
     const { project } = this;
-    // Far enough ahead that no due time falls before its alert is applied.
     const first = Math.ceil(Date.now() / 1000) * 1000 + 5000;
     this.starts = { ticks: first, orders: first + this.tick * 0.2, invoices: first + this.tick * 0.6 };
     await project.apply(alertsFrom(this.starts, this.tick));
+    // Times that passed before their alert was applied are not owed.
+    for (const { name, scheduled_since } of (await project.store.query('select * from rowbell.alerts')).rows)
+      while (this.starts[name] < scheduled_since) this.starts[name] += this.tick;
     await project.json('subscribe', 'gauges', '1', '--user', 'sue@example.com', '--email');
     const conducts = new Random(this.seed, 'conducts').shuffled([...Object.keys(CONDUCTS), 'voted']);
     let orders = 0;
