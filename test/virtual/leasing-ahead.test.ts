@@ -1,5 +1,6 @@
 // A check's SQL actions are leased many at a time. Whatever stops them, the ledger must say what the source says.
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { perform } from '../../src/engine/delivery/perform.ts';
 import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { endMaintenance, startMaintenance } from '../../src/operations/maintenance.ts';
 import { abortBatch, reviveActions } from '../../src/store/actions.ts';
@@ -329,6 +330,24 @@ test('a release, an abort and a retry lock actions in the order in which they ar
     await blocked;
     expect(rows).toEqual(actions.slice(26).map(({ id }) => ({ id })));
   }
+  await project.wait('10m');
+});
+
+test.each([
+  ['last', ROWS, {}],
+  ['not last', 100, { queue: 'checks' }],
+])('a quick step whose time runs out in an action that is %s hands on only what is left', async (_, row, progress) => {
+  const id = await delivering(`overrun-${row}`);
+  await project.store.query('update rowbell.actions set not_before = null where check_id = $1', [id]);
+  const [{ batch, batch_kind, queue }] = await actionsOf(id);
+  const release = await project.hold(row);
+  const run = { quick: true, queue, signal: new AbortController().signal };
+  const performing = perform(project.context, run, { batch, batch_kind });
+  await project.waitForStall(row);
+  clock += 3000;
+  release();
+  expect(await performing).toEqual(progress);
+  expect(await paid(`overrun-${row}`)).toEqual(upTo(row));
   await project.wait('10m');
 });
 

@@ -89,7 +89,7 @@ class Performer {
     );
     try {
       for (let after: ActionRecord | undefined; ; ) {
-        if (this.#isOver) return { queue: this.run.queue };
+        if (this.#isOver) return (await nextWaiting(store, this.batch.batch)) ? { queue: this.run.queue } : {};
         const page = await readyActions(store, this.batch.batch, after, PAGE);
         const [first] = page;
         if (first) {
