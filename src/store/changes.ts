@@ -92,8 +92,8 @@ export async function countWaiting(sql: Sql, alertId: number): Promise<number> {
 }
 
 /** Leaves the later half of a check's changes to the next check. False where it has fewer than two. */
-export async function releaseHalf(sql: Sql, checkId: string): Promise<boolean> {
-  const changed = await sql.run(
+export async function releaseHalf(tx: Transaction, checkId: string): Promise<boolean> {
+  const changed = await tx.run(
     `with released as (
        update rowbell.changes set check_id = null where id = any(array(
          select id from rowbell.changes where check_id = $1 order by id desc limit (select count(*) / 2 from rowbell.changes where check_id = $1))) returning 1)

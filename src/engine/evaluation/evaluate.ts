@@ -77,6 +77,7 @@ async function objection(
   { queriedAt }: Gathered,
 ): Promise<'stale' | 'overtaken' | 'rekeyed' | undefined> {
   const { alert, set } = then;
+  if (current.check.changes !== then.check.changes) return 'stale';
   if (!set.remembers) return undefined;
   const latest = await context.revision(current.record.revision_id, tx);
   if (latest.keys[set.name]?.toSorted().join() !== set.key.toSorted().join()) return 'rekeyed';
@@ -86,7 +87,7 @@ async function objection(
   return current.scope.version === then.scope.version ? undefined : 'stale';
 }
 
-/** False where the state changed during the query, which must then run again. */
+/** False where the state or the check's changes have changed during the query, which must then run again. */
 function commit(context: Context, target: EvaluationTarget, gathered: Gathered, signal: AbortSignal): Promise<boolean> {
   const { alert, set, position, scope } = target;
   const { id } = target.check;
@@ -200,12 +201,20 @@ async function queryAndCommit(
   check: CheckRecord,
   alert: Alert,
   position: number,
-): Promise<void> {
+): Promise<boolean> {
   const { target, gathered } = await query(context, run, check, alert, position);
   const committed = await commit(context, target, gathered, run.signal).finally(() => gathered.spool.close());
-  return committed
-    ? resolveElsewhere(context, target, run.signal)
-    : queryAndCommit(context, run, check, alert, position);
+  if (committed) await resolveElsewhere(context, target, run.signal);
+  return committed;
+}
+
+/** Says whether to look at the check again: it has fewer changes now, or another attempt has got further with it. */
+function halveChanges(context: Context, then: CheckRecord): Promise<boolean> {
+  return context.store.transaction(async (tx) => {
+    const { check } = await lockCheck(tx, then.id);
+    const same = check.status === 'running' && check.attempt === then.attempt && check.changes === then.changes;
+    return !same || (await isEvaluated(tx, check.id, 0)) || releaseHalf(tx, check.id);
+  });
 }
 
 /** Runs the query for one action set, and records state and actions in one transaction. */
@@ -229,11 +238,11 @@ export async function evaluate(context: Context, run: Run, id: string, position:
         `the query failed: its worker died ${MOST_DEATHS} times while running it, perhaps for want of memory.`,
       );
     try {
-      await queryAndCommit(context, run, check, alert, position);
+      if (!(await queryAndCommit(context, run, check, alert, position))) return evaluate(context, run, id, position);
     } catch (error) {
       if (!(error instanceof CheckFailure)) throw error;
       // How many changes a check takes is our choice, so it must not be why a limit is passed.
-      if (error instanceof OverLimit && position === 0 && (await releaseHalf(context.store, id)))
+      if (error instanceof OverLimit && position === 0 && (await halveChanges(context, check)))
         return evaluate(context, run, id, position);
       const set = alert.sets[position]?.name;
       return fail(`${set && `action set ${set}: `}${context.explain(error)}`, error.cause);
