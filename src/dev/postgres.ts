@@ -3,8 +3,8 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { chown, mkdir, open, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import pg from 'pg';
 import { postgresBin } from '../../scripts/programs.mjs';
+import { SafeClient } from '../base/postgres-client.ts';
 import type { LocalServer } from '../sources/local-server.ts';
 import { endOrphan } from './orphans.ts';
 import { choosePort, LOOPBACK } from './ports.ts';
@@ -132,7 +132,7 @@ async function handOver<T>(folder: string, use: (path: string, descriptor: numbe
 
 /** On a connection of its own. */
 export async function queryOnce<Row>(url: string, text: string, values?: unknown[]): Promise<Row[]> {
-  const client = new pg.Client({ connectionString: url, ssl: false, connectionTimeoutMillis: 20_000 });
+  const client = new SafeClient({ connectionString: url, ssl: false, connectionTimeoutMillis: 20_000 });
   try {
     await client.connect();
     return (await client.query(text, values)).rows;

@@ -122,8 +122,12 @@ class Performer {
     const { store } = this.context;
     await this.#leases.renew();
     // They must not look undone for as long as a slow one after them takes.
-    if (this.#unrecorded.length > 0)
-      this.#recording = Promise.allSettled([this.#recording, this.#leases.handOver(this.#unrecorded.splice(0), [])]);
+    if (this.#unrecorded.length > 0) {
+      const recording = this.#leases
+        .handOver(this.#unrecorded.splice(0), [])
+        .catch((error) => this.context.warn(error, 'actions that were done could not be recorded'));
+      this.#recording = Promise.all([this.#recording, recording]);
+    }
     // What is in hand may use the grace, whoever it belongs to.
     if (!this.#notice && !(await gateIsOpen(store, true))) this.#gate.abort(new RetryLater(GATE_CLOSED));
   }
