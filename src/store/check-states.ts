@@ -59,9 +59,9 @@ export function conclude<C extends Check>(
   return move(tx, check, UNFINISHED, { ...fields, ...UNDISTURBED, status: fields.error ? 'failed' : 'succeeded' });
 }
 
-/** Committed before its workflow is cancelled, whose last step reads it. With a window, it resumes at that one's end. */
+/** Committed before its workflow is cancelled, whose last step reads it. Only with a window does it resume, at that one's end. */
 export function requestCancel<C extends Check>(tx: Transaction, check: C, reason: string, window?: number): Promise<C> {
-  return move(tx, check, ['running'], { cancel_reason: reason, ...(window && { maintenance_id: window }) });
+  return move(tx, check, ['running'], { cancel_reason: reason, maintenance_id: window ?? null });
 }
 
 export function abort<C extends Check>(tx: Transaction, check: C, reason: string, at: Date): Promise<C> {

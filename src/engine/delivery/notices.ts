@@ -89,6 +89,6 @@ export async function tellActionStuck(
       },
       { note: `For details: rowbell show ${check.id}` },
     ],
-    troubles: [`stuck/${check.alert_id}/${action.name}`],
+    troubles: [`${inDoubt ? 'doubt' : 'stuck'}/${check.alert_id}/${action.name}`],
   });
 }

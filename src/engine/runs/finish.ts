@@ -98,81 +98,91 @@ async function wakeParent(context: Context, { parent_id, cause_key }: CheckRecor
   else if (action?.status === 'pending') await wakeBatch(context, action, action.queue);
 }
 
+async function finishLocked(
+  context: Context,
+  tx: Transaction,
+  { record, check }: Awaited<ReturnType<typeof lockCheck>>,
+  { failed, aborted, cause }: Conclusion,
+): Promise<void> {
+  const { id } = check;
+  const alert = await context.revision(check.revision_id, tx);
+  if (alert.event) tx.afterCommit(() => dispatchChanges(context, record.id));
+  if (check.cause === 'check' && check.parent_id) tx.afterCommit(() => wakeParent(context, check));
+  if (check.group_open || check.root_id) tx.afterCommit(() => tellGroups(context));
+  if (aborted && isUnfinished(check)) return abort(context, tx, alert, check, check.cancel_reason ?? aborted);
+
+  const tally = await tallyOf(tx, id);
+  const waiting = tally.some(({ status }) => status === 'pending');
+  // Its workflow may not have heard of a person's cancel. Neither a delivery nor the daily retry may go on with it.
+  if (check.cancel_reason && !check.maintenance_id && (waiting || failed))
+    return abort(context, tx, alert, check, check.cancel_reason);
+  const failures = actionFailures(check, tally);
+  const summary =
+    failures.count > 0 ? `${failures.count} of ${check.actions} actions failed. ${failures.errors[0]}` : null;
+  if (waiting && check.status !== 'delivering' && check.status !== 'failed')
+    tx.afterCommit(() => wakeBatch(context, batches.check(id), alert.queue));
+  // What has failed is told at once, though other mail may wait for days.
+  if (check.status === 'failed' || (waiting && !failed)) {
+    if (check.status !== 'failed') await states.handOver(tx, check);
+    if (summary) await tellFailure(context, tx, alert, { ...check, error: summary }, failures.errors);
+    return;
+  }
+
+  const error = failed ?? summary;
+  const time = new Date(await now(tx));
+  const passesOn = cause !== undefined && !isAboutValues(cause);
+  check = await states.conclude(tx, check, {
+    error,
+    finished_at: time,
+    passes_on: passesOn,
+    retry_at: failed && !check.baseline && (passesOn || mayComeLate(alert)) ? new Date(time.getTime() + DAY) : null,
+  });
+  await addLog(tx, id, error ? `Failed: ${error}` : 'Succeeded.');
+  if (!alert.event && !bindsName(alert, 'scheduled_for')) await supersedeRetries(tx, check);
+  if (!failed && (check.started_at ?? time) > (record.last_checked ?? new Date(0)))
+    await updateAlert(tx, record.id, { last_checked: check.started_at });
+  if (error) await onFailure(context, tx, record, alert, check);
+  else await advanceLastChecked(tx, id, check.started_at ?? time);
+  if (error)
+    await noteFailure(
+      context,
+      tx,
+      record,
+      alert,
+      check,
+      failed ? [failed, ...failures.errors] : failures.errors,
+      isSourceDown(cause),
+    );
+  else await noteSuccess(context, tx, record, alert, check);
+}
+
 /** Records how a check ended, and tells whoever should hear. `only` keeps a stale caller from ending a newer attempt. */
-export async function finishCheck(
+export function finishCheck(
   context: Context,
   id: string,
-  { failed, aborted, cause, position }: Conclusion,
+  conclusion: Conclusion,
   only: (check: CheckRecord) => boolean = () => true,
 ): Promise<void> {
-  const ended = await context.store.transaction(async (tx) => {
-    let { record, check } = await lockCheck(tx, id);
-    if (!only(check) || (!isUnfinished(check) && check.status !== 'failed')) return undefined;
-    if (position !== undefined && (await isEvaluated(tx, id, position))) return undefined;
-    const alert = await context.revision(check.revision_id, tx);
-    if (alert.event) tx.afterCommit(() => dispatchChanges(context, record.id));
-    if (check.cause === 'check' && check.parent_id) tx.afterCommit(() => wakeParent(context, check));
-    if (aborted && isUnfinished(check)) {
-      await abort(context, tx, alert, check, check.cancel_reason ?? aborted);
-      return check;
-    }
-
-    const tally = await tallyOf(tx, id);
-    const failures = actionFailures(check, tally);
-    const summary =
-      failures.count > 0 ? `${failures.count} of ${check.actions} actions failed. ${failures.errors[0]}` : null;
-    const waiting = tally.some(({ status }) => status === 'pending');
-    if (waiting && check.status !== 'delivering' && check.status !== 'failed')
-      tx.afterCommit(() => wakeBatch(context, batches.check(id), alert.queue));
-    // What has failed is told at once, though other mail may wait for days.
-    if (check.status === 'failed' || (waiting && !failed)) {
-      if (check.status !== 'failed') await states.handOver(tx, check);
-      if (summary) await tellFailure(context, tx, alert, { ...check, error: summary }, failures.errors);
-      return undefined;
-    }
-
-    const error = failed ?? summary;
-    const time = new Date(await now(tx));
-    const passesOn = cause !== undefined && !isAboutValues(cause);
-    check = await states.conclude(tx, check, {
-      error,
-      finished_at: time,
-      passes_on: passesOn,
-      retry_at: failed && !check.baseline && (passesOn || mayComeLate(alert)) ? new Date(time.getTime() + DAY) : null,
-    });
-    await addLog(tx, id, error ? `Failed: ${error}` : 'Succeeded.');
-    if (!alert.event && !bindsName(alert, 'scheduled_for')) await supersedeRetries(tx, check);
-    if (!failed && (check.started_at ?? time) > (record.last_checked ?? new Date(0)))
-      await updateAlert(tx, record.id, { last_checked: check.started_at });
-    if (error) await onFailure(context, tx, record, alert, check);
-    else await advanceLastChecked(tx, id, check.started_at ?? time);
-    if (error)
-      await noteFailure(
-        context,
-        tx,
-        record,
-        alert,
-        check,
-        failed ? [failed, ...failures.errors] : failures.errors,
-        isSourceDown(cause),
-      );
-    else await noteSuccess(context, tx, record, alert, check);
-    return check;
+  return context.store.transaction(async (tx) => {
+    const locked = await lockCheck(tx, id);
+    const { check } = locked;
+    if (!only(check) || (!isUnfinished(check) && check.status !== 'failed')) return;
+    if (conclusion.position !== undefined && (await isEvaluated(tx, id, conclusion.position))) return;
+    await finishLocked(context, tx, locked, conclusion);
   });
-  if (ended && (ended.group_open || ended.root_id)) await tellGroups(context);
 }
 
 /** A running check is stopped through its workflow, which waits for the query or action in hand to end. */
 export async function cancelCheck(context: Context, id: string, by: string): Promise<void> {
   const aborted = `cancelled by ${by}`;
-  const before = await getCheck(context.store, id);
-  if (!isUnfinished(before)) return;
-  await finishCheck(context, id, { aborted }, ({ status }) => status !== 'running');
-  const check = await context.store.transaction(async (tx) => {
-    const { check } = await lockCheck(tx, id);
-    return check.status === 'running' ? states.requestCancel(tx, check, aborted) : check;
+  const was = await context.store.transaction(async (tx) => {
+    const locked = await lockCheck(tx, id);
+    const { check } = locked;
+    if (check.status === 'running') await states.requestCancel(tx, check, aborted);
+    else if (isUnfinished(check)) await finishLocked(context, tx, locked, { aborted });
+    return check;
   });
   // A workflow that has handed its check over to a delivery may have gone on to the next one.
-  if (check.workflow_id && (check.status === 'running' || before.status === 'pending'))
-    await context.workflows.cancel(check.workflow_id, check.run_id ?? undefined);
+  if (was.workflow_id && (was.status === 'running' || was.status === 'pending'))
+    await context.workflows.cancel(was.workflow_id, was.run_id ?? undefined);
 }

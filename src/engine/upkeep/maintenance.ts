@@ -49,9 +49,7 @@ export async function enforceWindow(context: Context): Promise<void> {
     // Under this lock, so that `end` waits. A worker that has lost it while frozen must spare what has resumed since.
     await lock(tx, 'maintenance');
     const running = (await openWindow(tx))?.id === window.id ? await checksWithStatus(tx, 'running') : [];
-    // One that a person has cancelled already is not to come back.
-    for (const { id, cancel_reason } of running)
-      if (!cancel_reason) await markAborting(context, id, window.id, aborted);
+    for (const { id } of running) await markAborting(context, id, window.id, aborted);
     await Promise.allSettled(
       running.map(({ workflow_id }) => workflows.cancelForWindow(workflow_id as string, window.id)),
     );
@@ -69,7 +67,8 @@ export async function enforceWindow(context: Context): Promise<void> {
 async function markAborting(context: Context, id: string, windowId: number, reason: string): Promise<void> {
   await context.store.transaction(async (tx) => {
     const { check } = await lockCheck(tx, id);
-    if (check.status === 'running') await states.requestCancel(tx, check, reason, windowId);
+    // One that a person has cancelled already is not to come back.
+    if (check.status === 'running' && !check.cancel_reason) await states.requestCancel(tx, check, reason, windowId);
   });
 }
 
