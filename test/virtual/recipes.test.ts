@@ -74,11 +74,12 @@ test('inactive-replication-slots finds a slot that nobody reads', async () => {
 });
 
 test.each([
-  ['wraparound', { older_than: '1' }],
-  ['database-size', { larger_than: '1 MB' }],
-])('%s is quiet, and fires on a lowered input', async (name, inputs) => {
+  ['wraparound', { older_than: '1' }, { transaction_age: expect.stringMatching(/^\d+$/) }],
+  ['database-size', { larger_than: '1 MB' }, { size: expect.stringMatching(/^\d+ [kMG]B$/) }],
+])('%s is quiet, and fires on a lowered input', async (name, inputs, measure) => {
   expect(await found(name)).toEqual([]);
-  expect(await found(name, inputs)).toContainEqual(expect.objectContaining({ database: project.name }));
+  // A dry run shows 100 rows, and the other tests' databases may be more.
+  expect((await found(name, inputs))[0]).toMatchObject({ database: expect.any(String), ...measure });
 });
 
 test('those dry runs needed no apply, and left the store empty', async () => {
