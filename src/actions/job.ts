@@ -44,7 +44,7 @@ export interface ActionDeps {
   /** What earlier attempts achieved. */
   previousResult: ActionResult;
   /** False where this attempt has lost its lease, or the action has been called off. */
-  isStillWanted(): Promise<boolean>;
+  isStillWanted(within?: Sql): Promise<boolean>;
   /** Waits for a turn under `mail.rate`, or says when to ask again. */
   awaitMailTurn(): Promise<{ askAgainIn: number } | undefined>;
   debug?: (message: string) => void;

@@ -14,8 +14,8 @@ import { reviseWatches, type WatchDifference, watchDifferences } from '../engine
 import { syncSchedules } from '../engine/upkeep/schedules.ts';
 import { WRITERS } from '../sources/driver.ts';
 import { typesOf } from '../sources/tables.ts';
-import { listAlerts, updateAlert } from '../store/alerts.ts';
-import { lock, type Sql } from '../store/database.ts';
+import { listAlerts, lockAlert, updateAlert } from '../store/alerts.ts';
+import { lock, type Sql, type Transaction } from '../store/database.ts';
 import { claimEnvironment, requireEnvironment } from '../store/environment.ts';
 import { asIfMigrated, installationId, migrate, requireUtf8 } from '../store/migrate.ts';
 import { lacking, validate } from './validate.ts';
@@ -125,8 +125,8 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   // The SQL for a DBA names the store that the triggers belong to, so the store must exist.
   if (options.printSql && !known) await migrate(store);
   const storeId = newId ?? (await installationId(store).catch(() => undefined));
-  const compare = async (sql: Sql | undefined): Promise<[Difference[], WatchDifference[]]> => [
-    await differences(context, sql, project.alerts, columns),
+  const compare = async (sql: Sql | undefined, locking?: Transaction): Promise<[Difference[], WatchDifference[]]> => [
+    await differences(context, sql, project.alerts, columns, locking && (({ id }) => lockAlert(locking, id))),
     await watchDifferences(sql, watches, options.reset === true),
   ];
   const demands = await asIfMigrated(store, (sql) =>
@@ -162,7 +162,7 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   await workflows.claimNamespace(await installationId(store));
   await store.transaction(async (tx) => {
     await lock(tx, 'apply');
-    [found, watchChanges] = await compare(tx);
+    [found, watchChanges] = await compare(tx, tx);
     refuseLosses(found, options);
     await widenSources(context, tx, demands);
     await reviseWatches(tx, watchChanges);

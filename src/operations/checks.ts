@@ -7,10 +7,10 @@ import { missingInputs, readInputs } from '../definitions/alert/inputs.ts';
 import { retryCheck } from '../engine/checks/retry.ts';
 import { askForCheck } from '../engine/checks/start-check.ts';
 import type { Context } from '../engine/context.ts';
-import { cancelCheck } from '../engine/runs/finish.ts';
+import { cancelCheck, isCancellable } from '../engine/runs/finish.ts';
 import { actionIdsOfCheck } from '../store/actions.ts';
 import * as states from '../store/check-states.ts';
-import { checksWithStatus, getCheck, isUnfinished, lockCheck } from '../store/checks.ts';
+import { checksWithStatus, getCheck, lockCheck } from '../store/checks.ts';
 import { now } from '../store/clock.ts';
 import { addLog } from '../store/logs.ts';
 import { gateIsOpen } from '../store/maintenance.ts';
@@ -124,7 +124,7 @@ export async function retry(context: Context, id: string, by: string, action?: s
 
 export async function cancel(context: Context, id: string, by: string): Promise<CheckLine> {
   const check = await checkNumbered(context, id);
-  if (!isUnfinished(check)) throw new UsageError(`Check ${id} has ended already, with the status ${check.status}.`);
+  if (!isCancellable(check)) throw new UsageError(`Check ${id} has ended already, with the status ${check.status}.`);
   await cancelCheck(context, id, by);
   return checkLine(await getCheck(context.store, id));
 }

@@ -2,11 +2,10 @@ import { UsageError } from '../base/problem.ts';
 import { HOUR } from '../base/wall-clock.ts';
 import type { Context } from '../engine/context.ts';
 import type { Transaction } from '../store/database.ts';
-import { lock } from '../store/database.ts';
 import { erasePerson, needersOfPerson } from '../store/erase-person.ts';
 import { eraseRow, needersOfRow } from '../store/erase-row.ts';
 import type { Erasure } from '../store/erasures.ts';
-import { Eraser, insertErasure, listErasures, noteCounts } from '../store/erasures.ts';
+import { beginErasure, Eraser, insertErasure, listErasures, noteCounts } from '../store/erasures.ts';
 import { Conflict, personNamed } from './find.ts';
 import { rowsNamed } from './rows-named.ts';
 
@@ -28,6 +27,7 @@ export interface ErasureWish {
 
 /** It reads every table. */
 const PATIENCE = HOUR;
+const SERIALIZATION_FAILURE = '40001';
 
 function refuseIfNeeded(needers: string[]): void {
   if (needers.length === 0) return;
@@ -52,7 +52,7 @@ export async function erase(
     alert === undefined ? { rows: [], unread: [] } : await rowsNamed(context, alert, key as string);
   const result: ErasureResult = { id: null, dry_run: dryRun, counts: {}, kept: unread };
   const work = async (tx: Transaction): Promise<void> => {
-    await lock(tx, 'erasure');
+    await beginErasure(tx);
     refuseIfNeeded(await (person ? needersOfPerson(tx, person) : needersOfRow(tx, rows)));
     const id = await insertErasure(tx, by, alert ?? null);
     const eraser = new Eraser(tx);
@@ -64,6 +64,8 @@ export async function erase(
     result.id = id;
   };
   await context.store.transaction(work, 'commit', PATIENCE).catch((error) => {
+    if (error.code === SERIALIZATION_FAILURE)
+      throw new Conflict('Nothing was erased, since some of it changed meanwhile. Try again.');
     if (!(error instanceof Undone)) throw error;
   });
   return result;

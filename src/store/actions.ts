@@ -63,6 +63,7 @@ export interface ActionRecord extends NewAction {
   attempts: number;
   first_tried_at: Date | null;
   not_before: Date | null;
+  lease_until: Date | null;
   error: string | null;
   result: ActionResult | null;
   created_at: Date;
@@ -73,6 +74,9 @@ export interface ActionRecord extends NewAction {
 export const AFTER_FAILURE = 'an earlier action failed';
 
 export const ALL = "a.*, encode(a.key_hash, 'hex') as key";
+
+const unbegun = (action: string): string =>
+  `(${action}.lease_until is null and not coalesce(${action}.result ? 'doubtful', false))`;
 
 export async function insertActions(sql: Sql, actions: NewAction[]): Promise<void> {
   if (actions.length === 0) return;
@@ -143,12 +147,11 @@ export function updatePayload(sql: Sql, id: string, payload: Payload): Promise<v
  * is spared gets `result.abort`, since its source can tell. Returns the first that it aborted, or marked so.
  */
 export function abortBatch(sql: Sql, batch: string, reason: string): Promise<ActionRecord | undefined> {
-  const unbegun = "(lease_until is null and not coalesce(result ? 'doubtful', false))";
   // Locked in the order in which they are leased and settled, or the two would deadlock.
   return sql.one(
     `with locked as (
-       select id, ${unbegun} as unbegun from rowbell.actions a
-       where batch = $1 and status = 'pending' and (${unbegun} or type = 'sql' and batch_kind = 'check' and not coalesce(result ? 'abort', false))
+       select id, ${unbegun('a')} as unbegun from rowbell.actions a
+       where batch = $1 and status = 'pending' and (${unbegun('a')} or type = 'sql' and batch_kind = 'check' and not coalesce(result ? 'abort', false))
          and not exists (select from rowbell.requests where action_id = a.id and status = 'open' and sent_at is not null)
        order by step, seq for no key update),
      aborted as (
@@ -164,20 +167,20 @@ export function abortBatch(sql: Sql, batch: string, reason: string): Promise<Act
 
 /**
  * Makes what is not done pending again: all of a check's, or one request's, or one action and those that waited for it.
- * It withdraws `result.abort` too. Returns their batches.
+ * It withdraws `result.abort` too. What is only `resumed` keeps its first try, which tells it from a retry. Returns their batches.
  */
 export function reviveActions(
   sql: Sql,
   checkId: string,
   statuses: ActionStatus[],
-  only: { action?: string; request?: string; kind?: BatchRef['batch_kind'] } = {},
+  only: { action?: string; request?: string; kind?: BatchRef['batch_kind']; resumed?: true } = {},
 ): Promise<BatchRef[]> {
   return sql.rows(
     `with recursive chosen as (
        select id from rowbell.actions where check_id = $1 and batch_kind <> 'errors' and batch_kind = coalesce($5, batch_kind) and ($3::uuid is null or id = $3) and ($4::bigint is null or request_id = $4)
        union select a.id from rowbell.actions a join chosen on a.after_ids @> array[chosen.id] where a.after_ids <> '{}' and $3::uuid is not null),
      revived as (
-       update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = null, finished_at = null, result = result - 'refused' - 'unanswered' - 'crashes' - 'abort'
+       update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = case when $6 then first_tried_at end, finished_at = null, result = result - 'refused' - 'unanswered' - 'crashes' - 'abort'
        where id in (
          select id from rowbell.actions where id in (select id from chosen) and (status = any($2) or status = 'pending' and result ? 'abort')
          order by step, seq for no key update)
@@ -186,7 +189,7 @@ export function reviveActions(
        update rowbell.requests r set carried_out = null, note = null, ask_again = false
        from revived where r.id = revived.request_id and batch_kind = 'response')
      select distinct batch, batch_kind from revived`,
-    [checkId, statuses, only.action, only.request, only.kind],
+    [checkId, statuses, only.action, only.request, only.kind, only.resumed],
   );
 }
 
@@ -194,7 +197,7 @@ export function reviveActions(
 export async function spendLook(sql: Sql, requestId: string): Promise<boolean> {
   const look = await sql.one<{ status: ActionStatus }>(
     `update rowbell.actions
-     set status = case when finished_at > now() - interval '5 minutes' and first_tried_at is not null then status else 'pending' end,
+     set status = case when status = 'done' and finished_at > now() - interval '5 minutes' and first_tried_at is not null then status else 'pending' end,
        first_tried_at = null
      where request_id = $1 and type = 'look' returning status`,
     [requestId],
@@ -202,10 +205,11 @@ export async function spendLook(sql: Sql, requestId: string): Promise<boolean> {
   return look?.status !== 'pending';
 }
 
-/** One of a check's pending actions that could undo what a later change to its row has done. */
+/** One of a check's pending actions that could undo what a later change to its row has done, or is doing. */
 export function overtakenAction(sql: Sql, checkId: string): Promise<Pick<ActionRecord, 'id' | 'name'> | undefined> {
   return sql.one(
-    `select a.id, a.name from rowbell.actions a join rowbell.actions b on b.order_key = a.order_key and b.seq > a.seq and b.status = 'done' and b.name = a.name
+    `select a.id, a.name from rowbell.actions a join rowbell.actions b on b.order_key = a.order_key and b.seq > a.seq and b.name = a.name
+       and (b.status = 'done' or b.status = 'pending' and not ${unbegun('b')})
      where a.check_id = $1 and a.status = 'pending' and a.type not in ('email', 'slack') and a.key_hash is not null and a.order_key is not null limit 1`,
     [checkId],
   );

@@ -127,9 +127,10 @@ export function openGroups(sql: Sql): Promise<NamedCheck[]> {
   return sql.rows(`${NAMED} where group_open`);
 }
 
-export function dueForRetry(sql: Sql): Promise<NamedCheck[]> {
+export function dueForRetry(sql: Sql, id?: string): Promise<NamedCheck[]> {
   return sql.rows(
-    `${NAMED} where retry_at <= now() and status = 'failed' and a.dropped_at is null and not a.paused order by c.id`,
+    `${NAMED} where retry_at <= now() and status = 'failed' and a.dropped_at is null and not a.paused and c.id = coalesce($1, c.id) order by c.id`,
+    [id],
   );
 }
 

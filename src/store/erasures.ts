@@ -1,4 +1,4 @@
-import { type Sql, update } from './database.ts';
+import { type Sql, type Transaction, update } from './database.ts';
 
 export interface Erasure {
   id: string;
@@ -13,6 +13,14 @@ export interface Erasure {
 export const pseudonym = (erasure: string): string => `erased-${erasure}@erased.invalid`;
 
 export const ERASED = '[erased]';
+
+/**
+ * Must come first in its transaction. One erasure runs at a time, and sees the store as it was when its turn came: it
+ * leaves alone whatever begins meanwhile, and fails where a row of its own has changed.
+ */
+export async function beginErasure(tx: Transaction): Promise<void> {
+  await tx.run('set transaction isolation level repeatable read; lock table rowbell.erasures in exclusive mode');
+}
 
 export async function insertErasure(sql: Sql, actor: string, alert: string | null): Promise<string> {
   // Numbered under its lock and not by the sequence, since a gap would look like a record that was removed.

@@ -11,6 +11,8 @@ export interface Scope {
   inputs: Inputs;
   columns: Column[];
   version: string;
+  /** The revision whose `apply` last cleared it or took its baseline. */
+  since_revision: number;
   /** How many exceptions are open; where none is remembered, how many its last check found. */
   open: number;
   queried_at: Date | null;
@@ -106,6 +108,15 @@ const byKeys = (fields: string): string => `select e.* from unnest($2::text[]) a
 
 export function findExceptions(sql: Sql, scopeId: number, keys: string[]): Promise<StoredException[]> {
   return sql.rows(byKeys(`${EXCEPTION_FIELDS}, "row"`), [scopeId, keys]);
+}
+
+/** Inside a transaction, no check resolves it until the commit. */
+export async function hasResolved(sql: Sql, scopeId: number, key: string): Promise<boolean> {
+  const row = await sql.one<{ resolved_at: Date | null }>(
+    "select resolved_at from rowbell.exceptions where scope_id = $1 and key_hash = decode($2, 'hex') for share",
+    [scopeId, key],
+  );
+  return Boolean(row?.resolved_at);
 }
 
 export function findExceptionLines(sql: Sql, scopeId: number, keys: string[]): Promise<ExceptionLine[]> {

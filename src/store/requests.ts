@@ -202,19 +202,22 @@ export function findLink(sql: Sql, hash: Buffer): Promise<{ request_id: string; 
 }
 
 /** Open, though nobody has had their mail and nobody is about to. */
-export function unaskedRequests(sql: Sql): Promise<RequestRecord[]> {
+export function unaskedRequests(sql: Sql, id?: string): Promise<RequestRecord[]> {
   return sql.rows(
     `${NAMED_REQUESTS} join rowbell.checks c on c.id = r.check_id
-     where r.status = 'open' and r.wake_at is null and r.sent_at is null and c.maintenance_id is null and not exists (
+     where r.id = coalesce($1, r.id) and r.status = 'open' and r.wake_at is null and r.sent_at is null and c.maintenance_id is null and not exists (
        select from rowbell.actions x where x.status = 'pending'
          and x.id = any(r.action_id || array(select id from rowbell.actions where request_id = r.id and payload ? 'again')))`,
+    [id],
   );
 }
 
-/** Has a check ask again once this open request has ended. */
+/** Has a check ask again once this request has ended. It may have since the query began; if as outdated, that has been seen to. */
 export async function oweAfterwards(sql: Sql, scopeId: number, key: string, ask: number): Promise<void> {
   await sql.run(
-    "update rowbell.requests set ask_again = true where scope_id = $1 and key_hash = decode($2, 'hex') and status = 'open' and (payload #>> '{facts,ask}')::int = $3",
+    `with asks as (select id from rowbell.requests where scope_id = $1 and key_hash = decode($2, 'hex') and (payload #>> '{facts,ask}')::int = $3)
+     update rowbell.requests set ask_again = true
+     where id in (select id from asks) and (status = 'open' or id = (select max(id) from asks) and outdated_by is null)`,
     [scopeId, key, ask],
   );
 }

@@ -117,7 +117,8 @@ export class LocalWorkflows implements WorkflowClient {
   }
 
   async status(id: string): Promise<RunStatus> {
-    return { status: this.#running.has(id) ? 'RUNNING' : undefined, stuck: false };
+    const run = this.#running.get(id);
+    return { status: run && 'RUNNING', runId: run?.runId, stuck: false };
   }
 
   async replySignals(id: string): Promise<{ at: Date; value: unknown }[]> {

@@ -21,7 +21,7 @@ export async function reacquire(
   check: CheckRecord,
   fields: Partial<Pick<CheckRecord, 'run_id' | 'maintenance_id'>>,
 ): Promise<void> {
-  if (!check.stop) await reviveActions(tx, check.id, ['aborted'], { kind: 'check' });
+  if (!check.stop) await reviveActions(tx, check.id, ['aborted'], { kind: 'check', resumed: true });
   await states.resume(tx, check, fields);
   await addLog(tx, check.id, 'Resumed.');
 }
@@ -33,6 +33,10 @@ export async function reacquire(
 export async function acquireCheck(context: Context, run: Run, id: string): Promise<CheckRecord | undefined> {
   let check = await getCheck(context.store, id);
   if (check.workflow_id !== run.workflowId) return undefined;
+  const takesOver = check.run_id !== run.runId && (check.status === 'aborted' || check.status === 'running');
+  // An attempt of an earlier run may have stood still through a reset.
+  if (takesOver && (await context.workflows.status(run.workflowId)).runId !== run.runId)
+    throw new RetryLater('a later run has the check');
   if (check.status === 'aborted') {
     // Its cancellation may have been lost, and then it would hold up its Schedule for ever.
     if (check.run_id === run.runId && !check.maintenance_id) await context.workflows.cancel(run.workflowId, run.runId);

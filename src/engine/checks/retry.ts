@@ -1,7 +1,7 @@
 import { UsageError } from '../../base/problem.ts';
 import type { ActionStatus } from '../../store/actions.ts';
 import { overtakenAction, reviveActions } from '../../store/actions.ts';
-import { lockCheck } from '../../store/checks.ts';
+import { dueForRetry, lockCheck } from '../../store/checks.ts';
 import { evaluationsOf } from '../../store/evaluations.ts';
 import { addLog } from '../../store/logs.ts';
 import type { Context } from '../context.ts';
@@ -15,11 +15,11 @@ export async function retryCheck(
   context: Context,
   id: string,
   by: string,
-  only: { action?: string; kind?: 'check' } = {},
+  { action, daily }: { action?: string; daily?: true } = {},
 ): Promise<void> {
-  const { action } = only;
   await context.store.transaction(async (tx) => {
     const { record, check } = await lockCheck(tx, id);
+    if (daily && (await dueForRetry(tx, id)).length === 0) return;
     if (record.dropped_at) throw new UsageError(`The alert of check ${id} was dropped.`);
     if (check.purged_at) throw new UsageError(`Check ${id} was purged.`);
     if (check.status === 'pending' || check.status === 'running')
@@ -29,11 +29,11 @@ export async function retryCheck(
       throw new UsageError(
         `This line stands for ${check.due_times} due times. Check one with \`rowbell check ${check.alert} --as-of TIME\`.`,
       );
-    const revived = await reviveActions(tx, id, NOT_DONE, only);
+    const revived = await reviveActions(tx, id, NOT_DONE, { action, kind: daily && 'check' });
     const overtaken = action || check.cause !== 'event' ? undefined : await overtakenAction(tx, id);
     if (overtaken)
       throw new UsageError(
-        `"${overtaken.name}" has since been performed for a later change to the same row, which a retry could undo. Retry each action that you want by itself, such as: rowbell retry ${id} --action ${overtaken.id}`,
+        `"${overtaken.name}" has since been performed, or begun, for a later change to the same row, which a retry could undo. Retry each action that you want by itself, such as: rowbell retry ${id} --action ${overtaken.id}`,
       );
     const unevaluated =
       (await evaluationsOf(tx, id)).length < (await context.revision(check.revision_id, tx)).sets.length;

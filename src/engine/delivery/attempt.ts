@@ -192,7 +192,7 @@ export async function attempt(
     source: (name) => context.source(name),
     signal,
     previousResult: lease.result ?? {},
-    isStillWanted: () => isStillWanted(context.store, lease).catch(falseInOutage),
+    isStillWanted: (within = context.store) => isStillWanted(within, lease).catch(falseInOutage),
     awaitMailTurn: () => awaitMailTurn(context.store, context.mailer.limits.rate, signal),
   };
   try {

@@ -11,8 +11,8 @@ import { heldSeats, type Seat } from '../../rules/seats.ts';
 import { isAwaited, seatsLacking, whyUnsendable } from '../../rules/votes.ts';
 import type { ActionRecord } from '../../store/actions.ts';
 import { getCheck } from '../../store/checks.ts';
-import { retryOnOutage } from '../../store/database.ts';
-import { findExceptions } from '../../store/exceptions.ts';
+import { retryOnOutage, type Sql } from '../../store/database.ts';
+import { hasResolved } from '../../store/exceptions.ts';
 import { findRequest, insertRequest, type RequestRecord, requestOfAction } from '../../store/requests.ts';
 import { insertSeat } from '../../store/seats.ts';
 import type { Context } from '../context.ts';
@@ -25,15 +25,20 @@ import { tellNobodyAsked, withdrawUnsent } from '../requests/withdrawal.ts';
 import { answerableCopy, named } from './request-copies.ts';
 import type { Attempted } from './settle.ts';
 
-/** The request exists before its message leaves, so that no reply can come too early. */
+async function isMoot(sql: Sql, { scope_id, key }: ActionRecord, { action }: Job<RequestAction>): Promise<boolean> {
+  return Boolean(action.responses.withdrawWhenResolved && scope_id && key && (await hasResolved(sql, scope_id, key)));
+}
+
+/** The request exists before its message leaves, so that no reply can come too early. Nothing, where it would be withdrawn at once. */
 async function openRequest(
   context: Context,
   record: ActionRecord,
   job: Job<RequestAction>,
   draft: Draft,
-): Promise<RequestRecord> {
+): Promise<RequestRecord | undefined> {
   const { seats, ...voting } = seatingOf(job, draft);
   return context.store.transaction(async (tx) => {
+    if (await isMoot(tx, record, job)) return undefined;
     const id = await insertRequest(tx, {
       action_id: record.id,
       alert_id: (await getCheck(tx, job.facts.check.id)).alert_id,
@@ -59,12 +64,12 @@ async function openRequest(
   });
 }
 
-/** A retry of mail that had failed for good opens its request again. */
-async function takeUp(context: Context, request: RequestRecord): Promise<RequestRecord> {
+/** A retry of mail that had failed for good opens its request again. An attempt from before that failure must not. */
+async function takeUp(context: Context, request: RequestRecord, deps: ActionDeps): Promise<RequestRecord> {
   if (request.question && !request.undeliverable) return request;
   const current = await withRequest(context, request.id, async (locked) => {
     await restoreRecord(locked);
-    if (locked.request.undeliverable)
+    if (locked.request.undeliverable && (await deps.isStillWanted(locked.tx)))
       await amend(
         locked,
         { status: 'open', undeliverable: false, ask_again: false, ended_at: null, note: null },
@@ -73,10 +78,6 @@ async function takeUp(context: Context, request: RequestRecord): Promise<Request
     return locked.request;
   });
   return current as RequestRecord;
-}
-
-async function hasResolved({ store }: Context, { scope_id, key }: ActionRecord): Promise<boolean> {
-  return Boolean(scope_id && key && (await findExceptions(store, scope_id, [key]))[0]?.resolvedAt);
 }
 
 const notSent = (why: string): Attempted => ({
@@ -95,9 +96,11 @@ export async function sendRequest(
   const draft = await draftMessage(job);
   const known = await (again ? findRequest(store, record.request_id as string) : requestOfAction(store, record.id));
   if (!known && draft.to.length === 0) return { outcome: await sendDraft(draft, deps) };
-  if (!known?.sent_at && !again && job.action.responses.withdrawWhenResolved && (await hasResolved(context, record)))
-    return notSent('its exception had resolved');
-  const request = known ? await takeUp(context, known) : await openRequest(context, record, job, draft);
+  const moot = notSent('its exception had resolved');
+  if (known && !known.sent_at && !again && (await isMoot(store, record, job))) return moot;
+  const request = known ? await takeUp(context, known, deps) : await openRequest(context, record, job, draft);
+  if (!request) return moot;
+  if (request.undeliverable) return { outcome: { status: 'pending', delay: 0 } };
 
   const held = heldSeats(request);
   const first = !again || again === 'delayed';

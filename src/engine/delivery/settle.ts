@@ -71,7 +71,8 @@ async function defer(
   const { store } = context;
   const { error, outage, delay = backOff(age) } = settling;
   // The action that met the outage goes last, in case it was itself the cause.
-  await settleAction(store, action.id, lease.attempts, { ...settling, delay: outage ? delay + 500 : delay });
+  const deferred = { ...settling, delay: outage ? delay + 500 : delay };
+  if (!(await settleAction(store, action.id, lease.attempts, deferred))) return;
   if (error && age > TELL_AFTER)
     await store.transaction((tx) =>
       tellActionStuck(context, tx, action, error, mayHaveCommitted(action, lease, settling)),

@@ -68,6 +68,13 @@ export async function evaluateWithin(
   }
 }
 
+const DISCARDED = {
+  dropped: 'its alert was dropped',
+  rekeyed: 'its key or action set has changed',
+  reset: 'a later revision was applied with --baseline or --reset',
+  overtaken: "a later check's query has been recorded",
+};
+
 /** Why what was gathered must not be recorded, if it must not. */
 async function objection(
   context: Context,
@@ -75,12 +82,14 @@ async function objection(
   then: EvaluationTarget,
   current: EvaluationTarget,
   { queriedAt }: Gathered,
-): Promise<'stale' | 'overtaken' | 'rekeyed' | undefined> {
+): Promise<'stale' | keyof typeof DISCARDED | undefined> {
   const { alert, set } = then;
   if (current.check.changes !== then.check.changes) return 'stale';
   if (!set.remembers) return undefined;
+  if (current.record.dropped_at) return 'dropped';
   const latest = await context.revision(current.record.revision_id, tx);
   if (latest.keys[set.name]?.toSorted().join() !== set.key.toSorted().join()) return 'rekeyed';
+  if (current.scope.since_revision > current.check.revision_id) return 'reset';
   // A query about its own due time is not covered by one about another.
   const overtaken = (current.scope.queried_at?.getTime() ?? 0) > queriedAt && !bindsName(alert, 'scheduled_for');
   if (overtaken) return 'overtaken';
@@ -113,11 +122,7 @@ function commit(context: Context, target: EvaluationTarget, gathered: Gathered, 
         actions: 0,
         complete: false,
       });
-      await addLog(
-        tx,
-        id,
-        `${prefix}Discarded: ${objected === 'rekeyed' ? 'its key or action set has changed' : "a later check's query has been recorded"}.`,
-      );
+      await addLog(tx, id, `${prefix}Discarded: ${DISCARDED[objected]}.`);
       return true;
     }
     const { exceptions, actions, counts } = await recordEvaluation(context, tx, current, gathered);

@@ -21,6 +21,7 @@ import { admins } from '../notices.ts';
 import { askAnew } from './ask-anew.ts';
 import { showProgress, tellOwner, writeTo } from './letters.ts';
 import { amend, type LockedRequest, localeOf, lockRequest } from './locked.ts';
+import { mayHaveActed } from './second-look.ts';
 
 const LONGEST_VALUE = 200;
 
@@ -88,8 +89,13 @@ function describeChanges(
     .join('\n');
 }
 
-const describeDone = (done: string[], { say }: Speech): string =>
-  done.length > 0 ? say`These steps were done: ${done.join(', ')}.` : say`Nothing was done.`;
+function describeDone(done: string[], { say }: Speech, doubtful: string[] = []): string {
+  const sentences = [
+    ...(done.length > 0 ? [say`These steps were done: ${done.join(', ')}.`] : []),
+    ...(doubtful.length > 0 ? [say`These steps may have taken effect: ${doubtful.join(', ')}.`] : []),
+  ];
+  return sentences.join(' ') || say`Nothing was done.`;
+}
 
 const byResponder = ({ response, responder, subject }: RequestRecord): string =>
   `The answer ${response} by ${responder} to "${subject}"`;
@@ -140,6 +146,7 @@ async function concludeFailed(
   locked: LockedRequest,
   failed: ActionRecord,
   done: string[],
+  doubtful: string[],
   untouched: boolean,
 ): Promise<void> {
   const { request, alert, speech } = locked;
@@ -158,7 +165,7 @@ async function concludeFailed(
         text: words.say`${whose} was recorded, but it could not be carried out. The step "${failed.name}" did not succeed:`,
       },
       { code: failed.error ?? '' },
-      { text: `${describeDone(done, words)} ${next} ${again}`.trim() },
+      { text: `${describeDone(done, words, doubtful)} ${next} ${again}`.trim() },
     ];
   };
   await tellResponder(
@@ -177,28 +184,32 @@ async function concludeFailed(
   });
 }
 
-/** Records whether a response was carried out, once that is known. It does nothing a second time. */
+/** Records whether a response was carried out, once that is known. Only a success that is recorded late changes that again. */
 export async function conclude(locked: LockedRequest): Promise<void> {
   const { tx, request, alert } = locked;
-  if (request.status !== 'answered' || request.carried_out !== null) return;
+  if (request.status !== 'answered' || request.carried_out) return;
   const steps = await responseActions(tx, request.id);
   const having = (...statuses: ActionStatus[]): ActionRecord[] =>
     steps.filter(({ status }) => statuses.includes(status));
+  if (request.carried_out === false && (steps.length === 0 || having('done', 'unmet').length < steps.length)) return;
   const actionsIn = (records: ActionRecord[]): Action[] =>
     records.flatMap(
       ({ type, payload }) => (type !== 'look' && alert.actions.get((payload as DefinedPayload).action)) || [],
     );
   const performed = actionsIn(having('done', 'partial'));
   const done = performed.map(({ name }) => name);
-  const outdated = having('outdated').find(({ result }) => result?.outdated)?.result?.outdated;
-  const [failed] = having('failed', 'aborted');
+  // An attempt that had stood still may since have recorded its success over the step that stopped the others.
+  const outdated = steps.find(({ result }) => result?.outdated)?.result?.outdated;
+  const [failed] = [...having('failed', 'aborted'), ...having('skipped')];
   const pending = having('pending');
   // A step may yet take effect after a failure: under `on_error: continue`, or where an abort found it in hand or in doubt.
   const over = failed?.status === 'failed' ? actionsIn(pending).every(isPlainMessage) : pending.length === 0;
   if (!outdated && !over) return;
   await showProgress(locked);
   if (outdated) return concludeOutdated(locked, outdated, done);
-  if (failed) return concludeFailed(locked, failed, done, performed.every(isPlainMessage));
+  const doubtful = steps.filter(mayHaveActed).map(({ name }) => name);
+  if (failed)
+    return concludeFailed(locked, failed, done, doubtful, doubtful.length === 0 && performed.every(isPlainMessage));
   const { say } = locked.speech;
   const [previewed] = having('previewed');
   if (previewed) {
@@ -207,7 +218,11 @@ export async function conclude(locked: LockedRequest): Promise<void> {
     const text = say`${say`Your answer ${request.response}`} was not carried out, because ${note}.`;
     return tellResponder(locked, say`Not carried out: ${request.subject}`, [{ text }], false);
   }
-  await amend(locked, { carried_out: true }, steps.length > 0 ? 'Carried out.' : undefined);
+  await amend(
+    locked,
+    { carried_out: true, ...(request.carried_out === false && { note: null }) },
+    steps.length > 0 ? 'Carried out.' : undefined,
+  );
   const further = performed.some(isRequest)
     ? ` ${say`It has led to a further request, which has yet to be answered.`}`
     : '';

@@ -155,6 +155,10 @@ export function needsOwnLook(alert: Alert, request: RequestAction, actions: Acti
   );
 }
 
+/** Whether a step that is not recorded as done may have changed something all the same. */
+export const mayHaveActed = ({ type, status, lease_until, result }: ActionRecord): boolean =>
+  type !== 'look' && !isChannel(type) && status !== 'done' && Boolean(lease_until || result?.doubtful);
+
 export interface SecondLook {
   /** Each gives an outcome where the action must not be performed. */
   before(): Promise<Outcome | undefined>;
@@ -189,9 +193,8 @@ export async function secondLookFor(
       (await spendLook(context.store, id)) ? undefined : { status: 'pending', delay: 0 };
     return { before };
   }
-  const doubtful = batch.some(
-    ({ type, status, result }) => status === 'pending' && type !== 'look' && !isChannel(type) && result?.doubtful,
-  );
+  // The lease in hand says nothing yet.
+  const doubtful = batch.some((step) => mayHaveActed(step.id === record.id ? { ...step, lease_until: null } : step));
 
   const atStake = columnsAtStake(
     alert,
@@ -201,15 +204,14 @@ export async function secondLookFor(
   );
   const search = await searchFor(context, alert, payload.facts, recheck, atStake);
   const asReader = (): Promise<Outdated | undefined> => lookAsReader(context, alert, search, deps);
+  const unknown =
+    'an earlier try may have taken effect, and the row has changed since, so it was not tried again. Check what became of it';
   const objection = (outdated?: Outdated): Outcome | undefined =>
-    outdated && { status: 'outdated', result: { outdated } };
+    outdated && (doubtful ? { status: 'failed', error: unknown } : { status: 'outdated', result: { outdated } });
   return {
     async before() {
       try {
-        const outcome = objection(await asReader());
-        const unknown =
-          'an earlier try may have taken effect, and the row has changed since, so it was not tried again. Check what became of it';
-        return outcome && doubtful ? { status: 'failed', error: unknown } : outcome;
+        return objection(await asReader());
       } catch (error) {
         return {
           status: mayWorkLater(error) ? 'pending' : 'failed',

@@ -53,9 +53,11 @@ export function tellNobodyAsked(locked: LockedRequest): Promise<void> {
 
 export async function followUpUnasked(context: Context): Promise<void> {
   for (const { id } of await unaskedRequests(context.store)) {
-    await withRequest(context, id, (locked) =>
-      seatsLacking(locked.request) === 0 ? withdrawUnsent(locked, 'its mail was never sent') : tellNobodyAsked(locked),
-    );
+    await withRequest(context, id, async (locked) => {
+      if ((await unaskedRequests(locked.tx, id)).length === 0) return;
+      if (seatsLacking(locked.request) === 0) await withdrawUnsent(locked, 'its mail was never sent');
+      else await tellNobodyAsked(locked);
+    });
   }
 }
 

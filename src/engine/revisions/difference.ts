@@ -60,12 +60,13 @@ function isOrphaned(scope: Scope, before: Alert, after: Alert | undefined, colum
   return whole(old, scope.columns) !== whole(current, columns ?? scope.columns);
 }
 
-/** `sql` is absent where the store has no tables yet. */
+/** `sql` is absent where the store has no tables yet. `beforeCounting` can keep checks from adding to what is open. */
 export async function differences(
   context: Context,
   sql: Sql | undefined,
   entries: AlertInFile[],
   columns: Map<string, Column[]>,
+  beforeCounting?: (record: AlertRecord) => Promise<unknown>,
 ): Promise<Difference[]> {
   const records = new Map((sql ? await listAlerts(sql) : []).map((record) => [record.name, record]));
   const pairs: { entry?: AlertInFile; record?: AlertRecord }[] = entries.map((entry) => ({
@@ -94,6 +95,7 @@ export async function differences(
       difference.change = 'unchanged';
       continue;
     }
+    await beforeCounting?.(record);
     const before = await context.revision(revision.id, sql);
     difference.before = before;
     difference.change = entry ? (record.name === name ? 'changed' : 'renamed') : 'dropped';

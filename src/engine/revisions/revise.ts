@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Alert, queuesOf } from '../../definitions/alert/alert.ts';
 import { missingInputs } from '../../definitions/alert/inputs.ts';
+import { bindsName } from '../../definitions/alert/statement.ts';
 import { isDue } from '../../rules/calendar/index.ts';
 import { type AlertRecord, insertAlert, insertRevision, lockAlert, updateAlert } from '../../store/alerts.ts';
 import { deleteWaiting } from '../../store/changes.ts';
@@ -9,7 +10,7 @@ import { type CheckRecord, insertCheck } from '../../store/checks.ts';
 import { now } from '../../store/clock.ts';
 import type { Transaction } from '../../store/database.ts';
 import { advanceLastChecked } from '../../store/evaluations.ts';
-import { clearScopes } from '../../store/exceptions.ts';
+import { clearScopes, updateScope } from '../../store/exceptions.ts';
 import { addLog } from '../../store/logs.ts';
 import type { Context } from '../context.ts';
 import { evaluateWithin } from '../evaluation/evaluate.ts';
@@ -87,7 +88,11 @@ async function takeBaseline(
       scheduled_for: time,
       started_at: time,
     })) as CheckRecord;
-    for (const position of positions) await evaluateWithin(context, tx, record, alert, check, position);
+    for (const position of positions) {
+      const { scope_id } = await evaluateWithin(context, tx, record, alert, check, position);
+      // A check of an earlier due time has rows of its own, and resolves nothing.
+      if (!bindsName(alert, 'scheduled_for')) await updateScope(tx, scope_id, { since_revision: record.revision_id });
+    }
     await advanceLastChecked(tx, check.id, time);
     await states.conclude(tx, check, { error: null, finished_at: new Date(await now(tx)) });
     await addLog(tx, check.id, 'Took what is there as known.');
@@ -129,6 +134,7 @@ export async function revise(
     keep: alert.keep,
   });
   await updateAlert(tx, record.id, { ...timing, name, revision_id: revision.id });
+  for (const { id } of orphaned) await updateScope(tx, id, { since_revision: revision.id });
   try {
     return (
       baseline && (await takeBaseline(context, tx, { ...record, name, revision_id: revision.id }, alert, difference))

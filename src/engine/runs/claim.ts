@@ -41,7 +41,13 @@ async function causeOf(
 }
 
 /** Starts a check that is in the store already: one that was asked for, triggered, or is being retried. */
-async function claimPending(context: Context, run: Run, id: string, more: boolean): Promise<Claim> {
+async function claimPending(
+  context: Context,
+  run: Run,
+  { reset }: CheckInput,
+  id: string,
+  more: boolean,
+): Promise<Claim> {
   const { alert_id, cause } = await getCheck(context.store, id);
   if (cause === 'event') await refreshPaused(context, alert_id);
   const result = await context.store.transaction(async (tx): Promise<Claim | 'dropped'> => {
@@ -49,9 +55,10 @@ async function claimPending(context: Context, run: Run, id: string, more: boolea
     const { record, check } = await lockCheck(tx, id);
     if (check.workflow_id !== run.workflowId) return { more };
     if (check.status !== 'pending') {
+      // The sweep too can start another run, for a check that has been cancelled since it looked.
       const resumed =
         check.status === 'running' ||
-        (check.status === 'aborted' && check.run_id !== run.runId && check.run_id !== null);
+        (check.status === 'aborted' && reset && check.run_id !== run.runId && check.run_id !== null);
       return resumed ? claimed(check, await context.revision(check.revision_id, tx), more) : { more };
     }
     if (record.dropped_at) return 'dropped';
@@ -86,11 +93,11 @@ export async function claim(
   input: CheckInput,
   firedAt: number | undefined,
 ): Promise<Claim> {
-  if (input.check) return claimPending(context, run, input.check, false);
+  if (input.check) return claimPending(context, run, input, input.check, false);
   const record = await getAlert(context.store, input.alertId);
   if (!record || record.dropped_at) return { more: false };
   const before = input.reset && (await latestOfWorkflow(context.store, record.id, run.workflowId));
-  if (before) return claimPending(context, run, before.id, true);
+  if (before) return claimPending(context, run, input, before.id, true);
   const cause =
     input.revision && firedAt !== undefined ? await causeOf(context, record, input.revision, firedAt) : undefined;
   if (!cause || firedAt === undefined) {
@@ -109,6 +116,7 @@ export async function claim(
   return claimPending(
     context,
     run,
+    input,
     ((await findByCause(context.store, record.id, cause, key)) as CheckRecord).id,
     false,
   );

@@ -39,6 +39,9 @@ export interface Conclusion {
   position?: number;
 }
 
+/** One that maintenance has aborted is yet to resume. */
+export const isCancellable = (check: CheckRecord): boolean => isUnfinished(check) || check.maintenance_id !== null;
+
 function actionFailures(check: CheckRecord, tally: Tally[]): { count: number; errors: string[] } {
   // An action that was replaced had failed, unless a retry has since made a fresh start.
   const failed = tally.filter(
@@ -83,9 +86,15 @@ async function abort(
   const ended = await states.abort(tx, check, reason, new Date(await now(tx)));
   await addLog(tx, check.id, `Aborted: ${reason}.`);
   await tellAborted(context, tx, alert, ended);
-  // A suite takes its running member with it. Maintenance aborts each check itself.
-  const members = alert.source || check.maintenance_id ? [] : (await childrenOf(tx, check.id)).filter(isUnfinished);
-  for (const member of members) tx.afterCommit(() => cancelCheck(context, member.id, `the end of check ${check.id}`));
+  // Maintenance aborts each check itself.
+  if (!check.maintenance_id) await cancelMembers(context, tx, check);
+}
+
+/** A suite takes its running member with it. */
+async function cancelMembers(context: Context, tx: Transaction, { id, revision_id }: CheckRecord): Promise<void> {
+  if ((await context.revision(revision_id, tx)).source) return;
+  for (const member of (await childrenOf(tx, id)).filter(isCancellable))
+    tx.afterCommit(() => cancelCheck(context, member.id, `the end of check ${id}`));
 }
 
 /** The action that started this check may be waiting for it. */
@@ -180,6 +189,11 @@ export async function cancelCheck(context: Context, id: string, by: string): Pro
     const { check } = locked;
     if (check.status === 'running') await states.requestCancel(tx, check, aborted);
     else if (isUnfinished(check)) await finishLocked(context, tx, locked, { aborted });
+    else if (check.maintenance_id) {
+      await states.release(tx, check);
+      await addLog(tx, id, `Not resumed, since it was ${aborted}.`);
+      await cancelMembers(context, tx, check);
+    }
     return check;
   });
   // A workflow that has handed its check over to a delivery may have gone on to the next one.

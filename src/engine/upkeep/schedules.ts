@@ -56,7 +56,8 @@ function syncSchedule(context: Context, id: number, progress?: (name: string) =>
     const described = record.schedule_hash ? await workflows.schedules.describe(formerName) : undefined;
     const paused = described?.paused ?? record.paused;
     if (described && hash === record.schedule_hash) {
-      const flag = { paused, paused_by_all: false };
+      // A `pause --all` that was killed halfway has left its mark, and `resume --all` must still find that.
+      const flag = { paused, paused_by_all: paused ? undefined : false };
       // No firing will show when the pause of a rule from the last run ended.
       if (record.paused && !paused && (await context.revision(record.revision_id, tx)).schedule?.countedFromLastRun)
         await markSeenWithin(tx, id, true, flag);

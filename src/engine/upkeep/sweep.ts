@@ -153,9 +153,7 @@ export async function sweep(context: Context): Promise<void> {
     () => resumeChecks(context),
     () => wakeOverdue(context),
     async () =>
-      each(context, await dueForRetry(store), ({ id }) =>
-        retryCheck(context, id, 'the daily retry', { kind: 'check' }),
-      ),
+      each(context, await dueForRetry(store), ({ id }) => retryCheck(context, id, 'the daily retry', { daily: true })),
     () => tellGroups(context),
     async () => {
       const waiting = await queuesWithWork(context, SETTLING);

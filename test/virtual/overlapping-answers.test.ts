@@ -1,0 +1,244 @@
+// Two hands reach one request at once: an attempt that has stood still, a person, a check or the sweep.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { perform } from '../../src/engine/delivery/perform.ts';
+import { receive } from '../../src/engine/requests/gateway.ts';
+import { followUpUnasked } from '../../src/engine/requests/withdrawal.ts';
+import { erase } from '../../src/operations/erase.ts';
+import { reassign, respond, retryActions } from '../../src/operations/respond.ts';
+import { frozenAt } from '../harness/freezing.ts';
+import { refusal } from '../harness/mailbox.ts';
+import { replyTo } from '../harness/replies.ts';
+import { APPROVE, asking, Shop } from '../harness/shop.ts';
+
+const approving = (actions) => ({ valid: { APPROVE: { actions } } });
+const PAY = 'insert into paid values (:id, :approver)';
+
+const calls = [];
+let answer = 200;
+const endpoint = createServer((request, response) => {
+  calls.push(request.url);
+  response.writeHead(answer).end();
+});
+
+let shop;
+let project;
+beforeAll(async () => {
+  await once(endpoint.listen(0, '127.0.0.1'), 'listening');
+  const hook = { webhook: { url: `http://127.0.0.1:${endpoint.address().port}/{{ id }}` } };
+  const alerts = {
+    hook: approving(hook),
+    remote: approving({ ...hook, queue: 'dmz' }),
+    pay: { ...approving({ sql: PAY }), no_response: { sql: PAY } },
+    steps: approving([
+      { sql: 'select 1 / margin from orders where id = :id', on_error: 'continue' },
+      { name: 'pay', sql: [PAY, 'update orders set total = total - 10 where id = :id'] },
+    ]),
+    resolving: { withdraw_when_resolved: true },
+    countersigned: approving({
+      email: { to: 'ann@example.com', subject: 'Countersign Order {{ id }}.' },
+      responses: { within: '1h', except: '{{ responder }}', ...approving(APPROVE) },
+    }),
+  };
+  const watched = asking('watched', {
+    where: 'pg_advisory_xact_lock_shared(1) is not null',
+    alert: { when_changed: 'total' },
+  });
+  watched.actions.push({ email: { to: 'fyi@example.com', subject: 'News' } });
+  shop = await Shop.start(
+    { ...Object.fromEntries(Object.entries(alerts).map(([name, more]) => [name, asking(name, more)])), watched },
+    { seed: 'create table paid (id int, payee text)' },
+  );
+  ({ project } = shop);
+  // Workflows then run only while a test waits.
+  await project.kill();
+});
+afterAll(() => Promise.all([project.close(), endpoint.close()]));
+afterEach(async () => {
+  answer = 200;
+  Object.assign(project.mailbox, { onRecipient() {}, async onMail() {} });
+  await project.sql('delete from orders');
+});
+
+const stored = async (text, values) => (await project.store.query(text, values)).rows;
+const expireLeases = () =>
+  stored("update rowbell.actions set lease_until = now() - interval '1s' where lease_until is not null");
+const responseOf = ({ requestId }) => `request/${requestId}/response`;
+const answerTo = (id) =>
+  respond(project.context, id, { keyword: 'APPROVE', variables: {}, responder: 'ann@example.com', channel: 'console' });
+const approveByMail = async (mail) =>
+  receive(project.context, 'stdin', Buffer.from(await replyTo(mail, 'APPROVE')), {});
+const payees = async ({ id }) =>
+  (await project.sql('select payee from paid where id = $1', [id])).map(({ payee }) => payee);
+const callsFor = ({ id }) => calls.filter((url) => url === `/${id}`);
+const statuses = async (order) => (await order.requests()).map(({ status }) => status);
+
+const performing = (batch) => async (context) => {
+  const next = "select queue from rowbell.actions where batch = $1 and status = 'pending' order by step limit 1";
+  const [{ queue }] = await stored(next, [batch]);
+  return perform(context, { queue, signal: new AbortController().signal }, { batch });
+};
+const refusing = (code) => {
+  project.mailbox.onRecipient = (address) => (code && address === 'ann@example.com' ? refusal(code, 'no') : undefined);
+};
+
+test('a retry of an earlier step does not write off SQL that has committed unrecorded', async () => {
+  const order = await shop.ask('steps');
+  await order.set('margin = 0');
+  await answerTo(order.requestId);
+  await frozenAt(project, /settle_and_lease.*INSERT 1/, performing(responseOf(order)));
+  await order.set('margin = 5');
+  await retryActions(project.context, order.requestId, 'tess');
+  await expireLeases();
+  await project.settle();
+  expect((await order.mail('Not carried out: ')).text).toContain('These steps were done: pay.');
+  await retryActions(project.context, order.requestId, 'tess');
+  await project.check('steps');
+  expect([await order.requests(), await payees(order)]).toMatchObject([[{ carried_out: true }], ['ann@example.com']]);
+});
+
+test('a step that fails after a try in doubt is not asked about again, and a late success corrects the record', async () => {
+  const order = await shop.ask('hook');
+  await answerTo(order.requestId);
+  const thaw = await frozenAt(project, /settle_and_lease.*HTTP 200/, performing(responseOf(order)));
+  answer = 409;
+  await expireLeases();
+  await project.check('hook');
+  await project.check('hook');
+  expect((await order.mail('Not carried out: ')).text).toContain('These steps may have taken effect');
+  await thaw();
+  expect(await order.requests()).toMatchObject([{ carried_out: true, note: null }]);
+});
+
+test('an attempt that has lost its lease tells nobody that it is stuck', async () => {
+  const order = await shop.ask('hook');
+  answer = 500;
+  await approveByMail(order.first);
+  await project.settle();
+  await stored('update rowbell.actions set not_before = null');
+  const thaw = await frozenAt(project, /select clock_timestamp\(\) as now/, performing(responseOf(order)));
+  answer = 200;
+  await expireLeases();
+  await project.wait('16m');
+  await thaw();
+  await project.wait('10m');
+  expect(order.mails('.*out.*: ').map(({ subject }) => subject)).toEqual([`Carried out: Order ${order.id}.`]);
+});
+
+test('a look that is recorded late does not undo the objection of a later one', async () => {
+  const order = await shop.ask('remote');
+  await answerTo(order.requestId);
+  const thawFirst = await frozenAt(project, /settle_and_lease.*the row is as it was/, performing(responseOf(order)));
+  await order.set('total = 9000');
+  await expireLeases();
+  const thawSecond = await frozenAt(project, /select queue, order_key is not null/, performing(responseOf(order)));
+  await thawFirst();
+  await thawSecond();
+  await project.settle();
+  expect(await order.requests()).toMatchObject([{ carried_out: false }, { status: 'open' }]);
+});
+
+test('a look that has objected lets no earlier attempt through', async () => {
+  const order = await shop.ask('remote');
+  await answerTo(order.requestId);
+  await performing(responseOf(order))(project.context);
+  const thaw = await frozenAt(project, /5 minutes/, performing(responseOf(order)));
+  await stored("update rowbell.actions set finished_at = now() - interval '6m' where type = 'look'");
+  await order.set('total = 9000');
+  await expireLeases();
+  await project.settle();
+  await thaw();
+  await project.wait('1m');
+  expect([(await order.request()).carried_out, callsFor(order)]).toEqual([false, []]);
+});
+
+test('an attempt from before its mail was refused does not reopen a request that has been replaced', async () => {
+  const order = await shop.place('pay');
+  refusing(451);
+  const { id } = await project.check('pay');
+  await stored('update rowbell.actions set not_before = null');
+  const thaw = await frozenAt(project, /where r.action_id = /, performing(`check/${id}`));
+  refusing(550);
+  await expireLeases();
+  await project.wait('5m');
+  refusing();
+  await project.check('pay');
+  await thaw();
+  await project.settle();
+  expect([await statuses(order), order.mails('').length]).toEqual([['withdrawn', 'open'], 1]);
+});
+
+test.each([
+  ['before it looks', /for share/, ['answered']],
+  ['after it has looked', /insert into rowbell.requests/, ['answered', 'withdrawn']],
+])('a request that is opening does not outlive an exception that resolves %s', async (_, pattern, expected) => {
+  const order = await shop.ask('resolving');
+  await order.set('total = 200');
+  await answerTo(order.requestId);
+  await performing(responseOf(order))(project.context);
+  const batch = `request/${order.requestId}/anew-0`;
+  const thaw = await frozenAt(project, pattern, performing(batch));
+  await order.set("status = 'cancelled'");
+  // Its own delivery would wait for the lease.
+  await stored("update rowbell.actions set not_before = now() + interval '1m' where batch = $1", [batch]);
+  let checked = false;
+  const checking = project.check('resolving').then(() => {
+    checked = true;
+  });
+  const blocked = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+  await expect.poll(async () => checked || (await stored(blocked)).length > 0).toBe(true);
+  await Promise.all([thaw(), checking]);
+  expect(await statuses(order)).toEqual(expected);
+});
+
+test('a change is asked about, though its request ends while the query that sees it runs', async () => {
+  const order = await shop.ask('watched');
+  await order.set('total = 200');
+  const release = await project.hold(1);
+  const checking = project.check('watched');
+  await project.waitForStall(1);
+  await stored("update rowbell.requests set status = 'expired', ended_at = now() + interval '1ms' where id = $1", [
+    order.requestId,
+  ]);
+  release();
+  await checking;
+  await project.wait('1m');
+  await project.check('watched');
+  expect(await statuses(order)).toEqual(['expired', 'open']);
+});
+
+test('the sweep leaves a request that has been reassigned since it listed it', async () => {
+  const order = await shop.ask('countersigned');
+  await answerTo(order.requestId);
+  await project.settle();
+  const thaw = await frozenAt(project, /for no key update/, followUpUnasked);
+  await reassign(project.context, (await order.requests())[1].id, 'bob@example.com', 'tess');
+  project.mailbox.onMail = thaw;
+  await project.settle();
+  expect(await statuses(order)).toEqual(['answered', 'open']);
+});
+
+const erasing = (address) => (context) => erase(context, { address }, 'tess');
+
+test('an erasure leaves alone a request that opens while it runs', async () => {
+  const thaw = await frozenAt(project, /insert into rowbell.erasures/, erasing('zoe@example.com'));
+  const order = await shop.ask('pay', 'zoe@example.com');
+  await thaw();
+  await approveByMail(order.first);
+  await project.settle();
+  expect([await statuses(order), await payees(order)]).toEqual([['answered'], ['zoe@example.com']]);
+});
+
+test('and erases nothing where a failed answer is retried meanwhile', async () => {
+  const order = await shop.ask('hook', 'zed@example.com');
+  answer = 409;
+  await approveByMail(order.first);
+  await project.settle();
+  const thaw = await frozenAt(project, /insert into rowbell.erasures/, erasing('zed@example.com'));
+  answer = 200;
+  await retryActions(project.context, order.requestId, 'tess');
+  await expect(thaw()).rejects.toThrow('Nothing was erased, since some of it changed meanwhile');
+  await project.settle();
+  expect(await order.requests()).toMatchObject([{ carried_out: true }]);
+});
