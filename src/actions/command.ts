@@ -74,5 +74,7 @@ export async function performCommand(job: Job<CommandAction>, { dir, signal }: A
   if (ending && !ending.problem) return { status: 'done', result: { summary: said || 'exit 0' } };
   if (!ending && !timer.aborted) return { status: 'pending', error: 'it was stopped before it had ended' };
   const problem = ending?.problem ?? `ran longer than its timeout of ${formatDuration(action.timeout)}, and was killed`;
-  return { status: 'failed', error: `${command[0]} ${problem}${said && `: ${said}`}` };
+  const error = `${command[0]} ${problem}${said && `: ${said}`}`;
+  // It has not said how far it got.
+  return { status: 'failed', error, ...(!ending && { result: { doubtful: true } }) };
 }

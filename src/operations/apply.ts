@@ -162,9 +162,10 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   await workflows.claimNamespace(await installationId(store));
   await store.transaction(async (tx) => {
     await lock(tx, 'apply');
+    // It may wait long for a table, and so comes before the alerts are locked.
+    await widenSources(context, tx, demands);
     [found, watchChanges] = await compare(tx, tx);
     refuseLosses(found, options);
-    await widenSources(context, tx, demands);
     await reviseWatches(tx, watchChanges);
     // Dropped ones go first, since a name must be free before it is taken.
     for (const difference of found.toSorted(

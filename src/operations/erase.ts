@@ -1,3 +1,4 @@
+import pRetry, { type RetryContext } from 'p-retry';
 import { UsageError } from '../base/problem.ts';
 import { HOUR } from '../base/wall-clock.ts';
 import type { Context } from '../engine/context.ts';
@@ -27,7 +28,8 @@ export interface ErasureWish {
 
 /** It reads every table. */
 const PATIENCE = HOUR;
-const SERIALIZATION_FAILURE = '40001';
+
+const metChange = (error: unknown): boolean => (error as { code?: string }).code === '40001';
 
 function refuseIfNeeded(needers: string[]): void {
   if (needers.length === 0) return;
@@ -63,9 +65,9 @@ export async function erase(
     await noteCounts(tx, id, eraser.counts);
     result.id = id;
   };
-  await context.store.transaction(work, 'commit', PATIENCE).catch((error) => {
-    if (error.code === SERIALIZATION_FAILURE)
-      throw new Conflict('Nothing was erased, since some of it changed meanwhile. Try again.');
+  const again = { retries: 2, minTimeout: 0, shouldRetry: ({ error }: RetryContext) => metChange(error) };
+  await pRetry(() => context.store.transaction(work, 'commit', PATIENCE), again).catch((error) => {
+    if (metChange(error)) throw new Conflict('Nothing was erased, since some of it keeps changing. Try again later.');
     if (!(error instanceof Undone)) throw error;
   });
   return result;

@@ -98,6 +98,8 @@ export async function respondToEach(
 export async function retryActions(context: Context, id: string, by: string): Promise<RequestLine> {
   const request = await requestNumbered(context, id);
   if (!(await retryRequest(context, request, by))) {
+    if (request.status === 'answered' && request.carried_out === null)
+      throw new UsageError(`The answer to request ${id} is still being carried out. Retry it once that has ended.`);
     const why = request.outdated_by
       ? ': its answer was about a row that has changed'
       : request.carried_out === false

@@ -42,6 +42,8 @@ export interface ActionResult {
   deferred?: string[];
   /** An attempt ended with its outcome unknown, so only this very action may settle it. */
   doubtful?: boolean;
+  /** It has failed once for that doubt, so a person who retries it knows. */
+  warned?: boolean;
   /** Why its batch was aborted, at a time when it may have begun. It is aborted too once it is known not to have. */
   abort?: string;
   /** How many attempts at a SQL action timed out with no word from the source. */
@@ -167,22 +169,25 @@ export function abortBatch(sql: Sql, batch: string, reason: string): Promise<Act
 
 /**
  * Makes what is not done pending again: all of a check's, or one request's, or one action and those that waited for it.
- * It withdraws `result.abort` too. What is only `resumed` keeps its first try, which tells it from a retry. Returns their batches.
+ * It withdraws `result.abort` too. A `check` action that is only `resumed`, by maintenance, keeps its first try, which tells that from a retry.
+ * A response's step stays as it is while a later one is at work, whose own change its second look would object to. Returns their batches.
  */
 export function reviveActions(
   sql: Sql,
   checkId: string,
   statuses: ActionStatus[],
-  only: { action?: string; request?: string; kind?: BatchRef['batch_kind']; resumed?: true } = {},
+  only: { action?: string; request?: string; kind?: BatchRef['batch_kind']; resumed?: boolean } = {},
 ): Promise<BatchRef[]> {
   return sql.rows(
     `with recursive chosen as (
        select id from rowbell.actions where check_id = $1 and batch_kind <> 'errors' and batch_kind = coalesce($5, batch_kind) and ($3::uuid is null or id = $3) and ($4::bigint is null or request_id = $4)
        union select a.id from rowbell.actions a join chosen on a.after_ids @> array[chosen.id] where a.after_ids <> '{}' and $3::uuid is not null),
      revived as (
-       update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = case when $6 then first_tried_at end, finished_at = null, result = result - 'refused' - 'unanswered' - 'crashes' - 'abort'
+       update rowbell.actions set status = 'pending', error = null, not_before = null, first_tried_at = case when $6 and type = 'check' then first_tried_at end, finished_at = null, result = result - 'refused' - 'unanswered' - 'crashes' - 'abort'
        where id in (
-         select id from rowbell.actions where id in (select id from chosen) and (status = any($2) or status = 'pending' and result ? 'abort')
+         select id from rowbell.actions a where id in (select id from chosen) and (status = any($2) or status = 'pending' and result ? 'abort')
+           and not (batch_kind = 'response' and exists (
+             select from rowbell.actions b where b.batch = a.batch and b.step > a.step and b.status = 'pending' and b.type not in ('email', 'slack')))
          order by step, seq for no key update)
        returning batch, batch_kind, request_id),
      reopened as (

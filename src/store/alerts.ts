@@ -66,7 +66,9 @@ export async function insertAlert(sql: Sql, name: string): Promise<AlertRecord> 
 }
 
 export function updateAlert(sql: Sql, id: number, fields: Partial<AlertRecord>): Promise<void> {
-  return update(sql, 'alerts', id, { ...fields, pauses: fields.pauses && JSON.stringify(fields.pauses) });
+  // Wherever a pause ends, the next one is not part of it.
+  const unmarked = fields.paused === false && { paused_by_all: false };
+  return update(sql, 'alerts', id, { ...fields, ...unmarked, pauses: fields.pauses && JSON.stringify(fields.pauses) });
 }
 
 export async function insertRevision(

@@ -22,6 +22,12 @@ export async function beginErasure(tx: Transaction): Promise<void> {
   await tx.run('set transaction isolation level repeatable read; lock table rowbell.erasures in exclusive mode');
 }
 
+export async function isErasing(sql: Sql): Promise<boolean> {
+  const held = `select from pg_locks where relation = 'rowbell.erasures'::regclass and mode = 'ExclusiveLock'
+    and database = (select oid from pg_database where datname = current_database())`;
+  return (await sql.run(held)) > 0;
+}
+
 export async function insertErasure(sql: Sql, actor: string, alert: string | null): Promise<string> {
   // Numbered under its lock and not by the sequence, since a gap would look like a record that was removed.
   const next =

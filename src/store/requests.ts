@@ -213,11 +213,27 @@ export function unaskedRequests(sql: Sql, id?: string): Promise<RequestRecord[]>
 }
 
 /** Has a check ask again once this request has ended. It may have since the query began; if as outdated, that has been seen to. */
-export async function oweAfterwards(sql: Sql, scopeId: number, key: string, ask: number): Promise<void> {
+export async function oweAfterwards(
+  sql: Sql,
+  scopeId: number,
+  key: string,
+  ask: number,
+  queriedAt: Date,
+): Promise<void> {
   await sql.run(
-    `with asks as (select id from rowbell.requests where scope_id = $1 and key_hash = decode($2, 'hex') and (payload #>> '{facts,ask}')::int = $3)
-     update rowbell.requests set ask_again = true
-     where id in (select id from asks) and (status = 'open' or id = (select max(id) from asks) and outdated_by is null)`,
-    [scopeId, key, ask],
+    `update rowbell.requests set ask_again = true
+     where scope_id = $1 and key_hash = decode($2, 'hex') and (payload #>> '{facts,ask}')::int = $3
+       and (status = 'open' or ended_at > $4 and outdated_by is null)`,
+    [scopeId, key, ask, queriedAt],
+  );
+}
+
+/** It has been asked anew, whichever request of its chain that was owed to. */
+export async function clearOwed(sql: Sql, id: string): Promise<void> {
+  await sql.run(
+    `update rowbell.requests r set ask_again = false from rowbell.requests own
+     where own.id = $1 and r.ask_again and (r.scope_id, r.key_hash) = (own.scope_id, own.key_hash)
+       and r.payload #> '{facts,ask}' is not distinct from own.payload #> '{facts,ask}'`,
+    [id],
   );
 }

@@ -149,6 +149,8 @@ test('a command past its timeout is killed with all that it started', async () =
   expect((await project.check('hanging')).error).toContain('longer than its timeout of 2s');
   const pid = readFileSync(join(project.dir, 'sleeper'), 'utf8').trim();
   await expect.poll(() => isAlive(pid)).toBe(false);
+  const killed = "select result from rowbell.actions where error like '%was killed'";
+  expect((await project.store.query(killed)).rows).toEqual([{ result: { doubtful: true } }]);
 });
 
 test.runIf(process.platform === 'linux')('500 rows of 1 MB leave a worker under 700 MB', async () => {

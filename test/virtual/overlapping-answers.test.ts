@@ -5,6 +5,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { perform } from '../../src/engine/delivery/perform.ts';
 import { receive } from '../../src/engine/requests/gateway.ts';
 import { followUpUnasked } from '../../src/engine/requests/withdrawal.ts';
+import { purge } from '../../src/engine/upkeep/purge.ts';
 import { erase } from '../../src/operations/erase.ts';
 import { reassign, respond, retryActions } from '../../src/operations/respond.ts';
 import { frozenAt } from '../harness/freezing.ts';
@@ -19,7 +20,8 @@ const calls = [];
 let answer = 200;
 const endpoint = createServer((request, response) => {
   calls.push(request.url);
-  response.writeHead(answer).end();
+  if (answer === 'none') request.socket.destroy();
+  else response.writeHead(answer).end();
 });
 
 let shop;
@@ -45,9 +47,21 @@ beforeAll(async () => {
     where: 'pg_advisory_xact_lock_shared(1) is not null',
     alert: { when_changed: 'total' },
   });
-  watched.actions.push({ email: { to: 'fyi@example.com', subject: 'News' } });
+  const escalated = asking('escalated', {
+    alert: { when_changed: 'total' },
+    no_response: {
+      email: { to: 'boss@example.com', subject: 'Boss: Order {{ id }}.' },
+      responses: { within: '1h', ...approving({ sql: PAY }) },
+    },
+    ...approving({ sql: PAY }),
+  });
+  for (const { actions } of [watched, escalated]) actions.push({ email: { to: 'fyi@example.com', subject: 'News' } });
   shop = await Shop.start(
-    { ...Object.fromEntries(Object.entries(alerts).map(([name, more]) => [name, asking(name, more)])), watched },
+    {
+      ...Object.fromEntries(Object.entries(alerts).map(([name, more]) => [name, asking(name, more)])),
+      watched,
+      escalated,
+    },
     { seed: 'create table paid (id int, payee text)' },
   );
   ({ project } = shop);
@@ -65,8 +79,8 @@ const stored = async (text, values) => (await project.store.query(text, values))
 const expireLeases = () =>
   stored("update rowbell.actions set lease_until = now() - interval '1s' where lease_until is not null");
 const responseOf = ({ requestId }) => `request/${requestId}/response`;
-const answerTo = (id) =>
-  respond(project.context, id, { keyword: 'APPROVE', variables: {}, responder: 'ann@example.com', channel: 'console' });
+const answerTo = (id, responder = 'ann@example.com') =>
+  respond(project.context, id, { keyword: 'APPROVE', variables: {}, responder, channel: 'console' });
 const approveByMail = async (mail) =>
   receive(project.context, 'stdin', Buffer.from(await replyTo(mail, 'APPROVE')), {});
 const payees = async ({ id }) =>
@@ -89,7 +103,7 @@ test('a retry of an earlier step does not write off SQL that has committed unrec
   await answerTo(order.requestId);
   await frozenAt(project, /settle_and_lease.*INSERT 1/, performing(responseOf(order)));
   await order.set('margin = 5');
-  await retryActions(project.context, order.requestId, 'tess');
+  await expect(retryActions(project.context, order.requestId, 'tess')).rejects.toThrow('still being carried out');
   await expireLeases();
   await project.settle();
   expect((await order.mail('Not carried out: ')).text).toContain('These steps were done: pay.');
@@ -109,6 +123,23 @@ test('a step that fails after a try in doubt is not asked about again, and a lat
   expect((await order.mail('Not carried out: ')).text).toContain('These steps may have taken effect');
   await thaw();
   expect(await order.requests()).toMatchObject([{ carried_out: true, note: null }]);
+});
+
+test('where the row changes after such a try, only a person who retries has it asked about anew', async () => {
+  const order = await shop.ask('hook');
+  answer = 'none';
+  await answerTo(order.requestId);
+  await project.settle();
+  await order.set('total = 9000');
+  await project.wait('5m');
+  await project.check('hook');
+  expect([await statuses(order), callsFor(order).length]).toEqual([['answered'], 1]);
+  await retryActions(project.context, order.requestId, 'tess');
+  await project.settle();
+  expect([await statuses(order), callsFor(order).length]).toEqual([['answered', 'open'], 1]);
+  expect(order.mails('Not carried out: ').map(({ text }) => text)).toEqual(
+    Array(2).fill(expect.stringContaining('These steps may have taken effect')),
+  );
 });
 
 test('an attempt that has lost its lease tells nobody that it is stuck', async () => {
@@ -169,6 +200,18 @@ test('an attempt from before its mail was refused does not reopen a request that
   expect([await statuses(order), order.mails('').length]).toEqual([['withdrawn', 'open'], 1]);
 });
 
+/** Thaws once a check has resolved the order, or waits to. */
+async function resolveAround(order, thaw) {
+  await order.set("status = 'cancelled'");
+  let checked = false;
+  const checking = project.check('resolving').then(() => {
+    checked = true;
+  });
+  const blocked = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+  await expect.poll(async () => checked || (await stored(blocked)).length > 0).toBe(true);
+  await Promise.all([thaw(), checking]);
+}
+
 test.each([
   ['before it looks', /for share/, ['answered']],
   ['after it has looked', /insert into rowbell.requests/, ['answered', 'withdrawn']],
@@ -179,16 +222,9 @@ test.each([
   await performing(responseOf(order))(project.context);
   const batch = `request/${order.requestId}/anew-0`;
   const thaw = await frozenAt(project, pattern, performing(batch));
-  await order.set("status = 'cancelled'");
   // Its own delivery would wait for the lease.
   await stored("update rowbell.actions set not_before = now() + interval '1m' where batch = $1", [batch]);
-  let checked = false;
-  const checking = project.check('resolving').then(() => {
-    checked = true;
-  });
-  const blocked = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
-  await expect.poll(async () => checked || (await stored(blocked)).length > 0).toBe(true);
-  await Promise.all([thaw(), checking]);
+  await resolveAround(order, thaw);
   expect(await statuses(order)).toEqual(expected);
 });
 
@@ -206,6 +242,30 @@ test('a change is asked about, though its request ends while the query that sees
   await project.wait('1m');
   await project.check('watched');
   expect(await statuses(order)).toEqual(['expired', 'open']);
+});
+
+test('and only once, where its escalation is then outdated and asked anew', async () => {
+  const order = await shop.ask('escalated');
+  await order.set('total = 200');
+  await project.check('escalated');
+  await project.wait('62m');
+  await answerTo((await order.requests())[1].id, 'boss@example.com');
+  await project.settle();
+  await answerTo((await order.requests())[2].id);
+  await project.wait('1m');
+  await project.check('escalated');
+  expect([await statuses(order), (await payees(order)).length]).toEqual([['expired', 'answered', 'answered'], 1]);
+});
+
+test('a retry of its mail does not reopen a request whose exception has resolved', async () => {
+  const order = await shop.place('resolving');
+  refusing(550);
+  const { id } = await project.check('resolving');
+  refusing();
+  await stored("update rowbell.actions set status = 'pending', result = null where batch = $1", [`check/${id}`]);
+  const thaw = await frozenAt(project, /requests where id = \$1 for no key update/, performing(`check/${id}`));
+  await resolveAround(order, thaw);
+  expect(await statuses(order)).toEqual(['withdrawn']);
 });
 
 test('the sweep leaves a request that has been reassigned since it listed it', async () => {
@@ -238,7 +298,19 @@ test('and erases nothing where a failed answer is retried meanwhile', async () =
   const thaw = await frozenAt(project, /insert into rowbell.erasures/, erasing('zed@example.com'));
   answer = 200;
   await retryActions(project.context, order.requestId, 'tess');
-  await expect(thaw()).rejects.toThrow('Nothing was erased, since some of it changed meanwhile');
+  await expect(thaw()).rejects.toThrow('Nothing was erased, since this still needs it');
   await project.settle();
   expect(await order.requests()).toMatchObject([{ carried_out: true }]);
+});
+
+test('a purge waits for an erasure', async () => {
+  await project.apply({
+    brief: { keep: '1d', query: "select 'zia@example.com' as who", actions: { email: { to: '{{ who }}' } } },
+  });
+  const { id } = await project.check('brief');
+  await stored("update rowbell.checks set finished_at = finished_at - interval '2d' where id = $1", [id]);
+  const thaw = await frozenAt(project, /insert into rowbell.erasures/, erasing('zia@example.com'));
+  const during = await purge(project.context);
+  expect((await thaw()).counts).toMatchObject({ actions: 1 });
+  expect([during.checks, (await purge(project.context)).checks]).toEqual([0, 1]);
 });

@@ -1,6 +1,7 @@
 // A person's command reaches a check or an alert while a worker or the sweep is at it.
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { changePause } from '../../src/engine/checks/pauses.ts';
+import { perform } from '../../src/engine/delivery/perform.ts';
 import { evaluate } from '../../src/engine/evaluation/evaluate.ts';
 import { carryOutPlan } from '../../src/engine/upkeep/plans.ts';
 import { setPauses, syncSchedules } from '../../src/engine/upkeep/schedules.ts';
@@ -81,6 +82,17 @@ test.each([
   expect(await paid(name)).toEqual(expected);
 });
 
+test('an edit that settles nothing leaves the first check of an alert with no key its rows', async () => {
+  const alert = { query: upTo(3), repeat: 'never', actions: paying('edited') };
+  await project.apply({ edited: alert });
+  const { release } = await stalled('edited');
+  await project.apply({ edited: { ...alert, description: 'changed' } });
+  release();
+  await project.settle();
+  expect(await paid('edited')).toEqual([1, 2, 3]);
+});
+
+// These two come before any event alert: the runner watches its triggers, and would wait for the apply.
 test('a change of key forgets no exception that a check records while it is applied', async () => {
   const earlier = { query: 'select 1 as id', actions: [] };
   await project.apply({ earlier });
@@ -99,6 +111,22 @@ test('a change of key forgets no exception that a check records while it is appl
   holder.release(true);
   await expect(applying).rejects.toThrow('3 open exceptions or requests would look new');
   await project.apply({ rekeyed: null }, { reset: true });
+});
+
+test('an apply that waits for a table holds up no check of another alert that it changes', async () => {
+  await project.sql('create table busy (id int primary key)');
+  await define('beside');
+  const writer = await project.source.connect();
+  await writer.query('begin; insert into busy values (1)');
+  const applying = project.apply({
+    beside: { query: upTo(3), key: 'id', description: 'changed', actions: paying('beside') },
+    busy: { event: { table: 'busy', on: 'insert' }, query: 'select :new.id as id', actions: [] },
+  });
+  const waiting = "select from pg_locks where relation = 'busy'::regclass and not granted";
+  await expect.poll(() => project.sql(waiting), { interval: 10 }).toHaveLength(1);
+  expect((await project.check('beside')).status).toBe('succeeded');
+  writer.release(true);
+  await applying;
 });
 
 test('the sweep does not restart a check that has been cancelled since it listed it as pending', async () => {
@@ -173,6 +201,37 @@ test('a check that is not to resume is not retried by the one that waits for it'
   expect(await project.history('parent')).toMatchObject([{ status: 'failed' }]);
 });
 
+test('the time that maintenance held an action does not count towards giving it up', async () => {
+  await define('held', { query: upTo(1) });
+  const { id, release } = await stalled('held', 1);
+  await startMaintenance(project.context, { grace: '0' }, 'olga');
+  release();
+  await project.settle();
+  await project.downtime('73h');
+  await endMaintenance(project.context, [], 'olga');
+  await project.settle();
+  const tried =
+    "select first_tried_at > now() - interval '1h' as afresh from rowbell.actions where batch = 'check/' || $1";
+  expect([(await project.store.query(tried, [id])).rows, await paid('held')]).toEqual([[{ afresh: true }], [1]]);
+});
+
+test('a run that a reset has made takes a cancelled suite up again, with its member', async () => {
+  const { id, release } = await stalled('suite');
+  await cancel(project.context, id, 'tess');
+  // The runner gives the suite its turn only once the member's query has ended.
+  await cancel(project.context, (await project.history('alone', 'running'))[0].id, 'the end of its suite');
+  await project.settle();
+  release();
+  await project.wait('1m');
+  const { workflow_id: workflowId } = await getCheck(project.context.store, id);
+  const latest = vi.spyOn(project.context.workflows, 'status').mockResolvedValueOnce({ runId: 'reset' });
+  onTestFinished(() => latest.mockRestore());
+  const run = { workflowId, runId: 'reset', queue: 'checks', signal: new AbortController().signal };
+  await perform(project.context, run, { batch: `check/${id}`, check: id });
+  await project.settle();
+  expect(await paid('alone')).toEqual([1, 2, 3]);
+});
+
 test('a retry is refused while the action for a later change to its row is in hand', async () => {
   await project.sql('create table levels (k int primary key, v int); insert into levels values (1, 0)');
   await project.apply({
@@ -204,6 +263,17 @@ test('resuming all finds an alert whose pause was killed halfway, even after a s
   await expect(changePause(context, await findAlert(context.store, 'paused'), false, pause)).rejects.toThrow('killed');
   await syncSchedules(context);
   expect(await setPauses(context, undefined, false, 'tess')).toEqual(['paused']);
+});
+
+test('but not one that was resumed in Temporal since, and paused there by itself', async () => {
+  const { context } = project;
+  await define('timed', { schedule: { every: '1m' } });
+  await setPauses(context, undefined, true, 'tess');
+  await context.workflows.schedules.setPaused('timed', false);
+  await project.wait('3m');
+  await context.workflows.schedules.setPaused('timed', true);
+  await syncSchedules(context);
+  expect(await setPauses(context, undefined, false, 'tess')).not.toContain('timed');
 });
 
 test('an attempt at planned maintenance that has stood still does not begin it again after its end', async () => {

@@ -21,7 +21,8 @@ export async function reacquire(
   check: CheckRecord,
   fields: Partial<Pick<CheckRecord, 'run_id' | 'maintenance_id'>>,
 ): Promise<void> {
-  if (!check.stop) await reviveActions(tx, check.id, ['aborted'], { kind: 'check', resumed: true });
+  if (!check.stop)
+    await reviveActions(tx, check.id, ['aborted'], { kind: 'check', resumed: check.maintenance_id !== null });
   await states.resume(tx, check, fields);
   await addLog(tx, check.id, 'Resumed.');
 }

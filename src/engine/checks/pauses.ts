@@ -55,7 +55,7 @@ export async function changePause(
 ): Promise<boolean> {
   const { store, workflows } = context;
   if (isPaused === paused) {
-    await updateAlert(store, record.id, { paused, paused_by_all: all && paused && record.paused_by_all });
+    await updateAlert(store, record.id, { paused, paused_by_all: all && record.paused_by_all });
     return false;
   }
   if (all && !paused && !record.paused_by_all) return false;
@@ -63,7 +63,7 @@ export async function changePause(
   if (paused) await updateAlert(store, record.id, { paused_by_all: all });
   else await markSeen(context, record.id, true, {});
   await workflows.schedules.setPaused(record.name, paused, `${paused ? 'Paused' : 'Resumed'} by ${by}`);
-  await markSeen(context, record.id, !paused, { paused, paused_by_all: all && paused });
+  await markSeen(context, record.id, !paused, { paused, paused_by_all: all });
   return true;
 }
 

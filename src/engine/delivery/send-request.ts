@@ -65,11 +65,19 @@ async function openRequest(
 }
 
 /** A retry of mail that had failed for good opens its request again. An attempt from before that failure must not. */
-async function takeUp(context: Context, request: RequestRecord, deps: ActionDeps): Promise<RequestRecord> {
+async function takeUp(
+  context: Context,
+  record: ActionRecord,
+  job: Job<RequestAction>,
+  request: RequestRecord,
+  deps: ActionDeps,
+): Promise<RequestRecord | undefined> {
   if (request.question && !request.undeliverable) return request;
-  const current = await withRequest(context, request.id, async (locked) => {
+  return context.store.transaction(async (tx) => {
+    if (!request.sent_at && (await isMoot(tx, record, job))) return undefined;
+    const locked = (await lockRequest(context, tx, request.id)) as LockedRequest;
     await restoreRecord(locked);
-    if (locked.request.undeliverable && (await deps.isStillWanted(locked.tx)))
+    if (locked.request.undeliverable && (await deps.isStillWanted(tx)))
       await amend(
         locked,
         { status: 'open', undeliverable: false, ask_again: false, ended_at: null, note: null },
@@ -77,7 +85,6 @@ async function takeUp(context: Context, request: RequestRecord, deps: ActionDeps
       );
     return locked.request;
   });
-  return current as RequestRecord;
 }
 
 const notSent = (why: string): Attempted => ({
@@ -96,10 +103,8 @@ export async function sendRequest(
   const draft = await draftMessage(job);
   const known = await (again ? findRequest(store, record.request_id as string) : requestOfAction(store, record.id));
   if (!known && draft.to.length === 0) return { outcome: await sendDraft(draft, deps) };
-  const moot = notSent('its exception had resolved');
-  if (known && !known.sent_at && !again && (await isMoot(store, record, job))) return moot;
-  const request = known ? await takeUp(context, known, deps) : await openRequest(context, record, job, draft);
-  if (!request) return moot;
+  const request = await (known ? takeUp(context, record, job, known, deps) : openRequest(context, record, job, draft));
+  if (!request) return notSent('its exception had resolved');
   if (request.undeliverable) return { outcome: { status: 'pending', delay: 0 } };
 
   const held = heldSeats(request);

@@ -177,7 +177,8 @@ export class Recorder {
     }
     await replaceActions(this.tx, [...replaced]);
     await settleOwed(this.tx, scope.id, paid);
-    for (const { key, ask } of behind) await oweAfterwards(this.tx, scope.id, key, ask);
+    for (const { key, ask } of behind)
+      await oweAfterwards(this.tx, scope.id, key, ask, new Date(this.gathered.queriedAt));
     await this.#write([...saves.values()], rows, this.gathered.planner.take());
   }
 

@@ -13,7 +13,7 @@ import { getAlert } from '../../store/alerts.ts';
 import { batches } from '../../store/batches.ts';
 import { now } from '../../store/clock.ts';
 import { setTold } from '../../store/exceptions.ts';
-import { openAsks } from '../../store/requests.ts';
+import { clearOwed, openAsks } from '../../store/requests.ts';
 import { holds } from '../../templates/render.ts';
 import { recordActions } from '../ledger.ts';
 import { amend, belongingOf, type LockedRequest } from './locked.ts';
@@ -89,7 +89,7 @@ export async function askAnew(locked: LockedRequest, row: Row | undefined): Prom
   if (applying.length === 0) return leaveToCheck();
   // This is the news of the change, which a check must not ask about a second time.
   if (previous) await setTold(tx, request.scope_id as number, key, watcher.reported(asked, row, 'changed'));
-  if (request.ask_again) await amend(locked, { ask_again: false });
+  await clearOwed(tx, request.id);
   const wanted = applying.filter((each) => !open.includes(asks.indexOf(each)));
   for (const action of wanted) {
     const ask = asks.indexOf(action);

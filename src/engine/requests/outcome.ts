@@ -2,7 +2,7 @@
 
 import { type Typed, typedRow } from '../../base/rows.ts';
 import { cut } from '../../base/text.ts';
-import { type Action, isPlainMessage, isRequest } from '../../definitions/alert/action.ts';
+import { type Action, isChannel, isPlainMessage, isRequest } from '../../definitions/alert/action.ts';
 import { peopleIn } from '../../definitions/alert/alert.ts';
 import { chainOf, columnsUsed } from '../../definitions/alert/recheck.ts';
 import type { Block } from '../../rules/letter.ts';
@@ -21,7 +21,6 @@ import { admins } from '../notices.ts';
 import { askAnew } from './ask-anew.ts';
 import { showProgress, tellOwner, writeTo } from './letters.ts';
 import { amend, type LockedRequest, localeOf, lockRequest } from './locked.ts';
-import { mayHaveActed } from './second-look.ts';
 
 const LONGEST_VALUE = 200;
 
@@ -89,7 +88,19 @@ function describeChanges(
     .join('\n');
 }
 
-function describeDone(done: string[], { say }: Speech, doubtful: string[] = []): string {
+/** The names of the steps that were done, and of those that may have changed something all the same. */
+interface Effects {
+  done: string[];
+  doubtful: string[];
+}
+
+const mayHaveActed = ({ type, status, lease_until, result }: ActionRecord): boolean =>
+  type !== 'look' &&
+  !isChannel(type) &&
+  status !== 'done' &&
+  Boolean(lease_until || result?.doubtful || result?.started);
+
+function describeDone({ done, doubtful }: Effects, { say }: Speech): string {
   const sentences = [
     ...(done.length > 0 ? [say`These steps were done: ${done.join(', ')}.`] : []),
     ...(doubtful.length > 0 ? [say`These steps may have taken effect: ${doubtful.join(', ')}.`] : []),
@@ -100,7 +111,7 @@ function describeDone(done: string[], { say }: Speech, doubtful: string[] = []):
 const byResponder = ({ response, responder, subject }: RequestRecord): string =>
   `The answer ${response} by ${responder} to "${subject}"`;
 
-async function concludeOutdated(locked: LockedRequest, { changes, row }: Outdated, done: string[]): Promise<void> {
+async function concludeOutdated(locked: LockedRequest, { changes, row }: Outdated, effects: Effects): Promise<void> {
   const { tx, request, alert, action, speech } = locked;
   const changed = changes.map(({ column }) => column);
   const note = row ? `${changed.join(', ')} had changed` : 'the row had changed or gone, and was no longer found';
@@ -115,7 +126,7 @@ async function concludeOutdated(locked: LockedRequest, { changes, row }: Outdate
   const told = (whose: string, details: string, words: Speech): Block[] => [
     { text: words.say`${whose} was not carried out, because ${words.retell(note)}.` },
     ...(details ? [{ code: details }] : []),
-    { text: `${describeDone(done, words)} ${words.retell(next)}` },
+    { text: `${describeDone(effects, words)} ${words.retell(next)}` },
   ];
   // A column that only the actions use may not be for the responder to see.
   const open = columnsUsed(
@@ -145,8 +156,7 @@ async function concludeOutdated(locked: LockedRequest, { changes, row }: Outdate
 async function concludeFailed(
   locked: LockedRequest,
   failed: ActionRecord,
-  done: string[],
-  doubtful: string[],
+  effects: Effects,
   untouched: boolean,
 ): Promise<void> {
   const { request, alert, speech } = locked;
@@ -165,7 +175,7 @@ async function concludeFailed(
         text: words.say`${whose} was recorded, but it could not be carried out. The step "${failed.name}" did not succeed:`,
       },
       { code: failed.error ?? '' },
-      { text: `${describeDone(done, words, doubtful)} ${next} ${again}`.trim() },
+      { text: `${describeDone(effects, words)} ${next} ${again}`.trim() },
     ];
   };
   await tellResponder(
@@ -197,7 +207,10 @@ export async function conclude(locked: LockedRequest): Promise<void> {
       ({ type, payload }) => (type !== 'look' && alert.actions.get((payload as DefinedPayload).action)) || [],
     );
   const performed = actionsIn(having('done', 'partial'));
-  const done = performed.map(({ name }) => name);
+  const effects = {
+    done: performed.map(({ name }) => name),
+    doubtful: steps.filter(mayHaveActed).map(({ name }) => name),
+  };
   // An attempt that had stood still may since have recorded its success over the step that stopped the others.
   const outdated = steps.find(({ result }) => result?.outdated)?.result?.outdated;
   const [failed] = [...having('failed', 'aborted'), ...having('skipped')];
@@ -206,10 +219,9 @@ export async function conclude(locked: LockedRequest): Promise<void> {
   const over = failed?.status === 'failed' ? actionsIn(pending).every(isPlainMessage) : pending.length === 0;
   if (!outdated && !over) return;
   await showProgress(locked);
-  if (outdated) return concludeOutdated(locked, outdated, done);
-  const doubtful = steps.filter(mayHaveActed).map(({ name }) => name);
+  if (outdated) return concludeOutdated(locked, outdated, effects);
   if (failed)
-    return concludeFailed(locked, failed, done, doubtful, doubtful.length === 0 && performed.every(isPlainMessage));
+    return concludeFailed(locked, failed, effects, effects.doubtful.length === 0 && performed.every(isPlainMessage));
   const { say } = locked.speech;
   const [previewed] = having('previewed');
   if (previewed) {
@@ -220,7 +232,7 @@ export async function conclude(locked: LockedRequest): Promise<void> {
   }
   await amend(
     locked,
-    { carried_out: true, ...(request.carried_out === false && { note: null }) },
+    { carried_out: true, ...(request.carried_out === false && { note: null, ask_again: false }) },
     steps.length > 0 ? 'Carried out.' : undefined,
   );
   const further = performed.some(isRequest)

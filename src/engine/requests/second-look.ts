@@ -155,10 +155,6 @@ export function needsOwnLook(alert: Alert, request: RequestAction, actions: Acti
   );
 }
 
-/** Whether a step that is not recorded as done may have changed something all the same. */
-export const mayHaveActed = ({ type, status, lease_until, result }: ActionRecord): boolean =>
-  type !== 'look' && !isChannel(type) && status !== 'done' && Boolean(lease_until || result?.doubtful);
-
 export interface SecondLook {
   /** Each gives an outcome where the action must not be performed. */
   before(): Promise<Outcome | undefined>;
@@ -176,7 +172,7 @@ export async function secondLookFor(
   deps: ActionDeps,
 ): Promise<SecondLook | undefined> {
   const id = record.batch_kind === 'response' && record.request_id;
-  const { started, delivered } = deps.previousResult;
+  const { started, delivered, warned } = deps.previousResult;
   if (!id || started || delivered?.length) return undefined;
   const { payload, response } = (await findRequest(context.store, id)) as RequestRecord;
   const request = alert.actions.get(payload.action) as RequestAction;
@@ -193,8 +189,9 @@ export async function secondLookFor(
       (await spendLook(context.store, id)) ? undefined : { status: 'pending', delay: 0 };
     return { before };
   }
-  // The lease in hand says nothing yet.
-  const doubtful = batch.some((step) => mayHaveActed(step.id === record.id ? { ...step, lease_until: null } : step));
+  const doubtful = batch.some(
+    ({ type, status, result }) => status === 'pending' && type !== 'look' && !isChannel(type) && result?.doubtful,
+  );
 
   const atStake = columnsAtStake(
     alert,
@@ -204,14 +201,16 @@ export async function secondLookFor(
   );
   const search = await searchFor(context, alert, payload.facts, recheck, atStake);
   const asReader = (): Promise<Outdated | undefined> => lookAsReader(context, alert, search, deps);
-  const unknown =
-    'an earlier try may have taken effect, and the row has changed since, so it was not tried again. Check what became of it';
   const objection = (outdated?: Outdated): Outcome | undefined =>
-    outdated && (doubtful ? { status: 'failed', error: unknown } : { status: 'outdated', result: { outdated } });
+    outdated && { status: 'outdated', result: { outdated } };
   return {
     async before() {
       try {
-        return objection(await asReader());
+        const outcome = objection(await asReader());
+        if (!outcome || !doubtful || warned) return outcome;
+        const error =
+          'an earlier try may have taken effect, and the row has changed since, so it was not tried again. Check what became of it. A retry asks about the row as it is now';
+        return { status: 'failed', error, result: { warned: true } };
       } catch (error) {
         return {
           status: mayWorkLater(error) ? 'pending' : 'failed',

@@ -134,7 +134,7 @@ export async function revise(
     keep: alert.keep,
   });
   await updateAlert(tx, record.id, { ...timing, name, revision_id: revision.id });
-  for (const { id } of orphaned) await updateScope(tx, id, { since_revision: revision.id });
+  for (const { id, open } of orphaned) if (open > 0) await updateScope(tx, id, { since_revision: revision.id });
   try {
     return (
       baseline && (await takeBaseline(context, tx, { ...record, name, revision_id: revision.id }, alert, difference))

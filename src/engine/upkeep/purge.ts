@@ -1,5 +1,6 @@
 import { sourcesWritten } from '../../definitions/alert/alert.ts';
 import { OWN_WORK } from '../../sources/driver.ts';
+import { isErasing } from '../../store/erasures.ts';
 import { gateIsOpen } from '../../store/maintenance.ts';
 import {
   deleteCheckRows,
@@ -37,8 +38,10 @@ export async function purge(
   limit = Number.POSITIVE_INFINITY,
 ): Promise<{ checks: number; requests: number }> {
   const { store, settings } = context;
+  // An erasure starts over where one of its rows goes.
+  const mayGoOn = async (): Promise<boolean> => (await gateIsOpen(store)) && !(await isErasing(store));
   const purged = { checks: 0, requests: 0 };
-  for (let after = '0'; purged.checks < limit && (await gateIsOpen(store)); ) {
+  for (let after = '0'; purged.checks < limit && (await mayGoOn()); ) {
     const found = await expiredChecks(store, after, PAGE);
     if (found.length > 0) await store.transaction((tx) => markForPurge(tx, found));
     const ids = await markedChecks(store);
@@ -48,15 +51,12 @@ export async function purge(
     purged.checks += ids.length;
     after = found.at(-1)?.id ?? after;
   }
-  for (
-    const keep = settings.keep_requests;
-    keep !== undefined && purged.requests < limit && (await gateIsOpen(store));
-  ) {
+  for (const keep = settings.keep_requests; keep !== undefined && purged.requests < limit && (await mayGoOn()); ) {
     const { count, spent } = await store.transaction((tx) => purgeRequests(tx, keep));
     if (count === 0) break;
     await forgetMarks(context, spent);
     purged.requests += count;
   }
-  await purgeLeftovers(store);
+  if (!(await isErasing(store))) await purgeLeftovers(store);
   return purged;
 }

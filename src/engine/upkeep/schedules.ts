@@ -56,12 +56,10 @@ function syncSchedule(context: Context, id: number, progress?: (name: string) =>
     const described = record.schedule_hash ? await workflows.schedules.describe(formerName) : undefined;
     const paused = described?.paused ?? record.paused;
     if (described && hash === record.schedule_hash) {
-      // A `pause --all` that was killed halfway has left its mark, and `resume --all` must still find that.
-      const flag = { paused, paused_by_all: paused ? undefined : false };
       // No firing will show when the pause of a rule from the last run ended.
       if (record.paused && !paused && (await context.revision(record.revision_id, tx)).schedule?.countedFromLastRun)
-        await markSeenWithin(tx, id, true, flag);
-      else if (paused !== record.paused) await updateAlert(tx, id, flag);
+        await markSeenWithin(tx, id, true, { paused });
+      else if (paused !== record.paused) await updateAlert(tx, id, { paused });
       return false;
     }
     progress?.(record.name);
