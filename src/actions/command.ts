@@ -75,6 +75,5 @@ export async function performCommand(job: Job<CommandAction>, { dir, signal }: A
   if (!ending && !timer.aborted) return { status: 'pending', error: 'it was stopped before it had ended' };
   const problem = ending?.problem ?? `ran longer than its timeout of ${formatDuration(action.timeout)}, and was killed`;
   const error = `${command[0]} ${problem}${said && `: ${said}`}`;
-  // It has not said how far it got.
-  return { status: 'failed', error, ...(!ending && { result: { doubtful: true } }) };
+  return { status: 'failed', error, ...(!ending && { result: { killed: true } }) };
 }

@@ -1,4 +1,5 @@
 import { Webhook } from 'standardwebhooks';
+import { neverConnected } from '../base/http.ts';
 import { plainRow } from '../base/rows.ts';
 import { formatDuration } from '../base/time.ts';
 import type { WebhookAction } from '../definitions/alert/action.ts';
@@ -119,7 +120,7 @@ export async function performWebhook(job: Job<WebhookAction>, { signal, fetch }:
       status: 'pending',
       outage: !signal.aborted,
       // Unless no connection was made, the call may have arrived.
-      result: /^E(CONNREFUSED|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH)$/.test(code) ? undefined : { doubtful: true },
+      result: neverConnected(error) ? undefined : { doubtful: true },
       error:
         stop.signal.aborted && !signal.aborted
           ? `no answer within ${formatDuration(timeout)}`

@@ -1,3 +1,4 @@
+import { subscribe } from 'node:diagnostics_channel';
 import type { Dispatcher, RequestInit, Response } from 'undici';
 
 export interface Fetch {
@@ -7,6 +8,12 @@ export interface Fetch {
 }
 
 type Variables = Record<string, string | undefined>;
+
+const connectErrors = new WeakSet<object>();
+subscribe('undici:client:connectError', (message) => connectErrors.add((message as { error: Error }).error));
+
+/** Whether a call failed for want of a connection, TLS included, so that nothing of it was sent. */
+export const neverConnected = (error: unknown): boolean => connectErrors.has(error as object);
 
 /** Node's own fetch ignores HTTPS_PROXY, and gives up after five minutes whatever the caller's timeout. */
 export async function proxyAgent(variables: Variables): Promise<Dispatcher> {

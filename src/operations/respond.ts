@@ -2,6 +2,7 @@
 
 import { setTimeout as pause } from 'node:timers/promises';
 import { UsageError } from '../base/problem.ts';
+import { stillCarriedOut } from '../engine/checks/retry.ts';
 import type { Context } from '../engine/context.ts';
 import { seatDeputies } from '../engine/requests/deputies.ts';
 import type { DirectReply } from '../engine/requests/direct-reply.ts';
@@ -98,8 +99,7 @@ export async function respondToEach(
 export async function retryActions(context: Context, id: string, by: string): Promise<RequestLine> {
   const request = await requestNumbered(context, id);
   if (!(await retryRequest(context, request, by))) {
-    if (request.status === 'answered' && request.carried_out === null)
-      throw new UsageError(`The answer to request ${id} is still being carried out. Retry it once that has ended.`);
+    if (request.status === 'answered' && request.carried_out === null) throw new UsageError(stillCarriedOut(id));
     const why = request.outdated_by
       ? ': its answer was about a row that has changed'
       : request.carried_out === false

@@ -44,6 +44,8 @@ export interface ActionResult {
   doubtful?: boolean;
   /** It has failed once for that doubt, so a person who retries it knows. */
   warned?: boolean;
+  /** A try at a command was killed at its timeout, without saying how far it had got. */
+  killed?: boolean;
   /** Why its batch was aborted, at a time when it may have begun. It is aborted too once it is known not to have. */
   abort?: string;
   /** How many attempts at a SQL action timed out with no word from the source. */
@@ -170,7 +172,7 @@ export function abortBatch(sql: Sql, batch: string, reason: string): Promise<Act
 /**
  * Makes what is not done pending again: all of a check's, or one request's, or one action and those that waited for it.
  * It withdraws `result.abort` too. A `check` action that is only `resumed`, by maintenance, keeps its first try, which tells that from a retry.
- * A response's step stays as it is while a later one is at work, whose own change its second look would object to. Returns their batches.
+ * A response's step stays as it is while a later one is pending, whose own change its second look would object to. Returns their batches.
  */
 export function reviveActions(
   sql: Sql,
@@ -198,6 +200,16 @@ export function reviveActions(
   );
 }
 
+/** The requests of a check whose answers are still being carried out, and have steps in these states. */
+export async function requestsWithSteps(sql: Sql, checkId: string, statuses: ActionStatus[]): Promise<string[]> {
+  const rows = await sql.rows<{ request_id: string }>(
+    `select request_id from rowbell.actions where check_id = $1 and batch_kind = 'response'
+     group by 1 having bool_or(status = any($2)) and bool_or(status = 'pending') order by 1`,
+    [checkId, statuses],
+  );
+  return rows.map(({ request_id }) => request_id);
+}
+
 /** A look that is a step of its own serves one try, soon after it. Where it cannot, it is to be taken again first. Only a new lease sets `first_tried_at` again. */
 export async function spendLook(sql: Sql, requestId: string): Promise<boolean> {
   const look = await sql.one<{ status: ActionStatus }>(
@@ -214,7 +226,7 @@ export async function spendLook(sql: Sql, requestId: string): Promise<boolean> {
 export function overtakenAction(sql: Sql, checkId: string): Promise<Pick<ActionRecord, 'id' | 'name'> | undefined> {
   return sql.one(
     `select a.id, a.name from rowbell.actions a join rowbell.actions b on b.order_key = a.order_key and b.seq > a.seq and b.name = a.name
-       and (b.status = 'done' or b.status = 'pending' and not ${unbegun('b')})
+       and (b.status = 'done' or b.status = 'pending' and b.first_tried_at is not null and not ${unbegun('b')})
      where a.check_id = $1 and a.status = 'pending' and a.type not in ('email', 'slack') and a.key_hash is not null and a.order_key is not null limit 1`,
     [checkId],
   );

@@ -8,6 +8,7 @@ export async function frozenAt({ context }, pattern, work) {
   const gate = {};
   const frozen = new Promise((freeze) => Object.assign(gate, { freeze }));
   const thawed = new Promise((thaw) => Object.assign(gate, { thaw }));
+  const sent = [];
   const freezing = (sql) =>
     new Proxy(sql, {
       get(_, name) {
@@ -19,13 +20,16 @@ export async function frozenAt({ context }, pattern, work) {
             gate.freeze();
             await thawed;
           }
-          return sql[name](text, values, ...rest);
+          sent.push(sql[name](text, values, ...rest));
+          return sent.at(-1);
         };
       },
     });
   const working = work(new Context({ ...context, store: freezing(context.store) }));
   await Promise.race([frozen, working]);
   if (!gate.closed) throw new Error(`No statement matched ${pattern}`);
+  // A renewal that is on its way must not undo what the test does to a lease.
+  await Promise.allSettled(sent);
   return () => {
     gate.thaw();
     return working;

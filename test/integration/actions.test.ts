@@ -150,7 +150,7 @@ test('a command past its timeout is killed with all that it started', async () =
   const pid = readFileSync(join(project.dir, 'sleeper'), 'utf8').trim();
   await expect.poll(() => isAlive(pid)).toBe(false);
   const killed = "select result from rowbell.actions where error like '%was killed'";
-  expect((await project.store.query(killed)).rows).toEqual([{ result: { doubtful: true } }]);
+  expect((await project.store.query(killed)).rows).toEqual([{ result: { killed: true } }]);
 });
 
 test.runIf(process.platform === 'linux')('500 rows of 1 MB leave a worker under 700 MB', async () => {

@@ -6,6 +6,7 @@ import { perform } from '../../src/engine/delivery/perform.ts';
 import { receive } from '../../src/engine/requests/gateway.ts';
 import { followUpUnasked } from '../../src/engine/requests/withdrawal.ts';
 import { purge } from '../../src/engine/upkeep/purge.ts';
+import { retry } from '../../src/operations/checks.ts';
 import { erase } from '../../src/operations/erase.ts';
 import { reassign, respond, retryActions } from '../../src/operations/respond.ts';
 import { frozenAt } from '../harness/freezing.ts';
@@ -31,6 +32,7 @@ beforeAll(async () => {
   const hook = { webhook: { url: `http://127.0.0.1:${endpoint.address().port}/{{ id }}` } };
   const alerts = {
     hook: approving(hook),
+    tls: approving({ webhook: { url: hook.webhook.url.replace('http', 'https') } }),
     remote: approving({ ...hook, queue: 'dmz' }),
     pay: { ...approving({ sql: PAY }), no_response: { sql: PAY } },
     steps: approving([
@@ -104,6 +106,8 @@ test('a retry of an earlier step does not write off SQL that has committed unrec
   await frozenAt(project, /settle_and_lease.*INSERT 1/, performing(responseOf(order)));
   await order.set('margin = 5');
   await expect(retryActions(project.context, order.requestId, 'tess')).rejects.toThrow('still being carried out');
+  const [{ id }] = await project.history('steps');
+  await expect(retry(project.context, id, 'tess')).rejects.toThrow('still being carried out');
   await expireLeases();
   await project.settle();
   expect((await order.mail('Not carried out: ')).text).toContain('These steps were done: pay.');
@@ -140,6 +144,35 @@ test('where the row changes after such a try, only a person who retries has it a
   expect(order.mails('Not carried out: ').map(({ text }) => text)).toEqual(
     Array(2).fill(expect.stringContaining('These steps may have taken effect')),
   );
+});
+
+test('and a success that is recorded after that asks no more', async () => {
+  const order = await shop.ask('hook');
+  await answerTo(order.requestId);
+  const thaw = await frozenAt(project, /settle_and_lease.*HTTP 200/, performing(responseOf(order)));
+  await order.set('total = 9000');
+  await expireLeases();
+  await project.settle();
+  await retryActions(project.context, order.requestId, 'tess');
+  await project.settle();
+  await answerTo((await order.requests())[1].id);
+  await project.wait('1m');
+  await thaw();
+  await project.wait('1m');
+  expect(await statuses(order)).toEqual(['answered', 'answered']);
+});
+
+test('a webhook that never got past TLS is in no doubt, and its row is asked about again', async () => {
+  const order = await shop.ask('tls');
+  await answerTo(order.requestId);
+  await project.settle();
+  await stored("update rowbell.actions set first_tried_at = now() - interval '4d' where batch = $1", [
+    responseOf(order),
+  ]);
+  await project.wait('1m');
+  await project.check('tls');
+  expect((await order.mail('Not carried out: ')).text).toContain('Nothing was done');
+  expect(await statuses(order)).toEqual(['answered', 'open']);
 });
 
 test('an attempt that has lost its lease tells nobody that it is stuck', async () => {

@@ -249,6 +249,19 @@ test('a retry is refused while the action for a later change to its row is in ha
   expect(await paid('level')).toEqual([2]);
 });
 
+test('but not for a later change of its own check, which once failed in doubt', async () => {
+  await project.sql('insert into refused values (3), (4); update levels set v = 3; update levels set v = 4');
+  await project.settle();
+  const [{ id }] = await project.history('level');
+  await project.store.query(`update rowbell.actions set result = '{"doubtful": true}' where batch = 'check/' || $1`, [
+    id,
+  ]);
+  await project.sql('delete from refused');
+  await retry(project.context, id, 'tess');
+  await project.settle();
+  expect(await paid('level')).toEqual([2, 3, 4]);
+});
+
 test('resuming all finds an alert whose pause was killed halfway, even after a sweep', async () => {
   const { context } = project;
   await define('paused');

@@ -1,6 +1,6 @@
 import { UsageError } from '../../base/problem.ts';
 import type { ActionStatus } from '../../store/actions.ts';
-import { overtakenAction, reviveActions } from '../../store/actions.ts';
+import { overtakenAction, requestsWithSteps, reviveActions } from '../../store/actions.ts';
 import { dueForRetry, lockCheck } from '../../store/checks.ts';
 import { evaluationsOf } from '../../store/evaluations.ts';
 import { addLog } from '../../store/logs.ts';
@@ -9,6 +9,9 @@ import { wakeBatch } from '../ledger.ts';
 import { restart } from './start-check.ts';
 
 export const NOT_DONE: ActionStatus[] = ['failed', 'partial', 'skipped', 'aborted'];
+
+export const stillCarriedOut = (request: string): string =>
+  `The answer to request ${request} is still being carried out. Retry it once that has ended.`;
 
 /** Performs only what is not done: all of it, or one action and those that waited for it. */
 export async function retryCheck(
@@ -40,12 +43,15 @@ export async function retryCheck(
     const own =
       revived.some(({ batch_kind }) => batch_kind === 'check') ||
       (!action && check.status !== 'succeeded' && (unevaluated || check.status === 'aborted'));
+    const left = daily ? [] : await requestsWithSteps(tx, id, NOT_DONE);
     if (!own && revived.length === 0) {
+      if (left.length > 0) throw new UsageError(stillCarriedOut(left[0] as string));
       throw new UsageError(
         `Check ${id} has nothing left to do${check.status === 'failed' && !action ? ': a later check has replaced what failed' : ''}.`,
       );
     }
     await addLog(tx, id, `Retried by ${by}.`);
+    for (const request of action ? [] : left) await addLog(tx, id, stillCarriedOut(request));
     // Only a retry goes past an action with on_error: abort.
     if (own) await restart(context, tx, record, check, { stop: false });
     for (const batch of revived.filter(({ batch_kind }) => batch_kind !== 'check'))

@@ -98,7 +98,7 @@ const mayHaveActed = ({ type, status, lease_until, result }: ActionRecord): bool
   type !== 'look' &&
   !isChannel(type) &&
   status !== 'done' &&
-  Boolean(lease_until || result?.doubtful || result?.started);
+  Boolean(lease_until || result?.doubtful || result?.killed || result?.started);
 
 function describeDone({ done, doubtful }: Effects, { say }: Speech): string {
   const sentences = [
@@ -197,7 +197,7 @@ async function concludeFailed(
 /** Records whether a response was carried out, once that is known. Only a success that is recorded late changes that again. */
 export async function conclude(locked: LockedRequest): Promise<void> {
   const { tx, request, alert } = locked;
-  if (request.status !== 'answered' || request.carried_out) return;
+  if (request.status !== 'answered' || request.carried_out || request.outdated_by) return;
   const steps = await responseActions(tx, request.id);
   const having = (...statuses: ActionStatus[]): ActionRecord[] =>
     steps.filter(({ status }) => statuses.includes(status));

@@ -209,7 +209,7 @@ export async function secondLookFor(
         const outcome = objection(await asReader());
         if (!outcome || !doubtful || warned) return outcome;
         const error =
-          'an earlier try may have taken effect, and the row has changed since, so it was not tried again. Check what became of it. A retry asks about the row as it is now';
+          'an earlier try may have taken effect, and the row has changed since, so it was not tried again. Check what became of it. A retry then treats it as not done';
         return { status: 'failed', error, result: { warned: true } };
       } catch (error) {
         return {
