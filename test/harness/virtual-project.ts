@@ -63,6 +63,11 @@ export class VirtualProject extends BaseProject {
     return this.#turns.add(() => this.#simulation.runUntil(this.now + parseElapsed(duration)));
   }
 
+  /** Moves the clock, and does nothing. */
+  setTime(time) {
+    return this.#simulation.setTime(time);
+  }
+
   /** A real gateway that went on would note that it had listened throughout. */
   async downtime(duration) {
     const wasServing = this.#parts.length > 0;

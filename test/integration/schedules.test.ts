@@ -82,6 +82,9 @@ describe('a scheduled alert', () => {
   test("is paused by Temporal's own toggle, keeps that through apply, and has no misfires for it", async () => {
     const toggle = (flag) => project.temporalCli('schedule', 'toggle', '-s', 'alert/late', flag, '--reason', 'test');
     await toggle('--pause');
+    // The toggle is a signal, and the Schedule fires until it has read that.
+    const schedule = project.temporal.schedule.getHandle('alert/late');
+    await expect.poll(() => schedule.describe()).toMatchObject({ state: { paused: true } });
     const pausedAt = new Date();
     await project.apply({
       late: {

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { changePause } from '../../src/engine/checks/pauses.ts';
 import { perform } from '../../src/engine/delivery/perform.ts';
 import { evaluate } from '../../src/engine/evaluation/evaluate.ts';
+import { claimDueTime } from '../../src/engine/runs/due-times.ts';
 import { carryOutPlan } from '../../src/engine/upkeep/plans.ts';
 import { setPauses, syncSchedules } from '../../src/engine/upkeep/schedules.ts';
 import { sweep } from '../../src/engine/upkeep/sweep.ts';
@@ -297,4 +298,17 @@ test('an attempt at planned maintenance that has stood still does not begin it a
   await endMaintenance(project.context, [], 'olga');
   await thaw();
   expect((await maintenanceStatus(project.context)).active).toBe(false);
+});
+
+test('a claim takes no due time that fell in a pause which began after it had looked', async () => {
+  await project.kill();
+  await define('hourly', { schedule: { every: '1h', misfire: { strategy: 'all', threshold: '1d' } } });
+  const record = await findAlert(project.context.store, 'hourly');
+  const due = record.next_due_at;
+  await project.setTime(due.getTime());
+  const run = { workflowId: 'firing', runId: 'firing' };
+  const thaw = await frozenAt(project, /gate_open/, (context) => claimDueTime(context, run, record, due.getTime()));
+  await project.context.workflows.schedules.setPaused('hourly', true);
+  await project.setTime(due.getTime() + 3_600_000);
+  expect(await thaw()).toMatchObject({ check: { scheduled_for: due }, more: false });
 });

@@ -27,7 +27,10 @@ export async function claimDueTime(
 ): Promise<{ check?: CheckRecord; alert: Alert; more: boolean; fresh?: boolean }> {
   const alert = await context.revision(found.revision_id);
   const { schedule } = alert;
-  const inferred = schedule && alert.enabled ? await inferPauses(context, found, schedule, firedAt) : undefined;
+  // A pause may begin before the lock is had, so what is inferred holds only up to here.
+  const lookedAt = Math.max(await now(context.store), firedAt ?? 0);
+  const inferred =
+    schedule && alert.enabled ? await inferPauses(context, found, schedule, firedAt, lookedAt) : undefined;
   const result = await context.store.transaction(async (tx) => {
     const open = await gateIsOpen(tx);
     let record = await lockAlert(tx, found.id);
@@ -47,7 +50,7 @@ export async function claimDueTime(
     const fields = {
       ...noted,
       paused,
-      seen_through: new Date(Math.max(live ? time : began, noted.seen_through.getTime())),
+      seen_through: new Date(Math.max(live ? lookedAt : began, noted.seen_through.getTime())),
     };
     await updateAlert(tx, record.id, fields);
     record = { ...record, ...fields };

@@ -10,7 +10,7 @@ import { owedTimes } from './owed-times.ts';
 interface Inferred {
   /** Unknown where Temporal was not asked. */
   paused?: boolean;
-  /** Whether a firing shows that the Schedule is at work up to now. */
+  /** Whether a firing shows that the Schedule is at work up to `lookedAt`. */
   live: boolean;
   /** A span in which due times brought no firing, which only a pause explains. */
   gap?: [number, number];
@@ -29,8 +29,9 @@ export async function inferPauses(
   record: AlertRecord,
   schedule: Schedule,
   firedAt: number | undefined,
+  lookedAt: number,
 ): Promise<Inferred> {
-  const owed = take(owedTimes(record, schedule, Math.max(await now(context.store), firedAt ?? 0)), 2);
+  const owed = take(owedTimes(record, schedule, lookedAt), 2);
   const routine = owed.length === 0 || (owed.length === 1 && (owed[0] === firedAt || schedule.countedFromLastRun));
   if (routine && (!record.paused || firedAt === undefined) && (firedAt !== undefined || owed.length === 0))
     return { live: firedAt !== undefined };
