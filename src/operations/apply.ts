@@ -14,8 +14,8 @@ import { reviseWatches, type WatchDifference, watchDifferences } from '../engine
 import { syncSchedules } from '../engine/upkeep/schedules.ts';
 import { WRITERS } from '../sources/driver.ts';
 import { typesOf } from '../sources/tables.ts';
-import { listAlerts, lockAlert, updateAlert } from '../store/alerts.ts';
-import { lock, type Sql, type Transaction } from '../store/database.ts';
+import { type AlertRecord, listAlerts, lockAlert, updateAlert } from '../store/alerts.ts';
+import { lock, type Sql } from '../store/database.ts';
 import { claimEnvironment, requireEnvironment } from '../store/environment.ts';
 import { asIfMigrated, installationId, migrate, requireUtf8 } from '../store/migrate.ts';
 import { lacking, validate } from './validate.ts';
@@ -125,8 +125,11 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
   // The SQL for a DBA names the store that the triggers belong to, so the store must exist.
   if (options.printSql && !known) await migrate(store);
   const storeId = newId ?? (await installationId(store).catch(() => undefined));
-  const compare = async (sql: Sql | undefined, locking?: Transaction): Promise<[Difference[], WatchDifference[]]> => [
-    await differences(context, sql, project.alerts, columns, locking && (({ id }) => lockAlert(locking, id))),
+  const compare = async (
+    sql: Sql | undefined,
+    beforeCounting?: (record: AlertRecord) => Promise<unknown>,
+  ): Promise<[Difference[], WatchDifference[]]> => [
+    await differences(context, sql, project.alerts, columns, beforeCounting),
     await watchDifferences(sql, watches, options.reset === true),
   ];
   const demands = await asIfMigrated(store, (sql) =>
@@ -164,7 +167,7 @@ export async function apply(context: Context, options: ApplyOptions = {}): Promi
     await lock(tx, 'apply');
     // It may wait long for a table, and so comes before the alerts are locked.
     await widenSources(context, tx, demands);
-    [found, watchChanges] = await compare(tx, tx);
+    [found, watchChanges] = await compare(tx, ({ id }) => lockAlert(tx, id));
     refuseLosses(found, options);
     await reviseWatches(tx, watchChanges);
     // Dropped ones go first, since a name must be free before it is taken.

@@ -5,6 +5,7 @@ import { sweep } from '../../src/engine/upkeep/sweep.ts';
 import { pauseOrResume, silence } from '../../src/operations/alerts.ts';
 import { cancel, retry } from '../../src/operations/checks.ts';
 import { getCheck } from '../../src/store/checks.ts';
+import { waitingIn } from '../harness/locks.ts';
 import { refusal } from '../harness/mailbox.ts';
 import { VirtualProject } from '../harness/virtual-project.ts';
 
@@ -76,9 +77,6 @@ const put = (alert, id, who = 'bob@example.com', at = new Date(project.now)) =>
   project.sql('insert into items values ($1, $2, $3, false, $4)', [alert, id, who, at]);
 const fees = async (alert) =>
   (await project.sql('select id from fees where alert = $1 order by id', [alert])).map(({ id }) => id);
-const waitingIn = async (pool) =>
-  (await pool.query("select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"))
-    .rowCount;
 const subjects = (subject) => project.mailbox.about(subject).map((each) => each.subject);
 
 test('a row that is held back while its failed summary is replaced is still due afterwards', async () => {

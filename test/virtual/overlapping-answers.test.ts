@@ -10,6 +10,7 @@ import { retry } from '../../src/operations/checks.ts';
 import { erase } from '../../src/operations/erase.ts';
 import { reassign, respond, retryActions } from '../../src/operations/respond.ts';
 import { frozenAt } from '../harness/freezing.ts';
+import { waitingIn } from '../harness/locks.ts';
 import { refusal } from '../harness/mailbox.ts';
 import { replyTo } from '../harness/replies.ts';
 import { APPROVE, asking, Shop } from '../harness/shop.ts';
@@ -240,8 +241,7 @@ async function resolveAround(order, thaw) {
   const checking = project.check('resolving').then(() => {
     checked = true;
   });
-  const blocked = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
-  await expect.poll(async () => checked || (await stored(blocked)).length > 0).toBe(true);
+  await expect.poll(async () => checked || (await waitingIn(project.store)) > 0).toBe(true);
   await Promise.all([thaw(), checking]);
 }
 

@@ -6,6 +6,7 @@ import { cancel } from '../../src/operations/checks.ts';
 import { endMaintenance, startMaintenance } from '../../src/operations/maintenance.ts';
 import { releaseHalf } from '../../src/store/changes.ts';
 import { getCheck } from '../../src/store/checks.ts';
+import { waitingIn } from '../harness/locks.ts';
 import { VirtualProject } from '../harness/virtual-project.ts';
 
 const LOCK = 1000;
@@ -113,12 +114,11 @@ test('so does one that comes just before that hand-over', async () => {
   loseCancellations();
   const holder = await project.store.connect();
   await holder.query("begin; select from rowbell.alerts where name = 'between' for no key update");
-  const waiting = () =>
-    project.store.query("select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'");
+  const waiting = () => waitingIn(project.store);
   const cancelling = cancel(project.context, id, 'tess');
-  await expect.poll(waiting).toMatchObject({ rowCount: 1 });
+  await expect.poll(waiting).toBe(1);
   release();
-  await expect.poll(waiting).toMatchObject({ rowCount: 2 });
+  await expect.poll(waiting).toBe(2);
   holder.release(true);
   await cancelling;
   await project.settle();

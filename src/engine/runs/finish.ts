@@ -75,6 +75,10 @@ async function onFailure(
   if (alert.on_failure === 'pause') await pauseSoon(context, tx, record, `check ${check.id} failed`);
 }
 
+function mayEndGroup(context: Context, tx: Transaction, { group_open, root_id }: CheckRecord): void {
+  if (group_open || root_id) tx.afterCommit(() => tellGroups(context));
+}
+
 async function abort(
   context: Context,
   tx: Transaction,
@@ -88,6 +92,7 @@ async function abort(
   await tellAborted(context, tx, alert, ended);
   // Maintenance aborts each check itself.
   if (!check.maintenance_id) await cancelMembers(context, tx, check);
+  mayEndGroup(context, tx, check);
 }
 
 /** A suite takes its running member with it. */
@@ -117,7 +122,6 @@ async function finishLocked(
   const alert = await context.revision(check.revision_id, tx);
   if (alert.event) tx.afterCommit(() => dispatchChanges(context, record.id));
   if (check.cause === 'check' && check.parent_id) tx.afterCommit(() => wakeParent(context, check));
-  if (check.group_open || check.root_id) tx.afterCommit(() => tellGroups(context));
   if (aborted && isUnfinished(check)) return abort(context, tx, alert, check, check.cancel_reason ?? aborted);
 
   const tally = await tallyOf(tx, id);
@@ -163,6 +167,7 @@ async function finishLocked(
       isSourceDown(cause),
     );
   else await noteSuccess(context, tx, record, alert, check);
+  mayEndGroup(context, tx, check);
 }
 
 /** Records how a check ended, and tells whoever should hear. `only` keeps a stale caller from ending a newer attempt. */

@@ -49,7 +49,8 @@ export async function enforceWindow(context: Context): Promise<void> {
     // Under this lock, so that `end` waits. A worker that has lost it while frozen must spare what has resumed since.
     await lock(tx, 'maintenance');
     const running = (await openWindow(tx))?.id === window.id ? await checksWithStatus(tx, 'running') : [];
-    for (const { id } of running) await markAborting(context, id, window.id, aborted);
+    for (const { id, cancel_reason } of running)
+      if (!cancel_reason) await markAborting(context, id, window.id, aborted);
     await Promise.allSettled(
       running.map(({ workflow_id }) => workflows.cancelForWindow(workflow_id as string, window.id)),
     );
